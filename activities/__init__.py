@@ -1,0 +1,1 @@
+"""Every side effect: commits, jobs, typesetting and bundles."""

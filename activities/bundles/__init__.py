@@ -1,0 +1,1 @@
+"""Writes a bundle, and checks one with no stack, home or network."""

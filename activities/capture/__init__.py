@@ -1,0 +1,1 @@
+"""Pins a study folder: its code, data and environment."""

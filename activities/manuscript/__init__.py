@@ -1,0 +1,1 @@
+"""Builds, reviews and exports the manuscript."""

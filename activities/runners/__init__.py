@@ -1,0 +1,1 @@
+"""Runs one attempt at a job on this machine, detached from the worker."""

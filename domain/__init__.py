@@ -1,0 +1,1 @@
+"""Every rule of the research process, as pure code."""

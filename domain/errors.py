@@ -1,0 +1,101 @@
+"""The one error type and its vocabulary. Imports nothing heavy: the command line loads it."""
+
+from enum import StrEnum, unique
+
+
+@unique
+class Code(StrEnum):
+    """Stable error codes. A released code keeps its name and meaning."""
+
+    # What the user wrote or asked for.
+    INVALID_STUDY = "INVALID_STUDY"
+    INVALID_SETTINGS = "INVALID_SETTINGS"
+    INVALID_REQUEST = "INVALID_REQUEST"
+    INVALID_BIBLIOGRAPHY = "INVALID_BIBLIOGRAPHY"
+    INVALID_MANUSCRIPT = "INVALID_MANUSCRIPT"
+    FILE_MISSING = "FILE_MISSING"
+    FILE_EXISTS = "FILE_EXISTS"
+    FILE_UNUSABLE = "FILE_UNUSABLE"
+    DATA_MISSING = "DATA_MISSING"
+    LINK_ESCAPES = "LINK_ESCAPES"
+    PROGRAM_MISSING = "PROGRAM_MISSING"
+    SECRET_MISSING = "SECRET_MISSING"
+    LIMIT_EXCEEDED = "LIMIT_EXCEEDED"
+    REASON_REQUIRED = "REASON_REQUIRED"
+    FIXTURE_REQUIRED = "FIXTURE_REQUIRED"
+    NOT_FOUND = "NOT_FOUND"
+    AMBIGUOUS = "AMBIGUOUS"
+    HOME_UNSAFE = "HOME_UNSAFE"
+    RECORD_TOO_NEW = "RECORD_TOO_NEW"
+
+    # Who asked.
+    UNAUTHENTICATED = "UNAUTHENTICATED"
+    FORBIDDEN = "FORBIDDEN"
+    BAD_SIGNATURE = "BAD_SIGNATURE"
+    SIGNATURE_EXPIRED = "SIGNATURE_EXPIRED"
+    RATE_LIMITED = "RATE_LIMITED"
+
+    # When they asked.
+    CONFLICT = "CONFLICT"
+    WRONG_STATE = "WRONG_STATE"
+    GATE_DECIDED = "GATE_DECIDED"
+    GATE_OUTDATED = "GATE_OUTDATED"
+
+    # Work that failed.
+    JOB_FAILED = "JOB_FAILED"
+    JOB_TIMEOUT = "JOB_TIMEOUT"
+    JOB_LOST = "JOB_LOST"
+    JOB_CANCELLED = "JOB_CANCELLED"
+    METRIC_MISSING = "METRIC_MISSING"
+    METRIC_INVALID = "METRIC_INVALID"
+    DATA_CHANGED = "DATA_CHANGED"
+    ENVIRONMENT_CHANGED = "ENVIRONMENT_CHANGED"
+    BASELINE_MISMATCH = "BASELINE_MISMATCH"
+    EVIDENCE_REJECTED = "EVIDENCE_REJECTED"
+    TYPESETTING_FAILED = "TYPESETTING_FAILED"
+    REVIEW_FAILED = "REVIEW_FAILED"
+    VERIFY_FAILED = "VERIFY_FAILED"
+
+    # The machine.
+    RUNNER_UNAVAILABLE = "RUNNER_UNAVAILABLE"
+    DOWNLOAD_FAILED = "DOWNLOAD_FAILED"
+    STACK_UNAVAILABLE = "STACK_UNAVAILABLE"
+    RECORD_BUSY = "RECORD_BUSY"
+    RECORD_CORRUPT = "RECORD_CORRUPT"
+    DISK_FULL = "DISK_FULL"
+    INTERNAL = "INTERNAL"
+
+    @property
+    def refuses_input(self) -> bool:
+        """Whether the request was turned down (exit status 2), as against failing (status 1)."""
+        order = list(Code)
+        return order.index(self) < order.index(Code.JOB_FAILED)
+
+    @property
+    def retryable(self) -> bool:
+        """Whether the same request, unchanged, can succeed later."""
+        return self in _RETRYABLE
+
+
+_RETRYABLE = frozenset(
+    {
+        Code.RATE_LIMITED,
+        Code.JOB_LOST,
+        Code.DOWNLOAD_FAILED,
+        Code.STACK_UNAVAILABLE,
+        Code.RECORD_BUSY,
+        Code.DISK_FULL,
+    }
+)
+
+
+class ScholarError(Exception):
+    """A failure whose message names the file, field or id at fault, and the way out."""
+
+    def __init__(self, code: Code, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return f"error[{self.code}]: {self.message}"

@@ -1,0 +1,183 @@
+"""A plan: everything that a contract freezes, with code, data and environment pinned by hash."""
+
+import itertools
+import re
+from collections.abc import Callable, Mapping
+from typing import Literal
+
+from domain.study import BASELINE, Budget, Experiment, Metric, Rerun, Study
+from domain.values import Blob, Sha256, Value, digest
+
+_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+_AN_HOUR = 3600
+
+
+class DataPin(Value):
+    """A file or folder that is used in place, and must not change."""
+
+    path: str
+    """Relative to the study folder, or beginning with a place's token."""
+    kind: Literal["file", "folder"]
+    sha256: Sha256
+    """Of the file's bytes; for a folder, of its listing."""
+    size: int
+    listing: Blob | None = None
+    """A folder's `Tree`."""
+
+
+class Environment(Value):
+    """The program that a command starts, and what is installed beside it."""
+
+    program: str
+    """Its name, without a folder."""
+    summary: str
+    """For people, such as "Python 3.11.7 (venv), 42 packages"."""
+    description: Blob
+    """JSON with versions and the package list. Its hash is the environment's identity."""
+    editable: tuple[DataPin, ...] = ()
+    """Editable installs from outside the study folder."""
+
+
+class Arm(Value):
+    name: str
+    arguments: tuple[str, ...]
+
+
+class Condition(Value):
+    """One combination of the matrix. With no matrix there is one, whose label is empty."""
+
+    label: str
+    values: dict[str, str]
+
+
+class Design(Value):
+    """One experiment, frozen. Its strings hold tokens in place of absolute paths."""
+
+    name: str
+    command: tuple[str, ...]
+    arms: tuple[Arm, ...]
+    conditions: tuple[Condition, ...]
+    seeds: tuple[int, ...]
+    metrics: tuple[Metric, ...]
+    compare: tuple[tuple[str, str], ...]
+    alpha: float
+    data: tuple[DataPin, ...]
+    environment: Environment
+    mounts: tuple[str, ...]
+    env: dict[str, str]
+    secrets: tuple[str, ...]
+    runner: str
+    network: bool
+    timeout: float
+    parallel: int
+    gpus: int
+    memory: int | None = None
+    shared_memory: int | None = None
+
+    def invocation(self, condition: str, arm: str, seed: int) -> "Invocation":
+        """One job's command and variables. `{output}` and `{checkpoint}` stay for the runner."""
+        values = next(c.values for c in self.conditions if c.label == condition)
+        arguments = next(a.arguments for a in self.arms if a.name == arm)
+        known = {**values, "seed": str(seed), "arm": arm}
+        return Invocation(
+            argv=tuple(fill(word, known) for word in (*self.command, *arguments)),
+            env={name: fill(value, known) for name, value in self.env.items()},
+        )
+
+
+class Invocation(Value):
+    argv: tuple[str, ...]
+    env: dict[str, str]
+
+
+class Plan(Value):
+    hypothesis: str
+    test: Literal["paired-t"] = "paired-t"
+    code: Blob
+    """The snapshot's `Tree`."""
+    experiments: tuple[Design, ...]
+    budget: Budget
+    rerun: Rerun
+    rerun_tolerance: float | None = None
+
+    def design(self, name: str) -> Design:
+        return next(design for design in self.experiments if design.name == name)
+
+    def inputs(self, experiment: str, condition: str, arm: str, seed: int) -> str:
+        """The hash of all that can affect a run's result. Time and memory limits cannot."""
+        design = self.design(experiment)
+        return digest(
+            {
+                "code": self.code.sha256,
+                "data": {pin.path: pin.sha256 for pin in design.data},
+                "environment": design.environment.description.sha256,
+                "editable": {pin.path: pin.sha256 for pin in design.environment.editable},
+                "invocation": design.invocation(condition, arm, seed),
+                "arm": arm,
+                "seed": seed,
+                "runner": design.runner,
+                "network": design.network,
+                "gpus": design.gpus,
+                "mounts": sorted(design.mounts),
+                "secrets": sorted(design.secrets),
+            }
+        )
+
+
+def fill(text: str, values: Mapping[str, str]) -> str:
+    """Fills in the known `{names}`. Other braces, and Hydra's `${names}`, pass unchanged."""
+    return _PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), text)
+
+
+def design_of(
+    name: str,
+    experiment: Experiment,
+    data: tuple[DataPin, ...],
+    environment: Environment,
+    conceal: Callable[[str], str],
+) -> Design:
+    rows = itertools.product(
+        *([(k, conceal(v)) for v in vs] for k, vs in experiment.matrix.items())
+    )
+    return Design(
+        name=name,
+        command=tuple(map(conceal, experiment.command)),
+        arms=tuple(
+            Arm(name=arm, arguments=tuple(map(conceal, arguments)))
+            for arm, arguments in experiment.arms.items()
+        ),
+        conditions=tuple(
+            Condition(label=", ".join(f"{key}={value}" for key, value in row), values=dict(row))
+            for row in rows
+        ),
+        seeds=experiment.seeds,
+        metrics=experiment.metrics,
+        compare=experiment.compare
+        or tuple((arm, BASELINE) for arm in experiment.arms if arm != BASELINE),
+        alpha=experiment.alpha,
+        data=data,
+        environment=environment,
+        mounts=tuple(map(conceal, experiment.mounts)),
+        env={variable: conceal(value) for variable, value in experiment.env.items()},
+        secrets=experiment.secrets,
+        runner=experiment.runner,
+        network=experiment.network,
+        timeout=experiment.timeout,
+        parallel=experiment.parallel,
+        gpus=experiment.gpus,
+        memory=experiment.memory,
+        shared_memory=experiment.shared_memory,
+    )
+
+
+def plan_of(study: Study, code: Blob, designs: tuple[Design, ...]) -> Plan:
+    assert study.idea is not None, "a study with an experiment has an idea"
+    long_jobs = any(design.timeout > _AN_HOUR for design in designs)
+    return Plan(
+        hypothesis=study.idea.hypothesis,
+        code=code,
+        experiments=designs,
+        budget=study.budget,
+        rerun=study.release.rerun or ("none" if long_jobs else "one"),
+        rerun_tolerance=study.release.rerun_tolerance,
+    )

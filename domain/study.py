@@ -1,0 +1,316 @@
+"""`study.toml` as the researcher writes it, and the rules that make one acceptable."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ByteSize,
+    Field,
+    StringConstraints,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from domain.errors import Code, ScholarError
+from domain.units import Seconds
+from domain.validation import nearest, parse_toml, validate
+from domain.values import Value
+
+STUDY_FILE = "study.toml"
+BASELINE = "baseline"
+ONLY_EXPERIMENT = "main"
+PLACEHOLDERS = ("seed", "arm", "output", "checkpoint")
+MOST_SEEDS = 100_000
+
+Mode = Literal["gate-only", "full-auto"]
+Rerun = Literal["none", "one", "all"]
+
+
+def _as_argument(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float) else value
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("a NUL character cannot be passed to a program. Remove it.")
+    return text
+
+
+def _on_one_line(text: str) -> str:
+    if re.search(r"[\x00-\x1f\x7f]", text):
+        raise ValueError(
+            f"{text!r} holds a control character. If you typed a backslash, use single quotes."
+        )
+    return text
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _not_a_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("write a number, not true or false.")
+    return value
+
+
+def _repeated(items: Iterable[Hashable]) -> Hashable | None:
+    return next((item for item, count in Counter(items).items() if count > 1), None)
+
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Name = Annotated[Text, StringConstraints(max_length=300), AfterValidator(_on_one_line)]
+PathText = Annotated[Text, AfterValidator(_on_one_line)]
+Argument = Annotated[str, BeforeValidator(_as_argument), AfterValidator(_without_nul)]
+Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Seed = Annotated[int, Field(ge=0, lt=2**53), BeforeValidator(_not_a_flag)]
+Size = Annotated[ByteSize, Field(gt=0, lt=2**53)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Paths = Annotated[tuple[PathText, ...], BeforeValidator(_listed)]
+
+
+class StudyLimits(Value):
+    max_file_size: ByteSize = ByteSize(256 * 1024)
+    """The largest `study.toml`."""
+    max_jobs: int = Field(default=10_000, gt=0)
+    """The most jobs in one contract."""
+
+
+class Brief(Value):
+    problem: Text
+    scope: str = ""
+    questions: Texts = ()
+    constraints: Texts = ()
+    domain: str = ""
+    venue: str = ""
+    authors: Annotated[tuple[Name, ...], BeforeValidator(_listed)] = ()
+
+
+class Literature(Value):
+    bibliography: PathText | None = None
+    sources: tuple[Literal["openalex", "crossref", "arxiv", "web"], ...] = ()
+
+    @field_validator("sources")
+    @classmethod
+    def _no_search(cls, sources: tuple[str, ...]) -> tuple[str, ...]:
+        if sources:
+            raise ValueError("this version cannot search. Leave it empty and name a bibliography.")
+        return sources
+
+
+class Idea(Value):
+    hypothesis: Text
+
+
+class Metric(Value):
+    name: Name
+    better: Literal["higher", "lower"]
+    unit: str = ""
+    pattern: str | None = None
+    margin: float | None = Field(default=None, gt=0)
+    expected: float | None = None
+    tolerance: float | None = Field(default=None, ge=0)
+
+    @field_validator("pattern")
+    @classmethod
+    def _compiles(cls, pattern: str | None) -> str | None:
+        try:
+            groups = re.compile(pattern or "").groups
+        except re.error as error:
+            raise ValueError(f"this is not a regular expression: {error}.") from None
+        if groups > 1:
+            raise ValueError("keep one group, around the number, and write the others as (?:...).")
+        return pattern
+
+    @model_validator(mode="after")
+    def _expectation_is_whole(self) -> Self:
+        if (self.expected is None) != (self.tolerance is None):
+            raise ValueError("give `expected` and `tolerance` together, or neither.")
+        return self
+
+
+class Experiment(Value):
+    command: tuple[Argument, ...] = Field(min_length=1)
+    seeds: tuple[Seed, ...]
+    arms: dict[Name, tuple[Argument, ...]]
+    metrics: tuple[Metric, ...] = Field(min_length=1)
+    matrix: dict[Variable, Annotated[tuple[Argument, ...], Field(min_length=1)]] = {}
+    compare: tuple[tuple[Name, Name], ...] | None = Field(default=None, min_length=1)
+    alpha: float = Field(default=0.05, gt=0, lt=0.5)
+    data: Paths = ()
+    mounts: Paths = ()
+    env: dict[Variable, Argument] = {}
+    secrets: Annotated[tuple[Variable, ...], BeforeValidator(_listed)] = ()
+    runner: Name = "sandbox"
+    network: bool = False
+    timeout: Seconds = 3600
+    parallel: int = Field(default=1, ge=1, le=1000)
+    memory: Size | None = None
+    shared_memory: Size | None = None
+    gpus: int = Field(default=0, ge=0, le=1000)
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _is_no_shell_line(cls, command: object) -> object:
+        if isinstance(command, str):
+            raise ValueError('no shell runs it, so list its words: ["python", "train.py"].')
+        return command
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _count_or_list(cls, seeds: object) -> object:
+        if not isinstance(seeds, int):
+            return seeds
+        if seeds > MOST_SEEDS:
+            raise ValueError(f"one number is a count of seeds, at most {MOST_SEEDS:,}.")
+        return list(range(1, seeds + 1))
+
+    @field_validator("seeds")
+    @classmethod
+    def _can_be_paired(cls, seeds: tuple[int, ...]) -> tuple[int, ...]:
+        if (twice := _repeated(seeds)) is not None:
+            raise ValueError(f"seed {twice} is repeated. A repeat is not an independent run.")
+        if len(seeds) < 2:
+            raise ValueError("a paired test needs at least two seeds. Five or more is usual.")
+        return seeds
+
+    @field_validator("arms")
+    @classmethod
+    def _has_a_baseline(cls, arms: dict[str, object]) -> dict[str, object]:
+        if BASELINE not in arms:
+            raise ValueError(f"no arm is named `{BASELINE}`. Give that name to the control arm.")
+        if len(arms) < 2:
+            raise ValueError(f"add an arm to compare with `{BASELINE}`.")
+        return arms
+
+    @field_validator("metrics")
+    @classmethod
+    def _names_differ(cls, metrics: tuple[Metric, ...]) -> tuple[Metric, ...]:
+        if twice := _repeated(metric.name for metric in metrics):
+            raise ValueError(f"the metric `{twice}` is declared twice.")
+        return metrics
+
+    @field_validator("matrix")
+    @classmethod
+    def _conditions_differ(cls, matrix: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+        for key, values in matrix.items():
+            if key in PLACEHOLDERS:
+                raise ValueError(f"`{{{key}}}` is already filled in. Give this key another name.")
+            if (twice := _repeated(values)) is not None:
+                raise ValueError(f"`{key}` lists {twice!r} twice.")
+        return matrix
+
+    @field_validator("compare")
+    @classmethod
+    def _compares_known_arms(
+        cls, pairs: tuple[tuple[str, str], ...] | None, info: ValidationInfo
+    ) -> tuple[tuple[str, str], ...] | None:
+        arms = list(info.data.get("arms", ()))
+        for pair in pairs or ():
+            for arm in pair:
+                if arms and arm not in arms:
+                    raise ValueError(f"no arm is named `{arm}`. Nearest: `{nearest(arm, arms)}`.")
+            if pair[0] == pair[1]:
+                raise ValueError(f"`{pair[0]}` is compared with itself.")
+        if _repeated(frozenset(pair) for pair in pairs or ()):
+            raise ValueError("the same two arms are compared twice.")
+        return pairs
+
+    @model_validator(mode="after")
+    def _every_factor_is_used(self) -> Self:
+        words = [*self.command, *self.env.values(), *(a for v in self.arms.values() for a in v)]
+        for key in self.matrix:
+            if not any(re.search(rf"(?<!\$)\{{{key}\}}", word) for word in words):
+                raise ValueError(
+                    f"`{{{key}}}` is in no command, arm or env, so every condition would be the "
+                    "same run. Put it where the script reads it."
+                )
+        if both := set(self.secrets) & set(self.env):
+            raise ValueError(f"`{min(both)}` is a secret, so its value cannot be written in `env`.")
+        return self
+
+    @property
+    def job_count(self) -> int:
+        conditions = math.prod(len(values) for values in self.matrix.values())
+        return conditions * len(self.arms) * len(self.seeds)
+
+
+class Budget(Value):
+    job_hours: float | None = Field(default=None, gt=0)
+    usd: float | None = Field(default=None, ge=0)
+    tokens: int | None = Field(default=None, ge=0, lt=2**53)
+
+
+class Release(Value):
+    rerun: Rerun | None = None
+    rerun_tolerance: float | None = Field(default=None, ge=0)
+
+
+class ManuscriptFiles(Value):
+    """The PI's own writing: Markdown files by section, or one LaTeX paper."""
+
+    sections: dict[Name, PathText] = {}
+    latex: PathText | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if self.sections and self.latex:
+            raise ValueError("give `sections` or `latex`, not both.")
+        return self
+
+
+class Study(Value):
+    name: Name
+    mode: Mode = "gate-only"
+    exclude: Paths = ()
+    brief: Brief
+    literature: Literature = Literature()
+    idea: Idea | None = None
+    experiment: Experiment | None = None
+    experiments: dict[Name, Experiment] = {}
+    budget: Budget = Budget()
+    models: dict[Name, Name] = {}
+    release: Release = Release()
+    manuscript: ManuscriptFiles = ManuscriptFiles()
+
+    @model_validator(mode="after")
+    def _experiments_follow_an_idea(self) -> Self:
+        if self.experiment and self.experiments:
+            raise ValueError(
+                f"write `[experiment]` or `[experiments.NAME]`, not both. To add a second, rename "
+                f"`[experiment]` to `[experiments.{ONLY_EXPERIMENT}]`, which keeps its runs."
+            )
+        if self.all_experiments and self.idea is None:
+            raise ValueError("an experiment tests a hypothesis. Add `[idea]` with `hypothesis`.")
+        return self
+
+    @property
+    def all_experiments(self) -> dict[str, Experiment]:
+        return {ONLY_EXPERIMENT: self.experiment} if self.experiment else self.experiments
+
+
+def parse_study(content: bytes, limits: StudyLimits) -> Study:
+    if len(content) > limits.max_file_size:
+        raise ScholarError(
+            Code.LIMIT_EXCEEDED,
+            f"{STUDY_FILE} is larger than {limits.max_file_size.human_readable()} "
+            "(setting `study.max_file_size`).",
+        )
+    data = parse_toml(content, STUDY_FILE, Code.INVALID_STUDY)
+    study = validate(Study, data, STUDY_FILE, Code.INVALID_STUDY)
+    jobs = sum(experiment.job_count for experiment in study.all_experiments.values())
+    if jobs > limits.max_jobs:
+        raise ScholarError(
+            Code.LIMIT_EXCEEDED,
+            f"{STUDY_FILE}: matrix × arms × seeds makes {jobs:,} jobs, and the limit is "
+            f"{limits.max_jobs:,}. Shrink the matrix or raise the setting `study.max_jobs`.",
+        )
+    return study

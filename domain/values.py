@@ -1,0 +1,104 @@
+"""The base of every stored value, and the small values that all subjects share."""
+
+import hashlib
+import re
+import unicodedata
+from typing import Annotated, Any, Self
+
+import rfc8785
+from pydantic import BaseModel, ConfigDict, StringConstraints
+
+from domain.errors import Code, ScholarError
+
+Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
+
+
+class Value(BaseModel):
+    """Immutable and closed.
+
+    Stored values outlive releases, so a field added later defaults to None. Order is kept in
+    tuples: canonical JSON sorts the keys of a dict.
+    """
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        defer_build=True,
+        use_attribute_docstrings=True,
+    )
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with some fields replaced."""
+        return self.model_copy(update=changes)
+
+
+class Blob(Value):
+    """A reference to bytes in the blob store."""
+
+    sha256: Sha256
+    size: int
+
+
+class File(Value):
+    """A file in a tree. A symbolic link has its target in `link`, and the hash of that text."""
+
+    path: str
+    sha256: Sha256
+    size: int
+    executable: bool = False
+    link: str | None = None
+
+    @property
+    def blob(self) -> Blob:
+        return Blob(sha256=self.sha256, size=self.size)
+
+
+class Tree(Value):
+    """Files by relative POSIX path, sorted."""
+
+    files: tuple[File, ...]
+
+
+class Problem(Value):
+    """An error as the record keeps it."""
+
+    code: Code
+    message: str
+
+    @classmethod
+    def of(cls, error: ScholarError) -> Self:
+        return cls(code=error.code, message=error.message)
+
+    def error(self) -> ScholarError:
+        return ScholarError(self.code, self.message)
+
+
+def plain(value: object) -> Any:
+    """Values, and dicts and sequences of them, as JSON data.
+
+    Fields that are None are left out, so an optional field added in a later release changes
+    no hash.
+    """
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json", exclude_none=True)
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return value
+
+
+def canonical(value: object) -> bytes:
+    """RFC 8785 JSON: the bytes that are hashed and signed."""
+    return rfc8785.dumps(plain(value))
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(canonical(value)).hexdigest()
+
+
+def slug(text: str, fallback: str, length: int = 24) -> str:
+    """The part of an id that people read: lower-case ASCII letters, digits and hyphens."""
+    letters = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+    return "-".join(re.findall(r"[a-z0-9]+", letters))[:length].strip("-") or fallback

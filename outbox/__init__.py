@@ -1,0 +1,1 @@
+"""The record: event store, blob store, migrations, relay and projections."""

@@ -1,0 +1,58 @@
+"""Writes that survive a crash, and a full disk as a coded error."""
+
+import errno
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from domain.errors import Code, ScholarError
+
+
+def disk_full() -> ScholarError:
+    return ScholarError(
+        Code.DISK_FULL,
+        "the disk that holds SCHOLAR_HOME is full. Nothing recorded is lost: free some space "
+        "(`scholar gc` can help), then try again.",
+    )
+
+
+@contextmanager
+def reporting_full_disk() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise disk_full() from error
+        raise
+
+
+def sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write_atomically(path: Path, content: bytes, *, replace: bool = True) -> None:
+    """Writes a file that only its owner can read. Without `replace`, the first writer wins."""
+    with reporting_full_disk():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".writing-")
+        draft = Path(name)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(descriptor)
+            if replace:
+                draft.replace(path)
+            else:
+                os.link(draft, path)
+        except FileExistsError:
+            pass
+        finally:
+            draft.unlink(missing_ok=True)
+        sync_folder(path.parent)

@@ -1,0 +1,1 @@
+"""The authenticated HTTP API under /v2."""

@@ -1,0 +1,1 @@
+"""The scholar command, a thin client of the API."""

@@ -1,0 +1,1 @@
+"""Composition: profiles, worker start-up, the embedded stack and telemetry."""

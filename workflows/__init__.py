@@ -1,0 +1,1 @@
+"""The durable order of work, as Temporal workflows."""
