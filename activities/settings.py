@@ -1,0 +1,18 @@
+"""The part of a profile that activities read."""
+
+from activities.bundles.settings import BundleSettings
+from activities.capture.settings import SnapshotSettings
+from activities.manuscript.settings import ManuscriptSettings
+from activities.programs.settings import ProgramSettings
+from activities.runners.settings import JobSettings
+from domain.study import StudyLimits
+from domain.values import Value
+
+
+class WorkSettings(Value):
+    study: StudyLimits = StudyLimits()
+    snapshot: SnapshotSettings = SnapshotSettings()
+    jobs: JobSettings = JobSettings()
+    manuscript: ManuscriptSettings = ManuscriptSettings()
+    bundle: BundleSettings = BundleSettings()
+    programs: ProgramSettings = ProgramSettings()
