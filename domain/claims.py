@@ -1,0 +1,74 @@
+"""What the analysis concludes, and the evidence that it accepted."""
+
+from typing import Literal
+
+from domain.values import Sha256, Value
+
+Verdict = Literal["supported", "contradicted", "equivalent", "inconclusive", "exploratory"]
+
+
+class Pair(Value):
+    seed: int
+    value: float
+    against_value: float
+    job: str
+    against_job: str
+
+
+class Claim(Value):
+    """One comparison's result. A statistic that cannot be computed is None, never zero."""
+
+    id: str
+    contract: int
+    """The latest contract that holds the comparison."""
+    experiment: str
+    condition: str
+    arm: str
+    against: str
+    metric: str
+    better: Literal["higher", "lower"]
+    unit: str
+    alpha: float
+    margin: float | None = None
+    confirmatory: bool
+    verdict: Verdict
+    n: int
+    effect: float | None = None
+    ci_low: float | None = None
+    ci_high: float | None = None
+    p: float | None = None
+    p_adjusted: float | None = None
+    p_exact: float | None = None
+    """The sign-flip test's."""
+    p_equivalence: float | None = None
+    p_equivalence_adjusted: float | None = None
+    warnings: tuple[str, ...] = ()
+    pairs: tuple[Pair, ...]
+
+
+class ArmSummary(Value):
+    experiment: str
+    condition: str
+    arm: str
+    metric: str
+    n: int
+    mean: float | None = None
+    sd: float | None = None
+
+
+class Evidence(Value):
+    """A run whose signed manifest was checked against its contract."""
+
+    job: str
+    manifest: Sha256
+
+
+class Analysis(Value):
+    contract: int
+    """The contract in force."""
+    family: int
+    """The number of confirmatory comparisons that Holm's correction covers."""
+    claims: tuple[Claim, ...]
+    arms: tuple[ArmSummary, ...]
+    """Of the contract in force."""
+    evidence: tuple[Evidence, ...]

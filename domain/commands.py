@@ -1,0 +1,184 @@
+"""What people and workers ask of a project."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from domain.claims import Analysis
+from domain.gates import Decision
+from domain.jobs import Result
+from domain.literature import FrozenCorpus
+from domain.papers import Bundle, Manuscript, Review
+from domain.people import Actor, Person, Role
+from domain.runs import Outcome
+from domain.states import Step
+from domain.submissions import Submission
+from domain.values import Problem, Sha256, Value
+
+Reason = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000)]
+
+
+class SubmitStudy(Value):
+    type: Literal["SubmitStudy"] = "SubmitStudy"
+    study: Submission
+    approve: bool = False
+    amend: bool = False
+    reason: Reason = ""
+    fixture: Sha256 | None = None
+    """The registered fixture that the study matches, if any."""
+
+
+class RequestPilot(Value):
+    type: Literal["RequestPilot"] = "RequestPilot"
+    study: Submission
+    seeds: int = Field(default=2, ge=1, le=100)
+    experiments: tuple[str, ...] = ()
+    arms: tuple[str, ...] = ()
+
+
+class DecideGate(Value):
+    type: Literal["DecideGate"] = "DecideGate"
+    gate: str
+    target: Sha256
+    decision: Decision
+    reason: Reason = ""
+    job_hours: float | None = Field(default=None, gt=0)
+
+
+class Retry(Value):
+    type: Literal["Retry"] = "Retry"
+
+
+class DropJob(Value):
+    type: Literal["DropJob"] = "DropJob"
+    job: str
+    reason: Reason = ""
+
+
+class AcceptBaseline(Value):
+    type: Literal["AcceptBaseline"] = "AcceptBaseline"
+    reason: Reason = ""
+
+
+class CancelJob(Value):
+    type: Literal["CancelJob"] = "CancelJob"
+    job: str
+
+
+class VoidContract(Value):
+    type: Literal["VoidContract"] = "VoidContract"
+    version: int
+    reason: Reason = ""
+
+
+class StopProject(Value):
+    type: Literal["StopProject"] = "StopProject"
+    reason: Reason = ""
+    failed: bool = False
+
+
+class ArchiveProject(Value):
+    type: Literal["ArchiveProject"] = "ArchiveProject"
+
+
+class RestoreProject(Value):
+    type: Literal["RestoreProject"] = "RestoreProject"
+
+
+class AssignMember(Value):
+    type: Literal["AssignMember"] = "AssignMember"
+    person: Person
+    role: Role
+
+
+class RemoveMember(Value):
+    type: Literal["RemoveMember"] = "RemoveMember"
+    person: Person
+
+
+Instruction = (
+    RequestPilot
+    | DecideGate
+    | Retry
+    | DropJob
+    | AcceptBaseline
+    | CancelJob
+    | VoidContract
+    | StopProject
+    | ArchiveProject
+    | RestoreProject
+    | AssignMember
+    | RemoveMember
+    | SubmitStudy
+)
+"""The commands that people and agents give."""
+
+
+class Order(Value):
+    """An instruction with all that its signature covers."""
+
+    project: str
+    actor: Actor
+    command_id: str
+    expires_at: datetime
+    expected_revision: int | None = None
+    command: Annotated[Instruction, Field(discriminator="type")]
+
+
+class Receipt(Value):
+    """The answer to an order: the stream's revision after it, or why it was refused."""
+
+    revision: int | None = None
+    refusal: Problem | None = None
+
+
+class StartAttempt(Value):
+    job: str
+    attempt: int
+
+
+class LoseAttempt(Value):
+    job: str
+    attempt: int
+    seconds: float
+    most_attempts: int
+
+
+class EndJob(Value):
+    job: str
+    attempt: int
+    outcome: Outcome
+    problem: Problem | None = None
+    result: Result | None = None
+
+
+class Preflight(Value):
+    checks: tuple[str, ...]
+
+
+Product = FrozenCorpus | Preflight | Analysis | Manuscript | Review | Bundle
+
+
+class FinishStep(Value):
+    step: Step
+    epoch: int
+    product: Product
+
+
+class FailStep(Value):
+    step: Step
+    epoch: int
+    problem: Problem
+
+
+class ReportFault(Value):
+    """The machinery itself failed, outside any step."""
+
+    problem: Problem
+
+
+Report = StartAttempt | LoseAttempt | EndJob | FinishStep | FailStep | ReportFault
+"""The commands that only workers give."""
+
+Command = Instruction | Report

@@ -1,0 +1,140 @@
+"""Turns a plan into a contract: which runs it reuses, and which comparisons can confirm."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from domain.contracts import Cell, Comparison
+from domain.jobs import Job, JobSpec
+from domain.plans import Design, Plan
+from domain.project import Project
+from domain.study import Metric
+from domain.values import digest, slug
+
+
+@dataclass(frozen=True)
+class Layout:
+    cells: tuple[Cell, ...]
+    comparisons: tuple[Comparison, ...]
+    to_run: tuple[JobSpec, ...]
+
+
+def lay_out(p: Project, plan: Plan) -> Layout:
+    """The layout that a plan would have as the project's next contract."""
+    done = defaultdict(list)
+    for job in p.jobs.values():
+        if job.spec.purpose == "formal" and job.status == "succeeded":
+            done[job.spec.inputs].append(job)
+
+    cells, to_run = {}, []
+    for design in plan.experiments:
+        for condition in design.conditions:
+            for arm in design.arms:
+                ids = []
+                for seed in design.seeds:
+                    spec = _spec(p, plan, design, condition.label, arm.name, seed)
+                    reusable = (j for j in done[spec.inputs] if _measured(p, j, design.metrics))
+                    earlier = next(reusable, None) or p.jobs.get(spec.id)
+                    if earlier is None or earlier.status not in ("succeeded", "running"):
+                        to_run.append(spec)
+                    ids.append(earlier.spec.id if earlier else spec.id)
+                cells[design.name, condition.label, arm.name] = Cell(
+                    experiment=design.name, condition=condition.label, arm=arm.name, jobs=tuple(ids)
+                )
+    return Layout(tuple(cells.values()), _comparisons(p, plan, cells), tuple(to_run))
+
+
+def rerun_originals(plan: Plan, cells: tuple[Cell, ...]) -> dict[str, tuple[Cell, int]]:
+    """The jobs that are run a second time before release, each with its cell and seed."""
+    count = {"none": 0, "one": 1, "all": None}[plan.rerun]
+    return {
+        job: (cell, seed)
+        for cell in cells
+        for job, seed in zip(cell.jobs[:count], plan.design(cell.experiment).seeds, strict=False)
+    }
+
+
+def _spec(p: Project, plan: Plan, design: Design, condition: str, arm: str, seed: int) -> JobSpec:
+    inputs = plan.inputs(design.name, condition, arm, seed)
+    readers = [(metric.name, metric.pattern) for metric in design.metrics]
+    return JobSpec(
+        id=f"{slug(arm, 'arm')}-{seed}-{digest([design.name, condition, inputs, readers])[:8]}",
+        purpose="formal",
+        contract=len(p.contracts) + 1,
+        experiment=design.name,
+        condition=condition,
+        arm=arm,
+        seed=seed,
+        inputs=inputs,
+    )
+
+
+def _measured(p: Project, job: Job, metrics: tuple[Metric, ...]) -> bool:
+    """Whether a finished job recorded each metric in the way that is now declared."""
+    then = p.origin(job.spec)[0].design(job.spec.experiment).metrics
+    patterns = {metric.name: metric.pattern for metric in then}
+    return all(m.name in job.values and patterns.get(m.name) == m.pattern for m in metrics)
+
+
+def _comparisons(
+    p: Project, plan: Plan, cells: dict[tuple[str, str, str], Cell]
+) -> tuple[Comparison, ...]:
+    registered = {c.id for k in p.contracts if not k.void for c in k.comparisons if c.confirmatory}
+    seen = _Seen(p)
+    comparisons = []
+    for design in plan.experiments:
+        for condition in (c.label for c in design.conditions):
+            for arm, against in design.compare:
+                runs = [cells[design.name, condition, name].jobs for name in (arm, against)]
+                fresh = not any(
+                    seen.has(design, condition, arm, seed)
+                    and seen.has(design, condition, against, seed)
+                    for seed in design.seeds
+                )
+                for metric in design.metrics:
+                    pairs = sorted(zip(*runs, strict=True))
+                    id = digest([pairs, metric.name, metric.better, metric.margin, design.alpha])
+                    comparisons.append(
+                        Comparison(
+                            id=id[:12],
+                            experiment=design.name,
+                            condition=condition,
+                            arm=arm,
+                            against=against,
+                            metric=metric,
+                            alpha=design.alpha,
+                            confirmatory=fresh or id[:12] in registered,
+                        )
+                    )
+    return tuple(comparisons)
+
+
+class _Seen:
+    """The results that the researcher has had the chance to look at, voided ones included.
+
+    A run is recognised by its names, so changing its code does not hide it, and also by its
+    command line, so renaming its arm or experiment does not.
+    """
+
+    def __init__(self, p: Project) -> None:
+        self._names: set[tuple[str, str, str, int]] = set()
+        self._commands: defaultdict[tuple[str, int], set[str]] = defaultdict(set)
+        for contract in p.contracts:
+            for cell in contract.cells:
+                design = contract.plan.design(cell.experiment)
+                for id, seed in zip(cell.jobs, design.seeds, strict=True):
+                    if p.jobs[id].status in ("succeeded", "running"):
+                        self._names.add((cell.experiment, cell.condition, cell.arm, seed))
+                        command = _command(design, cell.condition, cell.arm, seed)
+                        self._commands[command, seed].add(cell.arm)
+
+    def has(self, design: Design, condition: str, arm: str, seed: int) -> bool:
+        if (design.name, condition, arm, seed) in self._names:
+            return True
+        # Arms may share a command line and differ by SCHOLAR_ARM: a sibling is not a new name.
+        siblings = {other.name for other in design.arms} - {arm}
+        names = self._commands.get((_command(design, condition, arm, seed), seed), set())
+        return bool(names - siblings)
+
+
+def _command(design: Design, condition: str, arm: str, seed: int) -> str:
+    return digest(design.invocation(condition, arm, seed))

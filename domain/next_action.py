@@ -1,0 +1,117 @@
+"""`next_action`: the one answer to "what happens now?", for the workflow and for people."""
+
+from typing import Literal
+
+from domain.dispatch import jobs_in_hand
+from domain.errors import Code
+from domain.gates import GateKind, Setback
+from domain.progress import due_step, standing_setback
+from domain.project import Project
+from domain.states import State, Step
+from domain.values import Problem, Value
+
+_STEPS: dict[Step, str] = {
+    "survey": "Freezing the corpus.",
+    "preflight": "Checking that the program, the runner and the typesetter work.",
+    "analyse": "Checking each run against the contract, and computing the statistics.",
+    "write": "Building the manuscript.",
+    "review": "Reviewing the manuscript.",
+    "bundle": "Sealing the bundle, and verifying it from a fresh folder.",
+}
+_QUESTIONS: dict[GateKind, str] = {
+    "scope": "The PI has to decide on the scope.",
+    "idea": "The PI has to decide on the hypothesis.",
+    "contract": "The PI has to decide on the contract. No job of it runs before that.",
+    "budget": "The next job would pass the job-hours limit. The PI has to decide on a new one.",
+    "release": "The paper and its bundle are ready. The PI has to decide on their release.",
+}
+
+
+class NextAction(Value):
+    code: str
+    state: Literal["running", "waiting", "blocked", "done"]
+    """`waiting` is for a person's decision or text; `blocked` follows a failure."""
+    required_by: Literal["system", "human", "nobody"]
+    reason: str
+    command: str | None = None
+    """What a person types to move the project on."""
+    step: Step | None = None
+    jobs: tuple[str, ...] = ()
+    """The jobs that should have a workflow. Running ones go on whatever else is awaited."""
+
+
+def next_action(p: Project) -> NextAction:
+    return _headline(p).but(jobs=jobs_in_hand(p))
+
+
+def _headline(p: Project) -> NextAction:
+    if p.archived:
+        return _done("archived", "The project is archived.", f"scholar archive {p.id} --undo")
+    if p.ending:
+        return _done(p.ending.lower(), p.end_reason)
+    if p.parked:
+        return _blocked(p, p.parked)
+    if p.pending:
+        command = f"scholar gate approve {p.pending.id}"
+        return _waiting(f"decide_{p.pending.kind}", _QUESTIONS[p.pending.kind], command)
+    if step := due_step(p):
+        return _running(step, _STEPS[step]).but(step=step)
+    if setback := standing_setback(p):
+        return _turned_down(p, *setback)
+    match p.state:
+        case State.RELEASED:
+            return _done("released", "The study is released.")
+        case State.DRAFT:
+            return _waiting("submit_study", "No study has been submitted.", "scholar run")
+        case State.IDEATING:
+            return _waiting("write_idea", "Add `[idea]` to study.toml.", "scholar run")
+        case State.IDEA_APPROVED:
+            return _waiting("write_experiment", "Add `[experiment]` to study.toml.", "scholar run")
+        case State.BASELINE_REPRO:
+            return _running("run_baseline", "Running the baseline's jobs.")
+        case State.REVIEWING:
+            return _running("run_reruns", "Running jobs again, to see that they repeat.")
+    return _running("run_jobs", "Running the experiment's jobs.")
+
+
+def _blocked(p: Project, problem: Problem) -> NextAction:
+    code, command, advice = "retry", f"scholar retry {p.id}", ""
+    if problem.code is Code.BASELINE_MISMATCH:
+        code, command = "accept_baseline", f"{command} --accept-baseline --reason '...'"
+        advice = " Mend the study and `scholar run --amend`, or accept the difference."
+    elif problem.code in (Code.JOB_FAILED, Code.METRIC_MISSING, Code.METRIC_INVALID):
+        advice = " If the code is at fault, mend it and `scholar run --amend`."
+    return NextAction(
+        code=code,
+        state="blocked",
+        required_by="human",
+        reason=f"error[{problem.code}]: {problem.message}{advice}",
+        command=command,
+    )
+
+
+def _turned_down(p: Project, kind: GateKind, setback: Setback) -> NextAction:
+    how = "sent back" if setback.how == "revised" else setback.how
+    said = f'The {kind} was {how}: "{setback.reason}"'
+    reopen = f"scholar retry {p.id}"
+    if kind == "budget":
+        return _waiting("reopen_budget", f"{said} Reopen its gate, or `scholar stop`.", reopen)
+    if kind == "release" and setback.how == "rejected":
+        return _waiting("kept_private", f"{said} The bundle stays private.", reopen)
+    what = "the manuscript" if kind == "release" else "the study"
+    reason = f"{said} Edit {what} and run it, or ask again as it is with `scholar retry`."
+    return _waiting(f"revise_{kind}", reason, "scholar run")
+
+
+def _running(code: str, reason: str) -> NextAction:
+    return NextAction(code=code, state="running", required_by="system", reason=reason)
+
+
+def _waiting(code: str, reason: str, command: str) -> NextAction:
+    return NextAction(
+        code=code, state="waiting", required_by="human", reason=reason, command=command
+    )
+
+
+def _done(code: str, reason: str, command: str | None = None) -> NextAction:
+    return NextAction(code=code, state="done", required_by="nobody", reason=reason, command=command)

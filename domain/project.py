@@ -1,0 +1,117 @@
+"""A project as its events leave it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from domain.claims import Analysis
+from domain.contracts import BaselineCheck, Contract
+from domain.gates import Gate, GateKind, Setback
+from domain.jobs import Job, JobSpec, Pilot
+from domain.literature import FrozenCorpus
+from domain.papers import Bundle, Manuscript, Review
+from domain.people import Role
+from domain.plans import Plan
+from domain.states import State
+from domain.submissions import Draft, Submission
+from domain.values import Blob, Problem
+
+
+@dataclass(frozen=True)
+class Project:
+    id: str
+    name: str = ""
+    created_at: datetime | None = None
+    members: Mapping[str, Role] = field(default_factory=dict)
+    state: State = State.DRAFT
+    phase: State = State.DRAFT
+    """The last state on the way to release, to which an interruption returns."""
+    ending: State | None = None
+    end_reason: str = ""
+    archived: bool = False
+    parked: Problem | None = None
+    failure: Problem | None = None
+    """Of a step, or of the machinery."""
+    epoch: int = 0
+    """Counts changes to what steps read, so that a step's late result can be told from a new one."""
+
+    draft: Draft | None = None
+    """The latest version of the study."""
+    agreed: Draft | None = None
+    """The latest version that passed the scope, idea and contract gates."""
+    endorsed_by: str | None = None
+    """The PI who approved the draft ahead of its gates."""
+    endorsement: str | None = None
+    gates: Mapping[str, Gate] = field(default_factory=dict)
+    pending: Gate | None = None
+    approved: Mapping[GateKind, str] = field(default_factory=dict)
+    setbacks: Mapping[GateKind, Setback] = field(default_factory=dict)
+    corpus: FrozenCorpus | None = None
+    preflight: tuple[str, ...] | None = None
+    """What was proved usable for the draft's plan."""
+    contracts: tuple[Contract, ...] = ()
+    pilots: tuple[Pilot, ...] = ()
+
+    jobs: Mapping[str, Job] = field(default_factory=dict)
+    # These four index `jobs`, so that a commit need not scan it.
+    queue: tuple[str, ...] = ()
+    pilot_queue: tuple[str, ...] = ()
+    running: tuple[str, ...] = ()
+    troubled: tuple[str, ...] = ()
+    """Failed or cancelled, and still needed."""
+    job_hours: float | None = None
+    spent_seconds: float = 0
+    successes: int = 0
+    success_seconds: float = 0
+
+    baseline: BaselineCheck | None = None
+    analysis: Analysis | None = None
+    manuscript: Manuscript | None = None
+    manuscript_prose: str | None = None
+    """The version of the prose that the manuscript was built from."""
+    review: Review | None = None
+    reruns: tuple[str, ...] | None = None
+    bundle: Bundle | None = None
+
+    @property
+    def exists(self) -> bool:
+        return self.created_at is not None
+
+    @property
+    def study(self) -> Submission:
+        assert self.draft is not None, "no study has been submitted"
+        return self.draft.study
+
+    @property
+    def contract(self) -> Contract | None:
+        """The contract in force: the latest, unless it is void."""
+        return self.contracts[-1] if self.contracts and not self.contracts[-1].void else None
+
+    @property
+    def is_agreed(self) -> bool:
+        """Whether the draft has passed all its gates, so that no amendment is open."""
+        if self.draft is None or self.contract is None:
+            return False
+        targets = self.draft.targets
+        return (
+            self.approved.get("scope") == targets.scope
+            and self.approved.get("idea") == targets.idea
+            and self.contract.digest == targets.contract
+        )
+
+    @property
+    def is_written(self) -> bool:
+        """Whether the manuscript holds the current analysis and prose."""
+        prose = self.draft and self.draft.targets.prose
+        return self.manuscript is not None and self.manuscript_prose == prose
+
+    @property
+    def mean_job_seconds(self) -> float | None:
+        return self.success_seconds / self.successes if self.successes else None
+
+    def origin(self, spec: JobSpec) -> tuple[Plan, Blob]:
+        """The plan that a job runs under, and its site."""
+        source = (
+            self.pilots[spec.pilot - 1] if spec.pilot else self.contracts[(spec.contract or 0) - 1]
+        )
+        return source.plan, source.site

@@ -1,0 +1,48 @@
+"""Recording what a worker's step produced, or why it could not."""
+
+from collections.abc import Iterator
+from typing import assert_never
+
+from domain import commands as c
+from domain import events as e
+from domain.claims import Analysis
+from domain.errors import Code, ScholarError
+from domain.literature import FrozenCorpus
+from domain.papers import Bundle, Manuscript, Review
+from domain.progress import due_step
+from domain.project import Project
+
+
+def finish(p: Project, command: c.FinishStep) -> Iterator[e.ProjectEvent]:
+    _check_due(p, command)
+    assert p.draft is not None
+    match product := command.product:
+        case FrozenCorpus():
+            yield e.CorpusFrozen(corpus=product)
+        case c.Preflight():
+            yield e.PreflightPassed(checks=product.checks)
+        case Analysis():
+            yield e.EvidenceAnalysed(analysis=product)
+        case Manuscript():
+            yield e.ManuscriptBuilt(manuscript=product, prose=p.draft.targets.prose)
+        case Review():
+            yield e.ManuscriptReviewed(review=product)
+        case Bundle():
+            yield e.BundleSealed(bundle=product)
+        case _:
+            assert_never(product)
+
+
+def fail(p: Project, command: c.FailStep) -> Iterator[e.ProjectEvent]:
+    _check_due(p, command)
+    yield e.WorkFailed(problem=command.problem, step=command.step)
+
+
+def report_fault(p: Project, command: c.ReportFault) -> Iterator[e.ProjectEvent]:
+    if p.failure is None:
+        yield e.WorkFailed(problem=command.problem)
+
+
+def _check_due(p: Project, command: c.FinishStep | c.FailStep) -> None:
+    if (command.step, command.epoch) != (due_step(p), p.epoch):
+        raise ScholarError(Code.CONFLICT, f"the study changed during the {command.step} step.")

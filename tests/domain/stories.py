@@ -1,0 +1,151 @@
+"""Drives a project through the real rules, with no I/O, so that a test reads as a story."""
+
+import hashlib
+from datetime import UTC, datetime, timedelta
+
+from domain import commands as c
+from domain.claims import Analysis
+from domain.decide import decide
+from domain.dispatch import may_start
+from domain.errors import Code
+from domain.evolve import evolve
+from domain.jobs import Result
+from domain.literature import FrozenCorpus
+from domain.log import Context
+from domain.next_action import next_action
+from domain.papers import Bundle, Check, Manuscript, Review
+from domain.people import SYSTEM, Actor
+from domain.plans import Environment, design_of, plan_of
+from domain.project import Project
+from domain.study import Study
+from domain.submissions import Submission
+from domain.values import Blob, Problem
+
+PI = Actor(kind="person", name="ada")
+
+
+def blob(text):
+    return Blob(sha256=hashlib.sha256(text.encode()).hexdigest(), size=len(text))
+
+
+def experiment(**changes):
+    return {
+        "command": ["python", "train.py", "--seed", "{seed}"],
+        "seeds": [1, 2, 3],
+        "arms": {"baseline": ["--shift", "0"], "shifted": ["--shift", "1"]},
+        "metrics": [{"name": "accuracy", "better": "higher"}],
+        **changes,
+    }
+
+
+def submission(code="code", **changes):
+    """A pinned study. `changes` are top-level keys of study.toml; None leaves one out."""
+    written = {
+        "name": "Shifted copies",
+        "brief": {"problem": "Do shifted copies help?"},
+        "idea": {"hypothesis": "They raise accuracy."},
+        "experiment": None if "experiments" in changes else experiment(),
+        "release": {"rerun": "none"},
+        **changes,
+    }
+    study = Study.model_validate({k: v for k, v in written.items() if v is not None})
+    environment = Environment(program="python", summary="Python 3.11", description=blob("env"))
+    designs = tuple(design_of(n, x, (), environment, str) for n, x in study.all_experiments.items())
+    return Submission(
+        name=study.name,
+        mode=study.mode,
+        brief=study.brief,
+        idea=study.idea,
+        plan=plan_of(study, blob(code), designs) if designs else None,
+        site=blob("site") if designs else None,
+        corpus=blob("corpus"),
+    )
+
+
+def rising(spec):
+    return {"accuracy": 0.5 + spec.seed / 100 + (spec.arm != "baseline") * (0.2 + spec.seed / 999)}
+
+
+class Story:
+    """`project` is the state so far, and `events` is all that led to it."""
+
+    def __init__(self):
+        self.project = Project("study")
+        self.events = []
+        self.now = datetime(2026, 1, 5, 9, tzinfo=UTC)
+
+    def do(self, command, actor=None):
+        self.now += timedelta(seconds=1)
+        actor = actor or (SYSTEM if isinstance(command, c.Report) else PI)
+        events = decide(self.project, command, Context(actor, self.now))
+        for event in events:
+            self.project = evolve(self.project, event)
+        self.events += events
+        return events
+
+    @property
+    def action(self):
+        return next_action(self.project)
+
+    def submit(self, study=None, **options):
+        return self.do(c.SubmitStudy(study=study or submission(), **options))
+
+    def decide(self, decision="approve", actor=None, **options):
+        gate = self.project.pending
+        command = c.DecideGate(gate=gate.id, target=gate.target, decision=decision, **options)
+        return self.do(command, actor)
+
+    def startable(self):
+        return [id for id in self.action.jobs if may_start(self.project, id)]
+
+    def start(self, id):
+        return self.do(c.StartAttempt(job=id, attempt=self.project.jobs[id].attempt + 1))
+
+    def succeed(self, id, values=None, seconds=1.0):
+        job = self.project.jobs[id]
+        values = values or rising(job.spec)
+        result = Result(manifest=blob(id), log=blob("log"), values=values, seconds=seconds)
+        return self.do(c.EndJob(job=id, attempt=job.attempt, outcome="succeeded", result=result))
+
+    def fail(self, id, outcome="failed"):
+        problem = Problem(code=Code.JOB_FAILED, message="it exited with status 1.")
+        attempt = self.project.jobs[id].attempt
+        return self.do(c.EndJob(job=id, attempt=attempt, outcome=outcome, problem=problem))
+
+    def finish_step(self, product=None):
+        step, p = self.action.step, self.project
+        product = product or self._placeholder(step)
+        return self.do(c.FinishStep(step=step, epoch=p.epoch, product=product))
+
+    def work(self, values=rising, seconds=1.0, until=None):
+        """Does what workers would, until a person is needed or the step `until` is next."""
+        while True:
+            if self.action.step and self.action.step != until:
+                self.finish_step()
+            elif startable := self.startable():
+                self.start(startable[0])
+                self.succeed(startable[0], values(self.project.jobs[startable[0]].spec), seconds)
+            else:
+                return self
+
+    def _placeholder(self, step):
+        p = self.project
+        return {
+            "survey": FrozenCorpus(corpus=p.study.corpus, references=0),
+            "preflight": c.Preflight(checks=()),
+            "analyse": Analysis(
+                contract=len(p.contracts), family=0, claims=(), arms=(), evidence=()
+            ),
+            "write": Manuscript(pdf=blob("pdf"), files=()),
+            "review": Review(checks=(Check(name="pdf", passed=True, detail=""),)),
+            "bundle": Bundle(file=blob(f"bundle {len(self.events)}"), key="key"),
+        }[step]
+
+
+def approved(study=None):
+    """A story at the moment its contract is approved."""
+    story = Story()
+    story.submit(study, approve=True)
+    story.finish_step()
+    story.finish_step()
+    return story
