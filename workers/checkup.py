@@ -1,0 +1,190 @@
+"""What works on this machine. Starts no stack, downloads nothing and writes nothing."""
+
+import shutil
+import socket
+import stat
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import Literal
+
+from activities.home import Home
+from activities.programs.locate import installed_program
+from domain.errors import ScholarError
+from domain.values import Value
+from outbox.disk import disk_full
+from workers.profiles import load_settings, profile_secrets
+from workers.settings import Settings
+from workers.stack.addresses import temporal_address, ui_url
+from workers.stack.client import outdated, running_stack
+from workers.stack.folder import check_home
+from workers.stack.processes import running
+from workers.stack.state import read_state
+
+Status = Literal["ok", "warning", "failed"]
+Finding = tuple[Status, str]
+
+_PROBE_TIMEOUT = 60
+
+
+class Check(Value):
+    name: str
+    status: Status
+    detail: str
+
+
+class Process(Value):
+    role: str
+    pid: int
+
+
+class Urls(Value):
+    console: str | None
+    temporal: str | None
+    temporal_ui: str | None
+
+
+class Overview(Value):
+    home: str
+    profile: str
+    processes: tuple[Process, ...]
+    urls: Urls
+    namespace: str
+
+
+class Checkup(Overview):
+    checks: tuple[Check, ...]
+
+
+def overview(home: Home, settings: Settings) -> Overview:
+    return Overview(
+        home=str(home.root),
+        profile=settings.profile,
+        processes=tuple(Process(role=role, pid=pid) for role, pid in running(home).items()),
+        urls=Urls(
+            console=running_stack(home),
+            temporal=temporal_address(home, settings),
+            temporal_ui=ui_url(home, settings),
+        ),
+        namespace=settings.temporal.namespace,
+    )
+
+
+def checkup(home: Home, profile: str | None) -> Checkup:
+    settings = Settings()  # The other checks go on with the defaults when the profile is broken.
+
+    def read_profile() -> Finding:
+        nonlocal settings
+        settings = load_settings(home, profile)
+        profile_secrets(home, settings.profile)
+        return "ok", f"profile `{settings.profile}`"
+
+    checks = (
+        _check("settings", read_profile),
+        _check("home", lambda: _home(home)),
+        _check("disk", lambda: _disk(home, settings)),
+        _check("temporal", lambda: _temporal(settings)),
+        _check("sandbox", lambda: _sandbox(settings)),
+        _check("typesetter", _typesetter),
+        _check("latexmk", _latexmk),
+        _check("stack", lambda: _stack(home, profile)),
+    )
+    return Checkup(**dict(overview(home, settings)), checks=checks)
+
+
+def _check(name: str, look: Callable[[], Finding]) -> Check:
+    status: Status
+    try:
+        status, detail = look()
+    except ScholarError as error:
+        status, detail = "failed", error.message
+    except OSError as error:
+        status, detail = "failed", str(error)
+    return Check(name=name, status=status, detail=detail)
+
+
+def _home(home: Home) -> Finding:
+    check_home(home)
+    if not home.root.exists():
+        return "ok", f"{home.root} will be created on first use"
+    if stat.S_IMODE(home.root.stat().st_mode) & 0o077:
+        return "warning", f"{home.root} is open to other users until the stack next starts"
+    return "ok", str(home.root)
+
+
+def _disk(home: Home, settings: Settings) -> Finding:
+    place = next(place for place in (home.root, *home.root.parents) if place.is_dir())
+    free = shutil.disk_usage(place).free
+    if free < settings.jobs.min_free_space:
+        raise disk_full()
+    return "ok", f"{free / 2**30:.1f} GiB free"
+
+
+def _temporal(settings: Settings) -> Finding:
+    if address := settings.temporal.address:
+        host, _, port = address.rpartition(":")
+        try:
+            socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
+        except OSError as error:
+            return "failed", f"nothing answers at {address} ({error}). Check `temporal.address`."
+        return "ok", f"the server at {address}"
+    program = installed_program("temporal", settings.programs)
+    if program is None:
+        return "warning", "not on this machine yet; `scholar up` downloads it"
+    if fault := _fault_of(str(program), "server", "start-dev", "--help"):
+        return "failed", f"{program} is not a usable Temporal CLI: {fault}"
+    return "ok", str(program)
+
+
+def _sandbox(settings: Settings) -> Finding:
+    instead = 'Studies can set runner = "process", which isolates nothing.'
+    if sys.platform != "linux":
+        return "warning", f"bubblewrap runs on Linux only. {instead}"
+    program = installed_program("bwrap", settings.programs)
+    if program is None:
+        return "warning", "bubblewrap is not on this machine yet; the first study downloads it"
+    isolation = ("--unshare-all", "--cap-drop", "ALL", "--ro-bind", "/", "/", "--proc", "/proc")
+    if fault := _fault_of(str(program), *isolation, "true"):
+        return "warning", f"{program} cannot run here ({fault}). {instead}"
+    return "ok", str(program)
+
+
+def _typesetter() -> Finding:
+    script = "import typst; assert typst.compile(b'x').startswith(b'%PDF')"
+    if fault := _fault_of(sys.executable, "-P", "-c", script):
+        return "failed", f"Typst cannot make a PDF: {fault}. Install Durable Scholar again."
+    return "ok", "Typst makes PDFs"
+
+
+def _latexmk() -> Finding:
+    if program := shutil.which("latexmk"):
+        return "ok", program
+    return "warning", "not on PATH; only a manuscript in your own LaTeX needs it"
+
+
+def _stack(home: Home, profile: str | None) -> Finding:
+    state, alive = read_state(home), running(home)
+    if not alive:
+        return "ok", "not running; the next command that needs it starts it"
+    if state is None or (not state.ready and "supervisor" in alive):
+        return "warning", "starting"
+    if missing := sorted(state.roles - alive.keys()):
+        return "warning", f"no {' or '.join(missing)} process; the next command repairs that"
+    if running_stack(home) is None:
+        return "warning", f"the API does not answer at {state.url}. See {home.logs}."
+    if difference := outdated(home, state, profile):
+        return "warning", f"running, but {difference}; the next command replaces it"
+    return "ok", "running"
+
+
+def _fault_of(*command: str) -> str | None:
+    try:
+        ran = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PROBE_TIMEOUT
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    if ran.returncode == 0:
+        return None
+    said = ran.stderr.decode(errors="replace").strip().splitlines()
+    return said[-1] if said else f"exit status {ran.returncode}"

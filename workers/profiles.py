@@ -1,0 +1,117 @@
+"""Reads a profile. Later layers win: defaults, `profile.toml`, `SCHOLAR_*` variables, flags."""
+
+import difflib
+import io
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dotenv.parser import parse_stream
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
+
+from activities.home import Home
+from domain.errors import Code, ScholarError
+from domain.validation import decode, nearest, parse_toml, validate
+from workers.settings import DEFAULT_PROFILE, Profile, Settings, every_setting
+
+_PREFIX = "SCHOLAR_"
+_INVALID = Code.INVALID_SETTINGS
+
+Layer = Mapping[str, Any]
+
+
+class _Variables(Profile, BaseSettings):  # type: ignore[misc]
+    """Tells pydantic-settings which variables hold a list."""
+
+
+def load_settings(
+    home: Home, profile: str | None = None, overrides: Layer | None = None
+) -> Settings:
+    """`overrides` are the flags, shaped like the file: `{"api": {"port": 8000}}`."""
+    name = _existing(home, profile)
+    path = profile_file(home, name)
+    layers = [
+        (str(path), parse_toml(_read(path), str(path), _INVALID)),
+        _variables(),
+        ("the command line", overrides or {}),
+    ]
+    merged: Layer = {}
+    for source, layer in layers:
+        # Validated layer by layer, so that a fault is blamed on the one that brought it.
+        merged = _merge(merged, layer)
+        tables = validate(Profile, merged, source, _INVALID)
+    return Settings(**dict(tables), profile=name)
+
+
+def profile_secrets(home: Home, profile: str) -> dict[str, str]:
+    """The profile's `.env`. Values are taken as written: `$` is not expanded."""
+    path = profile_file(home, _existing(home, profile)).with_name(".env")
+    secrets = {}
+    for entry in parse_stream(io.StringIO(decode(_read(path), str(path), _INVALID))):
+        if entry.key and entry.value is not None:
+            secrets[entry.key] = entry.value
+        elif entry.key or entry.error:
+            # The line itself is not shown: it may hold a secret.
+            text = entry.original.string
+            line = entry.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+            raise ScholarError(_INVALID, f"{path}, line {line}: write it as NAME=value.")
+    return secrets
+
+
+def profile_file(home: Home, profile: str) -> Path:
+    return home.profiles / profile / "profile.toml"
+
+
+def _existing(home: Home, profile: str | None) -> str:
+    name = profile or os.environ.get("SCHOLAR_PROFILE") or DEFAULT_PROFILE
+    known = {DEFAULT_PROFILE, *(file.parent.name for file in home.profiles.glob("*/profile.toml"))}
+    if name not in known:
+        raise ScholarError(
+            _INVALID,
+            f"there is no profile named `{name}`. Create {profile_file(home, name)}, "
+            f"or choose one of: {', '.join(sorted(known))}.",
+        )
+    return name
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
+    except OSError as error:
+        raise ScholarError(_INVALID, f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _variables() -> tuple[str, Layer]:
+    known = ["__".join(key) for key, _ in every_setting()]
+    named = []
+    for variable in sorted(name for name in os.environ if name.startswith(_PREFIX)):
+        key = variable.removeprefix(_PREFIX).lower()
+        if key in known:
+            named.append(variable)
+        # The prefix is not ours alone (SCHOLAR_API_KEY), so only a likely setting is refused.
+        elif "__" in key or difflib.get_close_matches(key, known, cutoff=0.85):
+            raise ScholarError(
+                _INVALID,
+                f"the variable {variable} is not a setting. The nearest valid one is "
+                f"{_PREFIX}{nearest(key, known).upper()}.",
+            )
+    source = EnvSettingsSource(
+        _Variables, env_prefix=_PREFIX, env_nested_delimiter="__", env_ignore_empty=True
+    )
+    source.env_vars = {name.lower(): os.environ[name] for name in named if os.environ[name]}
+    blame = " or ".join(named)
+    try:
+        return blame, source()
+    except SettingsError:
+        raise ScholarError(_INVALID, f'{blame}: write a list as JSON: ["a", "b"].') from None
+
+
+def _merge(lower: Layer, upper: Layer) -> Layer:
+    merged = dict(lower)
+    for key, value in upper.items():
+        both_tables = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = _merge(merged[key], value) if both_tables else value
+    return merged

@@ -1,0 +1,112 @@
+"""All that a profile can set. Validation, `config schema` and the reference come from here."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ByteSize, Field, StringConstraints
+from pydantic.fields import FieldInfo
+
+from activities.settings import WorkSettings
+from domain.units import Seconds
+from domain.values import Value
+from workflows.settings import WorkflowSettings
+
+DEFAULT_PROFILE = "local"
+
+Port = Annotated[int, Field(ge=1, le=65535)]
+Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Url = Annotated[Word, StringConstraints(pattern=r"^https?://[^\s/]+\S*$")]
+HostAndPort = Annotated[Word, StringConstraints(pattern=r"^[^\s/]+:\d{1,5}$")]
+
+
+class ApiSettings(Value):
+    host: Word = "127.0.0.1"
+    """The address that the API listens on."""
+    port: Port | None = None
+    """The API's port. Default: one that follows from the home's path."""
+    allowed_hosts: tuple[Word, ...] = ("127.0.0.1", "localhost", "[::1]")
+    """The names that a request's Host header may hold."""
+    max_body_size: ByteSize = Field(default=ByteSize(2**20), gt=0)
+    """The largest request body."""
+    requests_per_minute: int = Field(default=12_000, gt=0)
+    """The most requests from one caller."""
+    command_timeout: Seconds = 120
+    """How long a request waits for the result of its command."""
+    signature_lifetime: Seconds = 600
+    """How long a command that the API has signed stays valid."""
+    gate_signature_lifetime: Seconds = 86_400
+    """How long the output of `scholar gate sign` stays valid."""
+
+
+class TemporalSettings(Value):
+    address: HostAndPort | None = None
+    """`host:port` of an existing Temporal server. Default: the stack runs its own."""
+    namespace: Word = "default"
+    """The Temporal namespace."""
+    task_queue: Word = "scholar"
+    """The task queue. Two homes on one server each need their own."""
+    ui_url: Url | None = None
+    """Where people open the Temporal UI. Default: that of the stack's own server."""
+    port: Port | None = None
+    """The port of the stack's own server. Default: one that follows from the home's path."""
+    ui_port: Port | None = None
+    """The port of its UI. Default: one that follows from the home's path."""
+    retention: Annotated[Seconds, Field(ge=86_400)] = 3650 * 86_400
+    """How long the stack's own server keeps the history of a closed workflow."""
+    connect_timeout: Seconds = 60
+    """How long a worker or the API waits for the server when it starts."""
+
+
+class StackSettings(Value):
+    start_timeout: Seconds = 120
+    """How long the stack may take to start or to answer, downloads aside."""
+    stop_timeout: Seconds = 10
+    """How long a process may take to stop before it is killed."""
+    max_restarts: int = Field(default=20, ge=0)
+    """How often one process is restarted within `restart_window` before the stack gives up."""
+    restart_window: Seconds = 600
+    """The time over which restarts are counted."""
+    max_restart_delay: Seconds = 10
+    """The longest pause before a restart. The pause doubles each time, from 0.1 s."""
+
+
+class TelemetrySettings(Value):
+    endpoint: Url | None = None
+    """An OTLP/HTTP collector for traces. Default: `OTEL_EXPORTER_OTLP_ENDPOINT`, else no export."""
+    timeout: Seconds = 3
+    """How long one export may take."""
+
+
+class LoggingSettings(Value):
+    level: Literal["debug", "info", "warning", "error"] = "info"
+    """The least severe level that is logged."""
+    format: Literal["json", "console"] | None = None
+    """The form of log lines. Default: `console` on a terminal, else `json`."""
+    max_file_size: ByteSize = Field(default=ByteSize(10 * 2**20), gt=0)
+    """The size at which a log of the stack starts afresh. One older file is kept."""
+
+
+class Profile(WorkSettings):
+    """The tables of `profile.toml`."""
+
+    api: ApiSettings = ApiSettings()
+    temporal: TemporalSettings = TemporalSettings()
+    workflows: WorkflowSettings = WorkflowSettings()
+    stack: StackSettings = StackSettings()
+    telemetry: TelemetrySettings = TelemetrySettings()
+    logging: LoggingSettings = LoggingSettings()
+
+
+class Settings(Profile):
+    """A profile with all its layers applied."""
+
+    profile: str = DEFAULT_PROFILE
+
+
+def every_setting(table: type[BaseModel] = Profile) -> Iterator[tuple[tuple[str, ...], FieldInfo]]:
+    """Each setting with its key, in the order of the schema."""
+    for name, field in table.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
+            yield from (((name, *key), leaf) for key, leaf in every_setting(field.annotation))
+        else:
+            yield (name,), field

@@ -1,0 +1,1 @@
+"""The local stack: Temporal, a worker and the API under one supervisor."""

@@ -1,0 +1,103 @@
+"""Starts a supervisor in the background, and stops a stack."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import asdict
+
+from activities.home import Home
+from activities.programs.locate import find_program
+from domain.errors import Code, ScholarError
+from workers.profiles import load_settings
+from workers.settings import StackSettings
+from workers.stack.logs import failure, log_file
+from workers.stack.ports import usual_ports
+from workers.stack.processes import Role, end, holder, running, starting
+from workers.stack.state import StackState, profile_hash, read_state, state_file
+from workers.stack.supervisor import Plan
+
+
+def make_plan(home: Home, profile: str | None) -> Plan:
+    """Does in the foreground what a person should see: bad settings, and a download's progress."""
+    settings = load_settings(home, profile)
+    temporal, usual = settings.temporal, usual_ports(home.root)
+    return Plan(
+        profile=settings.profile,
+        profile_hash=profile_hash(home, settings.profile),
+        program=None if temporal.address else str(find_program("temporal", settings.programs)),
+        namespace=temporal.namespace,
+        task_queue=temporal.task_queue,
+        retention=temporal.retention,
+        api_host=settings.api.host,
+        ports=[
+            settings.api.port or usual[0],
+            temporal.port or usual[1],
+            temporal.ui_port or usual[2],
+            usual[3],
+        ],
+        max_log_size=settings.logging.max_file_size,
+        **settings.stack.model_dump(),
+    )
+
+
+def launch(home: Home, plan: Plan, start_lock: int) -> StackState:
+    """Replaces whatever is left of a stack with a new one, and returns when that is ready."""
+    _end_all(home, plan.stop_timeout)
+    log = log_file(home, "supervisor")
+    with log.open("ab") as output:
+        offset = output.tell()
+        # The supervisor shares the start lock, so an interrupted command leaves no gap.
+        report = subprocess.run(
+            [sys.executable, "-P", "-m", "workers.stack.supervisor", str(start_lock)],
+            input=json.dumps(asdict(plan)).encode(),
+            stdout=subprocess.PIPE,
+            stderr=output,
+            pass_fds=[start_lock],
+            start_new_session=True,
+            cwd="/",
+            env={**os.environ, "SCHOLAR_HOME": str(home.root)},
+        ).stdout
+    if not report:
+        raise failure(home, "supervisor", offset)
+    outcome = json.loads(report)
+    if "error" in outcome:
+        raise ScholarError(Code(outcome["error"]), outcome["message"])
+    return StackState(**outcome)
+
+
+def stop_stack(home: Home) -> dict[Role, int]:
+    """Stops the stack's own processes and says which they were. Jobs go on."""
+    if not home.run.is_dir():
+        return {}
+    state = read_state(home)
+    try:
+        patience = load_settings(home, state and state.profile).stack.stop_timeout
+    except ScholarError:  # A broken profile must not keep the stack alive.
+        patience = StackSettings().stop_timeout
+    stopped = running(home)
+    _end_supervisor(home, patience)  # One that is still starting holds the lock.
+    with starting(home):
+        _end_all(home, patience)
+    return stopped
+
+
+def _end_supervisor(home: Home, patience: float) -> None:
+    # It needs its own patience for its children first.
+    end(lambda: list(filter(None, [holder(home, "supervisor")])), 2 * patience)
+
+
+def _end_all(home: Home, patience: float) -> None:
+    _end_supervisor(home, patience)
+    # Orphans. A worker stops cleanly only while its server still answers.
+    end(
+        lambda: [pid for role, pid in running(home).items() if pid and role != "temporal"], patience
+    )
+    end(lambda: list(filter(None, running(home).values())), patience, ask_first=False)
+    if left := running(home):
+        raise ScholarError(
+            Code.STACK_UNAVAILABLE,
+            f"the stack's {', '.join(left)} cannot be stopped from here. If it runs in another "
+            "container, use it there or run `scholar down` there.",
+        )
+    state_file(home).unlink(missing_ok=True)

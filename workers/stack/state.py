@@ -1,0 +1,92 @@
+"""What a supervisor publishes in `run/stack.json`: the real addresses, and what it runs."""
+
+import hashlib
+import json
+import os
+import sys
+from dataclasses import asdict, dataclass, fields
+from functools import cache
+from pathlib import Path
+
+from activities.home import Home
+from workers.stack.processes import Role
+
+_FORMAT = 1
+_PACKAGES = ("domain", "outbox", "activities", "workflows", "workers", "scholar")
+
+
+@dataclass(frozen=True)
+class StackState:
+    installation: str
+    code: str
+    """Changes when the installation is upgraded or edited."""
+    profile: str
+    profile_hash: str
+    variables: dict[str, str]
+    """The `SCHOLAR_*` settings that it was started with."""
+    started: float
+    ready: bool
+    pids: dict[str, int]
+    """For people to read. The product asks the kernel, which is never out of date."""
+    api: str
+    temporal: str | None
+    """None when the profile names an existing server."""
+    temporal_ui: str | None
+
+    @property
+    def url(self) -> str:
+        return f"http://{self.api}"
+
+    @property
+    def roles(self) -> set[Role]:
+        own_server: set[Role] = {"temporal"} if self.temporal else set()
+        return {"supervisor", "worker", "api", *own_server}
+
+
+def state_file(home: Home) -> Path:
+    return home.run / "stack.json"
+
+
+def encode(state: StackState) -> bytes:
+    return json.dumps({"format": _FORMAT, **asdict(state)}, indent=2).encode()
+
+
+def read_state(home: Home) -> StackState | None:
+    """The last state that was published. Its processes may be gone."""
+    try:
+        stored = json.loads(state_file(home).read_bytes())
+        if stored["format"] == _FORMAT:
+            return StackState(**{field.name: stored[field.name] for field in fields(StackState)})
+    except (OSError, ValueError, LookupError, TypeError):
+        pass
+    return None
+
+
+def this_installation() -> str:
+    return os.path.realpath(sys.prefix)
+
+
+@cache
+def this_code() -> str:
+    """A stamp of the source files. The version number would miss a `git pull` in a clone."""
+    root = Path(__file__).parents[2]
+    stamps = sorted(
+        f"{folder}/{name} {os.lstat(f'{folder}/{name}').st_mtime_ns}"
+        for package in _PACKAGES
+        for folder, _, names in os.walk(root.resolve() / package)
+        for name in names
+        if name.endswith(".py")
+    )
+    return hashlib.sha256(os.fsencode("\n".join(stamps))).hexdigest()
+
+
+def profile_hash(home: Home, profile: str) -> str:
+    try:
+        content = (home.profiles / profile / "profile.toml").read_bytes()
+    except OSError:
+        content = b""
+    return hashlib.sha256(content).hexdigest()
+
+
+def setting_variables() -> dict[str, str]:
+    return {k: v for k, v in os.environ.items() if k.startswith("SCHOLAR_") and "__" in k and v}

@@ -1,0 +1,116 @@
+"""The embedded Temporal server: its command line, its store, and a way to run one alone."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from domain.errors import Code, ScholarError
+from workers.stack.ports import LOOPBACK, ask, dial, free_ports
+from workers.stack.processes import wait_until
+
+SEARCH_ATTRIBUTES = ("ScholarProject", "ScholarState", "ScholarGate")
+
+_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL")
+_TUNING = (
+    # The stock server throttles its own task queues, which makes each activity take 90 ms.
+    "history.transferProcessorMaxPollRPS=1000",
+    "history.timerProcessorMaxPollRPS=1000",
+    "system.enableActivityEagerExecution=true",
+    "matching.numTaskqueueReadPartitions=1",
+    "matching.numTaskqueueWritePartitions=1",
+    # Otherwise the server reports to its makers.
+    "frontend.enableServerVersionCheck=false",
+)
+
+
+@dataclass(frozen=True)
+class TemporalServer:
+    program: Path
+    folder: Path
+    port: int
+    ui_port: int
+    http_port: int
+    namespace: str
+    retention: float
+
+    @property
+    def address(self) -> str:
+        return dial(LOOPBACK, self.port)
+
+    @property
+    def ui_url(self) -> str:
+        return f"http://{dial(LOOPBACK, self.ui_port)}"
+
+    @property
+    def command(self) -> list[str]:
+        return [
+            *(str(self.program), "server", "start-dev", f"--ip={LOOPBACK}", f"--port={self.port}"),
+            *(f"--ui-port={self.ui_port}", f"--http-port={self.http_port}"),
+            # Relative to `folder`, since the server puts this name into a URL unescaped.
+            "--db-filename=store.sqlite",
+            *(f"--namespace={self.namespace}", "--log-level=warn", "--log-format=json"),
+            *("--disable-config-file", "--disable-config-env"),
+            *(f"--search-attribute={name}=Keyword" for name in SEARCH_ATTRIBUTES),
+            *(f"--sqlite-pragma={pragma}" for pragma in _PRAGMAS),
+            *(f"--dynamic-config-value={value}" for value in _TUNING),
+        ]
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """Without the user's TEMPORAL_*, OTEL_* and proxy variables, which the server obeys."""
+        return {name: os.environ[name] for name in ("PATH", "HOME", "TMPDIR") if name in os.environ}
+
+    @property
+    def has_store(self) -> bool:
+        return all((self.folder / name).exists() for name in ("store.sqlite", "set-up"))
+
+    def prepare_store(self) -> None:
+        # The server creates its tables only with a new file, so it could never open a store
+        # whose first start was cut short.
+        if not self.has_store:
+            shutil.rmtree(self.folder, ignore_errors=True)
+            self.folder.mkdir(parents=True, exist_ok=True)
+
+    def finish_setup(self) -> bool:
+        """Sets the retention. False while the server does not answer yet."""
+        config = {"workflowExecutionRetentionTtl": f"{self.retention:.0f}s"}
+        if not self._ask("update", {"config": config}):
+            return False
+        (self.folder / "set-up").touch()
+        return True
+
+    def is_polled(self, task_queue: str) -> bool:
+        return bool(self._ask(f"task-queues/{quote(task_queue, safe='')}").get("pollers"))
+
+    def _ask(self, path: str, body: object = None) -> dict[str, object]:
+        namespace = f"/api/v1/namespaces/{quote(self.namespace, safe='')}"
+        return ask(dial(LOOPBACK, self.http_port), f"{namespace}/{path}", body)
+
+
+@contextmanager
+def temporal_server(program: Path, folder: Path, timeout: float = 60) -> Iterator[TemporalServer]:
+    """Runs a server on free ports, with no stack around it. Its store and log go in `folder`."""
+    port, ui_port, http_port = free_ports([(LOOPBACK, 0)] * 3)
+    server = TemporalServer(program, folder / "store", port, ui_port, http_port, "default", 86_400)
+    server.prepare_store()
+    log = folder / "temporal.log"
+    with (
+        log.open("ab") as output,
+        subprocess.Popen(
+            server.command, cwd=server.folder, env=server.environment, stdout=output, stderr=output
+        ) as process,
+    ):
+        try:
+            settled = wait_until(
+                lambda: process.poll() is not None or server.finish_setup(), timeout
+            )
+            if not settled or process.returncode is not None:
+                raise ScholarError(Code.STACK_UNAVAILABLE, f"Temporal did not start. See {log}.")
+            yield server
+        finally:
+            process.kill()
