@@ -1,9 +1,10 @@
 """All that a profile can set. Validation, `config schema` and the reference come from here."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ByteSize, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, ByteSize, Field, StringConstraints
 from pydantic.fields import FieldInfo
 
 from activities.settings import WorkSettings
@@ -13,10 +14,20 @@ from workflows.settings import WorkflowSettings
 
 DEFAULT_PROFILE = "local"
 
+
+def _shaped(pattern: str, advice: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(advice)
+        return text
+
+    return AfterValidator(check)
+
+
 Port = Annotated[int, Field(ge=1, le=65535)]
 Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Url = Annotated[Word, StringConstraints(pattern=r"^https?://[^\s/]+\S*$")]
-HostAndPort = Annotated[Word, StringConstraints(pattern=r"^[^\s/]+:\d{1,5}$")]
+Url = Annotated[Word, _shaped(r"https?://[^\s/]+\S*", "write a URL, with http:// or https://.")]
+HostAndPort = Annotated[Word, _shaped(r"[^\s/]+:\d{1,5}", "write it as host:port.")]
 
 
 class ApiSettings(Value):
@@ -86,6 +97,13 @@ class LoggingSettings(Value):
     """The size at which a log of the stack starts afresh. One older file is kept."""
 
 
+class InitSettings(Value):
+    max_files: int = Field(default=20_000, gt=0)
+    """The number of files at which `scholar init` stops opening more folders."""
+    max_script_size: ByteSize = ByteSize(2**20)
+    """The largest Python file that it reads."""
+
+
 class Profile(WorkSettings):
     """The tables of `profile.toml`."""
 
@@ -95,6 +113,7 @@ class Profile(WorkSettings):
     stack: StackSettings = StackSettings()
     telemetry: TelemetrySettings = TelemetrySettings()
     logging: LoggingSettings = LoggingSettings()
+    init: InitSettings = InitSettings()
 
 
 class Settings(Profile):

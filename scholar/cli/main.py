@@ -10,7 +10,7 @@ from typing import NoReturn
 import typer
 
 from domain.errors import Code, ScholarError
-from scholar.cli import config, stack
+from scholar.cli import config, init, stack
 from scholar.cli.output import JsonFlag, emit, json_wanted, note
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(init.app)
 app.add_typer(stack.app)
 app.add_typer(config.app)
 

@@ -1,0 +1,123 @@
+"""Writes the first `study.toml` of a folder."""
+
+import errno
+import json
+import os
+import re
+import shutil
+import sys
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+from jinja2 import Environment, StrictUndefined
+
+from domain.errors import Code, ScholarError
+from domain.study import STUDY_FILE
+from scholar.starter.commands import Command, guess_command, written
+from scholar.starter.survey import Survey, survey
+from workers.settings import Settings
+
+_HUGGING_FACE = ("transformers", "datasets", "huggingface_hub", "diffusers", "timm", "peft")
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A line that the person has to settle."""
+
+    line: int
+    key: str
+    advice: str
+
+
+@dataclass(frozen=True)
+class Draft:
+    path: Path
+    command: list[str]
+    edits: list[Edit]
+    saw_everything: bool
+
+
+@dataclass(frozen=True)
+class _Cache:
+    path: Path
+
+    @property
+    def mount(self) -> str:
+        inside = self.path.is_relative_to(Path.home())
+        return f"~/{self.path.relative_to(Path.home())}" if inside else str(self.path)
+
+    @property
+    def is_filled(self) -> bool:
+        return any(self.path.glob("hub/*--*"))
+
+
+def write_study(folder: Path, settings: Settings) -> Draft:
+    path = folder / STUDY_FILE
+    if os.path.lexists(path):
+        raise ScholarError(
+            Code.FILE_EXISTS, f"{path} already exists. Edit it, or move it away to start afresh."
+        )
+    found = survey(folder, settings)
+    command = guess_command(found)
+    text = _render(found, command)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            path.unlink(missing_ok=True)
+            raise ScholarError(Code.DISK_FULL, f"no room for {path}. Free some space.") from None
+        raise ScholarError(
+            Code.FILE_UNUSABLE, f"cannot write {path}: {error.strerror}. Name a folder of your own."
+        ) from None
+    edits = [
+        Edit(number, *marked.groups())
+        for number, line in enumerate(text.split("\n"), 1)
+        if (marked := re.fullmatch(r"(\w+) = .*  # EDIT: (.*)", line))
+    ]
+    return Draft(path, command.words, edits, found.is_whole)
+
+
+def _render(found: Survey, command: Command) -> str:
+    env, cache = {}, None
+    if found.imports(*_HUGGING_FACE, "sentence_transformers"):
+        cache = _Cache(_hugging_face_home())
+        env["HF_HOME"] = str(cache.path)
+        if cache.is_filled:
+            env["HF_HUB_OFFLINE"] = "1"
+    if found.mentions("wandb|WandbLogger") or found.imports("wandb"):
+        env |= {"WANDB_MODE": "offline", "WANDB_DIR": "{output}"}
+    templates = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
+    templates.filters.update(toml=_toml, comment=_printable)
+    template = (files("scholar.starter") / "study.toml.j2").read_text(encoding="utf-8")
+    return templates.from_string(template).render(
+        name=_printable(found.folder.name).strip() or "My study",
+        exclude=[f"/{path}/" for path in found.leftovers],
+        bibliography=next(map(written, found.with_suffix(".bib", ".ris")), None),
+        command=command,
+        data=[written(path) + "/" * (found.folder / path).is_dir() for path in found.data],
+        has_sandbox=sys.platform == "linux",
+        uses_gpu=found.mentions(r"cuda(:\d+)?|gpu"),
+        has_gpu=bool(shutil.which("nvidia-smi")),
+        hugging_face=cache,
+        env=env,
+    )
+
+
+def _hugging_face_home() -> Path:
+    """Where huggingface_hub itself looks."""
+    caches = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    return Path(os.environ.get("HF_HOME") or f"{caches}/huggingface").expanduser().absolute()
+
+
+def _toml(value: str | list[str]) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    text = _printable(value)
+    return f"'{text}'" if "\\" in text and "'" not in text else json.dumps(text, ensure_ascii=False)
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
