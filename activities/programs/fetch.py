@@ -54,7 +54,7 @@ async def _fetch(channel: str, spec: str, prefix: Path) -> None:
             prefix,
             cache_dir=scratch / "packages",
             show_progress=False,
-            reporter=_Bar(progress, task),
+            reporter=_Bar(progress, task),  # type: ignore[abstract]  # The rest do nothing.
         )
     shutil.rmtree(scratch)
 

@@ -20,6 +20,7 @@ from workers.stack.state import (
     this_code,
     this_installation,
 )
+from workers.stack.temporal import has_store
 
 __all__ = ["ensure_stack", "outdated", "prepare_home", "profile_in_use", "running_stack"]
 
@@ -91,7 +92,9 @@ def _suits(home: Home, state: StackState, profile: str | None) -> bool:
 
 
 def _is_whole(home: Home, state: StackState) -> bool:
-    return state.ready and state.roles <= running(home).keys() and serves(home, state.api)
+    if not state.ready or (state.temporal and not has_store(home.temporal)):
+        return False
+    return state.roles <= running(home).keys() and serves(home, state.api)
 
 
 def _recovered(home: Home, timeout: float) -> StackState | None:

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from activities.home import Home
 from activities.programs.locate import find_program
 from domain.errors import Code, ScholarError
+from outbox.disk import reporting_full_disk
 from workers.profiles import load_settings
 from workers.settings import StackSettings
 from workers.stack.logs import failure, log_file
@@ -45,7 +46,7 @@ def launch(home: Home, plan: Plan, start_lock: int) -> StackState:
     """Replaces whatever is left of a stack with a new one, and returns when that is ready."""
     _end_all(home, plan.stop_timeout)
     log = log_file(home, "supervisor")
-    with log.open("ab") as output:
+    with reporting_full_disk(), log.open("ab") as output:
         offset = output.tell()
         # The supervisor shares the start lock, so an interrupted command leaves no gap.
         report = subprocess.run(
@@ -72,7 +73,7 @@ def stop_stack(home: Home) -> dict[Role, int]:
         return {}
     state = read_state(home)
     try:
-        patience = load_settings(home, state and state.profile).stack.stop_timeout
+        patience = load_settings(home, state.profile if state else None).stack.stop_timeout
     except ScholarError:  # A broken profile must not keep the stack alive.
         patience = StackSettings().stop_timeout
     stopped = running(home)
@@ -89,9 +90,12 @@ def _end_supervisor(home: Home, patience: float) -> None:
 
 def _end_all(home: Home, patience: float) -> None:
     _end_supervisor(home, patience)
-    # Orphans. A worker stops cleanly only while its server still answers.
+    state = read_state(home)
+    # Orphans. A worker can stop cleanly only while its server still answers.
     end(
-        lambda: [pid for role, pid in running(home).items() if pid and role != "temporal"], patience
+        lambda: [pid for role, pid in running(home).items() if pid and role != "temporal"],
+        patience,
+        ask_first="temporal" in running(home) or not (state and state.temporal),
     )
     end(lambda: list(filter(None, running(home).values())), patience, ask_first=False)
     if left := running(home):

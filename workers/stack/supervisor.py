@@ -25,7 +25,7 @@ from workers.stack.logs import failure, log_file, rotate
 from workers.stack.ports import LOOPBACK, dial, free_ports, is_free
 from workers.stack.processes import ROLES, Role, claim, end, lock_file, wait_until
 from workers.stack.proof import serves
-from workers.stack.temporal import TemporalServer
+from workers.stack.temporal import TemporalServer, has_store
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,8 @@ class Supervisor:
                 on_ready(self._publish(ready=True))
                 while not self._is_over() and self._keep_up():
                     time.sleep(0.2)
+                if not self._is_over():
+                    self._publish(ready=False)
                 self._stop_all()
         finally:
             self._stop_all()
@@ -185,7 +187,7 @@ class Supervisor:
         """One round of care. False when the whole stack has to start afresh."""
         for role in ROLES:
             rotate(log_file(self._home, role), self._plan.max_log_size)
-        if (server := self._server) and not server.has_store:
+        if (server := self._server) and not has_store(server.folder):
             _log("warning", "Temporal's store is gone")
             return False
         for role in self._dead():
@@ -215,7 +217,9 @@ class Supervisor:
             processes = (self._children[r].process for r in roles if r in self._children)
             return [process.pid for process in processes if process.poll() is None]
 
-        end(lambda: alive("worker", "api"), self._plan.stop_timeout)
+        # A worker can stop cleanly only while its server still answers.
+        can_ask = "temporal" not in self._dead()
+        end(lambda: alive("worker", "api"), self._plan.stop_timeout, ask_first=can_ask)
         # Temporal takes seconds to stop when asked, and its store is safe without that.
         end(lambda: alive("temporal"), self._plan.stop_timeout, ask_first=False)
         self._children.clear()

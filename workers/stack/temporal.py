@@ -28,6 +28,10 @@ _TUNING = (
 )
 
 
+def has_store(folder: Path) -> bool:
+    return all((folder / name).exists() for name in ("store.sqlite", "set-up"))
+
+
 @dataclass(frozen=True)
 class TemporalServer:
     program: Path
@@ -65,14 +69,10 @@ class TemporalServer:
         """Without the user's TEMPORAL_*, OTEL_* and proxy variables, which the server obeys."""
         return {name: os.environ[name] for name in ("PATH", "HOME", "TMPDIR") if name in os.environ}
 
-    @property
-    def has_store(self) -> bool:
-        return all((self.folder / name).exists() for name in ("store.sqlite", "set-up"))
-
     def prepare_store(self) -> None:
         # The server creates its tables only with a new file, so it could never open a store
         # whose first start was cut short.
-        if not self.has_store:
+        if not has_store(self.folder):
             shutil.rmtree(self.folder, ignore_errors=True)
             self.folder.mkdir(parents=True, exist_ok=True)
 
