@@ -5,20 +5,60 @@ bundle holds, says where each token is.
 """
 
 import re
+from typing import Literal
 
 from domain.values import Value
 
-_TOKEN = re.compile(r"\{@[^{}]+\}")
+STUDY = "{@study}"
+HOME = "{@home}"
+TOKEN = re.compile(r"\{@[^{}]+\}")
 _ABSOLUTE = re.compile(r"(?<![\w.~}/:…>)\]-])/(?:[^\s/'\"`]+/)+(?=[^\s/'\"`])")
 
 
+class OwnCode(Value):
+    """What editable installs import from the study folder, by path relative to it."""
+
+    folders: tuple[str, ...] = ()
+    """Entries of `sys.path`."""
+    modules: dict[str, str] = {}
+    """Where each package or module is, without a suffix."""
+
+
+class Toolchain(Value):
+    """Where one experiment's program and environment are on this machine."""
+
+    launch: str | None = None
+    """What replaces the command's first word. None for a program in the study folder."""
+    interpret: bool = False
+    """Whether `python` runs that program, whatever its first line names."""
+    binary: str | None = None
+    """The file that is pinned by its hash, when the program is not Python."""
+    python: str | None = None
+    roots: tuple[str, ...] = ()
+    """What a job must be able to read."""
+    watched: tuple[str, ...] = ()
+    """The folders in which installing a package leaves a trace."""
+    variables: dict[str, str] = {}
+    """What activating the environment would set."""
+    own: OwnCode = OwnCode()
+    local: dict[str, str] = {}
+    """The environment that stands for one in the study folder, by that one's relative path."""
+
+
 class Site(Value):
+    format: Literal[1] = 1
     folder: str
     """The study folder."""
     search_path: str
     """The PATH of the person who ran the study."""
     places: dict[str, str] = {}
     """Absolute paths by token, braces included."""
+    sources: dict[str, str] = {}
+    """Where each data path and mount is. A job is given these, never a path that a plan names."""
+    links: dict[str, tuple[str, ...]] = {}
+    """By data path, the symbolic links in it that lead elsewhere."""
+    toolchains: dict[str, Toolchain] = {}
+    """By experiment."""
 
     def conceal(self, text: str) -> str:
         """Writes each known path as its token. The longest path wins."""
@@ -29,7 +69,7 @@ class Site(Value):
         return re.sub(rf"(?<![\w.}}])(?:{paths})(?![\w-]|\.\w)", lambda m: tokens[m[0]], text)
 
     def reveal(self, text: str) -> str:
-        return _TOKEN.sub(lambda match: self.places.get(match[0], match[0]), text)
+        return TOKEN.sub(lambda match: self.places.get(match[0], match[0]), text)
 
 
 def without_paths(message: str) -> str:

@@ -1,0 +1,140 @@
+"""Pins files that are used in place. Each is read once, and again only after it has changed."""
+
+import hashlib
+import json
+import os
+import stat
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from activities.capture.ignoring import is_clutter
+from activities.capture.paths import printable
+from activities.capture.stamps import Stamp, cache_file, fingerprint, one_at_a_time
+from activities.home import Home
+from domain.errors import Code, ScholarError
+from domain.plans import DataPin
+from domain.values import File, Tree, Value
+from outbox.blobs import Blobs
+from outbox.disk import write_atomically
+
+
+class _Summary(Value):
+    """The first line of a cache file, which is all that unchanged data needs."""
+
+    fingerprint: str
+    pin: DataPin
+
+
+@dataclass
+class Data:
+    """A file or folder. Links are followed, since a job reads what they lead to."""
+
+    name: str
+    source: Path
+    apart: Collection[Path] = ()
+    """Folders that are no part of the data even when they lie in it, by real path."""
+    max_files: int | None = None
+    links: dict[Path, Path] = field(default_factory=dict)
+    """Filled by `pin`: each link in the data, and the real path that it leads to."""
+
+    def pin(self, home: Home, blobs: Blobs) -> DataPin:
+        cached = cache_file(home, "data-1", str(self.source))
+        try:
+            now = fingerprint(self._stamps())
+            if (pin := _recall(cached, now, blobs)) is None:
+                with one_at_a_time(cached):
+                    pin = _recall(cached, now, blobs) or self._hash(cached, blobs)
+        except (FileNotFoundError, NotADirectoryError) as error:
+            raise ScholarError(
+                Code.DATA_MISSING,
+                f"the data {self._named(error)} does not exist, or is a link to nothing. Put it "
+                "there, or correct `data` in study.toml.",
+            ) from None
+        except OSError as error:
+            raise ScholarError(
+                Code.FILE_UNUSABLE,
+                f"the data {self._named(error)} cannot be read: {error.strerror}.",
+            ) from None
+        return pin.but(path=self.name)
+
+    def _named(self, error: OSError) -> str:
+        path = Path(error.filename or self.source)
+        inside = path.relative_to(self.source) if path.is_relative_to(self.source) else ""
+        return printable(str(Path(self.name, inside)))
+
+    def _stamps(self) -> Iterator[tuple[str, Stamp]]:
+        status = self.source.stat()
+        if stat.S_ISREG(status.st_mode):
+            yield "", Stamp.of(status)
+            return
+        if not stat.S_ISDIR(status.st_mode):
+            raise ScholarError(
+                Code.FILE_UNUSABLE, f"the data {self.name} is neither a file nor a folder."
+            )
+        for count, found in enumerate(self._walk("", (self.source.resolve(),)), 1):
+            if self.max_files is not None and count > self.max_files:
+                raise ScholarError(
+                    Code.LIMIT_EXCEEDED,
+                    f"the data {self.name} has more than {self.max_files:,} files. Raise "
+                    "`snapshot.max_data_files`, or list it under `mounts`, which are not pinned.",
+                )
+            yield found
+
+    def _walk(self, prefix: str, trail: tuple[Path, ...]) -> Iterator[tuple[str, Stamp]]:
+        with os.scandir(self.source / prefix) as entries:
+            listed = sorted(entries, key=lambda entry: entry.name)
+        for entry in listed:
+            if is_clutter(entry.name):
+                continue
+            status, real = entry.stat(), None
+            if entry.is_symlink():
+                real = Path(entry.path).resolve()
+                if real in self.apart or any(folder.is_relative_to(real) for folder in trail):
+                    continue
+                self.links[Path(entry.path)] = real
+            if stat.S_ISREG(status.st_mode):
+                yield prefix + entry.name, Stamp.of(status)
+            elif stat.S_ISDIR(status.st_mode):
+                real = real or trail[-1] / entry.name
+                if real not in self.apart:
+                    yield from self._walk(f"{prefix}{entry.name}/", (*trail, real))
+
+    def _hash(self, cached: Path, blobs: Blobs) -> DataPin:
+        known: dict[Stamp, str] = {}
+        with suppress(OSError, ValueError, TypeError, IndexError):
+            known = {
+                Stamp(*row[1:]): row[0] for row in json.loads(cached.read_bytes().split(b"\n")[1])
+            }
+        stamps = list(self._stamps())
+        files = []
+        for name, stamp in stamps:
+            if stamp not in known:
+                stamp.settle()
+                known[stamp] = sha256_of(self.source / name)
+            files.append(File(path=printable(name), sha256=known[stamp], size=stamp.size))
+        size = sum(file.size for file in files)
+        if self.source.is_dir():
+            listing = blobs.put_value(Tree(files=tuple(sorted(files, key=lambda file: file.path))))
+            pin = DataPin(path="", kind="folder", sha256=listing.sha256, size=size, listing=listing)
+        else:
+            pin = DataPin(path="", kind="file", sha256=files[0].sha256, size=size)
+        summary = _Summary(fingerprint=fingerprint(stamps), pin=pin).model_dump_json()
+        rows = json.dumps([(known[stamp], *stamp) for _, stamp in stamps])
+        write_atomically(cached, f"{summary}\n{rows}".encode())
+        return pin
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _recall(cached: Path, now: str, blobs: Blobs) -> DataPin | None:
+    with suppress(OSError, ValueError), cached.open("rb") as file:
+        summary = _Summary.model_validate_json(file.readline())
+        listing = summary.pin.listing
+        if summary.fingerprint == now and (listing is None or blobs.has(listing)):
+            return summary.pin
+    return None

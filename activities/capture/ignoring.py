@@ -1,0 +1,87 @@
+"""What a snapshot leaves out: what is never code, and what the researcher's patterns name."""
+
+import os
+import re
+import shutil
+import subprocess
+import zipfile
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+from pathspec import GitIgnoreSpec
+
+EXPORT_MARKER = ".scholar-export"
+BUNDLE_COMMENT = b"durable-scholar bundle"
+
+_CLUTTER = re.compile(
+    r"\.(git|hg|svn|bzr|jj|cache|ipynb_checkpoints|DS_Store)|__pycache__|Thumbs\.db"
+    r"|\.env(rc|\..*)?|.*\.(env|sw[op])|\.nfs[0-9a-f]+"
+)
+_TOOLING = re.compile(
+    r"\.(mypy_cache|pytest_cache|ruff_cache|hypothesis|tox|nox|pixi|eggs|idea|vscode)"
+    r"|node_modules|.*\.(egg-info|py[co])|.*~|\.#.*"
+)
+
+
+def is_clutter(name: str) -> bool:
+    """Version control, caches and `.env` files, which belong neither to code nor to data."""
+    return bool(_CLUTTER.fullmatch(name))
+
+
+def is_environment(folder: Path) -> bool:
+    return any(os.path.lexists(folder / name) for name in ("pyvenv.cfg", "conda-meta"))
+
+
+def is_never_code(path: Path, is_folder: bool) -> bool:
+    if is_clutter(path.name) or _TOOLING.fullmatch(path.name):
+        return True
+    if is_folder:
+        markers = (EXPORT_MARKER, "CACHEDIR.TAG")
+        return is_environment(path) or any(os.path.lexists(path / name) for name in markers)
+    if path.suffix.lower() == ".zip" and path.is_file():
+        with suppress(zipfile.BadZipFile, OSError, ValueError), zipfile.ZipFile(path) as archive:
+            return archive.comment.startswith(BUNDLE_COMMENT)
+    return False
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """Lists of gitignore patterns, innermost first, each with the folder that it is relative to."""
+
+    layers: tuple[tuple[str, GitIgnoreSpec], ...] = ()
+
+    def under(self, prefix: str, lines: Iterable[str]) -> Self:
+        spec = GitIgnoreSpec.from_lines([])
+        for line in lines:
+            # Git skips a malformed pattern, and its `a/**` does not match `a` itself.
+            with suppress(ValueError, re.error):
+                spec += GitIgnoreSpec.from_lines([re.sub(r"/\*\*$", "/**/*", line)])
+        return type(self)(((prefix, spec), *self.layers))
+
+    def verdict(self, path: str, is_folder: bool) -> bool | None:
+        """True to leave the path out, False to take it back in, None when no pattern matches."""
+        for prefix, spec in self.layers:
+            found = spec.check_file(path.removeprefix(prefix) + "/" * is_folder).include
+            if found is not None:
+                return found
+        return None
+
+
+def tracked_by_git(folder: Path, search_path: str, timeout: float) -> frozenset[str]:
+    """The tracked files and the folders above them. Empty outside a repository."""
+    git = shutil.which("git", path=search_path) or shutil.which("git")
+    if git is None or not any(os.path.lexists(p / ".git") for p in (folder, *folder.parents)):
+        return frozenset()
+    listed = subprocess.run(
+        [git, "-c", "core.fsmonitor=false", "ls-files", "-z", "--recurse-submodules"],
+        cwd=folder,
+        env={"PATH": search_path, "HOME": str(Path.home())},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        timeout=timeout,
+    )
+    files = [PurePosixPath(os.fsdecode(name)) for name in listed.stdout.split(b"\0") if name]
+    return frozenset(str(path) for file in files for path in (file, *file.parents))

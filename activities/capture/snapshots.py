@@ -1,0 +1,135 @@
+"""Freezes the code of a study folder as a tree of blobs."""
+
+import hashlib
+import os
+import subprocess
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import ByteSize
+
+from activities.capture.ignoring import Patterns, is_environment, is_never_code, tracked_by_git
+from activities.capture.paths import printable
+from activities.capture.settings import SnapshotSettings
+from domain.errors import Code, ScholarError
+from domain.values import File, Tree
+from outbox.blobs import Blobs
+
+_ADVICE = "If jobs read it, list it under `data` in study.toml. If not, add it to `exclude`."
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    folder: Path
+    apart: Collection[Path]
+    """What is pinned in another way, or is not pinned at all."""
+    exclude: Sequence[str]
+    search_path: str
+    settings: SnapshotSettings
+
+    def take(self, blobs: Blobs) -> Tree:
+        if is_environment(self.folder):
+            raise ScholarError(
+                Code.FILE_UNUSABLE,
+                "the study folder is itself an environment. Make that in a subfolder, as .venv.",
+            )
+        try:
+            # Listing comes first, so a folder past a limit is refused before anything is stored.
+            files = [self._store(name, blobs) for name in self._within_limits()]
+        except subprocess.TimeoutExpired:
+            raise ScholarError(
+                Code.LIMIT_EXCEEDED, "`git ls-files` took longer than `snapshot.program_timeout`."
+            ) from None
+        except OSError as error:
+            name = printable(os.path.relpath(error.filename or self.folder, self.folder))
+            raise ScholarError(
+                Code.FILE_UNUSABLE,
+                f"{name} cannot be read: {error.strerror}. Put that right, or add it to `exclude`.",
+            ) from None
+        return Tree(files=tuple(files))
+
+    def _within_limits(self) -> list[str]:
+        limits = self.settings
+        names: list[str] = []
+        counts, sizes = Counter[str](), Counter[str]()
+        for name, size in self._walk("", Patterns(), ignored=False):
+            if printable(name) != name:
+                raise ScholarError(
+                    Code.FILE_UNUSABLE,
+                    f"the name {printable(name)} is not UTF-8. Rename the file, or `exclude` it.",
+                )
+            if size > limits.max_file_size:
+                raise ScholarError(
+                    Code.LIMIT_EXCEEDED,
+                    f"{name} is {ByteSize(size).human_readable()}, and a file of code may be "
+                    f"{limits.max_file_size.human_readable()} (`snapshot.max_file_size`). "
+                    + _ADVICE,
+                )
+            names.append(name)
+            counts[name.partition("/")[0]] += 1
+            sizes[name.partition("/")[0]] += size
+            if len(names) > limits.max_files:
+                raise _too_much(f"{limits.max_files:,} files (`snapshot.max_files`)", counts)
+        if sizes.total() > limits.max_total_size:
+            most = limits.max_total_size.human_readable()
+            raise _too_much(f"{most} (`snapshot.max_total_size`)", sizes)
+        return sorted(names)
+
+    def _walk(self, prefix: str, patterns: Patterns, ignored: bool) -> Iterator[tuple[str, int]]:
+        gitignore = self.folder / prefix / ".gitignore"
+        if gitignore.is_file():
+            lines = gitignore.read_text("utf-8-sig", "surrogateescape").splitlines()
+            patterns = patterns.under(prefix, lines)
+        with os.scandir(self.folder / prefix) as entries:
+            listed = sorted(entries, key=lambda entry: entry.name)
+        for entry in listed:
+            name, path = prefix + entry.name, Path(entry.path)
+            is_link, is_folder = entry.is_symlink(), os.path.isdir(entry)  # noqa: PTH112
+            if path in self.apart or (is_link and any(path in p.parents for p in self.apart)):
+                continue
+            chosen = self._excluded.verdict(name, is_folder)
+            hidden = chosen is None and (ignored or bool(patterns.verdict(name, is_folder)))
+            if chosen or (hidden and name not in self._wanted) or is_never_code(path, is_folder):
+                continue
+            if is_folder and not is_link:
+                yield from self._walk(f"{name}/", patterns, hidden)
+            elif is_link or entry.is_file():  # A FIFO, socket or device has no content to freeze.
+                yield name, entry.stat(follow_symlinks=False).st_size
+
+    @cached_property
+    def _excluded(self) -> Patterns:
+        lines = (line.replace(f"{self.folder}/", "/") for line in self.exclude)
+        return Patterns().under("", (line[1:] if line.startswith("./") else line for line in lines))
+
+    @cached_property
+    def _wanted(self) -> frozenset[str]:
+        """What an ignored folder is still searched for: tracked files, and `!` in `exclude`."""
+        taken_back = [Path(line[1:].lstrip("/")) for line in self.exclude if line.startswith("!")]
+        above = {str(folder) for path in taken_back for folder in path.parents}
+        return tracked_by_git(self.folder, self.search_path, self.settings.program_timeout) | above
+
+    def _store(self, name: str, blobs: Blobs) -> File:
+        path = self.folder / name
+        if not path.is_symlink():
+            blob = blobs.put(path.read_bytes())
+            executable = bool(path.stat().st_mode & 0o100)
+            return File(path=name, sha256=blob.sha256, size=blob.size, executable=executable)
+        target = Path(os.path.realpath(path))
+        if not target.is_relative_to(self.folder):
+            raise ScholarError(
+                Code.LINK_ESCAPES, f"{name} is a link that leaves the study folder. {_ADVICE}"
+            )
+        link = printable(os.path.relpath(target, path.parent))
+        sha256 = hashlib.sha256(link.encode()).hexdigest()
+        return File(path=name, sha256=sha256, size=blobs.put(link.encode()).size, link=link)
+
+
+def _too_much(limit: str, shares: Counter[str]) -> ScholarError:
+    [(largest, _)] = shares.most_common(1)
+    return ScholarError(
+        Code.LIMIT_EXCEEDED,
+        f"the study's code is more than {limit}, and {largest} is the largest part. {_ADVICE}",
+    )

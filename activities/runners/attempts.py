@@ -1,0 +1,212 @@
+"""Starts, follows, ends and collects attempts. Any process can take up where another left off."""
+
+import asyncio
+import marshal
+import os
+import shutil
+import subprocess
+import sys
+import time
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from activities.home import Home
+from activities.programs.settings import ProgramSettings
+from activities.runners import preflight, results
+from activities.runners.folders import (
+    Presence,
+    Result,
+    Started,
+    look,
+    read_started,
+    remove_tree,
+    start_lock,
+)
+from activities.runners.jobs import ATTEMPT_MARK, Attempt, Isolation, command_of, lay_out, masks
+from activities.runners.process import Process
+from activities.runners.sandbox import Sandbox
+from activities.runners.settings import Gpu, JobSettings
+from activities.runners.slots import Slot, find_gpus
+from activities.runners.strays import end_strays
+from activities.runners.supervisor.watch import Order
+from domain.errors import Code, ScholarError
+from domain.places import Site, without_paths
+from domain.plans import Design
+from domain.runs import Run
+from domain.values import Blob, canonical
+from outbox.blobs import Blobs
+from outbox.disk import disk_full, reporting_full_disk, write_atomically
+
+__all__ = ["Attempt", "Presence", "Runner", "Slot", "look"]
+
+_SUPERVISOR = (
+    f"import sys; sys.path.append({str(Path(__file__).parents[2])!a}); "
+    "from activities.runners.supervisor.watch import main; main()"
+)
+
+
+class Runner:
+    def __init__(
+        self, home: Home, blobs: Blobs, job_settings: JobSettings, program_settings: ProgramSettings
+    ) -> None:
+        self._home, self._blobs, self._settings = home, blobs, job_settings
+        self._found_gpus: tuple[Gpu, ...] = ()
+        self._isolations: dict[str, Isolation] = {
+            "sandbox": Sandbox(home, job_settings, program_settings),
+            "process": Process(),
+        }
+
+    def preflight(
+        self, design: Design, code: Blob, site: Site, secrets: Mapping[str, str]
+    ) -> tuple[str, ...]:
+        """Tries all that a job needs, short of running it, and says what was checked."""
+        isolation = self._isolation(design)
+        gpus = self._gpus(design)[: design.gpus]
+        folder = self._home.run / "preflights" / uuid.uuid4().hex
+        first = (design.conditions[0].label, design.arms[0].name, design.seeds[0])
+        trial = Attempt(folder, folder / "checkpoint", design, code, site, *first, secrets)
+        checked = list(preflight.check_secrets(trial, self._blobs))
+        isolation.prove()
+        with reporting_full_disk():
+            timeout = self._settings.preflight_timeout
+            checked += preflight.check_program(trial, isolation, gpus, self._blobs, timeout)
+        return (*checked, *([f"the machine has the {len(gpus)} GPUs of a job"] if gpus else []))
+
+    def reserve(self, design: Design) -> Slot | None:
+        """A place on the machine, or None when it is busy. Never waits for one."""
+        gpus = self._gpus(design)
+        with reporting_full_disk():
+            return Slot.take(self._home.run / "slots", self._settings.at_once, gpus, design.gpus)
+
+    def start(self, attempt: Attempt, slot: Slot) -> None:
+        """Starts the attempt unless it ever was. The slot is used up either way."""
+        try:
+            with reporting_full_disk(), start_lock(attempt.folder) as lock:
+                if look(attempt.folder) is Presence.ABSENT:
+                    self._hand_over(self._prepare(attempt, slot, lock))
+        finally:
+            slot.release()
+
+    async def wait(self, folder: Path, timeout: float) -> Presence:
+        """Returns as soon as the attempt is not RUNNING, or after `timeout` seconds."""
+        try:
+            alive = os.open(folder / "alive", os.O_RDONLY | os.O_NONBLOCK)
+        except FileNotFoundError:
+            return look(folder)
+        loop, stirred = asyncio.get_running_loop(), asyncio.Event()
+        try:
+            loop.add_reader(alive, stirred.set)
+            if look(folder) is Presence.RUNNING:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(stirred.wait(), timeout)
+        finally:
+            loop.remove_reader(alive)
+            os.close(alive)
+        return look(folder)
+
+    def cancel(self, folder: Path) -> None:
+        """Asks for the end. An attempt that was never started, or is lost, ends at once."""
+        with reporting_full_disk(), start_lock(folder):
+            with suppress(OSError):  # Nobody listens.
+                listener = os.open(folder / "cancel", os.O_WRONLY | os.O_NONBLOCK)
+                with os.fdopen(listener, "wb", buffering=0) as supervisor:
+                    supervisor.write(b".")
+            if look(folder) in (Presence.ABSENT, Presence.LOST):
+                seconds = self.clear_lost(folder)
+                began = started.at if (started := read_started(folder)) else time.time()
+                (folder / "log").touch()
+                result = Result(started=began, ended=began + seconds, reason="cancel")
+                write_atomically(folder / "result", canonical(result))
+
+    def collect(self, attempt: Attempt) -> Run:
+        """What an attempt that has ENDED produced. It gives the same every time."""
+        return results.collect(attempt, self._home, self._blobs, self._settings)
+
+    def clear_lost(self, folder: Path) -> float:
+        """Ends what is left of a LOST attempt, and returns the seconds it is known to have run."""
+        if look(folder) is not Presence.LOST or (started := read_started(folder)) is None:
+            return 0.0
+        end_strays(started.mark, self._settings.grace)
+        signs_of_life = (path.stat().st_mtime for path in (folder / "started", folder / "log"))
+        return max(0.0, max(signs_of_life) - started.at)
+
+    def tidy(self, folder: Path) -> None:
+        """Removes the copy of the code and the job's scratch folders. Log and outputs stay."""
+        if look(folder) is not Presence.RUNNING:
+            remove_tree(folder / "work")
+
+    def _isolation(self, design: Design) -> Isolation:
+        if design.runner not in self._isolations:
+            raise ScholarError(
+                Code.RUNNER_UNAVAILABLE,
+                f"there is no runner named `{design.runner}`. Set `runner` in study.toml to "
+                f"{' or '.join(f'`{name}`' for name in self._isolations)}.",
+            )
+        return self._isolations[design.runner]
+
+    def _gpus(self, design: Design) -> tuple[Gpu, ...]:
+        gpus = self._settings.gpus
+        if gpus is None:
+            if len(self._found_gpus) < design.gpus:
+                self._found_gpus = find_gpus(None, self._settings.preflight_timeout)
+            gpus = self._found_gpus
+        if len(gpus) < design.gpus:
+            raise ScholarError(
+                Code.RUNNER_UNAVAILABLE,
+                f"each job asks for {design.gpus} GPU{'s' * (design.gpus > 1)} and this machine "
+                f"has {len(gpus)}. Lower `gpus` in study.toml, or check `nvidia-smi` and the "
+                "setting `jobs.gpus`.",
+            )
+        return gpus
+
+    def _prepare(self, attempt: Attempt, slot: Slot, lock: int) -> Order:
+        folder, design, isolation = attempt.folder, attempt.design, self._isolation(attempt.design)
+        for leftover in (attempt.work, folder / "output"):  # Of a starter that was killed.
+            remove_tree(leftover)
+        if shutil.disk_usage(folder).free < self._settings.min_free_space:
+            raise disk_full()
+        view = isolation.view(attempt)
+        lay_out(attempt, view, self._blobs)
+        command = isolation.wrap(attempt, command_of(attempt, view, slot.gpus), slot.gpus)
+        started = Started(
+            at=time.time(),
+            mark=uuid.uuid4().hex,
+            isolation=isolation.enforces(design),
+            gpus=tuple(gpu.name for gpu in slot.gpus),
+        )
+        for fifo in ("alive", "cancel"):
+            with suppress(FileExistsError):
+                os.mkfifo(folder / fifo, 0o600)
+        (folder / "log").write_bytes(b"")
+        (folder / "started.draft").write_bytes(canonical(started))
+        (folder / "result.draft").write_bytes(b" " * 256)
+
+        order = Order()
+        order.folder, order.cwd, order.argv = str(folder), str(command.cwd), list(command.argv)
+        order.env = {**command.env, ATTEMPT_MARK: started.mark}
+        order.wrapped, order.masks = command.wrapped, masks(attempt, self._home)
+        order.timeout, order.grace = design.timeout, self._settings.grace
+        order.memory = int(design.memory) if design.memory else None
+        order.log_limit = int(self._settings.max_log_size)
+        order.start_lock, order.slot_locks = lock, [held.fileno() for held in slot.locks]
+        return order
+
+    def _hand_over(self, order: Order) -> None:
+        """Returns when the supervisor has marked the attempt as started."""
+        supervisor = subprocess.run(
+            [sys.executable, "-I", "-S", "-X", "utf8", "-c", _SUPERVISOR],
+            input=marshal.dumps(vars(order)),
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            cwd=order.folder,
+            env={name: os.environ[name] for name in os.environ.keys() & {"LD_LIBRARY_PATH"}},
+            pass_fds=[order.start_lock, *order.slot_locks],
+            start_new_session=True,
+        )
+        if look(Path(order.folder)) is Presence.ABSENT:
+            said = supervisor.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise ScholarError(
+                Code.JOB_LOST, f"the job's supervisor did not start: {without_paths(said)}"
+            )

@@ -1,0 +1,237 @@
+"""What every runner gives a job: a copy of the code, a command and variables."""
+
+import getpass
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from activities.capture.paths import normal
+from activities.home import Home
+from activities.runners.settings import Gpu
+from domain.errors import Code, ScholarError
+from domain.places import HOME, STUDY, Site, Toolchain
+from domain.plans import Design, fill
+from domain.values import Blob, Tree
+from outbox.blobs import Blobs
+
+ATTEMPT_MARK = "SCHOLAR_ATTEMPT"
+
+
+@dataclass(frozen=True)
+class Attempt:
+    folder: Path
+    """This attempt's alone."""
+    checkpoint: Path
+    """Shared by the job's attempts."""
+    design: Design
+    code: Blob
+    site: Site
+    condition: str
+    arm: str
+    seed: int
+    secrets: Mapping[str, str]
+
+    @property
+    def toolchain(self) -> Toolchain:
+        return self.site.toolchains[self.design.name]
+
+    @property
+    def work(self) -> Path:
+        """All that is thrown away."""
+        return self.folder / "work"
+
+    @property
+    def copy(self) -> Path:
+        """The code. It lies as deep as the study folder does, which leaves room for `../data`."""
+        return self.work / "root" / self.site.folder.lstrip("/")
+
+    def secret_values(self) -> dict[str, str]:
+        for name in self.design.secrets:
+            if not self.secrets.get(name):
+                raise ScholarError(
+                    Code.SECRET_MISSING,
+                    f"the secret {name} is not set. Export it, then use `scholar run` again.",
+                )
+        return {name: self.secrets[name] for name in self.design.secrets}
+
+
+class Grant(NamedTuple):
+    """Something outside the snapshot that a job uses."""
+
+    place: Path
+    """Where the job looks for it, if it were running in the study folder."""
+    source: Path
+    writable: bool = False
+    relative: bool = False
+    """Whether the job finds it from its working directory."""
+
+
+class View(NamedTuple):
+    """The paths of a job's folders, as the job sees them."""
+
+    copy: Path
+    output: Path
+    checkpoint: Path
+    hook: Path
+    home: Path
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]
+    env: Mapping[str, str]
+    cwd: Path
+    wrapped: bool = False
+
+
+class Isolation(Protocol):
+    """One way to run a command on this machine."""
+
+    def view(self, attempt: Attempt) -> View: ...
+
+    def enforces(self, design: Design) -> tuple[str, ...]: ...
+
+    def prove(self) -> None:
+        """Raises RUNNER_UNAVAILABLE unless it works here."""
+
+    def wrap(self, attempt: Attempt, command: Command, gpus: Sequence[Gpu]) -> Command:
+        """Puts the job's grants in place, and returns what the supervisor is to start."""
+
+
+def lay_out(attempt: Attempt, view: View, blobs: Blobs) -> None:
+    for folder in (attempt.copy, attempt.folder / "output", attempt.checkpoint):
+        folder.mkdir(parents=True, exist_ok=True)
+    for grant in grants(attempt):
+        if grant.writable and not grant.source.exists():
+            try:
+                grant.source.mkdir(parents=True, exist_ok=True)
+            except (PermissionError, FileExistsError, NotADirectoryError) as error:
+                raise ScholarError(
+                    Code.FILE_UNUSABLE,
+                    f"the mount {grant.source.name} does not exist and cannot be made: "
+                    f"{error.strerror}. Correct `mounts` in study.toml.",
+                ) from None
+    _unpack(blobs.read_value(attempt.code, Tree), attempt.copy, blobs)
+    own = attempt.toolchain.own
+    if own.folders or own.modules:
+        source = Path(__file__).with_name("import_hook.py").read_text("utf-8")
+        arguments = (attempt.site.folder, str(view.copy), list(own.folders), own.modules)
+        (attempt.work / "hook").mkdir()
+        (attempt.work / "hook/sitecustomize.py").write_text(
+            f"{source}\ninstall{arguments!a}\n", "utf-8"
+        )
+
+
+def grants(attempt: Attempt) -> Iterator[Grant]:
+    design, site, study = attempt.design, attempt.site, Path(attempt.site.folder)
+    for root in map(Path, attempt.toolchain.roots):
+        yield Grant(root, root, relative=root.is_relative_to(study))
+    for name, source in attempt.toolchain.local.items():
+        yield Grant(normal(study / name), Path(source), relative=True)
+    pinned = [pin.path for pin in (*design.data, *design.environment.editable)]
+    for name in (*pinned, *design.mounts):
+        if name in site.sources:
+            place = normal(study / site.reveal(name))
+            yield Grant(place, Path(site.sources[name]), name not in pinned, name[:2] != "{@")
+        yield from (Grant(Path(link), Path(link)) for link in site.links.get(name, ()))
+
+
+def command_of(attempt: Attempt, view: View, gpus: Sequence[Gpu]) -> Command:
+    """Nothing is inherited from the worker's own variables."""
+    toolchain = attempt.toolchain
+    site = attempt.site.but(places={**attempt.site.places, STUDY: str(view.copy)})
+    folders = {"output": str(view.output), "checkpoint": str(view.checkpoint)}
+    invocation = attempt.design.invocation(attempt.condition, attempt.arm, attempt.seed)
+    first, *rest = (site.reveal(fill(word, folders)) for word in invocation.argv)
+    search_path = [str(Path(toolchain.python).parent)] if toolchain.python else []
+    env = {
+        "PATH": os.pathsep.join([*search_path, site.search_path]),
+        "HOME": str(view.home),
+        "USER": (user := _user()),
+        "LOGNAME": user,
+        "LANG": "C.UTF-8",
+        "PYTHONUTF8": "1",
+        "PYTHONUNBUFFERED": "1",
+        "PYTHONHASHSEED": "0",
+        "CUDA_VISIBLE_DEVICES": "",
+        **toolchain.variables,
+        **{name: site.reveal(fill(value, folders)) for name, value in invocation.env.items()},
+        "SCHOLAR_SEED": str(attempt.seed),
+        "SCHOLAR_ARM": attempt.arm,
+        "SCHOLAR_OUTPUT": folders["output"],
+        "SCHOLAR_CHECKPOINT": folders["checkpoint"],
+    }
+    if gpus:
+        env["CUDA_VISIBLE_DEVICES"] = ",".join(gpu.id for gpu in gpus)
+    if toolchain.own.folders or toolchain.own.modules:
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(view.hook), env.get("PYTHONPATH")]))
+    program = Path(toolchain.launch or first)
+    if toolchain.python != str(program) and program.is_relative_to(site.folder):
+        program = view.copy / program.relative_to(site.folder)
+    interpreter = [toolchain.python] if toolchain.interpret and toolchain.python else []
+    argv = [*interpreter, str(program) if program.is_absolute() else first, *rest]
+    return Command(argv, env, view.copy)
+
+
+def masks(attempt: Attempt, home: Home) -> list[tuple[bytes, bytes]]:
+    """What is replaced in all that we keep of a job's output, in order."""
+    site = attempt.site
+    paths = {
+        site.places.get(HOME, "/"): "~",
+        os.path.realpath(site.places.get(HOME, "/")): "~",
+        str(Path.home()): "~",
+        str(home.root): "<scholar-home>",
+        site.folder: "<study>",
+        str(attempt.copy): "<study>",
+        str(attempt.folder / "output"): "<output>",
+        str(attempt.checkpoint): "<checkpoint>",
+    }
+    found: dict[str, str] = {}
+    for path, marker in paths.items():
+        # `/root` is also the start of `val/root_mse`, so a short path must be seen to end.
+        ends = [""] if path.count("/") > 1 else [] if path == "/" else list("/\n :'\"")
+        found |= {path + end: marker + end for end in ends}
+    found |= {value: f"<secret {name}>" for name, value in attempt.secrets.items() if value}
+    found |= {json.dumps(text)[1:-1]: json.dumps(marker)[1:-1] for text, marker in found.items()}
+    ordered = sorted(found, key=len, reverse=True)
+    return [(os.fsencode(text), found[text].encode()) for text in ordered]
+
+
+def _user() -> str:
+    with suppress(KeyError, OSError):
+        return getpass.getuser()
+    return "user"
+
+
+def _unpack(code: Tree, copy: Path, blobs: Blobs) -> None:
+    """The tree may come from a stranger's bundle, so nothing in it can lead outside the copy."""
+    links = {copy / file.path for file in code.files if file.link is not None}
+    made = {copy}
+    for file in code.files:
+        path = copy / file.path
+        if (
+            ".." in path.parts[len(copy.parts) :]
+            or copy not in path.parents
+            or links & {*path.parents}
+        ):
+            raise _escapes(file.path)
+        if path.parent not in made:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            made.add(path.parent)
+        if file.link is None and path not in links:
+            blobs.copy_to(file.blob, path)
+            if file.executable:
+                path.chmod(0o755)
+        elif file.link is not None:
+            path.symlink_to(file.link)
+    for path in links:
+        if not Path(os.path.realpath(path)).is_relative_to(copy.resolve()):
+            raise _escapes(str(path.relative_to(copy)))
+
+
+def _escapes(name: str) -> ScholarError:
+    return ScholarError(Code.LINK_ESCAPES, f"{name} in the code snapshot leads outside it.")

@@ -1,0 +1,194 @@
+"""The `sandbox` runner: bubblewrap, showing a job only what its plan names.
+
+Everything keeps the path that it has outside, so environments and scripts with paths written in
+them work. The copy of the code takes the place of the study folder, and an empty folder that of
+the home folder.
+"""
+
+import os
+import subprocess
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from activities.home import Home
+from activities.programs.locate import find_program
+from activities.programs.settings import ProgramSettings
+from activities.runners.jobs import Attempt, Command, View, grants
+from activities.runners.settings import Gpu, JobSettings
+from domain.errors import Code, ScholarError
+from domain.places import HOME, without_paths
+from domain.plans import Design
+
+_OURS = Path("/.scholar")
+_SYSTEM = (
+    "usr", "bin", "sbin", "lib", "lib32", "lib64", "nix/store", "gnu/store", "sys/devices/system",
+    "etc/ld.so.cache", "etc/alternatives", "etc/passwd", "etc/group", "etc/nsswitch.conf",
+    "etc/hosts", "etc/localtime", "etc/os-release", "etc/fonts", "etc/matplotlibrc", "etc/R",
+    "etc/java*", "etc/python3*", "etc/openmpi", "etc/OpenCL",
+)  # fmt: skip
+_NETWORK = (
+    "etc/resolv.conf", "etc/gai.conf", "etc/services", "etc/protocols", "etc/ssl/certs",
+    "etc/ssl/cert.pem", "etc/ssl/openssl.cnf", "etc/pki/tls/certs", "etc/pki/tls/cert.pem",
+    "etc/pki/ca-trust", "etc/ca-certificates", "etc/crypto-policies",
+)  # fmt: skip
+_WALLS = ("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session")
+
+
+@dataclass
+class Sandbox:
+    home: Home
+    settings: JobSettings
+    programs: ProgramSettings
+
+    def view(self, attempt: Attempt) -> View:
+        home = Path(attempt.site.places[HOME])
+        return View(
+            copy=Path(attempt.site.folder),
+            output=_OURS / "output",
+            checkpoint=_OURS / "checkpoint",
+            hook=_OURS / "hook",
+            home=home if home.name and home.is_dir() else _OURS / "home",
+        )
+
+    def enforces(self, design: Design) -> tuple[str, ...]:
+        return (
+            *(() if design.network else ("no network",)),
+            "no capabilities",
+            "no home folder",
+            "no other processes",
+            "read-only environment and data",
+        )
+
+    def prove(self) -> None:
+        trial = [self._bwrap(), *_WALLS, "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev"]
+        try:
+            tried = subprocess.run(
+                [*trial, "/bin/sh", "-c", ":"],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=self.settings.preflight_timeout,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise _unavailable(getattr(error, "strerror", "it did not answer")) from None
+        if tried.returncode:
+            said = tried.stderr.decode(errors="replace").strip()[-300:]
+            raise _unavailable(said or f"it ended with status {tried.returncode}")
+
+    def wrap(self, attempt: Attempt, command: Command, gpus: Sequence[Gpu]) -> Command:
+        design, view, work = attempt.design, self.view(attempt), attempt.work
+        files = _Files()
+        for path in (*self._system, *(_present(_NETWORK) if design.network else ())):
+            files.show(path)
+        if gpus:
+            files.show(Path("/sys"))
+        for name, place in (("tmp", Path("/tmp")), ("home", view.home)):
+            (work / name).mkdir()
+            files.stand_in(place, work / name)
+        files.links[Path("/var/tmp")] = "../tmp"
+        files.stand_in(view.output, attempt.folder / "output")
+        files.stand_in(view.checkpoint, attempt.checkpoint)
+        if (work / "hook").exists():
+            files.stand_in(view.hook, work / "hook")
+        for grant in grants(attempt):
+            files.show(grant.source, grant.writable)
+            if grant.place != grant.source:
+                files.links[grant.place] = str(grant.source)
+        files.stand_in(view.copy, attempt.copy)
+        files.hide(self.home.root)
+
+        argv = [self._bwrap(), *_WALLS, "--hostname", "localhost"]
+        argv += ["--share-net"] * design.network
+        argv += ["--proc", "/proc", "--dev", "/dev"]
+        argv += ["--size", str(int(design.shared_memory))] if design.shared_memory else []
+        argv += ["--tmpfs", "/dev/shm", *files.arguments()]
+        for device in dict.fromkeys(str(device) for gpu in gpus for device in gpu.devices):
+            argv += ["--dev-bind-try", device, device]
+        argv += ["--remount-ro", "/", "--chdir", str(command.cwd)]
+        # The plan's variables must not reach bubblewrap itself, which LD_PRELOAD would take over.
+        # Secrets go the other way, since anyone on the machine can read a command line.
+        argv += [word for pair in command.env.items() for word in ("--setenv", *pair)]
+        return Command([*argv, "--", *command.argv], attempt.secret_values(), work, wrapped=True)
+
+    @cached_property
+    def _system(self) -> list[Path]:
+        return [*_present(_SYSTEM), *(path for path in self.settings.system_paths if path.exists())]
+
+    def _bwrap(self) -> str:
+        try:
+            return str(find_program("bwrap", self.programs).absolute())
+        except ScholarError as error:
+            raise _unavailable(error.message) from None
+
+
+@dataclass
+class _Files:
+    """The sandbox's file system. Mounts are at real paths, and the links to them are made anew."""
+
+    shown: dict[Path, bool] = field(default_factory=dict)
+    """Whether each is writable."""
+    replaced: dict[Path, Path | None] = field(default_factory=dict)
+    links: dict[Path, str] = field(default_factory=dict)
+
+    def show(self, path: Path, writable: bool = False) -> None:
+        real = self._follow(path)
+        self.shown[real] = writable and self.shown.get(real, True)
+        self.replaced.pop(real, None)
+
+    def stand_in(self, place: Path, source: Path) -> None:
+        real = self._follow(place)
+        self.shown.pop(real, None)
+        self.replaced[real] = source
+
+    def hide(self, path: Path) -> None:
+        if self._holder(real := path.resolve()) in self.shown:
+            self.replaced[real] = None
+
+    def arguments(self) -> Iterator[str]:
+        for path in sorted({*self.shown, *self.replaced}):  # A folder comes before what is in it.
+            if path not in self.shown:
+                source = self.replaced[path]
+                yield from ("--bind", str(source), str(path)) if source else ("--tmpfs", str(path))
+            elif self.shown.get(self._holder(path)) != self.shown[path]:
+                yield from ("--bind" if self.shown[path] else "--ro-bind", str(path), str(path))
+        for path, target in self.links.items():
+            holder = self._holder(path)
+            source = self.replaced.get(holder)
+            exists = source and os.path.lexists(source / path.relative_to(holder))
+            is_mounted = any(p.is_relative_to(path) for p in (*self.shown, *self.replaced))
+            if not (
+                holder in self.shown or exists or is_mounted or self.links.keys() & path.parents
+            ):
+                yield from ("--symlink", target, str(path))
+
+    def _holder(self, path: Path) -> Path:
+        """The nearest mount above a path."""
+        return next((p for p in path.parents if p in self.shown or p in self.replaced), Path("/"))
+
+    def _follow(self, path: Path) -> Path:
+        """The real path. Each link on the way is noted."""
+        if (real := os.path.realpath(path)) == str(path):
+            return path
+        here = Path("/")
+        for part in path.parts[1:]:
+            here = here.parent if part == ".." else here / part
+            if here.is_symlink():
+                if here not in self.links:
+                    self.links[here] = str(here.readlink())
+                    self._follow(here.parent / self.links[here])
+                here = Path(os.path.realpath(here))
+        return Path(real)
+
+
+def _present(patterns: Sequence[str]) -> list[Path]:
+    return [path for pattern in patterns for path in Path("/").glob(pattern) if path.exists()]
+
+
+def _unavailable(reason: str) -> ScholarError:
+    return ScholarError(
+        Code.RUNNER_UNAVAILABLE,
+        f"the `sandbox` runner cannot run here: {without_paths(reason).rstrip('.')}. It needs "
+        "Linux and user namespaces; on Ubuntu, an AppArmor profile for bwrap allows them. Or set "
+        '`runner = "process"` in study.toml, which runs jobs with no isolation and records that.',
+    )
