@@ -1,0 +1,223 @@
+"""The inner checks: that each part of a bundle follows from the part before it.
+
+They compare stored numbers and hashes, and no wording, so that a bundle outlives its release.
+"""
+
+import hashlib
+import json
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from activities.bundles import layout
+from activities.bundles.archive import Archive, Damaged
+from activities.bundles.seal import Seal, unrecorded
+from activities.runners.metrics import read_values
+from domain import events as e
+from domain.analysis import analyse
+from domain.claims import Analysis
+from domain.contracts import Contract
+from domain.decide import PROJECTS
+from domain.errors import ScholarError
+from domain.evidence import accept_evidence, check_manifest, cited_jobs
+from domain.jobs import Job
+from domain.log import Entry
+from domain.project import Project
+from domain.replication import replications
+from domain.signatures import Signed
+from domain.values import Blob, Value, digest
+
+_ROUNDING = 1e-9
+_NAMES = ("experiment", "condition", "arm", "metric")
+_SUMMARY = (*_NAMES, "n", "mean", "sd")
+_CLAIM = (
+    *_NAMES, "against", "id", "contract", "better", "unit", "alpha", "margin", "confirmatory",
+    "pairs", "n", "effect", "ci_low", "ci_high", "p", "p_adjusted", "p_exact", "p_equivalence",
+    "p_equivalence_adjusted", "verdict",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Audit:
+    """Each public method that returns text yields one kind of fault."""
+
+    archive: Archive
+    seal: Seal
+    entries: Sequence[Entry]
+
+    @cached_property
+    def project(self) -> Project:
+        return PROJECTS.fold(Project(self.seal.listing.project), self.entries)
+
+    def read(self, path: str, blob: Blob) -> bytes | None:
+        """The file, if it is that blob. When it is not, `contents` or the listing says so."""
+        try:
+            content = self.archive.read(path)
+        except Damaged:
+            return None
+        return content if hashlib.sha256(content).hexdigest() == blob.sha256 else None
+
+    def contents(self) -> Iterator[str]:
+        project, listed = self.project, self.seal.listing.files
+        recorded = layout.recorded_files(project, self.read) | self._data()
+        yield from unrecorded(listed, recorded)
+        copies = layout.readable_copies(self.entries)
+        for path, copy in copies.items():
+            if not self._is_json_of(path, copy):
+                yield f"{path} is not what the event log recorded."
+        plans = (layout.plan_path(contract.version) for contract in project.contracts)
+        own = (layout.README, layout.CRATE, layout.KEY, layout.EVENTS, layout.REPLICATIONS)
+        yield from (f"{path} is missing." for path in own if path not in listed)
+        # A manifest or tree that has changed no longer vouches for the files that it names.
+        if all(listed.get(path) == blob for path, blob in recorded.items()):
+            for path in sorted(listed.keys() - {*recorded, *copies, *plans, *own}):
+                yield f"{path} was added: the event log does not account for it."
+
+    def contracts(self) -> Iterator[str]:
+        plans = layout.stored_plans(self.entries)
+        for number, (contract, plan) in enumerate(
+            zip(self.project.contracts, plans, strict=True), 1
+        ):
+            path = layout.plan_path(number)
+            if (contract.version, contract.digest) != (number, digest(plan)):
+                yield f"{layout.EVENTS}: contract {number} does not hold the plan that it names."
+            if hashlib.sha256(self.archive.read(path)).hexdigest() != contract.digest:
+                yield f"{path} is not the plan that was approved as contract {number}."
+        yield from self._order_of_approval()
+
+    def runs(self) -> Iterator[str]:
+        for job in layout.bundled_jobs(self.project):
+            try:
+                yield from self._run(job)
+            except Damaged as damage:
+                yield str(damage)
+
+    def analysis(self) -> Iterator[str]:
+        project = self.project
+        if project.analysis is None or project.contract is None:
+            yield f"{layout.EVENTS} ends with no analysis."
+            return
+        manifests = {id: self._manifest(project.jobs[id]) for id in cited_jobs(project)}
+        anew = analyse(project, accept_evidence(project, manifests, self.seal.key))
+        yield from (
+            f"{layout.ANALYSIS}: {fault}." for fault in _differences(project.analysis, anew)
+        )
+
+    def reruns(self) -> Iterator[str]:
+        if not self._is_json_of(
+            layout.REPLICATIONS, layout.Replications(replications=replications(self.project))
+        ):
+            yield f"{layout.REPLICATIONS} does not follow from the reruns."
+
+    def manuscript(self) -> Iterator[str]:
+        from activities.manuscript.audit import audit_manuscript
+
+        if self.project.manuscript is None:
+            yield f"{layout.EVENTS} ends with no manuscript."
+            return
+        paths = (file.path for file in self.project.manuscript.files)
+        files = {path: self.archive.read(layout.MANUSCRIPT + path) for path in paths}
+        yield from audit_manuscript(self.project, files)
+
+    def _data(self) -> dict[str, Blob]:
+        """Data may be left out, but only whole."""
+        listed, found = self.seal.listing.files, {}
+        for pin in layout.data_pins(self.project):
+            if pin.listing and layout.data_listing_path(pin) in listed:
+                found[layout.data_listing_path(pin)] = pin.listing
+            if (files := layout.data_files(pin, self.read)).keys() & listed.keys():
+                found |= files
+        return found
+
+    def _order_of_approval(self) -> Iterator[str]:
+        frozen, previous = 0, None
+        under: dict[str, int] = {}
+        for event in map(PROJECTS.event_of, self.entries):
+            match event:
+                case e.ContractApproved(contract=contract):
+                    frozen += 1
+                    if not (
+                        isinstance(previous, e.GateApproved) and self._approves(previous, contract)
+                    ):
+                        yield f"{layout.EVENTS}: contract {frozen} was not approved at a gate."
+                case e.JobsQueued():
+                    under |= {spec.id: spec.contract or 0 for spec in event.jobs}
+                case e.AttemptStarted() if under[event.job] > frozen:
+                    yield f"{layout.EVENTS}: job {event.job} began before its contract was approved."
+            previous = event
+
+    def _approves(self, approval: e.GateApproved, contract: Contract) -> bool:
+        gate = self.project.gates[approval.gate]
+        return (gate.kind, gate.target, approval.by, approval.at) == (
+            "contract",
+            contract.digest,
+            contract.approved_by,
+            contract.approved_at,
+        )
+
+    def _run(self, job: Job) -> Iterator[str]:
+        try:
+            run = check_manifest(self.project, job, self._manifest(job), self.seal.key).run
+        except ScholarError as error:
+            yield f"{layout.run_path(job, 'manifest.json')}: {error.message}"
+            return
+        if run.outcome != "succeeded":
+            return
+        metrics = self.project.origin(job.spec)[0].design(job.spec.experiment).metrics
+        written = self.archive.read(layout.run_path(job, "metrics.json")) if run.metrics else None
+        printed = any(metric.pattern for metric in metrics)
+        log = self.archive.read(layout.run_path(job, "log.txt")) if printed else b""
+        try:
+            values = read_values(metrics, written, log)
+        except ScholarError as error:
+            yield f"{layout.run_path(job, '')}: {error.message}"
+            return
+        for name, value in run.values.items():
+            if values.get(name) != value:
+                yield (
+                    f"{layout.run_path(job, '')}: its metrics and log give {values.get(name)} for "
+                    f"`{name}`, and its manifest says {value}."
+                )
+
+    def _manifest(self, job: Job) -> Signed:
+        path = layout.run_path(job, "manifest.json")
+        try:
+            return Signed.model_validate_json(self.archive.read(path))
+        except ValueError:
+            raise Damaged(f"{path} is not a signed manifest.") from None
+
+    def _is_json_of(self, path: str, value: object) -> bool:
+        try:
+            return digest(json.loads(self.archive.read(path))) == digest(value)
+        except (ValueError, RecursionError):
+            return False
+
+
+def _differences(stored: Analysis, anew: Analysis) -> Iterator[str]:
+    yield from _fields("the analysis", stored, anew, ("contract", "family"))
+    if set(stored.evidence) != set(anew.evidence):
+        yield "its evidence is not the runs of its contracts"
+    for kind, fields in (("claims", _CLAIM), ("arms", _SUMMARY)):
+        rows, expected = getattr(stored, kind), getattr(anew, kind)
+        if len(rows) != len(expected):
+            yield f"it has {len(rows)} {kind}, and the contracts call for {len(expected)}"
+            continue
+        for row, other in zip(rows, expected, strict=True):
+            yield from _fields(
+                ", ".join(filter(None, (getattr(row, n) for n in _NAMES))), row, other, fields
+            )
+
+
+def _fields(subject: str, stored: Value, anew: Value, fields: Sequence[str]) -> Iterator[str]:
+    for field in fields:
+        said, found = getattr(stored, field), getattr(anew, field)
+        if isinstance(said, float) and isinstance(found, float):
+            # An end of the interval can be near zero by cancellation, so it takes the effect's scale.
+            scale = abs(getattr(anew, "effect", None) or 0) if field.startswith("ci_") else 0
+            if math.isclose(said, found, rel_tol=_ROUNDING, abs_tol=_ROUNDING * scale):
+                continue
+        if said != found and field == "pairs":
+            yield f"the pairs of {subject} are not the runs' values"
+        elif said != found:
+            yield f"`{field}` of {subject} is {said}, but the runs give {found}"

@@ -1,0 +1,144 @@
+"""What explains a bundle: a README for people, and RO-Crate metadata for repositories."""
+
+import mimetypes
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rocrate.model import ContextEntity, Person
+from rocrate.rocrate import ROCrate
+
+from activities.bundles import layout
+from activities.bundles.data import Cargo
+from domain.contracts import Contract
+from domain.project import Project
+from domain.values import Blob
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&#$~!]")
+
+_README = """\
+# {title}
+
+This bundle (format {format}) holds a paper and the record behind its numbers.
+
+## Check it
+
+With Durable Scholar installed, give it the zip or this folder:
+
+    scholar verify BUNDLE
+    scholar verify BUNDLE --rerun
+
+The first needs no network and runs nothing from the bundle. The second also runs the study's
+code again, in a sandbox. The bundle is signed by the key
+
+    {key}
+
+Anybody can make a key. Ask the authors for their fingerprint, and pass it as `--key`. A valid
+signature tells you who kept this record. It does not tell you that their code measures what the
+paper says, so read the code too.
+
+## Find your way
+
+| Path | Holds |
+|---|---|
+| `manuscript/` | The paper as PDF, and its sources |
+| `analysis.json` | Each comparison's pairs, statistics and verdict |
+| `contracts/N/` | Each approved plan, with its runs and comparisons |
+| `runs/JOB/` | A run's signed manifest, metrics and log, and the hashes of its outputs |
+| `replications.json` | Runs that were repeated before release, beside the originals |
+| `code/N/` | The code as frozen. `code/N.json` marks links, which are stored as text. |
+| `environments/` | The interpreter and package versions |
+| `data/` | The data that was small enough, and the hashes of each data folder's files |
+| `corpus.json` | The bibliography |
+| `events.jsonl` | All that happened in the project, as a hash chain |
+| `listing.json` | The signed hash of every other file |
+| `signing-key.pem` | The public key |
+
+## Contracts
+
+| Contract | Approved | Code | Environment |
+|---|---|---|---|
+{contracts}
+"""
+
+_DATA = """
+## Data
+
+| Name in the plan | SHA-256 | Where |
+|---|---|---|
+{rows}
+"""
+
+
+def readme(project: Project, key: str, data: Sequence[Cargo]) -> str:
+    contracts = _table(_contract_row(project, contract) for contract in project.contracts)
+    text = _README.format(
+        title=_as_text(project.name), format=layout.FORMAT, key=key, contracts=contracts
+    )
+    rows = (
+        (
+            c.pin.path,
+            c.pin.sha256,
+            f"Left out: {c.left_out}" if c.left_out else layout.data_path(c.pin),
+        )
+        for c in data
+    )
+    return text + (_DATA.format(rows=_table(rows)) if data else "")
+
+
+def crate(project: Project, files: Mapping[str, Blob], date: str) -> dict[str, Any]:
+    """The content of `ro-crate-metadata.json`."""
+    described = ROCrate()
+    root = described.root_dataset
+    root["name"], root["description"] = project.name, project.study.brief.problem
+    root["identifier"], root["datePublished"] = project.id, date
+    root["license"] = described.add(
+        ContextEntity(
+            described,
+            "#license",
+            {
+                "@type": "CreativeWork",
+                "name": "No licence is stated",
+                "description": "Ask the authors. The code and the data may carry their own.",
+            },
+        )
+    )
+    for number, name in enumerate(project.study.brief.authors, start=1):
+        root.append_to(
+            "author", described.add(Person(described, f"#author-{number}", {"name": name}))
+        )
+    for path, blob in files.items():
+        properties = {"name": path, "contentSize": str(blob.size), "sha256": blob.sha256}
+        file = described.add_file(dest_path=path, properties=properties | _media_type(path))
+        if project.manuscript and blob == project.manuscript.pdf:
+            root["mainEntity"] = file
+    described.add_file(
+        dest_path=layout.LISTING, properties={"name": layout.LISTING, **_media_type(layout.LISTING)}
+    )
+    return dict(described.metadata.generate())
+
+
+def _media_type(path: str) -> dict[str, str]:
+    kind, compression = mimetypes.guess_type(f"./{path}")
+    return {"encodingFormat": kind} if kind and not compression else {}
+
+
+def _contract_row(project: Project, contract: Contract) -> tuple[str, ...]:
+    standing = (
+        "void" if contract.void else "in force" if contract is project.contract else "amended"
+    )
+    descriptions = (design.environment.description for design in contract.plan.experiments)
+    return (
+        f"{contract.version} ({standing})",
+        f"{contract.approved_at:%Y-%m-%d %H:%M %Z}",
+        f"{layout.code_folder(project, contract.plan.code)}/",
+        ", ".join(dict.fromkeys(map(layout.environment_path, descriptions))),
+    )
+
+
+def _table(rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(map(_as_text, row))} |" for row in rows)
+
+
+def _as_text(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))

@@ -1,0 +1,140 @@
+"""Format 1 of a bundle: where each file lies. The writer and the verifier both go by this."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import PurePosixPath
+
+from pydantic import JsonValue
+
+from domain.events import ContractApproved, EvidenceAnalysed
+from domain.jobs import Job
+from domain.log import Entry
+from domain.papers import Replication
+from domain.plans import DataPin
+from domain.project import Project
+from domain.runs import Run
+from domain.signatures import Signed
+from domain.values import Blob, Sha256, Tree, Value
+
+FORMAT = 1
+
+LISTING = "listing.json"
+KEY = "signing-key.pem"
+EVENTS = "events.jsonl"
+ANALYSIS = "analysis.json"
+REPLICATIONS = "replications.json"
+CORPUS = "corpus.json"
+README = "README.md"
+CRATE = "ro-crate-metadata.json"
+MANUSCRIPT = "manuscript/"
+
+Reader = Callable[[str, Blob], bytes | None]
+"""Gives the bytes of the blob that belongs at a path, or None if they are not to be had."""
+
+
+class Listing(Value):
+    """Every file of a bundle but the listing itself, which is signed."""
+
+    format: int = FORMAT
+    project: str
+    head: Sha256
+    """The hash of the last event."""
+    files: dict[str, Blob]
+
+
+class Replications(Value):
+    replications: tuple[Replication, ...]
+
+
+def plan_path(version: int) -> str:
+    return f"contracts/{version}/plan.json"
+
+
+def code_folder(project: Project, code: Blob) -> str:
+    """Contracts that share their code share the folder of the first."""
+    return f"code/{next(c.version for c in project.contracts if c.plan.code == code)}"
+
+
+def environment_path(description: Blob) -> str:
+    return f"environments/{description.sha256[:12]}.json"
+
+
+def run_path(job: Job, name: str) -> str:
+    return f"runs/{job.spec.id}/{name}"
+
+
+def data_path(pin: DataPin) -> str:
+    """The file or folder keeps its name, which a script may rely on."""
+    name = re.sub(r"^\{@|\}$", "", pin.path) if pin.path.startswith("{@") else pin.path
+    return f"data/{pin.sha256[:12]}/{PurePosixPath(name).name.strip('.') or 'data'}"
+
+
+def data_listing_path(pin: DataPin) -> str:
+    return f"data/{pin.sha256[:12]}.json"
+
+
+def bundled_jobs(project: Project) -> list[Job]:
+    """Every formal run and rerun that has a manifest, whatever became of it or of its contract."""
+    return [job for job in project.jobs.values() if job.result and not job.spec.pilot]
+
+
+def data_pins(project: Project) -> list[DataPin]:
+    """Those of the latest contract come first."""
+    designs = (d for contract in reversed(project.contracts) for d in contract.plan.experiments)
+    return list(dict.fromkeys(pin for design in designs for pin in design.data))
+
+
+def recorded_files(project: Project, read: Reader) -> dict[str, Blob]:
+    """The files whose hashes the event log holds, itself or through a manifest or a code tree."""
+    files: dict[str, Blob] = {}
+    if project.manuscript:
+        files |= {MANUSCRIPT + file.path: file.blob for file in project.manuscript.files}
+    if project.corpus:
+        files[CORPUS] = project.corpus.corpus
+    for plan in (contract.plan for contract in project.contracts):
+        files |= dict(_code(code_folder(project, plan.code), plan.code, read))
+        for description in (design.environment.description for design in plan.experiments):
+            files[environment_path(description)] = description
+    for job in bundled_jobs(project):
+        files |= dict(_run(job, read))
+    return files
+
+
+def data_files(pin: DataPin, read: Reader) -> dict[str, Blob]:
+    """What a bundle holds when the data travels in it."""
+    if pin.listing is None:
+        return {data_path(pin): Blob(sha256=pin.sha256, size=pin.size)}
+    listing = read(data_listing_path(pin), pin.listing)
+    files = Tree.model_validate_json(listing).files if listing else ()
+    return {f"{data_path(pin)}/{file.path}": file.blob for file in files}
+
+
+def readable_copies(entries: Sequence[Entry]) -> dict[str, JsonValue]:
+    """Parts of events that also stand as files of their own, for people to read."""
+    contracts = (e.payload["contract"] for e in entries if e.type == ContractApproved.__name__)
+    analyses = [e.payload["analysis"] for e in entries if e.type == EvidenceAnalysed.__name__]
+    copies = {f"contracts/{n}/contract.json": c for n, c in enumerate(contracts, start=1)}
+    return copies | {ANALYSIS: analysis for analysis in analyses[-1:]}
+
+
+def stored_plans(entries: Sequence[Entry]) -> list[JsonValue]:
+    """Each contract's plan as its event has it, which no later schema can change."""
+    contracts = (e.payload["contract"] for e in entries if e.type == ContractApproved.__name__)
+    return [contract["plan"] for contract in contracts if isinstance(contract, dict)]
+
+
+def _code(folder: str, code: Blob, read: Reader) -> Iterator[tuple[str, Blob]]:
+    yield f"{folder}.json", code
+    if tree := read(f"{folder}.json", code):
+        yield from ((f"{folder}/{f.path}", f.blob) for f in Tree.model_validate_json(tree).files)
+
+
+def _run(job: Job, read: Reader) -> Iterator[tuple[str, Blob]]:
+    assert job.result is not None
+    yield run_path(job, "manifest.json"), job.result.manifest
+    yield run_path(job, "log.txt"), job.result.log
+    if manifest := read(run_path(job, "manifest.json"), job.result.manifest):
+        run = Run.model_validate(Signed.model_validate_json(manifest).body["run"])
+        for name, blob in (("metrics.json", run.metrics), ("outputs.json", run.outputs)):
+            if blob:
+                yield run_path(job, name), blob

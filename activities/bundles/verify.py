@@ -1,0 +1,124 @@
+"""Checks a bundle with nothing but the bundle: no stack, home or network."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Literal
+
+from pydantic import computed_field
+
+from activities.bundles import layout
+from activities.bundles.archive import Archive, Damaged, open_archive
+from activities.bundles.audit import Audit
+from activities.bundles.seal import changed_files, read_entries, read_seal, signature_faults
+from activities.bundles.settings import BundleSettings
+from domain.errors import ScholarError
+from domain.papers import Check
+from domain.replication import replications
+from domain.signatures import fingerprint
+from domain.values import Value
+
+
+class Verification(Value):
+    key: str | None = None
+    """The fingerprint of the key that signed the bundle. None without a valid signature."""
+    project: str | None = None
+    title: str | None = None
+    checks: tuple[Check, ...] = ()
+    """Those that could be made: some need an earlier one to pass."""
+    failures: tuple[str, ...] = ()
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def ok(self) -> bool:
+        return not self.failures
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def verdict(self) -> Literal["verified", "failed"]:
+        return "verified" if self.ok else "failed"
+
+    def with_check(self, name: str, faults: Iterable[str], success: str) -> "Verification":
+        found = list(dict.fromkeys(faults))
+        detail = success if not found else "1 fault" if len(found) == 1 else f"{len(found)} faults"
+        return self.but(
+            checks=(*self.checks, Check(name=name, passed=not found, detail=detail)),
+            failures=tuple(dict.fromkeys([*self.failures, *found])),
+        )
+
+
+def verify_bundle(path: Path, settings: BundleSettings, *, key: str | None = None) -> Verification:
+    """`key` is the fingerprint to insist on. What is no bundle at all raises a `ScholarError`."""
+    with open_archive(path, settings) as archive:
+        return examine(archive, key)[0]
+
+
+def examine(archive: Archive, key: str | None) -> tuple[Verification, Audit | None]:
+    """The outcome and, when the bundle verifies, a way to read it."""
+    result = Verification()
+    try:
+        seal = read_seal(archive)
+    except Damaged as damage:
+        return result.with_check("signature", [str(damage)], ""), None
+    listing = seal.listing
+    result = result.but(
+        key=fingerprint(seal.key) if seal.is_authentic else None, project=listing.project
+    )
+    signer = "the key that `--key` names" if key else "the bundle's own key"
+    result = result.with_check("signature", signature_faults(seal, key), f"made by {signer}")
+    changed = changed_files(archive, listing)
+    result = result.with_check("files", changed.values(), f"{len(listing.files):,} as signed")
+    try:
+        audit = Audit(archive, seal, read_entries(archive, listing))
+    except Damaged as damage:
+        return result.with_check("events", [str(damage)], ""), None
+    unread = _faults(lambda: [] if audit.project.exists else [f"{layout.EVENTS} has no project."])
+    result = result.with_check("events", unread, f"{len(audit.entries):,} in an unbroken chain")
+    if unread:
+        return result, None
+
+    project = audit.project
+    result = result.but(title=project.name)
+    claims = len(project.analysis.claims) if project.analysis else 0
+    for name, check, success in (
+        ("contents", audit.contents, "each file is the one that the event log recorded"),
+        ("contracts", audit.contracts, f"{len(project.contracts)} approved before any of its runs"),
+        (
+            "runs",
+            audit.runs,
+            f"{len(layout.bundled_jobs(project)):,} signed, with values as measured",
+        ),
+        ("analysis", audit.analysis, f"{claims:,} claim{'s' * (claims != 1)} computed again"),
+        ("manuscript", audit.manuscript, "its numbers are those of the analysis"),
+    ):
+        result = result.with_check(name, _faults(check), success)
+    faults = _faults(audit.reruns)
+    result = result.with_check("replications", faults, "" if faults else _repeats(audit))
+    return result, audit if result.ok else None
+
+
+def _repeats(audit: Audit) -> str:
+    """A rerun that differed is a finding, truly reported, and no fault of the bundle."""
+    matches = [replication.matches for replication in replications(audit.project)]
+    if not matches:
+        return "the authors repeated no run"
+    return (
+        f"{sum(matches)} of {len(matches)} values came out the same when the authors repeated runs"
+    )
+
+
+def _faults(check: Callable[[], Iterable[str]]) -> list[str]:
+    found: list[str] = []
+    try:
+        for fault in check():
+            found.append(fault)
+    except Damaged as damage:
+        found.append(str(damage))
+    except ScholarError as error:
+        if error.code.refuses_input:
+            raise
+        found.append(error.message)
+    except Exception as error:
+        # A forger can sign a log that no project could have written, so any rule may trip on it.
+        said = " ".join(str(error).split())[:200]
+        found.append(f"{layout.EVENTS} cannot be followed ({type(error).__name__}: {said}).")
+    return found
