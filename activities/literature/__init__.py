@@ -1,0 +1,1 @@
+"""Reads the works that a study may cite."""

@@ -1,0 +1,71 @@
+"""A study's bibliography file, read whole into its corpus."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from activities.literature.bibtex import read_bibtex
+from activities.literature.entries import Entry, broken
+from activities.literature.ris import is_ris, read_ris
+from activities.manuscript.settings import ManuscriptSettings
+from domain.errors import Code, ScholarError
+from domain.literature import Corpus, Reference
+from domain.validation import decode
+
+
+def read_bibliography(path: Path, name: str, settings: ManuscriptSettings) -> Corpus:
+    """BibTeX or RIS, told apart by content. `name` is the path as the user wrote it."""
+    text = decode(_content(path, name, settings), name, Code.INVALID_BIBLIOGRAPHY)
+    text = re.sub(r"\r\n?", "\n", text)
+    ris = is_ris(text) and not re.search(r"(?m)^\s*@\w+\s*[{(]", text)
+    references = _merged((read_ris if ris else read_bibtex)(text, name), name)
+    if (
+        not references
+        and re.search(r"(?m)^\s*[^\s%]", text)
+        and not re.search(r"@\w+\s*[{(]", text)
+    ):
+        raise ScholarError(
+            Code.INVALID_BIBLIOGRAPHY,
+            f"{name} holds no BibTeX entry and no RIS record. Export it as one of those, in UTF-8.",
+        )
+    return Corpus(references=references)
+
+
+def _content(path: Path, name: str, settings: ManuscriptSettings) -> bytes:
+    limit = settings.max_bibliography_size
+    try:
+        if not path.is_file():
+            raise ScholarError(
+                Code.FILE_MISSING, f"there is no file {name}. Check `literature.bibliography`."
+            )
+        if path.stat().st_size > limit:
+            raise ScholarError(
+                Code.LIMIT_EXCEEDED,
+                f"{name} is larger than {limit.human_readable()}. Export the works that this study "
+                "needs, or raise the setting `manuscript.max_bibliography_size`.",
+            )
+        return path.read_bytes()
+    except OSError as error:
+        raise ScholarError(
+            Code.FILE_UNUSABLE, f"{name} cannot be read: {error.strerror}."
+        ) from None
+
+
+def _merged(entries: Iterable[Entry], name: str) -> tuple[Reference, ...]:
+    """Entries that share a key become one, unless they disagree in a field that both have."""
+    known: dict[str, Entry] = {}
+    for entry in entries:
+        first = known.setdefault(entry.reference.key, entry)
+        if first is entry:
+            continue
+        old, new = dict(first.reference), dict(entry.reference)
+        if differing := [k for k in old if old[k] and new[k] and old[k] != new[k]]:
+            raise broken(
+                name,
+                entry.line,
+                f"the key `{entry.reference.key}` is also used on line {first.line}, with other "
+                f"content ({', '.join(differing)}). Remove one entry, or give it another key.",
+            )
+        whole = first.reference.but(**{k: old[k] or new[k] for k in old})
+        known[whole.key] = Entry(first.line, whole)
+    return tuple(entry.reference for entry in known.values())

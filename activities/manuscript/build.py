@@ -1,0 +1,226 @@
+"""Builds a project's manuscript: the built-in report, or the PI's own LaTeX."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from activities.manuscript.export import exports, text_of
+from activities.manuscript.fonts import Lettering, lettering_for
+from activities.manuscript.includes import Include, includes
+from activities.manuscript.latex_source import bibtex_source, latex_source
+from activities.manuscript.latexmk import build_latex
+from activities.manuscript.markdown import read_section
+from activities.manuscript.settings import ManuscriptSettings
+from activities.manuscript.sources import TEX_SOURCES
+from activities.manuscript.tex_text import beyond_pdftex
+from activities.manuscript.typesetting import picture_as_pdf, typeset
+from activities.manuscript.typst_source import typst_source
+from domain.changes import listing
+from domain.errors import Code, ScholarError
+from domain.literature import Corpus
+from domain.manuscript import document as d
+from domain.manuscript.charts import Chart, charts_of
+from domain.manuscript.ledger import LEDGER_FILE, PDF_FILE, RESULTS_FILE, SOURCE_FOLDER, Ledger
+from domain.manuscript.report import compose
+from domain.manuscript.results import Results
+from domain.papers import Manuscript
+from domain.project import Project
+from domain.runs import Manifest, Run
+from domain.signatures import Signed
+from domain.submissions import Writing
+from domain.validation import decode, nearest
+from domain.values import File, Tree, digest, slug
+from outbox.blobs import Blobs
+
+Files = dict[str, bytes]
+_PROBE = rb"\documentclass{article}\begin{document}Ready.\end{document}"
+_MOST_NAMED = 10
+
+
+def check_typesetter(writing: Writing, settings: ManuscriptSettings) -> str:
+    """Typesets a page with what will build the manuscript, and says what that was."""
+    try:
+        lettering = lettering_for("≤", system_fonts=False)
+        page = d.Document("Ready", (), "", (), (d.paragraph(("≤",)),), ())
+        typeset(typst_source(page, lettering.families), {}, lettering, "Typst")
+        if writing.latex:
+            name = posixpath.basename(writing.latex)
+            build_latex({name: _PROBE}, name, 0, settings)
+    except ScholarError as error:
+        if error.code is not Code.TYPESETTING_FAILED:
+            raise
+        fault = f"the typesetter fails on a one-line page, so its installation is broken. {error.message}"
+        raise ScholarError(Code.PROGRAM_MISSING, fault) from None
+    return f"{'latexmk' if writing.latex else 'Typst'} typeset a test page"
+
+
+def build_manuscript(project: Project, blobs: Blobs, settings: ManuscriptSettings) -> Manuscript:
+    results, writing = Results(project), project.study.writing
+    tree = blobs.read_value(writing.files, Tree).files if writing.files else ()
+    own = {file.path: blobs.read(file.blob) for file in tree}
+    charts = list(charts_of(results))
+    drawn = charts[: settings.max_figures]
+    if writing.latex:
+        files, ledger, warnings = _own_paper(results, drawn, own, writing.latex, settings)
+    else:
+        files, ledger, warnings = _report(results, drawn, own, blobs, settings)
+    if len(drawn) < len(charts):
+        warnings.append(f"Only {len(drawn)} figures were drawn (setting `manuscript.max_figures`).")
+    files[LEDGER_FILE] = ledger.model_dump_json(indent=1).encode() + b"\n"
+    stored = {path: blobs.put(files[path]) for path in sorted(files)}
+    return Manuscript(
+        pdf=stored[PDF_FILE],
+        files=tuple(File(path=path, sha256=b.sha256, size=b.size) for path, b in stored.items()),
+        warnings=tuple(warnings),
+    )
+
+
+def _report(
+    results: Results, charts: list[Chart], own: Files, blobs: Blobs, settings: ManuscriptSettings
+) -> tuple[Files, Ledger, list[str]]:
+    study = results.project.study
+    corpus = blobs.read_value(study.corpus, Corpus)
+    works = {work.key for work in corpus.references}
+    prose = [
+        read_section(
+            decode(own[s.path], s.path, Code.INVALID_MANUSCRIPT), s.name, s.path, results, works
+        )
+        for s in study.writing.sections
+    ]
+    runs = list(_runs(results, blobs))
+    document = compose(results, corpus, prose, runs, charts, settings.max_listed_references)
+    lettering = lettering_for(typst_source(document) + text_of(charts), settings.system_fonts)
+
+    files = exports(results, charts, lettering)
+    files |= {f"{SOURCE_FOLDER}/{s.path}": own[s.path] for s in study.writing.sections}
+    document = _with_pictures(document, own, files, lettering)
+    source = lettering.visible(typst_source(document, lettering.families))
+    latex = latex_source(document, lettering.local_family)
+    bibtex = bibtex_source(document.references)
+    files[PDF_FILE] = typeset(source, files, lettering, "the manuscript")
+    files |= {"manuscript.typ": source.encode(), "manuscript.tex": latex.encode()}
+    files["references.bib"] = bibtex.encode()
+
+    warnings = _fontless(lettering)
+    if foreign := beyond_pdftex(latex + bibtex):
+        warnings.append(
+            f"In manuscript.tex, pdflatex shows {_named(foreign)} as code points. "
+            "xelatex or lualatex can print them."
+        )
+    ledger = Ledger(
+        source="built-in",
+        numbers={result.key: result.text for result in d.find(d.Result, document)},
+        citations=tuple(work.key for work in document.references),
+        disclosures=tuple(each.label for each in d.find(d.Disclosed, document)),
+    )
+    return files, ledger, warnings
+
+
+def _runs(results: Results, blobs: Blobs) -> Iterator[Run]:
+    for evidence in results.analysis.evidence:
+        if result := results.project.jobs[evidence.job].result:
+            yield Manifest.model_validate(blobs.read_value(result.manifest, Signed).body).run
+
+
+def _with_pictures(
+    document: d.Document, own: Files, files: Files, lettering: Lettering
+) -> d.Document:
+    """Adds the PI's pictures to `files`, in formats and under names that LaTeX can take too."""
+
+    def placed(figure: d.Figure) -> d.Figure:
+        path = figure.path.removeprefix(f"{SOURCE_FOLDER}/")
+        if path == figure.path:
+            return figure
+        name = PurePosixPath(path)
+        # Done for every format, so that a damaged picture is named.
+        content, suffix = own[path], name.suffix.lower()
+        converted = picture_as_pdf(content, suffix, lettering, path)
+        content, suffix = (converted, ".pdf") if suffix == ".svg" else (content, suffix)
+        target = f"figures/{slug(name.stem, 'figure')}-{digest(path)[:6]}{suffix}"
+        files[target] = content
+        return replace(figure, path=target)
+
+    return d.replacing(d.Figure, placed, document)
+
+
+def _own_paper(
+    results: Results, charts: list[Chart], own: Files, main: str, settings: ManuscriptSettings
+) -> tuple[Files, Ledger, list[str]]:
+    lettering = lettering_for(text_of(charts), settings.system_fonts)
+    files = exports(results, charts, lettering)
+    folders = _export_folders(own, main, files)
+    given = {
+        posixpath.join(f, path): content for f in folders for path, content in files.items()
+    } | own
+    try:
+        built = build_latex(given, main, int(results.contract.approved_at.timestamp()), settings)
+    except ScholarError as error:
+        if unknown := re.search(r"There is no result (.+?)\.(?: It stopped|$)", error.message):
+            key = nearest(unknown[1], list(results.printed))
+            fault = f"{error.message[: unknown.end(1)]}. The nearest is \\result{{{key}}}."
+            raise ScholarError(Code.INVALID_MANUSCRIPT, fault) from None
+        raise
+    # Drafts and notes that lie beside the paper are not published with it.
+    named = {posixpath.basename(n.name) for n in _includes({p: given[p] for p in built.read})}
+    cited_from = (
+        p
+        for p in own
+        if p.endswith((".bib", ".bst")) and named & {(n := PurePosixPath(p)).name, n.stem}
+    )
+    files |= {f"{SOURCE_FOLDER}/{path}": given[path] for path in (*built.read, *cited_from)}
+    files[PDF_FILE] = built.pdf
+    used = re.findall(r"(?m)^scholar result: (.+)", built.log)
+    ledger = Ledger(
+        source="latex",
+        numbers={key: results.printed.get(key, "?") for key in used},
+        citations=built.cited,
+        disclosures=tuple(dict.fromkeys(re.findall(r"(?m)^scholar disclosure: (.+)", built.log))),
+    )
+    warnings = _fontless(lettering)
+    if not used:
+        warnings.append(
+            f"{main} uses no \\result{{...}} from {RESULTS_FILE}, so none of its numbers is checked."
+        )
+    missing = re.findall(r"(?m)^Missing character: There is no (.+?) in font", built.log)
+    warnings += [f"{main}: no font has {', '.join(dict.fromkeys(missing))}."] if missing else []
+    dangling = dict.fromkeys(re.findall(r"Reference `(.+?)' on page \S+ undefined", built.log))
+    warnings += (
+        [f"{main} refers to labels that it lacks: {', '.join(dangling)}."] if dangling else []
+    )
+    return files, ledger, warnings
+
+
+def _includes(files: Mapping[str, bytes]) -> Iterator[Include]:
+    for path, content in files.items():
+        if path.endswith(TEX_SOURCES):
+            yield from includes(content.decode("utf-8", "replace"))
+
+
+def _export_folders(own: Files, main: str, exported: Files) -> set[str]:
+    """Where the paper expects an export: beside it, and wherever it names an exported file."""
+    base = posixpath.dirname(main)
+    folders = {base}
+    for include in _includes(own):
+        names = [include.name + suffix for suffix in include.suffixes] or [f"{include.name}/"]
+        for name in (posixpath.normpath(posixpath.join("/", base, name)) for name in names):
+            ends = (f"/{end}" for end in (*exported, "figures") if name.endswith(f"/{end}"))
+            folders.update(
+                name.removesuffix(end).lstrip("/") for end in ends if name[1:] not in own
+            )
+    return folders
+
+
+def _fontless(lettering: Lettering) -> list[str]:
+    if not lettering.missing:
+        return []
+    return [
+        f"No font has {_named(lettering.missing)}, so the code points are shown instead. "
+        "Install a font that does, such as Noto."
+    ]
+
+
+def _named(characters: str) -> str:
+    names = [f"{c} (U+{ord(c):04X})" if c.isprintable() else f"U+{ord(c):04X}" for c in characters]
+    return listing(names, _MOST_NAMED)

@@ -1,0 +1,72 @@
+"""A project's results as files for the PI's own paper."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+
+from activities.manuscript.figures import draw
+from activities.manuscript.fonts import Lettering, lettering_for
+from activities.manuscript.latex_source import Writer
+from activities.manuscript.macros import NOTICE, results_tex
+from domain.errors import Code, ScholarError
+from domain.manuscript.charts import Chart, charts_of
+from domain.manuscript.document import find
+from domain.manuscript.ledger import RESULTS_FILE, RUN_COLUMNS
+from domain.manuscript.results import Results
+from domain.manuscript.tables import effects_tables, means_tables
+from domain.project import Project
+from outbox.blobs import Blobs
+
+
+def export_results(project: Project, blobs: Blobs) -> dict[str, bytes]:
+    """By relative path: `results.tex`, `runs.csv`, `tables/*.tex` and `figures/*.pdf`."""
+    if project.analysis is None:
+        raise ScholarError(
+            Code.WRONG_STATE,
+            f"{project.id} has no results to export until its runs are analysed. "
+            f"See `scholar status {project.id}`.",
+        )
+    results = Results(project)
+    charts = list(charts_of(results))
+    return exports(results, charts, lettering_for(text_of(charts), system_fonts=True))
+
+
+def exports(results: Results, charts: Sequence[Chart], lettering: Lettering) -> dict[str, bytes]:
+    files = {RESULTS_FILE: results_tex(results), "runs.csv": _runs_csv(results)}
+    for design in results.designs:
+        for table in (*means_tables(results, design), *effects_tables(results, design)):
+            needs = f"% It needs \\usepackage{{booktabs}} and \\input{{{RESULTS_FILE}}}."
+            path = f"tables/{table.label.replace('.', '-')}.tex"
+            files[path] = f"{NOTICE}\n{needs}\n{Writer().blocks([table])}\n"
+    figures = {chart.figure.path: draw(chart, lettering) for chart in charts}
+    return {path: text.encode() for path, text in files.items()} | figures
+
+
+def text_of(node: object) -> str:
+    """Every character of the charts or of a document, with the signs that figures add."""
+    return "".join(find(str, node)) + "−×⁻⁰¹²³⁴⁵⁶⁷⁸⁹⟦⟧"
+
+
+def _runs_csv(results: Results) -> str:
+    """One row for each run and metric of the contract in force, at full precision."""
+    text = io.StringIO()
+    rows = csv.writer(text)
+    rows.writerow([*RUN_COLUMNS, "seconds", "dropped_because"])
+    for cell in results.contract.cells:
+        design = results.contract.plan.design(cell.experiment)
+        for seed, id in zip(design.seeds, cell.jobs, strict=True):
+            job = results.project.jobs[id]
+            status = "dropped" if job.dropped else job.status
+            for metric in design.metrics:
+                row = [cell.experiment, cell.condition, cell.arm, seed, metric.name]
+                row += [job.values.get(metric.name), status, id]
+                row += [job.result and job.result.seconds, job.dropped]
+                rows.writerow(map(_inert, row))
+    # The mark tells a spreadsheet that this is UTF-8, but trips some other readers.
+    return text.getvalue() if text.getvalue().isascii() else "\ufeff" + text.getvalue()
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+@-]", cell) else cell

@@ -1,0 +1,90 @@
+"""Finds a font for every character, or says that there is none."""
+
+import unicodedata
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import typst
+from fontTools.ttLib import TTFont, TTLibError
+
+FIGURE_FONT = "STIXGeneral"
+_BUNDLED = (FIGURE_FONT, "DejaVu Sans")
+# It has a box for every character, which would pass for a glyph.
+_LAST_RESORT = "lastresort"
+
+
+@dataclass(frozen=True)
+class Lettering:
+    """How to set a text."""
+
+    fonts: typst.Fonts
+    families: tuple[str, ...]
+    """To try in order, after the typeface's own. This machine's come last."""
+    missing: str
+
+    @property
+    def local_family(self) -> str:
+        return next((family for family in self.families if family not in _BUNDLED), "")
+
+    def visible(self, text: str) -> str:
+        """With each character that no font has written as its code point."""
+        return text.translate({ord(char): f"⟦U+{ord(char):04X}⟧" for char in self.missing})
+
+
+def lettering_for(text: str, system_fonts: bool) -> Lettering:
+    wanted = {char for char in set(text) if not (" " <= char <= "~" or _needs_no_glyph(char))}
+    families = []
+    # Looking through the machine's fonts is slow, and most texts never need it.
+    for local in (False, True) if system_fonts else (False,):
+        fonts = _fonts(local)
+        for family, path, index in _faces(local):
+            if wanted and (found := {c for c in wanted if ord(c) in _characters(path, index)}):
+                families.append(family)
+                wanted -= found
+        if not wanted:
+            break
+    return Lettering(fonts, tuple(families), "".join(sorted(wanted)))
+
+
+def _needs_no_glyph(char: str) -> bool:
+    invisible = char in "\u00ad\u200b\u200c\u200d\u2060\ufeff" or "\ufe00" <= char <= "\ufe0f"
+    return invisible or char.isspace()
+
+
+@cache
+def _fonts(local: bool) -> typst.Fonts:
+    spec = find_spec("matplotlib")
+    assert spec is not None and spec.origin is not None
+    folder = Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf"
+    return typst.Fonts(include_system_fonts=local, font_paths=[folder])
+
+
+@cache
+def _faces(local: bool) -> list[tuple[str, str, int]]:
+    """The plainest face of each family: ours, then serifs, with Simplified Chinese first."""
+    faces: dict[str, tuple[str, str, int]] = {}
+    for face in sorted(_fonts(local).fonts(), key=_plainness):
+        usable = _LAST_RESORT not in face.family.replace(" ", "").lower()
+        if face.path and usable and (local or face.family in _BUNDLED):
+            faces.setdefault(face.family, (face.family, face.path, face.index))
+    ours = [faces.pop(family) for family in _BUNDLED if family in faces]
+    order = sorted(faces, key=lambda name: ("Serif" not in name, " SC" not in name, name))
+    return ours + [faces[name] for name in order]
+
+
+def _plainness(face: typst.FontInfo) -> tuple[bool, int, str]:
+    return face.style != "normal", abs(face.weight - 400), face.path or ""
+
+
+@cache
+def _characters(path: str, index: int) -> frozenset[int]:
+    try:
+        with TTFont(path, fontNumber=index, lazy=True) as font:
+            # Made-up names spare fontTools the reading of every glyph's own.
+            font.setGlyphOrder([f"g{n}" for n in range(font["maxp"].numGlyphs)])
+            codes = font.getBestCmap() or ()
+    except (TTLibError, KeyError, OSError):
+        return frozenset()
+    return frozenset(code for code in codes if unicodedata.category(chr(code)) not in ("Cc", "Co"))

@@ -1,0 +1,46 @@
+"""`results.tex`: how it is written, and how its numbers are read back."""
+
+import re
+from collections.abc import Iterator
+from importlib.resources import files
+
+from activities.manuscript.latex_source import Writer
+from domain.manuscript import numbers
+from domain.manuscript.disclosures import deviations
+from domain.manuscript.ledger import EXPORT_MARK
+from domain.manuscript.results import Results
+
+NOTICE = f"% {EXPORT_MARK}. Do not edit: the next export replaces it."
+_DEFINITION = re.compile(r"\\ScholarDefine\{([^{}]*)\}\{(.*)\}")
+
+
+def results_tex(results: Results) -> str:
+    definitions = (
+        rf"\ScholarDefine{{{k}}}{{{_typeset(text)}}}" for k, text in results.printed.items()
+    )
+    return "\n".join(
+        [
+            NOTICE,
+            (files(__package__) / "macros.tex").read_text("utf-8"),
+            rf"\gdef\ScholarExperiment{{{results.only_experiment or ''}}}",
+            *definitions,
+            "",
+            r"\long\gdef\ScholarDeviations{\par\begingroup\ScholarRules",
+            Writer().blocks(deviations(results)),
+            r"\par\endgroup}",
+            "",
+        ]
+    )
+
+
+def definitions(source: str) -> Iterator[tuple[str, str]]:
+    """Each key with its number in ASCII. Bundles hold this syntax, so it stays readable."""
+    for key, typeset in _DEFINITION.findall(source):
+        plain = typeset.replace("$-$", "-")
+        yield key, re.sub(r"\$\\times\$10\\textsuperscript\{(.*)\}", r"e\1", plain)
+
+
+def _typeset(text: str) -> str:
+    digits, exponent = numbers.parts(text) or (text, None)
+    power = rf"$\times$10\textsuperscript{{{exponent}}}" if exponent else ""
+    return (digits + power).replace("-", "$-$")

@@ -1,0 +1,72 @@
+"""What each figure of results shows: every seed's value, and the paired differences."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from domain.claims import Claim
+from domain.manuscript.document import Figure, joined, say
+from domain.manuscript.results import Results
+from domain.manuscript.tables import condition_name, file_name, level, metric_name, portions
+from domain.plans import Condition, Design
+from domain.study import Metric
+
+_MOST_PANELS = 3
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One condition."""
+
+    title: str
+    seeds: tuple[tuple[float | None, ...], ...]
+    """For each seed, each arm's value. A dropped run has none."""
+    means: tuple[float | None, ...]
+    claims: tuple[Claim, ...]
+
+
+@dataclass(frozen=True)
+class Chart:
+    figure: Figure
+    experiment: str
+    metric: str
+    arms: tuple[str, ...]
+    panels: tuple[Panel, ...]
+
+
+def charts_of(results: Results) -> Iterator[Chart]:
+    for design in results.designs:
+        for metric in design.metrics:
+            for part, conditions in enumerate(portions(design.conditions, _MOST_PANELS), start=1):
+                name = file_name(design.name, metric.name) + (f"--{part}" if part > 1 else "")
+                panels = tuple(_panel(results, design, metric, c) for c in conditions)
+                first, second = ("Left", "Right") if len(panels) == 1 else ("Top", "Bottom")
+                caption = [
+                    () if results.only_experiment else say("Experiment {}.", design.name),
+                    say("{}: {} in each run ({} is better).", first, metric.name, metric.better),
+                    say("A line joins the runs of one seed, and a bar marks the mean."),
+                    say("{}: the paired differences, with their mean", second),
+                    say("and its {} confidence interval.", level(design.alpha)),
+                    say("The band is the margin of equivalence.") if metric.margin else (),
+                ]
+                figure = Figure(f"figures/{name}.pdf", joined(caption), f"{name}.seeds")
+                arms = tuple(arm.name for arm in design.arms)
+                yield Chart(figure, design.name, metric_name(metric), arms, panels)
+
+
+def _panel(results: Results, design: Design, metric: Metric, condition: Condition) -> Panel:
+    place = design.name, condition.label
+    cells = [results.contract.cell(*place, arm.name) for arm in design.arms]
+    jobs = results.project.jobs
+    return Panel(
+        title=condition_name(condition),
+        seeds=tuple(
+            tuple(jobs[id].values.get(metric.name) for id in ids)
+            for ids in zip(*(cell.jobs for cell in cells), strict=True)
+        ),
+        means=tuple(results.summary(*place, arm.name, metric.name).mean for arm in design.arms),
+        claims=tuple(
+            c
+            for c in results.claims
+            if (c.experiment, c.condition, c.metric) == (*place, metric.name)
+        ),
+    )

@@ -1,0 +1,190 @@
+"""What a reader must be told about how the study went: its contracts, and each departure."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from domain.changes import listing, plan_changes
+from domain.claims import Claim
+from domain.contracts import Contract
+from domain.jobs import Job
+from domain.manuscript.document import (
+    Block,
+    Disclosed,
+    Pointer,
+    Text,
+    count,
+    joined,
+    paragraph,
+    say,
+    sentence,
+)
+from domain.manuscript.numbers import as_given
+from domain.manuscript.results import Results
+from domain.manuscript.tables import effects_table
+from domain.project import Project
+
+_MOST_NAMED = 12
+
+
+@dataclass(frozen=True)
+class Disclosure:
+    label: str
+    text: Text
+    departure: bool
+    """Whether the study left its first plan here, so that no paper may pass over it."""
+    details: tuple[Block, ...] = ()
+
+
+def disclosures_of(results: Results) -> list[Disclosure]:
+    project = results.project
+    found = [_contract(results, contract) for contract in project.contracts]
+    found += _dropped_seeds(project)
+    if project.baseline and project.baseline.misses:
+        misses = (
+            f"The baseline’s mean {m.metric}{_where(results, m.experiment, m.condition)} was "
+            f"{as_given(float(f'{m.mean:.6g}'))}, where the contract expected "
+            f"{as_given(m.expected)} ± {as_given(m.tolerance)}."
+            for m in project.baseline.misses
+        )
+        text = say(
+            "{} The PI chose to go on: {}", " ".join(misses), _quoted(project.baseline.accepted)
+        )
+        found.append(Disclosure("Baseline check", text, departure=True))
+    if exploratory := [claim for claim in results.claims if not claim.confirmatory]:
+        found.append(Disclosure("Exploratory results", _exploratory(results, exploratory), True))
+    if project.pilots:
+        runs = sum(project.jobs[id].attempt > 0 for pilot in project.pilots for id in pilot.jobs)
+        text = say(
+            "The study had {} with {} in all, on seeds that no contract uses. "
+            "No pilot run counts as evidence.",
+            count(len(project.pilots), "pilot"),
+            count(runs, "run"),
+        )
+        found.append(Disclosure("Pilots", text, departure=False))
+    if kinds := [g.kind for g in project.gates.values() if g.basis == "full-auto policy"]:
+        gates = listing([kind for kind in ("scope", "idea", "contract") if kind in kinds])
+        text = say("The full-auto policy, and no person, approved the {}.", gates)
+        found.append(Disclosure("Approval by policy", text, departure=False))
+    return found
+
+
+def deviations(results: Results) -> tuple[Block, ...]:
+    disclosures = disclosures_of(results)
+    blocks: list[Block] = []
+    if not any(disclosure.departure for disclosure in disclosures):
+        blocks.append(paragraph(say("The study ran as planned, and no run was left out.")))
+    for each in disclosures:
+        blocks += [paragraph((Disclosed(each.label),), each.text), *each.details]
+    return tuple(blocks)
+
+
+def _contract(results: Results, contract: Contract) -> Disclosure:
+    project, version = results.project, contract.version
+    approver = "policy" if contract.approved_by == "policy" else "the PI"
+    jobs = [project.jobs[id] for id in contract.jobs]
+    when = f"{contract.approved_at:%Y-%m-%d at %H:%M} UTC"
+    if version == 1:
+        told = [
+            say(
+                "Approved by {} on {}, before any of its {}.",
+                approver,
+                when,
+                count(len(jobs), "run"),
+            )
+        ]
+        told.append(
+            say("The note on its approval: {}", _quoted(contract.reason)) if contract.reason else ()
+        )
+    else:
+        before = project.contracts[version - 2]
+        reused = sum((job.spec.contract or 0) < version and bool(job.values) for job in jobs)
+        told = [
+            say("An amendment of contract {}, approved by {} on {}.", version - 1, approver, when),
+            (" ".join(plan_changes(before.plan, contract.plan)) or "The plan is the same.",),
+            say("The reason given: {}", _quoted(contract.reason))
+            if contract.reason
+            else say("No reason was given."),
+            say(
+                "Of its {}, {} reused from earlier contracts.",
+                count(len(jobs), "run"),
+                f"{reused:,} {'was' if reused == 1 else 'were'}" if reused else "none was",
+            ),
+        ]
+    details: tuple[Block, ...] = ()
+    if contract.void:
+        finished = sum(bool(j.values) and (j.spec.contract or 0) <= version for j in jobs)
+        told.append(say("The PI voided it: {}", _quoted(contract.void)))
+        told.append(
+            say(
+                "{} of its runs had finished. It supports no claim and is outside the correction for multiple tests.",
+                f"{finished:,}",
+            )
+        )
+    elif contract is not results.contract:
+        if superseded := [c for c in results.analysis.claims if c.contract == version]:
+            label = f"contract{version}.superseded"
+            subject = say("Comparisons of contract {} that were superseded", version)
+            details = (effects_table(results, superseded, _place, subject, label),)
+            told.append(
+                say(
+                    "Contract {} superseded {} of its comparisons. Table\u00a0{} gives their results, and the confirmatory ones stay in the correction for multiple tests.",
+                    version + 1,
+                    len(superseded),
+                    Pointer(label),
+                )
+            )
+            cautions = dict.fromkeys(w for c in superseded if c.confirmatory for w in c.warnings)
+            told.append((" ".join(map(sentence, cautions)),) if cautions else ())
+        else:
+            told.append(say("All its comparisons were carried over unchanged."))
+    departure = len(project.contracts) > 1
+    return Disclosure(f"Contract {version}", joined(told), departure, details)
+
+
+def _dropped_seeds(project: Project) -> Iterator[Disclosure]:
+    dropped: defaultdict[int, list[Job]] = defaultdict(list)
+    for id in dict.fromkeys(id for contract in project.contracts for id in contract.jobs):
+        if project.jobs[id].dropped:
+            dropped[project.jobs[id].spec.seed].append(project.jobs[id])
+    several = any(len(contract.plan.experiments) > 1 for contract in project.contracts)
+    for seed, jobs in sorted(dropped.items()):
+        told = [
+            say(
+                "The run of {}{} {}, and the PI went on without it: {}",
+                job.spec.arm,
+                _bracketed(job.spec.experiment if several else "", job.spec.condition),
+                "failed" if job.status == "failed" else "was cancelled",
+                _quoted(job.dropped),
+            )
+            for job in jobs
+        ]
+        yield Disclosure(f"Dropped seed {seed}", joined(told), departure=True)
+
+
+def _exploratory(results: Results, claims: list[Claim]) -> Text:
+    names = dict.fromkeys(
+        f"{c.arm} against {c.against}{_where(results, c.experiment, c.condition)}" for c in claims
+    )
+    return say(
+        "{} made or changed after results on the same seeds had been seen, and so can confirm "
+        "nothing: {}.",
+        count(len(claims), "comparison was", "comparisons were"),
+        listing(list(names), _MOST_NAMED),
+    )
+
+
+def _place(claim: Claim) -> str:
+    return ", ".join(filter(None, [claim.experiment, claim.condition, claim.metric]))
+
+
+def _where(results: Results, experiment: str, condition: str) -> str:
+    return _bracketed("" if results.only_experiment else experiment, condition)
+
+
+def _bracketed(*names: str) -> str:
+    return f" ({', '.join(filter(None, names))})" if any(names) else ""
+
+
+def _quoted(words: str | None) -> str:
+    return f"“{sentence(words or '')}”"

@@ -1,0 +1,237 @@
+"""The results in words: the abstract, and the section that holds the tables and figures."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from domain.changes import listing
+from domain.claims import Claim
+from domain.manuscript.charts import Chart
+from domain.manuscript.document import (
+    Block,
+    Figure,
+    Heading,
+    Paragraph,
+    Pointer,
+    Table,
+    Text,
+    bullets,
+    count,
+    joined,
+    paragraph,
+    say,
+    sentence,
+)
+from domain.manuscript.numbers import as_given
+from domain.manuscript.results import Results
+from domain.manuscript.tables import condition_name, effects_tables, level, means_tables
+from domain.plans import Design
+
+_TOLD_ONE_BY_ONE = 3
+_MOST_NAMED = 6
+_OUTCOMES = {
+    "supported": "better",
+    "contradicted": "worse",
+    "equivalent": "equivalent",
+    "inconclusive": "inconclusive",
+    "exploratory": "exploratory",
+}
+
+
+def abstract(results: Results) -> Paragraph:
+    project, claims = results.project, results.claims
+    runs = count(sum(bool(project.jobs[id].values) for id in results.contract.jobs), "run")
+    if len(results.designs) == 1:
+        [design] = results.designs
+        matrix = f" under {len(design.conditions)} conditions" if len(design.conditions) > 1 else ""
+        scale = f"{len(design.arms)} arms{matrix} with {len(design.seeds)} paired seeds ({runs})"
+    else:
+        scale = f"{len(results.designs)} experiments with paired seeds ({runs})"
+    amendments = len(project.contracts) - 1
+    plan = f"approved in advance and amended {'once' if amendments == 1 else f'{amendments} times'}"
+    told = [
+        (sentence(project.study.brief.problem),),
+        say("We tested the hypothesis “{}”", sentence(results.contract.plan.hypothesis)),
+        say(
+            "We ran {}, under a plan that was {}.",
+            scale,
+            plan if amendments else "fixed before the first of them",
+        ),
+    ]
+    if len(claims) <= _TOLD_ONE_BY_ONE:
+        told += [_finding(results, claim, named=not results.only_experiment) for claim in claims]
+    else:
+        told.append(_tally(claims))
+    if dropped := sum(bool(project.jobs[id].dropped) for id in results.contract.jobs):
+        told.append(say("{} left out.", count(dropped, "run was", "runs were")))
+    return paragraph(*told)
+
+
+def results_section(results: Results, charts: Sequence[Chart], narrate: bool) -> Iterator[Block]:
+    for design in results.designs:
+        claims = [claim for claim in results.claims if claim.experiment == design.name]
+        means, effects = list(means_tables(results, design)), list(effects_tables(results, design))
+        figures = [chart.figure for chart in charts if chart.experiment == design.name]
+        if not results.only_experiment:
+            yield Heading(2, say("Experiment {}", design.name))
+        guide = [
+            say(
+                "{} each arm’s mean, and {} the paired comparisons.",
+                _pointing("Table", means, "give"),
+                _pointing("Table", effects),
+            ),
+            say("{} every run.", _pointing("Figure", figures, "show")) if figures else (),
+        ]
+        if not narrate:
+            yield paragraph(*guide)
+        elif len(claims) <= _TOLD_ONE_BY_ONE:
+            yield paragraph(*(_finding(results, claim, means=True) for claim in claims), *guide)
+        else:
+            yield paragraph(_tally(claims), *guide)
+            yield bullets(_by_arm(design, claims))
+        yield from _cautions(claims)
+        yield from (*means, *effects, *figures)
+
+
+def _finding(results: Results, claim: Claim, named: bool = False, means: bool = False) -> Text:
+    def side(arm: str) -> Text:
+        summary = results.summary(claim.experiment, claim.condition, arm, claim.metric)
+        return say("{}{} for {}", results.of(summary, "mean"), unit, arm)
+
+    unit = claim.unit if claim.unit in ("", "%") else f" {claim.unit}"
+    place = ", ".join(
+        filter(None, [f"experiment {claim.experiment}" if named else "", claim.condition])
+    )
+    opening = f"With {place}, the" if place else "The"
+    if claim.effect is None:
+        return say(
+            "{} difference in {} between {} and {} could not be estimated ({}).",
+            opening,
+            claim.metric,
+            claim.arm,
+            claim.against,
+            results.of(claim, "verdict"),
+        )
+    if means:
+        effect = say(
+            "{} mean {} was {} and {}, a paired difference of",
+            opening,
+            claim.metric,
+            side(claim.arm),
+            side(claim.against),
+        )
+    else:
+        effect = say(
+            "{} difference in {} between {} and {} was",
+            opening,
+            claim.metric,
+            claim.arm,
+            claim.against,
+        )
+    details = []
+    if claim.ci_low is not None and claim.ci_high is not None:
+        ends = results.of(claim, "ci_low"), results.of(claim, "ci_high")
+        details.append(say("{} CI {} to {}", level(claim.alpha), *ends))
+    if claim.p_adjusted is not None:
+        adjusted = "adjusted " if results.analysis.family > 1 else ""
+        details.append(say("{}*p*\u00a0=\u00a0{}", adjusted, results.of(claim, "p_adjusted")))
+    elif claim.p is not None:
+        details.append(say("unadjusted *p*\u00a0=\u00a0{}", results.of(claim, "p")))
+    bracket = say(" ({})", joined(details, "; ")) if details else ()
+    return say(
+        "{} {}{}{}. {}",
+        effect,
+        results.of(claim, "effect"),
+        unit,
+        bracket,
+        _reading(results, claim),
+    )
+
+
+def _reading(results: Results, claim: Claim) -> Text:
+    verdict = results.of(claim, "verdict")
+    match claim.verdict:
+        case "supported" | "contradicted":
+            outcome = _OUTCOMES[claim.verdict]
+            return say("The verdict is {}: {} did {}.", verdict, claim.arm, outcome)
+        case "equivalent":
+            p = results.of(claim, "p_equivalence_adjusted")
+            return say(
+                "The arms are {} within the margin of {} (equivalence *p*\u00a0=\u00a0{}).",
+                verdict,
+                as_given(claim.margin or 0),
+                p,
+            )
+        case "exploratory":
+            return say("This comparison is {}, and confirms nothing.", verdict)
+    if claim.pairs and all(pair.value == pair.against_value for pair in claim.pairs):
+        return say("The verdict is {}: the arms gave identical results on every seed.", verdict)
+    return say("The verdict is {}: these runs neither show a difference nor rule one out.", verdict)
+
+
+def _tally(claims: Sequence[Claim]) -> Text:
+    verdicts = Counter[str](claim.verdict for claim in claims)
+    phrases = {
+        "supported": ("showed an improvement",) * 2,
+        "contradicted": ("showed a worse result",) * 2,
+        "equivalent": ("showed equivalence",) * 2,
+        "inconclusive": ("was inconclusive", "were inconclusive"),
+        "exploratory": ("was exploratory", "were exploratory"),
+    }
+    parts = [count(verdicts[v], *words) for v, words in phrases.items() if verdicts[v]]
+    corrected = (
+        ", after correction for multiple tests" if verdicts["exploratory"] < len(claims) else ""
+    )
+    total = count(len(claims), "comparison")
+    return say(
+        "Of {}{}, {}.", total, corrected, f"all {parts[0]}" if len(parts) == 1 else listing(parts)
+    )
+
+
+def _by_arm(design: Design, claims: Sequence[Claim]) -> Iterator[Text]:
+    """For each pair of arms and each metric, the conditions with each verdict."""
+    names = {condition.label: condition_name(condition) for condition in design.conditions}
+    found: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
+    for claim in claims:
+        found[claim.arm, claim.against, claim.metric, claim.verdict].append(names[claim.condition])
+
+    def outcome(word: str, conditions: list[str]) -> str:
+        if len(conditions) == len(names):
+            return word if len(names) == 1 else f"{word} in every condition"
+        several = len(conditions) > _MOST_NAMED
+        return (
+            f"{word} for {count(len(conditions), 'condition') if several else listing(conditions)}"
+        )
+
+    for arm, against in design.compare:
+        told = []
+        for metric in design.metrics:
+            groups = ((word, found[arm, against, metric.name, v]) for v, word in _OUTCOMES.items())
+            outcomes = "; ".join(outcome(word, where) for word, where in groups if where)
+            told.append(f"On {metric.name}: {outcomes}.")
+        yield say("Arm {} against {}. {}", arm, against, " ".join(told))
+
+
+def _cautions(claims: Sequence[Claim]) -> Iterator[Paragraph]:
+    """Each of the analysis's warnings once, with the comparisons that it is about."""
+    about: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    times = Counter(warning for claim in claims for warning in set(claim.warnings))
+    for claim in claims:
+        where = ", ".join(filter(None, [claim.condition, claim.metric]))
+        for warning in claim.warnings:
+            about[warning][f"{claim.arm} against {claim.against} ({where})"] = None
+    for warning, names in about.items():
+        everywhere = "" if len(claims) == 1 else " for each comparison"
+        scope = (
+            everywhere
+            if times[warning] == len(claims)
+            else f" for {listing(list(names), _MOST_NAMED)}"
+        )
+        yield paragraph(say("*Caution*{}. {}", scope, sentence(warning)))
+
+
+def _pointing(noun: str, targets: Sequence[Table | Figure], verb: str = "") -> Text:
+    first, last = Pointer(targets[0].label), Pointer(targets[-1].label)
+    if len(targets) == 1:
+        return say("{}\u00a0{}{}", noun, first, verb and f" {verb}s")
+    link = "and" if len(targets) == 2 else "to"
+    return say("{}s\u00a0{} {}\u00a0{}{}", noun, first, link, last, verb and f" {verb}")

@@ -1,0 +1,32 @@
+"""What a built manuscript says it holds. Review and `verify` check it against the PDF."""
+
+from typing import Literal
+
+from domain.values import Value
+
+PDF_FILE = "manuscript.pdf"
+LEDGER_FILE = "numbers.json"
+RESULTS_FILE = "results.tex"
+SOURCE_FOLDER = "source"
+"""Where a manuscript's files hold the PI's own, by their paths in the study folder."""
+
+EXPORT_MARK = "Written by scholar export"
+RUN_COLUMNS = ("experiment", "condition", "arm", "seed", "metric", "value", "status", "job")
+
+
+class Ledger(Value):
+    format: Literal[1] = 1
+    source: Literal["built-in", "latex"]
+    numbers: dict[str, str]
+    """Each result that the PDF prints, by its key, in ASCII such as `-1.2e-5`."""
+    citations: tuple[str, ...]
+    disclosures: tuple[str, ...]
+    """The labels of those that the PDF prints."""
+
+
+def is_exported(content: bytes) -> bool:
+    """Whether `scholar export` wrote this file, so that a fresh one can stand in for it."""
+    start = content[:200].removeprefix(b"\xef\xbb\xbf")
+    if start.startswith(b"%PDF"):
+        return f"/Keywords ({EXPORT_MARK})".encode() in content.replace(b"s(", b"s (")
+    return start.startswith((f"% {EXPORT_MARK}".encode(), ",".join(RUN_COLUMNS).encode()))

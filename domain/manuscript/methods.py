@@ -1,0 +1,213 @@
+"""How the study was run, what that leaves open, and how to check it."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from domain.changes import listing
+from domain.manuscript.document import (
+    Block,
+    Code,
+    Heading,
+    Listing,
+    Table,
+    Text,
+    bullets,
+    count,
+    joined,
+    paragraph,
+    say,
+    sentence,
+)
+from domain.manuscript.numbers import as_given
+from domain.manuscript.results import Results, factors
+from domain.plans import Design
+from domain.runs import Hardware, Run
+from domain.study import Metric
+
+_MOST_NAMED = 12
+_FEW_SEEDS = 5
+
+
+def method(results: Results) -> Iterator[Block]:
+    for design in results.designs:
+        if not results.only_experiment:
+            yield Heading(2, say("Experiment {}", design.name))
+        yield from _design(design)
+    if not results.only_experiment:
+        yield Heading(2, say("Analysis"))
+    alphas = listing([as_given(alpha) for alpha in sorted({d.alpha for d in results.designs})])
+    family = results.analysis.family
+    margins = any(metric.margin for design in results.designs for metric in design.metrics)
+    yield paragraph(
+        say("Runs are paired by seed, and each comparison is a two-sided paired *t*-test"),
+        say("at α\u00a0=\u00a0{}.", alphas),
+        say("A sign-flip test, which does not assume normal differences, is given beside it."),
+        say("Holm’s correction covers all {} confirmatory comparisons of the study.", family)
+        if family > 1
+        else (),
+        say("A result is *supported* if it is significant in the better direction,"),
+        say("*contradicted* if it is significant in the worse,"),
+        say("*equivalent* if it is neither and two one-sided tests place it within the margin,")
+        if margins
+        else (),
+        say("and otherwise *inconclusive*."),
+    )
+
+
+def _design(design: Design) -> Iterator[Block]:
+    seeds = listing([str(seed) for seed in design.seeds], _MOST_NAMED)
+    matrix = [
+        f"{key} ({listing(list(dict.fromkeys(c.values[key] for c in design.conditions)), _MOST_NAMED)})"
+        for key, _ in factors(design.conditions[0])
+    ]
+    conditions = f" and each value of {listing(matrix)}" if matrix else ""
+    metrics = joined(map(_metric, design.metrics), ", ", " and ")
+    yield paragraph(
+        say(
+            "Each of {} arms ran once for each of {} seeds ({}){}.",
+            len(design.arms),
+            len(design.seeds),
+            seeds,
+            conditions,
+        ),
+        say("We measured {}.", metrics),
+        say("Every run used this command, followed by its arm’s arguments:"),
+    )
+    variables = [f"{name}={_word(value)}" for name, value in sorted(design.env.items())]
+    yield Listing(" ".join([*variables, *map(_word, design.command)]))
+    rows = tuple(
+        (
+            (arm.name,),
+            (Code(" ".join(map(_word, arm.arguments))),) if arm.arguments else say("*none*"),
+        )
+        for arm in design.arms
+    )
+    yield Table(("left", "left"), (("Arm",), ("Arguments",)), rows)
+
+
+def _word(word: str) -> str:
+    """Quoted only where a reader could not tell where it ends."""
+    return word if len(word.split()) == 1 else shlex.quote(word)
+
+
+def _metric(metric: Metric) -> Text:
+    notes = [f"in {metric.unit}"] if metric.unit else []
+    notes.append(f"{metric.better} is better")
+    notes += [f"margin of equivalence {as_given(metric.margin)}"] if metric.margin else []
+    if metric.expected is not None and metric.tolerance is not None:
+        notes.append(
+            f"expected baseline {as_given(metric.expected)} ± {as_given(metric.tolerance)}"
+        )
+    return say("{} ({})", metric.name, "; ".join(notes))
+
+
+def limitations(results: Results, runs: Sequence[Run]) -> Iterator[Block]:
+    designs, claims = results.designs, results.claims
+    fewest = min(claim.n for claim in claims)
+    networked = any(design.network for design in designs)
+    mounts = list(dict.fromkeys(mount for design in designs for mount in design.mounts))
+    points = [
+        "The intervals describe variation between seeds alone. They say nothing about other data, "
+        "code or settings.",
+        2 <= fewest <= _FEW_SEEDS
+        and f"With {fewest} pairs, the t-test’s assumption of normal differences cannot be checked, "
+        f"and the sign-flip test cannot give a p-value below {as_given(2 ** (1 - fewest))}.",
+        any(claim.verdict == "inconclusive" for claim in claims)
+        and "An inconclusive result is not evidence that there is no effect.",
+        any(results.project.jobs[id].dropped for id in results.contract.jobs)
+        and "Leaving out a run biases the result if its failure was related to its outcome.",
+        any(not run.isolation for run in runs)
+        and "Runs were not isolated from their machine, so they could read files that the plan does "
+        "not pin.",
+        networked and "Runs could reach the network, and what they fetched is not pinned.",
+        bool(mounts) and f"Runs could read {listing(mounts)}, whose content is not pinned.",
+    ]
+    said = [(point,) for point in points if isinstance(point, str)]
+    yield bullets(said) if len(said) > 2 else paragraph(*said)
+
+
+def reproducibility(results: Results, runs: Sequence[Run]) -> Iterator[Block]:
+    plan = results.contract.plan
+    rerun = {
+        "none": "The plan asks for no rerun before release.",
+        "one": "The plan calls for one seed of every arm to be run again before release.",
+        "all": "The plan calls for every run to be repeated before release.",
+    }[plan.rerun]
+    yield paragraph(
+        say(
+            "Every result here is computed from {}, each with a signed manifest that names its code, data, environment and command.",
+            count(len(results.analysis.evidence), "run"),
+        ),
+        say(
+            "Given the study’s bundle, {} checks the signatures and recomputes the results.",
+            Code("scholar verify"),
+        ),
+        (rerun,),
+        say("The bundle holds the outcome.") if plan.rerun != "none" else (),
+    )
+    pins = {pin.path: pin for design in plan.experiments for pin in design.data}
+    editable = {p.path: p for design in plan.experiments for p in design.environment.editable}
+    machines = Counter(_machine(run.hardware) for run in runs)
+    rows: list[tuple[str, Text]] = [
+        ("Plan", _hash(results.contract.digest)),
+        ("Code", _hash(plan.code.sha256)),
+        *(("Data", say("{}, {}", Code(path), _hash(pin.sha256))) for path, pin in pins.items()),
+        *(("Package", say("{}, {}", Code(p), _hash(pin.sha256))) for p, pin in editable.items()),
+        *(
+            ("Environment", (summary,))
+            for summary in dict.fromkeys(d.environment.summary for d in plan.experiments)
+        ),
+        ("Runner", (listing(list(dict.fromkeys(d.runner for d in plan.experiments))),)),
+        *(
+            ("Machine", (name + (f" ({count(n, 'run')})" if len(machines) > 1 else ""),))
+            for name, n in machines.items()
+        ),
+    ]
+    if runs:
+        rows.append(("Run time", (f"{_duration(sum(run.seconds for run in runs))} in all",)))
+    yield Table(("left", "left"), (), tuple(((name,), text) for name, text in rows))
+
+
+def use_of_ai(sections: Sequence[str]) -> Block:
+    return paragraph(
+        say("The study’s record shows no use of a language model."),
+        say(
+            "A program computed the results and verdicts, and assembled this report from the record."
+        ),
+        (
+            sentence(
+                "The authors supplied the question, the hypothesis, the code"
+                + (
+                    f" and their own prose ({listing(sections)})"
+                    if sections
+                    else " and any references"
+                )
+            ),
+        ),
+        say("The record does not show how those were written."),
+    )
+
+
+def _hash(sha256: str) -> Text:
+    return say("SHA-256 {}…", Code(sha256[:16]))
+
+
+def _machine(hardware: Hardware) -> str:
+    gpus = [f"{n} × {name}" for name, n in Counter(hardware.gpus).items()]
+    memory = f"{hardware.memory / 2**30:.0f} GiB"
+    system = f"{hardware.system} {hardware.machine}"
+    return ", ".join(
+        filter(None, [system, hardware.processor, count(hardware.cpus, "CPU"), memory, *gpus])
+    )
+
+
+def _duration(seconds: float) -> str:
+    size, unit = (
+        (3600, "hours")
+        if seconds >= 7200
+        else (60, "minutes")
+        if seconds >= 120
+        else (1, "seconds")
+    )
+    return f"{seconds / size:,.1f} {unit}"

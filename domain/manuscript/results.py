@@ -1,0 +1,141 @@
+"""Every number of an analysis under its key, such as `main/iris/shifted/accuracy/effect`.
+
+Papers and bundles hold these keys, so a released key keeps its meaning.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from domain.claims import ArmSummary, Claim
+from domain.manuscript import numbers
+from domain.manuscript.document import Result
+from domain.plans import Condition
+from domain.project import Project
+from domain.study import BASELINE
+from domain.values import digest, slug
+
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9_.+=()-]+( [A-Za-z0-9_.+=()-]+)*")
+_PROBABILITIES = ("p", "p_adjusted", "p_exact", "p_equivalence", "p_equivalence_adjusted")
+
+
+def key_part(name: str) -> str:
+    """A name as it stands in a key. It depends on no other name, so an amendment moves no key."""
+    return name if _PLAIN_NAME.fullmatch(name) else f"{slug(name, 'x')}-{digest(name)[:6]}"
+
+
+def factors(condition: Condition) -> list[tuple[str, str]]:
+    """In the order of the matrix, which the record keeps in the label alone."""
+    label = f", {condition.label}"
+    return sorted(condition.values.items(), key=lambda item: label.find(f", {item[0]}="))
+
+
+class Results:
+    """The analysis of a project, as it is printed."""
+
+    def __init__(self, project: Project) -> None:
+        assert project.analysis is not None, "only an analysed project has results"
+        self.project, self.analysis = project, project.analysis
+        self.contract = project.contracts[self.analysis.contract - 1]
+        self.designs = self.contract.plan.experiments
+        self.claims = [c for c in self.analysis.claims if c.contract == self.contract.version]
+        self.values: dict[str, float | str | None] = {}
+        self.printed: dict[str, str] = {}
+        self._conditions = {
+            (contract.version, design.name, condition.label): ",".join(
+                key_part(value) for _, value in factors(condition)
+            )
+            for contract in project.contracts
+            for design in contract.plan.experiments
+            for condition in design.conditions
+        }
+        self._arms = {(a.experiment, a.condition, a.arm, a.metric): a for a in self.analysis.arms}
+        self._scales = dict(self._scales_by_condition())
+        for arm in self.analysis.arms:
+            self._add_arm(arm)
+        for claim in self.analysis.claims:
+            self._add_claim(claim)
+
+    @property
+    def only_experiment(self) -> str | None:
+        """The first part of every key, when there is one experiment: it may be left out."""
+        return key_part(self.designs[0].name) if len(self.designs) == 1 else None
+
+    def summary(self, experiment: str, condition: str, arm: str, metric: str) -> ArmSummary:
+        return self._arms[experiment, condition, arm, metric]
+
+    def of(self, subject: ArmSummary | Claim, statistic: str) -> Result:
+        key = self._key(subject, statistic)
+        return Result(key, self.printed[key])
+
+    def lookup(self, written: str) -> Result | None:
+        keys = (written, f"{self.only_experiment}/{written}") if self.only_experiment else [written]
+        return next((Result(key, self.printed[key]) for key in keys if key in self.printed), None)
+
+    def _key(self, subject: ArmSummary | Claim, statistic: str) -> str:
+        version = subject.contract if isinstance(subject, Claim) else self.contract.version
+        names = [subject.arm, subject.metric]
+        if isinstance(subject, Claim) and subject.against != BASELINE:
+            names[1:1] = ["vs", subject.against]
+        condition = self._conditions[version, subject.experiment, subject.condition]
+        parts = [key_part(subject.experiment), condition, *map(key_part, names), statistic]
+        superseded = f"contract{version}:" if version != self.contract.version else ""
+        return superseded + "/".join(filter(None, parts))
+
+    def _add(
+        self, subject: ArmSummary | Claim, statistic: str, value: float | str | None, text: str
+    ) -> None:
+        key = self._key(subject, statistic)
+        self.values[key], self.printed[key] = value, text
+
+    def _add_arm(self, arm: ArmSummary) -> None:
+        scale = self._scales[arm.experiment, arm.condition, arm.metric]
+        self._add(arm, "mean", arm.mean, numbers.fixed(arm.mean, *scale))
+        self._add(arm, "sd", arm.sd, numbers.fixed(arm.sd, *scale))
+        self._add(arm, "n", arm.n, str(arm.n))
+
+    def _add_claim(self, claim: Claim) -> None:
+        scale = self._scale_of(claim)
+        for statistic in ("effect", "ci_low", "ci_high"):
+            value = getattr(claim, statistic)
+            self._add(claim, statistic, value, numbers.fixed(value, *scale))
+        for statistic in _PROBABILITIES:
+            if claim.margin or "equivalence" not in statistic:
+                p = getattr(claim, statistic)
+                self._add(claim, statistic, p, numbers.probability(p, claim.alpha))
+        self._add(claim, "pairs", claim.n, str(claim.n))
+        self._add(claim, "verdict", claim.verdict, claim.verdict)
+
+    def _scale_of(self, claim: Claim) -> tuple[int, bool]:
+        """That of the means, or finer where the effect or its interval would vanish in it."""
+        effect = claim.effect or 0
+        width = abs(effect / 2 - claim.ci_low / 2) * 2 if claim.ci_low is not None else 0
+        place, scientific = numbers.last_place([effect], [width]), False
+        if claim.contract == self.contract.version:
+            place, scientific = self._scales[claim.experiment, claim.condition, claim.metric]
+        if size := min(width or abs(effect), 1e308):
+            place = min(place, numbers.magnitude(size))
+        largest = max(abs(effect), width)
+        return place, scientific or numbers.needs_exponent(largest, place)
+
+    def _scales_by_condition(self) -> Iterator[tuple[tuple[str, str, str], tuple[int, bool]]]:
+        """Conditions share their decimals, unless their values are of quite different sizes."""
+        tables: defaultdict[tuple[str, str], defaultdict[str, list[ArmSummary]]]
+        tables = defaultdict(lambda: defaultdict(list))
+        for arm in self.analysis.arms:
+            tables[arm.experiment, arm.metric][arm.condition].append(arm)
+        for (experiment, metric), columns in tables.items():
+            sizes = [numbers.magnitude(_largest(arms) or 1) for arms in columns.values()]
+            shared = _scale([arm for arms in columns.values() for arm in arms])
+            alike = max(sizes) - min(sizes) <= 1
+            for condition, arms in columns.items():
+                yield (experiment, condition, metric), shared if alike else _scale(arms)
+
+
+def _largest(arms: list[ArmSummary]) -> float:
+    return max(max(abs(arm.mean or 0), arm.sd or 0) for arm in arms)
+
+
+def _scale(arms: list[ArmSummary]) -> tuple[int, bool]:
+    place = numbers.last_place([a.mean or 0 for a in arms], [a.sd or 0 for a in arms])
+    return place, numbers.needs_exponent(_largest(arms), place)

@@ -1,0 +1,206 @@
+"""The tables of results, for the built-in manuscript and for export alike."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby, pairwise
+from typing import TypeVar
+
+from domain.claims import Claim
+from domain.manuscript.document import Alignment, Group, Mark, Table, Text, joined, say
+from domain.manuscript.numbers import as_given
+from domain.manuscript.results import Results
+from domain.plans import Condition, Design
+from domain.study import Metric
+from domain.values import digest, slug
+
+T = TypeVar("T")
+SIGNS = {"supported": "△", "contradicted": "▽", "equivalent": "≈", "exploratory": "†"}
+_MEANINGS = {
+    "supported": "better",
+    "contradicted": "worse",
+    "equivalent": "equivalent",
+    "exploratory": "exploratory, so not judged",
+}
+_MOST_COLUMNS = 4
+_HYPHENATED = r"\w+(-\w+)*"
+
+
+def file_name(experiment: str, metric: str = "") -> str:
+    """A name that is safe for a file and for a label, and that no other pair of names gets."""
+
+    def safe(name: str, pattern: str) -> str:
+        plain = re.fullmatch(pattern, name, re.ASCII) and len(name) <= 60
+        return name if plain else f"{slug(name, 'x')}-{digest(name)[:6]}"
+
+    return safe(experiment, r"\w+") + (f"-{safe(metric, _HYPHENATED)}" if metric else "")
+
+
+def portions(items: Sequence[T], most: int) -> list[Sequence[T]]:
+    """As few runs of at most so many as there can be, and about equally long."""
+    number = math.ceil(len(items) / most)
+    ends = [math.ceil(len(items) * part / number) for part in range(1, number + 1)]
+    return [items[start:end] for start, end in pairwise([0, *ends])]
+
+
+def condition_name(condition: Condition) -> str:
+    """A lone word speaks for itself. A number, or one of several factors, needs its key."""
+    values = list(condition.values.values())
+    is_word = len(values) == 1 and values[0][:1].isalpha() and values[0] not in ("true", "false")
+    return values[0] if is_word else condition.label
+
+
+def metric_name(metric: Metric) -> str:
+    return f"{metric.name} ({metric.unit})" if metric.unit else metric.name
+
+
+def level(alpha: float) -> str:
+    return f"{as_given(100 - 100 * alpha)}%"
+
+
+def interval(results: Results, claim: Claim) -> Text:
+    if claim.ci_low is None or claim.ci_high is None:
+        return (results.of(claim, "ci_low" if claim.ci_low is None else "ci_high"),)
+    return say("[{}, {}]", results.of(claim, "ci_low"), results.of(claim, "ci_high"))
+
+
+def means_tables(results: Results, design: Design) -> Iterator[Table]:
+    """Arms by condition for each metric or, with no matrix, arms by metric."""
+    arms = [arm.name for arm in design.arms]
+    [(against, _)] = Counter(other for _, other in design.compare).most_common(1)
+    verdicts = {
+        (c.condition, c.arm, c.metric): c.verdict
+        for c in results.claims
+        if (c.experiment, c.against) == (design.name, against)
+    }
+    sizes = sorted({a.n for a in results.analysis.arms if a.experiment == design.name})
+    seeds = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else str(sizes[0])
+
+    def cell(condition: Condition, arm: str, metric: Metric) -> Text:
+        summary = results.summary(design.name, condition.label, arm, metric.name)
+        sign = SIGNS.get(verdicts.get((condition.label, arm, metric.name), ""))
+        text = say("{}\u00a0±\u00a0{}", results.of(summary, "mean"), results.of(summary, "sd"))
+        return (*text, Mark(sign)) if sign else text
+
+    def tables(
+        subject: Text, name: str, corner: str, across: list[str], rows: list[tuple[str, list[Text]]]
+    ) -> Iterator[Table]:
+        for part, columns in enumerate(portions(range(len(across)), _MOST_COLUMNS), start=1):
+            body = tuple(((label,), *(cells[i] for i in columns)) for label, cells in rows)
+            used = {x.sign for row in body for text in row for x in text if isinstance(x, Mark)}
+            key = joined(
+                (say("{} {}", s, _MEANINGS[v]) for v, s in SIGNS.items() if s in used), "; "
+            )
+            caption = [
+                say(
+                    "{}{}: mean ± standard deviation over {} seeds.",
+                    _of(results, design),
+                    subject,
+                    seeds,
+                ),
+                key and say("Against {}, by the paired test: {}.", against, key),
+            ]
+            yield Table(
+                alignments=_alignments(1, len(columns)),
+                header=((corner,), *((across[i],) for i in columns)),
+                rows=body,
+                caption=joined(caption),
+                label=f"{name}.means" + (f"{part}" if part > 1 else ""),
+            )
+
+    if not design.conditions[0].label:
+        rows = [(arm, [cell(design.conditions[0], arm, m) for m in design.metrics]) for arm in arms]
+        across = [f"{metric_name(m)}\u00a0{'↑↓'[m.better == 'lower']}" for m in design.metrics]
+        subject = say("Results by arm ({} is better)", _directions(design.metrics))
+        yield from tables(subject, file_name(design.name), "Arm", across, rows)
+        return
+    names = [condition_name(condition) for condition in design.conditions]
+    for metric in design.metrics:
+        subject = say("Results for {}, where {} is better", metric_name(metric), metric.better)
+        name = file_name(design.name, metric.name)
+        grid = [[cell(condition, arm, metric) for condition in design.conditions] for arm in arms]
+        if len(names) > max(len(arms), _MOST_COLUMNS):
+            rows = [(label, [row[i] for row in grid]) for i, label in enumerate(names)]
+            yield from tables(subject, name, "Condition", arms, rows)
+        else:
+            yield from tables(subject, name, "Arm", names, list(zip(arms, grid, strict=True)))
+
+
+def effects_tables(results: Results, design: Design) -> Iterator[Table]:
+    claims = [claim for claim in results.claims if claim.experiment == design.name]
+    names = {condition.label: condition_name(condition) for condition in design.conditions}
+    if not design.conditions[0].label:
+        metrics = {metric.name: metric_name(metric) for metric in design.metrics}
+        claims.sort(key=lambda claim: list(metrics).index(claim.metric))
+        subject = f" in {metric_name(design.metrics[0])}" if len(metrics) == 1 else ""
+        yield effects_table(
+            results,
+            claims,
+            lambda claim: "" if subject else metrics[claim.metric],
+            say("{}Paired differences{}", _of(results, design), subject),
+            f"{file_name(design.name)}.effects",
+        )
+        return
+    for metric in design.metrics:
+        yield effects_table(
+            results,
+            [claim for claim in claims if claim.metric == metric.name],
+            lambda claim: names[claim.condition],
+            say("{}Paired differences in {}", _of(results, design), metric_name(metric)),
+            f"{file_name(design.name, metric.name)}.effects",
+        )
+
+
+def effects_table(
+    results: Results,
+    claims: Sequence[Claim],
+    group: Callable[[Claim], str],
+    subject: Text,
+    label: str,
+) -> Table:
+    """One row for each claim. Neighbours with the same `group` stand under that title."""
+    others, alphas = {c.against for c in claims}, {c.alpha for c in claims}
+    statistics = {"p": say("*p*"), "p_adjusted": say("Holm *p*"), "p_exact": say("Sign-flip *p*")}
+    rows: list[tuple[Text, ...] | Group] = []
+    for title, members in groupby(claims, group):
+        rows += [Group((title,))] if title else []
+        rows += [
+            (
+                (c.arm if len(others) == 1 else f"{c.arm} vs {c.against}",),
+                (results.of(c, "pairs"),),
+                (results.of(c, "effect"),),
+                interval(results, c),
+                *((results.of(c, statistic),) for statistic in statistics),
+                (results.of(c, "verdict"),),
+            )
+            for c in members
+        ]
+    ci = f"{level(*alphas)} CI" if len(alphas) == 1 else "CI"
+    minus = f"the arm minus {min(others)}" if len(others) == 1 else "the first arm minus the second"
+    notes = [
+        say("{}. The effect is {}, averaged over *n* seeds.", subject, minus),
+        say("The interval and *p* are not adjusted; the verdict rests on Holm’s *p*."),
+    ]
+    return Table(
+        alignments=(*_alignments(1, 6), "left"),
+        header=(("Arm",), say("*n*"), ("Effect",), (ci,), *statistics.values(), ("Verdict",)),
+        rows=tuple(rows),
+        caption=joined(notes),
+        label=label,
+    )
+
+
+def _alignments(words: int, numbers: int) -> tuple[Alignment, ...]:
+    left: Alignment = "left"
+    right: Alignment = "right"
+    return (*[left] * words, *[right] * numbers)
+
+
+def _directions(metrics: Sequence[Metric]) -> str:
+    ways = {metric.better for metric in metrics}
+    return ways.pop() if len(ways) == 1 else "the arrow’s direction"
+
+
+def _of(results: Results, design: Design) -> str:
+    return "" if results.only_experiment else f"Experiment {design.name}. "
