@@ -75,7 +75,8 @@ class StudyEndorsed(Event):
 
 
 class AmendmentWithdrawn(Event):
-    pass
+    name: str
+    """The title that the project goes back to."""
 
 
 class GateOpened(Event):

@@ -39,6 +39,10 @@ class NextAction(Value):
     jobs: tuple[str, ...] = ()
     """The jobs that should have a workflow. Running ones go on whatever else is awaited."""
 
+    @property
+    def needs_workflow(self) -> bool:
+        return self.state != "done" or bool(self.jobs)
+
 
 def next_action(p: Project) -> NextAction:
     return _headline(p).but(jobs=jobs_in_hand(p))

@@ -61,7 +61,7 @@ def due_gate(p: Project) -> tuple[GateKind, str] | None:
         case State.BLOCKED_GATE:
             question = "budget", digest({"job_hours": p.job_hours})
         case State.RELEASE_READY:
-            question = "release", p.bundle and p.bundle.file.sha256
+            question = "release", p.bundle.file.sha256 if p.bundle else None
         case _:
             return None
     kind, target = question

@@ -33,7 +33,7 @@ class Project:
     failure: Problem | None = None
     """Of a step, or of the machinery."""
     epoch: int = 0
-    """Counts changes to what steps read, so that a step's late result can be told from a new one."""
+    """Counts changes to what steps read, so that a result that comes too late is known."""
 
     draft: Draft | None = None
     """The latest version of the study."""

@@ -44,12 +44,32 @@ def _without_nul(text: str) -> str:
     return text
 
 
-def _on_one_line(text: str) -> str:
-    if re.search(r"[\x00-\x1f\x7f]", text):
-        raise ValueError(
-            f"{text!r} holds a control character. If you typed a backslash, use single quotes."
-        )
-    return text
+def _without(controls: str) -> AfterValidator:
+    """In double quotes, TOML reads the `\\b` of `\\beta` as a backspace."""
+
+    def check(text: str) -> str:
+        if re.search(controls, text):
+            raise ValueError(
+                f"{text!r:.80} holds a control character. If you typed a backslash, put the text "
+                "in single quotes."
+            )
+        return text
+
+    return AfterValidator(check)
+
+
+def _distinct_keys(table: object) -> object:
+    """Names lose their outer spaces, which must not make one row replace another."""
+    if isinstance(table, dict) and (twice := _repeated(str(key).strip() for key in table)):
+        raise ValueError(f"`{twice}` is given twice.")
+    return table
+
+
+def _is_a_variable(name: str) -> str:
+    # The message leaves out what was written, which may be a secret's value.
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError("names of variables hold only letters, digits and underscores.")
+    return name
 
 
 def _listed(value: object) -> object:
@@ -66,11 +86,17 @@ def _repeated(items: Iterable[Hashable]) -> Hashable | None:
     return next((item for item, count in Counter(items).items() if count > 1), None)
 
 
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Name = Annotated[Text, StringConstraints(max_length=300), AfterValidator(_on_one_line)]
-PathText = Annotated[Text, AfterValidator(_on_one_line)]
+_ONE_LINE = _without(r"[\x00-\x1f\x7f]")
+_PRINTABLE = _without(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)")
+
+Prose = Annotated[str, StringConstraints(strip_whitespace=True), _PRINTABLE]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), _PRINTABLE]
+Name = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300), _ONE_LINE
+]
+PathText = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), _ONE_LINE]
 Argument = Annotated[str, BeforeValidator(_as_argument), AfterValidator(_without_nul)]
-Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Variable = Annotated[str, AfterValidator(_is_a_variable)]
 Seed = Annotated[int, Field(ge=0, lt=2**53), BeforeValidator(_not_a_flag)]
 Size = Annotated[ByteSize, Field(gt=0, lt=2**53)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
@@ -86,11 +112,11 @@ class StudyLimits(Value):
 
 class Brief(Value):
     problem: Text
-    scope: str = ""
+    scope: Prose = ""
     questions: Texts = ()
     constraints: Texts = ()
-    domain: str = ""
-    venue: str = ""
+    domain: Prose = ""
+    venue: Prose = ""
     authors: Annotated[tuple[Name, ...], BeforeValidator(_listed)] = ()
 
 
@@ -113,7 +139,7 @@ class Idea(Value):
 class Metric(Value):
     name: Name
     better: Literal["higher", "lower"]
-    unit: str = ""
+    unit: Prose = ""
     pattern: str | None = None
     margin: float | None = Field(default=None, gt=0)
     expected: float | None = None
@@ -140,7 +166,7 @@ class Metric(Value):
 class Experiment(Value):
     command: tuple[Argument, ...] = Field(min_length=1)
     seeds: tuple[Seed, ...]
-    arms: dict[Name, tuple[Argument, ...]]
+    arms: Annotated[dict[Name, tuple[Argument, ...]], BeforeValidator(_distinct_keys)]
     metrics: tuple[Metric, ...] = Field(min_length=1)
     matrix: dict[Variable, Annotated[tuple[Argument, ...], Field(min_length=1)]] = {}
     compare: tuple[tuple[Name, Name], ...] | None = Field(default=None, min_length=1)
@@ -275,7 +301,7 @@ class Study(Value):
     literature: Literature = Literature()
     idea: Idea | None = None
     experiment: Experiment | None = None
-    experiments: dict[Name, Experiment] = {}
+    experiments: Annotated[dict[Name, Experiment], BeforeValidator(_distinct_keys)] = {}
     budget: Budget = Budget()
     models: dict[Name, Name] = {}
     release: Release = Release()

@@ -34,7 +34,7 @@ class Submission(Value):
     writing: Writing = Writing()
 
     def with_prose_of(self, other: "Submission") -> "Submission":
-        """This version with the other's title, byline, bibliography and prose: no gate covers those."""
+        """Takes the other's title, byline, bibliography and prose, which no early gate covers."""
         brief = self.brief.but(authors=other.brief.authors, venue=other.brief.venue)
         return self.but(name=other.name, brief=brief, corpus=other.corpus, writing=other.writing)
 

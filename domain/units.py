@@ -1,4 +1,4 @@
-"""Durations as people type and read them."""
+"""Durations as people type them."""
 
 import re
 from typing import Annotated

@@ -1,6 +1,7 @@
 """The base of every stored value, and the small values that all subjects share."""
 
 import hashlib
+import json
 import re
 import unicodedata
 from typing import Annotated, Any, Self
@@ -91,7 +92,12 @@ def plain(value: object) -> Any:
 
 def canonical(value: object) -> bytes:
     """RFC 8785 JSON: the bytes that are hashed and signed."""
-    return rfc8785.dumps(plain(value))
+    data = plain(value)
+    try:
+        return rfc8785.dumps(data)
+    except rfc8785.IntegerDomainError:
+        # The standard writes the float 1e17 in plain digits, which Python reads back as an int.
+        return rfc8785.dumps(json.loads(json.dumps(data), parse_int=float))
 
 
 def digest(value: object) -> str:

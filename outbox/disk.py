@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,12 +19,22 @@ def disk_full() -> ScholarError:
     )
 
 
+def is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def require_space(folder: Path, least: int) -> None:
+    """Refuses new work while there is still room to record that it was refused."""
+    if shutil.disk_usage(folder).free < least:
+        raise disk_full()
+
+
 @contextmanager
 def reporting_full_disk() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        if is_disk_full(error):
             raise disk_full() from error
         raise
 

@@ -56,8 +56,8 @@ def decide_gate(p: Project, command: c.DecideGate, context: Context) -> Iterator
         yield e.GateRevised(gate=gate.id, by=by, at=now, reason=command.reason)
     else:
         yield e.GateRejected(gate=gate.id, by=by, at=now, reason=command.reason)
-        if p.contract and not p.is_agreed:
-            yield e.AmendmentWithdrawn()
+        if p.contract and p.agreed and not p.is_agreed:
+            yield e.AmendmentWithdrawn(name=p.agreed.study.name)
         elif gate.kind == "scope":
             yield from end(p, State.STOPPED, f"The scope was rejected: {command.reason}")
 

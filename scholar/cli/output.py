@@ -1,4 +1,4 @@
-"""What a command prints: one JSON document or text on standard output, the rest on standard error."""
+"""What a command prints: its result on standard output, and the rest on standard error."""
 
 import json
 import re
@@ -12,14 +12,15 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _json_wanted = False
 
 
-def _choose(wanted: bool) -> bool:
+def choose_json(wanted: bool) -> bool:
     global _json_wanted
     _json_wanted |= wanted
     return wanted
 
 
 JsonFlag = Annotated[
-    bool, typer.Option("--json", callback=_choose, is_eager=True, help="Print one JSON document.")
+    bool,
+    typer.Option("--json", callback=choose_json, is_eager=True, help="Print one JSON document."),
 ]
 
 

@@ -3,11 +3,13 @@
 import hashlib
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from domain import commands as c
 from domain.claims import Analysis
 from domain.decide import decide
 from domain.dispatch import may_start
-from domain.errors import Code
+from domain.errors import Code, ScholarError
 from domain.evolve import evolve
 from domain.jobs import Result
 from domain.literature import FrozenCorpus
@@ -22,6 +24,13 @@ from domain.submissions import Submission
 from domain.values import Blob, Problem
 
 PI = Actor(kind="person", name="ada")
+
+
+def refused(code, act, *arguments, **options):
+    with pytest.raises(ScholarError) as caught:
+        act(*arguments, **options)
+    assert caught.value.code is code, caught.value
+    return caught.value.message
 
 
 def blob(text):

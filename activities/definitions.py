@@ -1,0 +1,79 @@
+"""The names, inputs and results of the activities: all that a workflow knows of them.
+
+These shapes are in stored histories, so a field added later needs a default.
+"""
+
+from typing import Literal
+
+from pydantic import JsonValue
+
+from domain.next_action import NextAction
+from domain.states import State, Step
+from domain.values import Problem, Value
+
+COMMIT_ORDER = "commit_order"
+READ_PROJECT = "read_project"
+READ_PACE = "read_pace"
+TAKE_STEP = "take_step"
+RUN_JOB = "run_job"
+REPORT_FAULT = "report_fault"
+
+
+class Pace(Value):
+    """The settings that order a workflow's work, in seconds and counts."""
+
+    heartbeat_timeout: float
+    step_timeout: float
+    watch_slice: float
+    attempts: int
+    history_length: int
+
+
+class ProjectRef(Value):
+    project: str
+
+
+class JobRef(Value):
+    project: str
+    job: str
+
+
+class Delivered(Value):
+    """A message as it reached the project's workflow. Nothing in it is trusted yet."""
+
+    project: str
+    message: JsonValue
+    gate_only: bool = False
+
+
+class Outlook(Value):
+    """A project as its workflow sees it."""
+
+    name: str
+    state: State
+    epoch: int
+    gate: str | None = None
+    gate_kind: str | None = None
+    action: NextAction
+    labels: dict[str, str]
+    """Of the action's jobs, by id."""
+    progress: str
+    pace: Pace
+
+
+class StepRef(Value):
+    project: str
+    step: Step
+    epoch: int
+
+
+class JobProgress(Value):
+    status: Literal["open", "over", "deferred"]
+    """`deferred`: it is queued, and the project cannot start it for now."""
+    note: str = ""
+
+
+class Fault(Value):
+    project: str
+    problem: Problem
+    step: StepRef | None = None

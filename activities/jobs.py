@@ -1,0 +1,172 @@
+"""The activity that sees one job through: start or re-attach, watch, then record the result.
+
+It keeps nothing in memory that matters. Each turn of its loop reads the log and the attempt's
+folder, so it can be killed between any two lines, or run twice at once, and repeat no work.
+"""
+
+import asyncio
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from temporalio import activity
+
+from activities import definitions as d
+from activities.capture.checks import check_data, check_unchanged
+from activities.failures import attended, problem_of
+from activities.installation import Installation
+from activities.runners.attempts import Attempt, Presence, look
+from domain.commands import EndJob, LoseAttempt, StartAttempt
+from domain.dispatch import jobs_in_hand, may_start
+from domain.errors import Code, ScholarError
+from domain.jobs import Job, Result
+from domain.manifests import manifest_of
+from domain.places import Site
+from domain.project import Project
+from domain.signatures import sign
+from outbox.disk import require_space
+from outbox.watch import Watch
+
+_SLOT_POLL = 1.0
+"""A slot frees itself when its job dies, which no commit announces while no worker watches."""
+
+
+@dataclass(frozen=True)
+class JobActivities:
+    installation: Installation
+    watch: Watch
+    watch_slice: float
+
+    @activity.defn(name=d.RUN_JOB)
+    async def run_job(self, ref: d.JobRef) -> d.JobProgress:
+        async with attended():
+            deadline = time.monotonic() + self.watch_slice
+            # A worker that has just started may have a long stream to fold.
+            await asyncio.to_thread(self.installation.project, ref.project)
+            while (left := deadline - time.monotonic()) > 0:
+                position = self.installation.record.head()
+                p = self.installation.project(ref.project)
+                job = p.jobs.get(ref.job)
+                if job is None or not job.is_open:
+                    return d.JobProgress(status="over", note=job.status if job else "no such job")
+                if job.status == "running":
+                    await self._attend(p, job, position, left)
+                elif ref.job not in jobs_in_hand(p):
+                    return d.JobProgress(status="deferred", note="waiting for the project")
+                elif not may_start(p, ref.job):
+                    await self.watch.past(position, left)
+                elif not await asyncio.to_thread(self._launch, p, job):
+                    await self.watch.past(position, _SLOT_POLL)
+            return d.JobProgress(status="open")
+
+    async def _attend(self, p: Project, job: Job, position: int, left: float) -> None:
+        folder = self._folder(p, job, job.attempt)
+        match look(folder):
+            case Presence.RUNNING:
+                if job.cancelling:
+                    await asyncio.to_thread(self.installation.runner.cancel, folder)
+                await self._until_change(folder, position, left)
+            case Presence.ENDED:
+                await asyncio.to_thread(self._record_result, p, job)
+            case Presence.LOST:
+                await asyncio.to_thread(self._record_loss, p, job)
+            case Presence.ABSENT if job.cancelling:
+                await asyncio.to_thread(self.installation.runner.cancel, folder)
+            case Presence.ABSENT:
+                if not await asyncio.to_thread(self._launch, p, job):
+                    await self.watch.past(position, _SLOT_POLL)
+
+    async def _until_change(self, folder: Path, position: int, left: float) -> None:
+        waits = [
+            asyncio.create_task(self.installation.runner.wait(folder, left)),
+            asyncio.create_task(self.watch.past(position)),
+        ]
+        try:
+            done, _ = await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+            done.pop().result()
+        finally:
+            for wait in waits:
+                wait.cancel()
+
+    def _launch(self, p: Project, job: Job) -> bool:
+        """Commits the attempt, then starts it. Returns False if the machine has no room for it."""
+        installation, id = self.installation, job.spec.id
+        number = job.attempt if job.status == "running" else job.attempt + 1
+        attempt, latest = self._attempt(p, job, number), job.attempt
+        slot = None
+        try:
+            require_space(installation.home.root, installation.settings.jobs.min_free_space)
+            check_unchanged(attempt.design, attempt.site, installation.home, installation.blobs)
+            if (slot := installation.runner.reserve(attempt.design)) is None:
+                return False
+            if installation.report(
+                p.id, StartAttempt(job=id, attempt=number), f"start/{id}/{number}"
+            ):
+                latest = number
+                installation.runner.start(attempt, slot)
+        except ScholarError as error:
+            if error.code is Code.RECORD_BUSY:
+                raise
+            failed = EndJob(job=id, attempt=latest, outcome="failed", problem=problem_of(error))
+            installation.report(p.id, failed, f"refuse/{id}/{latest}/{p.epoch}")
+        finally:
+            if slot:
+                slot.release()
+        return True
+
+    def _record_result(self, p: Project, job: Job) -> None:
+        installation = self.installation
+        attempt = self._attempt(p, job, job.attempt)
+        run = installation.runner.collect(attempt)
+        if run.outcome == "succeeded":
+            try:
+                # Data is read in place all through a run, so the manifest must hold at its end too.
+                check_data(attempt.design, attempt.site, installation.home, installation.blobs)
+            except ScholarError as error:
+                run = run.but(outcome="failed", problem=problem_of(error))
+        signed = sign("manifest", manifest_of(p, job, run), installation.key)
+        result = Result(
+            manifest=installation.blobs.put_value(signed),
+            log=run.log,
+            values=run.values,
+            seconds=run.seconds,
+        )
+        ended = EndJob(
+            job=job.spec.id,
+            attempt=job.attempt,
+            outcome=run.outcome,
+            problem=run.problem,
+            result=result,
+        )
+        installation.report(p.id, ended, f"end/{job.spec.id}/{job.attempt}")
+        installation.runner.tidy(attempt.folder)
+
+    def _record_loss(self, p: Project, job: Job) -> None:
+        folder, id = self._folder(p, job, job.attempt), job.spec.id
+        lost = LoseAttempt(
+            job=id,
+            attempt=job.attempt,
+            seconds=self.installation.runner.clear_lost(folder),
+            most_attempts=self.installation.settings.jobs.attempts,
+        )
+        self.installation.report(p.id, lost, f"end/{id}/{job.attempt}")
+        self.installation.runner.tidy(folder)
+
+    def _folder(self, p: Project, job: Job, number: int) -> Path:
+        return self.installation.attempt_folder(p.id, job.spec.id, number)
+
+    def _attempt(self, p: Project, job: Job, number: int) -> Attempt:
+        spec = job.spec
+        plan, site = p.origin(spec)
+        design = plan.design(spec.experiment)
+        return Attempt(
+            folder=self._folder(p, job, number),
+            checkpoint=self.installation.job_folder(p.id, spec.id) / "checkpoint",
+            design=design,
+            code=plan.code,
+            site=self.installation.blobs.read_value(site, Site),
+            condition=spec.condition,
+            arm=spec.arm,
+            seed=spec.seed,
+            secrets=self.installation.secrets(p.id, design.secrets),
+        )

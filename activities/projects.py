@@ -1,0 +1,114 @@
+"""The activities through which a project's workflow reads and writes the record."""
+
+import asyncio
+from dataclasses import dataclass
+
+import structlog
+from pydantic import ValidationError
+from temporalio import activity
+
+from activities import definitions as d
+from activities.failures import attended
+from activities.installation import Installation
+from domain.commands import DecideGate, FailStep, Order, Receipt, ReportFault
+from domain.decide import PROJECTS
+from domain.errors import Code, ScholarError
+from domain.next_action import next_action
+from domain.signatures import Signed, is_authentic
+from domain.values import Problem
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class ProjectActivities:
+    installation: Installation
+    pace: d.Pace
+
+    @activity.defn(name=d.COMMIT_ORDER)
+    async def commit_order(self, delivered: d.Delivered) -> Receipt:
+        """Checks the signature, then commits. A refusal is a result, which nothing retries."""
+        async with attended():
+            try:
+                return Receipt(revision=await asyncio.to_thread(self._commit, delivered))
+            except ScholarError as error:
+                log.warning(
+                    "command refused",
+                    project=delivered.project,
+                    code=error.code,
+                    reason=error.message,
+                )
+                return Receipt(refusal=Problem.of(error))
+
+    @activity.defn(name=d.READ_PROJECT)
+    async def read_project(self, ref: d.ProjectRef) -> d.Outlook | None:
+        async with attended():
+            return await asyncio.to_thread(self._outlook, ref.project)
+
+    @activity.defn(name=d.READ_PACE)
+    async def read_pace(self) -> d.Pace:
+        return self.pace
+
+    @activity.defn(name=d.REPORT_FAULT)
+    async def report_fault(self, fault: d.Fault) -> None:
+        async with attended():
+            await asyncio.to_thread(self._park, fault)
+
+    def _commit(self, delivered: d.Delivered) -> int:
+        order = self._authentic_order(delivered)
+        return self.installation.record.commit(
+            PROJECTS,
+            order.project,
+            order.command,
+            actor=order.actor,
+            # Callers choose their own ids, and must not be able to take a worker's.
+            command_id=f"{order.actor.name}:{order.command_id}",
+            expected_revision=order.expected_revision,
+            expires_at=order.expires_at,
+        )
+
+    def _authentic_order(self, delivered: d.Delivered) -> Order:
+        try:
+            signed = Signed.model_validate(delivered.message)
+        except ValidationError:
+            raise _unsigned("is not signed") from None
+        if not is_authentic(signed, "command", self.installation.key.public_key()):
+            raise _unsigned("was altered, or was not signed by this installation")
+        order = Order.model_validate(signed.body)
+        if order.project != delivered.project:
+            raise _unsigned("was signed for another project")
+        if delivered.gate_only and not isinstance(order.command, DecideGate):
+            raise _unsigned("is not a gate decision")
+        return order
+
+    def _outlook(self, id: str) -> d.Outlook | None:
+        p = self.installation.project(id)
+        if not p.exists:
+            return None
+        action = next_action(p)
+        waiting = len(p.queue) + len(p.pilot_queue)
+        return d.Outlook(
+            name=p.name,
+            state=p.state,
+            epoch=p.epoch,
+            gate=p.pending.id if p.pending else None,
+            gate_kind=p.pending.kind if p.pending else None,
+            action=action,
+            labels={job: p.jobs[job].spec.label for job in action.jobs},
+            progress=f"{p.successes} succeeded, {waiting + len(p.running)} to go" if p.jobs else "",
+            pace=self.pace,
+        )
+
+    def _park(self, fault: d.Fault) -> None:
+        if step := fault.step:
+            failed = FailStep(step=step.step, epoch=step.epoch, problem=fault.problem)
+            self.installation.report(fault.project, failed, f"step/{step.step}/{step.epoch}")
+        elif (p := self.installation.project(fault.project)).exists:
+            self.installation.report(p.id, ReportFault(problem=fault.problem), f"fault/{p.epoch}")
+
+
+def _unsigned(fault: str) -> ScholarError:
+    return ScholarError(
+        Code.BAD_SIGNATURE,
+        f"the message {fault}, so it changed nothing. Send the output of `scholar gate sign`.",
+    )

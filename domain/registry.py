@@ -1,0 +1,103 @@
+"""What belongs to the installation and no project: tokens and fixtures. It is never published."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import assert_never
+
+from domain.errors import Code, ScholarError
+from domain.log import Aggregate, Context, Event
+from domain.people import OWNER, Actor
+from domain.values import Sha256, Value
+
+
+class Token(Value):
+    id: str
+    sha256: Sha256
+    holder: Actor
+    label: str = ""
+
+
+class IssueToken(Value):
+    token: Token
+
+
+class RevokeToken(Value):
+    id: str
+
+
+class RegisterFixture(Value):
+    fixture: Sha256
+    name: str
+
+
+class TokenIssued(Event):
+    token: Token
+    at: datetime
+
+
+class TokenRevoked(Event):
+    id: str
+
+
+class FixtureRegistered(Event):
+    fixture: Sha256
+    name: str
+
+
+RegistryCommand = IssueToken | RevokeToken | RegisterFixture
+RegistryEvent = TokenIssued | TokenRevoked | FixtureRegistered
+
+
+@dataclass(frozen=True)
+class Registry:
+    id: str
+    tokens: Mapping[str, Token] = field(default_factory=dict)
+    """Those in force, by hash."""
+    revoked: frozenset[str] = frozenset()
+    fixtures: Mapping[str, str] = field(default_factory=dict)
+    """Names by hash."""
+
+
+def require_owner(actor: Actor, act: str) -> None:
+    if actor.kind != "system" and actor != Actor(kind="person", name=OWNER):
+        raise ScholarError(Code.FORBIDDEN, f"only the owner of this installation may {act}.")
+
+
+def decide(registry: Registry, command: RegistryCommand, context: Context) -> list[RegistryEvent]:
+    require_owner(context.actor, "change its tokens and fixtures")
+    match command:
+        case IssueToken(token=token):
+            known = token.sha256 in registry.tokens or token.sha256 in registry.revoked
+            return [] if known else [TokenIssued(token=token, at=context.now)]
+        case RevokeToken():
+            if all(token.id != command.id for token in registry.tokens.values()):
+                raise ScholarError(
+                    Code.NOT_FOUND, f"there is no token {command.id}. See `scholar token list`."
+                )
+            return [TokenRevoked(id=command.id)]
+        case RegisterFixture(fixture=fixture):
+            known = fixture in registry.fixtures
+            return [] if known else [FixtureRegistered(fixture=fixture, name=command.name)]
+        case _:
+            assert_never(command)
+
+
+def evolve(registry: Registry, event: RegistryEvent) -> Registry:
+    match event:
+        case TokenIssued(token=token):
+            return replace(registry, tokens={**registry.tokens, token.sha256: token})
+        case TokenRevoked():
+            kept = {hash: t for hash, t in registry.tokens.items() if t.id != event.id}
+            revoked = registry.revoked | (registry.tokens.keys() - kept.keys())
+            return replace(registry, tokens=kept, revoked=revoked)
+        case FixtureRegistered():
+            return replace(registry, fixtures={**registry.fixtures, event.fixture: event.name})
+        case _:
+            assert_never(event)
+
+
+REGISTRY: Aggregate[Registry, RegistryCommand] = Aggregate(
+    prefix="installation", events=RegistryEvent, initial=Registry, decide=decide, evolve=evolve
+)
+REGISTRY_ID = "registry"

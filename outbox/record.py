@@ -1,0 +1,182 @@
+"""The event store: the one write path, and each stream's current state."""
+
+import threading
+import uuid
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Generic, TypeVar
+
+import sqlalchemy as sa
+from opentelemetry import trace
+
+from domain.errors import Code, ScholarError
+from domain.log import GENESIS, Aggregate, Context, Entry, Event
+from domain.people import Actor
+from domain.values import Value, digest, plain
+from outbox.database import Database
+from outbox.tables import events
+
+S = TypeVar("S")
+C = TypeVar("C", bound=Value)
+
+_STREAMS_IN_MEMORY = 2048
+_OF_STREAM = events.c.stream == sa.bindparam("stream")
+_AFTER_REVISION = (
+    sa.select(events)
+    .where(_OF_STREAM, events.c.revision > sa.bindparam("after"))
+    .order_by(events.c.revision)
+)
+_LAST_OF_COMMAND = (
+    sa.select(events.c.revision, events.c.command_hash)
+    .where(_OF_STREAM, events.c.command_id == sa.bindparam("command_id"))
+    .order_by(events.c.revision.desc())
+    .limit(1)
+)
+_HEAD = sa.select(sa.func.max(events.c.position))
+
+
+@dataclass(frozen=True)
+class Version(Generic[S]):
+    """A stream's state after its event number `revision`, whose hash is `hash`."""
+
+    state: S
+    revision: int = 0
+    hash: str = GENESIS
+
+
+class Record:
+    """Folded states stay in memory, and each use reads only the events that are newer.
+
+    So a commit costs the same however long its stream is, whichever process wrote last.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.listeners: list[Callable[[], None]] = []
+        """Called after each commit of this process, on the committing thread."""
+        self._versions: OrderedDict[str, Version[Any]] = OrderedDict()
+        self._versions_lock = threading.Lock()
+
+    def load(self, aggregate: Aggregate[S, C], id: str) -> Version[S]:
+        with self.database.reading() as connection:
+            return self._current(connection, aggregate, id)
+
+    def commit(
+        self,
+        aggregate: Aggregate[S, C],
+        id: str,
+        command: C,
+        *,
+        actor: Actor,
+        command_id: str,
+        expected_revision: int | None = None,
+        expires_at: datetime | None = None,
+    ) -> int:
+        """Decides and appends in one transaction, and returns the stream's revision.
+
+        A command id that has been committed returns its first result. A refusal writes nothing.
+        """
+        stream = aggregate.stream(id)
+        command_hash = digest([actor, type(command).__name__, command])
+        with self.database.writing() as connection:
+            named = {"stream": stream, "command_id": command_id}
+            if first := connection.execute(_LAST_OF_COMMAND, named).first():
+                if first.command_hash != command_hash:
+                    raise ScholarError(
+                        Code.CONFLICT, f"the command id {command_id} was used for another command."
+                    )
+                return int(first.revision)
+
+            now = datetime.now(UTC)
+            if expires_at and now > expires_at:
+                raise ScholarError(
+                    Code.SIGNATURE_EXPIRED, "the command's signature has expired. Sign it again."
+                )
+            version = self._current(connection, aggregate, id)
+            if expected_revision not in (None, version.revision):
+                raise ScholarError(
+                    Code.CONFLICT,
+                    f"{id} is at revision {version.revision}, not {expected_revision}. "
+                    "Look at it again.",
+                )
+            context = Context(actor, now)
+            decided = aggregate.decide(version.state, command, context)
+            rows = list(_chain(decided, stream, version, context, command_id, command_hash))
+            if rows:
+                connection.execute(events.insert(), rows)
+        for listener in self.listeners if rows else ():
+            listener()
+        return version.revision + len(rows)
+
+    def entries(self, stream: str, after: int = 0, limit: int | None = None) -> list[Entry]:
+        """A stream's events after a revision."""
+        with self.database.reading() as connection:
+            query = _AFTER_REVISION.limit(limit)
+            return _read(connection.execute(query, {"stream": stream, "after": after}))
+
+    def head(self) -> int:
+        """The position of the log's last event."""
+        with self.database.reading() as connection:
+            return connection.scalar(_HEAD) or 0
+
+    def _current(
+        self, connection: sa.Connection, aggregate: Aggregate[S, C], id: str
+    ) -> Version[S]:
+        stream = aggregate.stream(id)
+        version = self._versions.get(stream) or Version(aggregate.initial(id))
+        named = {"stream": stream, "after": version.revision}
+        if newer := _read(connection.execute(_AFTER_REVISION, named)):
+            state = aggregate.fold(version.state, newer)
+            version = Version(state, newer[-1].revision, newer[-1].hash)
+            with self._versions_lock:
+                self._versions[stream] = version
+                self._versions.move_to_end(stream)
+                if len(self._versions) > _STREAMS_IN_MEMORY:
+                    self._versions.popitem(last=False)
+        return version
+
+
+def entries_after(connection: sa.Connection, position: int, limit: int) -> list[Entry]:
+    """Events of every stream, in the order of their commits.
+
+    SQLite has one writer at a time, so no lower position can appear later.
+    """
+    query = sa.select(events).where(events.c.position > position).order_by(events.c.position)
+    return _read(connection.execute(query.limit(limit)))
+
+
+def _read(rows: sa.Result[Any]) -> list[Entry]:
+    return [Entry.model_validate(dict(row)) for row in rows.mappings()]
+
+
+def _chain(
+    decided: Sequence[Event],
+    stream: str,
+    version: Version[Any],
+    context: Context,
+    command_id: str,
+    command_hash: str,
+) -> Iterator[dict[str, Any]]:
+    span = trace.get_current_span().get_span_context()
+    previous = version.hash
+    for revision, event in enumerate(decided, start=version.revision + 1):
+        entry = Entry(
+            id=str(uuid.uuid4()),
+            stream=stream,
+            revision=revision,
+            position=0,
+            type=type(event).__name__,
+            schema_version=event.schema_version,
+            actor=context.actor,
+            command_id=command_id,
+            command_hash=command_hash,
+            trace_id=trace.format_trace_id(span.trace_id) if span.is_valid else None,
+            time=context.now.isoformat(timespec="microseconds"),
+            payload=plain(event),
+            previous=previous,
+            hash=GENESIS,
+        )
+        previous = entry.computed_hash()
+        yield entry.model_dump(mode="json", exclude={"position"}) | {"hash": previous}

@@ -1,0 +1,69 @@
+"""Feeds the log to its consumers: each from its own cursor, in order, at least once."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import NoReturn, Protocol
+
+import structlog
+
+from domain.log import Entry
+from outbox.cursors import move_cursor, read_cursor
+from outbox.database import Database
+from outbox.record import entries_after
+from outbox.watch import Watch
+
+log = structlog.get_logger()
+
+BATCH = 500
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 10.0
+
+
+class Consumer(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    async def advance(self, database: Database) -> int:
+        """Takes in some of the events after its cursor, and returns the cursor."""
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """A consumer that acts outside the database. After a crash it may see a batch again."""
+
+    name: str
+    deliver: Callable[[Sequence[Entry]], Awaitable[None]]
+
+    async def advance(self, database: Database) -> int:
+        cursor, entries = await asyncio.to_thread(self._unread, database)
+        if not entries:
+            return cursor
+        await self.deliver(entries)
+        await asyncio.to_thread(self._acknowledge, database, entries[-1].position)
+        return entries[-1].position
+
+    def _unread(self, database: Database) -> tuple[int, list[Entry]]:
+        with database.reading() as connection:
+            cursor = read_cursor(connection, self.name)
+            return cursor, entries_after(connection, cursor, BATCH)
+
+    def _acknowledge(self, database: Database, position: int) -> None:
+        with database.writing() as connection:
+            move_cursor(connection, self.name, position)
+
+
+async def relay(database: Database, watch: Watch, consumer: Consumer, linger: float) -> NoReturn:
+    """Feeds one consumer for ever. Each has a task of its own, so none can hold up another.
+
+    `linger` lets commits gather before they are read, to spare the writer's lock.
+    """
+    pause = _FIRST_PAUSE
+    while True:
+        try:
+            await watch.past(await consumer.advance(database))
+            await asyncio.sleep(linger)
+            pause = _FIRST_PAUSE
+        except Exception:
+            log.exception("consumer failed, and will be fed again", consumer=consumer.name)
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE)

@@ -1,0 +1,44 @@
+"""Questions across projects. Each view catches up first, so a caller reads its own writes."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from outbox.database import Database
+from outbox.projections import GATE_VIEW, MEMBER_VIEW, PROJECT_VIEW
+from outbox.tables import gates, members, projects
+
+
+@dataclass(frozen=True)
+class ProjectRow:
+    id: str
+    name: str
+    revision: int
+
+
+def list_projects(database: Database, member: str | None = None) -> list[ProjectRow]:
+    """Oldest first."""
+    PROJECT_VIEW.catch_up(database)
+    query = sa.select(projects.c.id, projects.c.name, projects.c.revision)
+    if member is not None:
+        MEMBER_VIEW.catch_up(database)
+        query = query.where(projects.c.id.in_(_projects_of(member)))
+    with database.reading() as connection:
+        rows = connection.execute(query.order_by(projects.c.created_at))
+        return [ProjectRow(*row) for row in rows]
+
+
+def list_gates(database: Database, member: str, *, pending: bool) -> dict[str, str]:
+    """The project of each gate that a person can see, by the gate's id, oldest first."""
+    GATE_VIEW.catch_up(database)
+    MEMBER_VIEW.catch_up(database)
+    query = sa.select(gates.c.id, gates.c.project).where(gates.c.project.in_(_projects_of(member)))
+    if pending:
+        query = query.where(gates.c.status == "pending")
+    with database.reading() as connection:
+        rows = connection.execute(query.order_by(gates.c.opened_at, gates.c.id))
+        return {row.id: row.project for row in rows}
+
+
+def _projects_of(person: str) -> sa.Select[str]:
+    return sa.select(members.c.project).where(members.c.person == person)

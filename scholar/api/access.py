@@ -1,0 +1,82 @@
+"""Bearer tokens, which are stored only as hashes, and the cap on each caller's rate."""
+
+import hashlib
+import secrets
+import threading
+import time
+import uuid
+from collections import Counter
+
+from activities.installation import Installation
+from domain.errors import Code, ScholarError
+from domain.people import OWNER, SYSTEM, Actor
+from domain.registry import REGISTRY, REGISTRY_ID, IssueToken, Registry, RegistryCommand, Token
+from outbox.disk import write_atomically
+
+
+class Doorkeeper:
+    def __init__(self, installation: Installation, requests_per_minute: int) -> None:
+        self._installation = installation
+        self._most = requests_per_minute
+        self._minute = 0
+        self._requests: Counter[str | None] = Counter()
+        self._counting = threading.Lock()
+
+    @property
+    def registry(self) -> Registry:
+        return self._installation.record.load(REGISTRY, REGISTRY_ID).state
+
+    def change(self, command: RegistryCommand, actor: Actor) -> None:
+        self._installation.record.commit(
+            REGISTRY, REGISTRY_ID, command, actor=actor, command_id=uuid.uuid4().hex
+        )
+
+    def admit(self, secret: str | None) -> Actor:
+        token = self.registry.tokens.get(_hash(secret)) if secret else None
+        # Callers with no valid token share one allowance, so they cannot use up anyone else's.
+        self._count(token.id if token else None)
+        if token is None:
+            raise ScholarError(
+                Code.UNAUTHENTICATED,
+                "send `Authorization: Bearer TOKEN` with a token that has not been revoked. "
+                "`scholar token create` makes one.",
+            )
+        return token.holder
+
+    def issue(self, holder: Actor, label: str, by: Actor) -> tuple[Token, str]:
+        secret = _new_secret()
+        return self._register(secret, holder, label, by), secret
+
+    def provide_owner_token(self) -> None:
+        """Keeps a valid token in the home, where the command line finds it."""
+        path = self._installation.home.owner_token
+        revoked = path.exists() and _hash(path.read_text().strip()) in self.registry.revoked
+        if revoked or not path.exists():
+            write_atomically(path, _new_secret().encode(), replace=revoked)
+        owner = Actor(kind="person", name=OWNER)
+        self._register(path.read_text().strip(), owner, "command line", SYSTEM)
+
+    def _register(self, secret: str, holder: Actor, label: str, by: Actor) -> Token:
+        token = Token(id=_hash(secret)[:10], sha256=_hash(secret), holder=holder, label=label)
+        self.change(IssueToken(token=token), by)
+        return token
+
+    def _count(self, caller: str | None) -> None:
+        with self._counting:
+            if (minute := int(time.monotonic() // 60)) != self._minute:
+                self._minute, self._requests = minute, Counter()
+            self._requests[caller] += 1
+            if self._requests[caller] > self._most:
+                raise ScholarError(
+                    Code.RATE_LIMITED,
+                    f"more than {self._most} requests in a minute (setting "
+                    "`api.requests_per_minute`). Wait, and try again.",
+                )
+
+
+def _new_secret() -> str:
+    return f"scholar_{secrets.token_urlsafe(32)}"
+
+
+def _hash(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,0 +1,91 @@
+"""Routes for the installation's owner: tokens, projections and disk space."""
+
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import ByteSize, StringConstraints
+
+from activities.outputs import Removal, collect_garbage
+from domain.people import OWNER, Actor, Person
+from domain.registry import RevokeToken, require_owner
+from domain.values import Value
+from outbox.projections import PROJECTIONS
+from outbox.views import list_projects
+from scholar.api.service import Caller
+
+router = APIRouter(tags=["administration"])
+
+
+class TokenRequest(Value):
+    person: Person = OWNER
+    agent: bool = False
+    label: Annotated[str, StringConstraints(max_length=200)] = ""
+
+
+class TokenView(Value):
+    id: str
+    holder: Actor
+    label: str
+    token: str | None = None
+    """Shown once, when it is made."""
+
+
+class Sweep(Value):
+    project: str | None = None
+    larger_than: ByteSize = ByteSize(10**6)
+    keep_evidence: bool = False
+    dry_run: bool = False
+
+
+class Swept(Value):
+    freed: int
+    dry_run: bool
+    files: tuple[Removal, ...]
+
+
+@router.get("/tokens")
+def tokens(call: Caller) -> list[TokenView]:
+    require_owner(call.actor, "list tokens")
+    held = call.service.doorkeeper.registry.tokens.values()
+    return [TokenView(id=token.id, holder=token.holder, label=token.label) for token in held]
+
+
+@router.post("/tokens")
+def create_token(call: Caller, request: TokenRequest) -> TokenView:
+    holder = Actor(kind="agent" if request.agent else "person", name=request.person)
+    token, secret = call.service.doorkeeper.issue(holder, request.label, call.actor)
+    return TokenView(id=token.id, holder=holder, label=token.label, token=secret)
+
+
+@router.delete("/tokens/{id}", status_code=204)
+def revoke_token(call: Caller, id: str) -> None:
+    """Revoking the command line's own token replaces it."""
+    call.service.doorkeeper.change(RevokeToken(id=id), call.actor)
+    call.service.doorkeeper.provide_owner_token()
+
+
+@router.post("/rebuild")
+def rebuild(call: Caller) -> dict[str, int]:
+    """Makes every projection afresh from the log, and answers with the rows of each."""
+    require_owner(call.actor, "rebuild the projections")
+    return {p.name: p.rebuild(call.installation.record.database) for p in PROJECTIONS}
+
+
+@router.post("/gc")
+def gc(call: Caller, sweep: Sweep) -> Swept:
+    """Removes large outputs and checkpoints of ended jobs, in one project or in all."""
+    rows = list_projects(call.installation.record.database, call.actor.name)
+    ids = [sweep.project] if sweep.project else [row.id for row in rows]
+    projects = [call.project(id, "decide") for id in ids]
+    files = tuple(
+        removal
+        for p in projects
+        for removal in collect_garbage(
+            call.installation,
+            p,
+            least=sweep.larger_than,
+            keep_evidence=sweep.keep_evidence,
+            dry_run=sweep.dry_run,
+        )
+    )
+    return Swept(freed=sum(file.size for file in files), dry_run=sweep.dry_run, files=files)

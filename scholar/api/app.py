@@ -1,0 +1,58 @@
+"""Puts the API together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+
+from activities.home import Home
+from activities.installation import Installation
+from activities.side_process import SideProcess
+from outbox.watch import Watch
+from scholar.api import administration, errors, gates, hello, jobs, projects, results, studies
+from scholar.api.access import Doorkeeper
+from scholar.api.service import Service
+from workers.engine import connect, ui_url
+from workers.messages import Messenger
+from workers.settings import Settings
+
+
+def create_app(home: Home, settings: Settings) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
+        installation = Installation(home, settings)
+        doorkeeper = Doorkeeper(installation, settings.api.requests_per_minute)
+        doorkeeper.provide_owner_token()
+        side = SideProcess(1, settings.workflows.step_process_idle)
+        service = Service(
+            installation=installation,
+            settings=settings,
+            messenger=Messenger(await connect(home, settings), settings.temporal.task_queue),
+            watch=Watch(installation.record, interval=0.1),
+            side=side,
+            doorkeeper=doorkeeper,
+            temporal_ui=ui_url(home, settings),
+        )
+        yield {"service": service}
+        side.close()
+
+    app = FastAPI(
+        title="Durable Scholar",
+        version=version("durable-scholar"),
+        lifespan=lifespan,
+        openapi_url="/v2/openapi.json",
+        # The interactive pages load scripts from other sites.
+        docs_url=None,
+        redoc_url=None,
+        max_body_size=settings.api.max_body_size,
+        # Its logs of invalid requests could hold a secret's value.
+        telemetry={"metrics": False, "logs": False, "operation_spans": False},
+    )
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=settings.api.allowed_hosts)
+    errors.install(app)
+    app.include_router(hello.router(home))
+    for subject in (projects, studies, gates, jobs, results, administration):
+        app.include_router(subject.router, prefix="/v2")
+    return app

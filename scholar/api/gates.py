@@ -1,0 +1,114 @@
+"""Routes that show gates, decide them, and sign a decision to be sent through Temporal."""
+
+import asyncio
+from pathlib import Path
+from typing import get_args
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from domain.briefings import Detail, Estimate, brief
+from domain.commands import DecideGate, Reason
+from domain.errors import Code, ScholarError
+from domain.gates import Decision, Gate, GateKind
+from domain.literature import Corpus
+from domain.project import Project
+from domain.rules.gates import check_open
+from domain.signatures import Signed
+from domain.values import Sha256, Tree, Value
+from outbox.views import list_gates
+from scholar.api.lookup import find_project, matching, only
+from scholar.api.service import Call, Caller
+from scholar.api.status import Status, status_of
+
+router = APIRouter(tags=["gates"])
+
+
+class GateView(Gate):
+    project: str
+    project_name: str
+    details: tuple[Detail, ...] = ()
+    """What the decision rests on. Given for one pending gate at a time."""
+    estimate: Estimate | None = None
+
+
+class Verdict(Value):
+    decision: Decision
+    reason: Reason = ""
+    target: Sha256 | None = None
+    """If given, it must be the gate's. A gate's target never changes."""
+    job_hours: float | None = Field(default=None, gt=0)
+
+
+@router.get("/gates")
+def gates(call: Caller, project: str | None = None, all: bool = False) -> list[GateView]:
+    """The pending gates, or with `all` the decided and withdrawn ones too."""
+    found = list_gates(call.installation.record.database, call.actor.name, pending=not all)
+    wanted = project and call.project(project).id
+    return [_view(call.project(of), id) for id, of in found.items() if wanted in (None, of)]
+
+
+@router.get("/gates/{gate}")
+def gate(call: Caller, gate: str, folder: Path | None = None) -> GateView:
+    """`gate` is an id, a unique prefix, a project for its pending gate, or with `folder` a kind."""
+    p, found = _find(call, gate, folder)
+    if found != p.pending:
+        return _view(p, found.id)
+    blobs = call.installation.blobs
+    corpus = blobs.read_value(p.study.corpus, Corpus) if found.kind == "idea" else Corpus()
+    details, estimate = brief(p, found, corpus, lambda blob: blobs.read_value(blob, Tree))
+    return _view(p, found.id).but(details=details, estimate=estimate)
+
+
+@router.post("/gates/{gate}/decision")
+async def decide(call: Caller, gate: str, verdict: Verdict) -> Status:
+    p, command = await asyncio.to_thread(_command, call, gate, verdict)
+    await call.send(p.id, p.name, command)
+    return await asyncio.to_thread(status_of, call, p.id)
+
+
+@router.post("/gates/{gate}/signature")
+def sign(call: Caller, gate: str, verdict: Verdict) -> Signed:
+    """The input of the `decide_gate` Signal, good for this decision on this gate alone."""
+    p, command = _command(call, gate, verdict)
+    check_open(p, command)
+    return call.sign(p.id, command, call.service.settings.api.gate_signature_lifetime)[1]
+
+
+def _command(call: Call, id: str, verdict: Verdict) -> tuple[Project, DecideGate]:
+    """A decision names its gate by the whole id, so it cannot land on a newer version."""
+    known = list_gates(call.installation.record.database, call.actor.name, pending=False)
+    p = call.project(
+        known[only([id] if id in known else [], "gate", id, "scholar gate list")], "decide"
+    )
+    return p, DecideGate(
+        gate=id,
+        target=verdict.target or p.gates[id].target,
+        decision=verdict.decision,
+        reason=verdict.reason,
+        job_hours=verdict.job_hours,
+    )
+
+
+def _find(call: Call, words: str, folder: Path | None) -> tuple[Project, Gate]:
+    known = list_gates(call.installation.record.database, call.actor.name, pending=False)
+    if words in known:
+        p = call.project(known[words])
+        return p, p.gates[words]
+    if folder and words in get_args(GateKind):
+        p = call.project(find_project(call, None, folder))
+        latest = [gate.id for gate in p.gates.values() if gate.kind == words][-1:]
+        return p, p.gates[only(latest, "gate", words, "scholar gate list")]
+    try:
+        p = call.project(find_project(call, words))
+    except ScholarError as error:
+        if error.code is not Code.NOT_FOUND:
+            raise
+        return _find(call, only(matching(known, words), "gate", words, "scholar gate list"), None)
+    if p.pending is None:
+        raise ScholarError(Code.NOT_FOUND, f"no gate of {p.id} is open. See `scholar status`.")
+    return p, p.pending
+
+
+def _view(p: Project, id: str) -> GateView:
+    return GateView(project=p.id, project_name=p.name, **dict(p.gates[id]))

@@ -1,0 +1,124 @@
+"""Routes that show jobs, their logs, manifests and outputs."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.responses import StreamingResponse
+
+from activities.outputs import open_log
+from domain.errors import Code, ScholarError
+from domain.jobs import Job, JobSpec, JobStatus
+from domain.people import OWNER
+from domain.project import Project
+from domain.rules.jobs import find
+from domain.runs import Manifest
+from domain.signatures import Signed
+from domain.status import current_jobs
+from domain.values import Problem, Tree, Value
+from scholar.api.downloads import download
+from scholar.api.service import Call, Caller
+from workflows.names import job_workflow_id
+
+router = APIRouter(tags=["jobs"])
+
+
+class JobView(JobSpec):
+    status: JobStatus
+    attempt: int
+    workflow_id: str
+    started_at: datetime | None
+    seconds: float | None
+    values: dict[str, float]
+    error: Problem | None
+    dropped: str | None
+
+
+class Output(Value):
+    path: str
+    sha256: str
+    size: int
+    present: bool
+    """False once `gc` has removed it."""
+
+
+class Outputs(Value):
+    job: str
+    folder: str | None
+    """On the stack's machine. Only its owner is told."""
+    checkpoint: str | None
+    files: tuple[Output, ...]
+
+
+@router.get("/projects/{project}/jobs")
+def jobs(call: Caller, project: str, all: bool = False, pilot: int | None = None) -> list[JobView]:
+    """Those of the latest contract with its reruns, or of one pilot, or all."""
+    p = call.project(project)
+    if pilot is not None:
+        return [_view(p, job) for job in p.jobs.values() if job.spec.pilot == pilot]
+    return [_view(p, p.jobs[id]) for id in (p.jobs if all or not p.contracts else current_jobs(p))]
+
+
+@router.get("/projects/{project}/jobs/{job}")
+def job(call: Caller, project: str, job: str) -> JobView:
+    p = call.project(project)
+    return _view(p, find(p, job))
+
+
+@router.get("/projects/{project}/jobs/{job}/log", response_class=StreamingResponse)
+def log(
+    call: Caller, project: str, job: str, offset: Annotated[int, Query(ge=0, lt=2**53)] = 0
+) -> StreamingResponse:
+    """The bytes so far, from an offset. `Scholar-Job-Status` says whether more can come."""
+    found = find(call.project(project, "read_logs"), job)
+    source = open_log(call.installation, project, found)
+    source.seek(offset)
+    headers = {"Scholar-Job-Status": found.status, "Scholar-Job-Attempt": str(found.attempt)}
+    return download(source, f"{job}.log", "application/octet-stream", headers)
+
+
+@router.get("/projects/{project}/jobs/{job}/manifest")
+def manifest(call: Caller, project: str, job: str) -> Signed:
+    return _manifest(call, find(call.project(project, "read_all"), job))
+
+
+@router.get("/projects/{project}/jobs/{job}/outputs")
+def outputs(call: Caller, project: str, job: str) -> Outputs:
+    installation = call.installation
+    found = find(call.project(project, "read_logs"), job)
+    listing = Manifest.model_validate(_manifest(call, found).body).run.outputs
+    files = installation.blobs.read_value(listing, Tree).files if listing else ()
+    folder = installation.attempt_folder(project, job, found.attempt) / "output"
+    checkpoint = installation.job_folder(project, job) / "checkpoint"
+    told = call.actor.name == OWNER
+    return Outputs(
+        job=job,
+        folder=str(folder) if told else None,
+        checkpoint=str(checkpoint) if told else None,
+        files=tuple(
+            Output(path=f.path, sha256=f.sha256, size=f.size, present=(folder / f.path).exists())
+            for f in files
+        ),
+    )
+
+
+def _manifest(call: Call, job: Job) -> Signed:
+    if job.result is None:
+        raise ScholarError(
+            Code.WRONG_STATE, f"job {job.spec.id} is {job.status}, and has no recorded run."
+        )
+    return call.installation.blobs.read_value(job.result.manifest, Signed)
+
+
+def _view(p: Project, job: Job) -> JobView:
+    return JobView(
+        **dict(job.spec),
+        status=job.status,
+        attempt=job.attempt,
+        workflow_id=job_workflow_id(p.id, job.spec.id),
+        started_at=job.started_at,
+        seconds=job.result.seconds if job.result else None,
+        values=job.values,
+        error=job.problem,
+        dropped=job.dropped,
+    )

@@ -1,0 +1,49 @@
+"""Finds the project, job or gate that a person means by a few characters, a name or a folder."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from activities.studies import project_ids
+from domain.errors import Code, ScholarError
+from domain.project import Project
+from outbox.views import list_projects
+from scholar.api.service import Call
+
+
+def find_project(call: Call, words: str | None, folder: Path | None = None) -> str:
+    """By id, name or unique prefix; with no words, the project of a study folder."""
+    if not words:
+        if folder is None:
+            raise ScholarError(
+                Code.NOT_FOUND, "name a project, or run this in its folder. See `scholar list`."
+            )
+        id, _ = project_ids(call.installation, folder)
+        if id is None:
+            raise ScholarError(
+                Code.NOT_FOUND, "this folder has no project yet. `scholar run` creates it."
+            )
+        return call.project(id).id
+    if call.actor.name in call.installation.project(words).members:
+        return words
+    rows = list_projects(call.installation.record.database, call.actor.name)
+    named = [row.id for row in rows if row.name.casefold() == words.casefold()]
+    found = named or [row.id for row in rows if row.id.startswith(words)]
+    return only(found, "project", words, "scholar list")
+
+
+def find_job(p: Project, words: str) -> str:
+    return only(matching(p.jobs, words), "job", words, f"scholar jobs {p.id} --all")
+
+
+def matching(ids: Iterable[str], words: str) -> list[str]:
+    found = [id for id in ids if id.startswith(words)]
+    return [words] if words in found else found
+
+
+def only(found: Sequence[str], what: str, words: str, listing: str) -> str:
+    if not found:
+        raise ScholarError(Code.NOT_FOUND, f"there is no {what} `{words}`. See `{listing}`.")
+    if len(found) > 1:
+        some = ", ".join(found[:5]) + ", …" * (len(found) > 5)
+        raise ScholarError(Code.AMBIGUOUS, f"`{words}` fits {len(found)} {what}s: {some}")
+    return found[0]

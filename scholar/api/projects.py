@@ -1,0 +1,112 @@
+"""Routes that read a project, and the one that gives it a command."""
+
+import asyncio
+import time
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Query
+
+from domain import commands as c
+from domain.decide import PROJECTS
+from domain.log import Entry
+from domain.people import Role
+from domain.values import Value
+from outbox.views import list_projects
+from scholar.api.lookup import find_project, matching, only
+from scholar.api.service import Caller
+from scholar.api.status import Status, status_of
+
+router = APIRouter(tags=["projects"])
+
+DirectCommand = Annotated[
+    c.Retry
+    | c.DropJob
+    | c.AcceptBaseline
+    | c.CancelJob
+    | c.VoidContract
+    | c.StopProject
+    | c.ArchiveProject
+    | c.RestoreProject
+    | c.AssignMember
+    | c.RemoveMember,
+    Body(discriminator="type"),
+]
+
+
+class Found(Value):
+    project: str
+    job: str | None = None
+
+
+class Member(Value):
+    person: str
+    role: Role
+
+
+@router.get("/lookup")
+def lookup(
+    call: Caller, project: str | None = None, folder: Path | None = None, job: str | None = None
+) -> Found:
+    """Turns a name, a prefix or a study folder into ids. A job alone is sought in every project."""
+    if job is None:
+        return Found(project=find_project(call, project, folder))
+    if project or folder:
+        ids = [find_project(call, project, folder)]
+    else:
+        ids = [row.id for row in list_projects(call.installation.record.database, call.actor.name)]
+    found = [f"{id}/{match}" for id in ids for match in matching(call.project(id).jobs, job)]
+    project, job = only(found, "job", job, "scholar jobs --all").split("/")
+    return Found(project=project, job=job)
+
+
+@router.get("/projects")
+def projects(call: Caller) -> list[Status]:
+    rows = list_projects(call.installation.record.database, call.actor.name)
+    return [status_of(call, row.id) for row in rows]
+
+
+@router.get("/projects/{project}")
+async def project(
+    call: Caller, project: str, after: int = -1, wait: Annotated[float, Query(ge=0, le=60)] = 0
+) -> Status:
+    """With `after` and `wait`, answers when the revision passes `after` or the seconds are up."""
+    deadline = time.monotonic() + wait
+    while True:
+        position = call.installation.record.head()
+        status = await asyncio.to_thread(status_of, call, project)
+        if status.revision > after or (left := deadline - time.monotonic()) <= 0:
+            return status
+        await call.service.watch.past(position, left)
+
+
+@router.get("/projects/{project}/events")
+def events(
+    call: Caller,
+    project: str,
+    after: Annotated[int, Query(ge=0, lt=2**31)] = 0,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 1000,
+) -> list[Entry]:
+    """The events after a revision, in order."""
+    call.project(project, "read_all")
+    return call.installation.record.entries(PROJECTS.stream(project), after, limit)
+
+
+@router.get("/projects/{project}/members")
+def members(call: Caller, project: str) -> list[Member]:
+    return [Member(person=name, role=role) for name, role in call.project(project).members.items()]
+
+
+@router.post("/projects/{project}/commands")
+async def command(
+    call: Caller,
+    project: str,
+    command: DirectCommand,
+    expected_revision: Annotated[int | None, Query(ge=0, lt=2**31)] = None,
+) -> Status | None:
+    """Answers with the status afterwards, or with null to a caller who has left the project."""
+    p = await asyncio.to_thread(call.project, project)
+    await call.send(p.id, p.name, command, expected_revision)
+    if isinstance(command, c.RemoveMember) and command.person == call.actor.name:
+        return None
+    return await asyncio.to_thread(status_of, call, p.id)

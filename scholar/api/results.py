@@ -1,0 +1,69 @@
+"""Routes for what a study has produced: contracts, claims, manuscript, exports and bundle."""
+
+import asyncio
+import io
+
+from fastapi import APIRouter
+from fastapi.responses import StreamingResponse
+
+from activities.products import export_aside
+from domain.claims import Claim
+from domain.contracts import Contract
+from domain.errors import Code, ScholarError
+from domain.next_action import next_action
+from domain.project import Project
+from scholar.api.downloads import download
+from scholar.api.service import Caller
+
+router = APIRouter(tags=["results"])
+
+
+@router.get("/projects/{project}/contracts")
+def contracts(call: Caller, project: str) -> list[Contract]:
+    return list(call.project(project, "read_all").contracts)
+
+
+@router.get("/projects/{project}/claims")
+def claims(call: Caller, project: str, all: bool = False) -> list[Claim]:
+    """Those of the contract in force, or with `all` the superseded ones too."""
+    analysis = call.project(project).analysis
+    return (
+        [c for c in analysis.claims if all or c.contract == analysis.contract] if analysis else []
+    )
+
+
+@router.get("/projects/{project}/pdf", response_class=StreamingResponse)
+def pdf(call: Caller, project: str) -> StreamingResponse:
+    p = call.project(project)
+    if p.manuscript is None or not p.is_written:
+        raise _not_yet(p, "manuscript")
+    return download(
+        call.installation.blobs.open(p.manuscript.pdf), f"{p.id}.pdf", "application/pdf"
+    )
+
+
+@router.get("/projects/{project}/bundle", response_class=StreamingResponse)
+def bundle(call: Caller, project: str) -> StreamingResponse:
+    p = call.project(project, "read_all")
+    if p.bundle is None or not p.is_written:
+        raise _not_yet(p, "bundle")
+    return download(call.installation.blobs.open(p.bundle.file), f"{p.id}.zip", "application/zip")
+
+
+@router.get("/projects/{project}/export", response_class=StreamingResponse)
+async def export(call: Caller, project: str) -> StreamingResponse:
+    """A zip of the results as LaTeX macros, tables, figures and CSV."""
+    p = await asyncio.to_thread(call.project, project, "read_all")
+    if p.analysis is None:
+        raise _not_yet(p, "results")
+    installation = call.installation
+    packed = await call.service.side.call(
+        export_aside, installation.home, installation.settings, p.id
+    )
+    return download(io.BytesIO(packed), f"{p.id}-results.zip", "application/zip")
+
+
+def _not_yet(p: Project, what: str) -> ScholarError:
+    return ScholarError(
+        Code.WRONG_STATE, f"{p.id} has no {what} yet. It is {p.state}: {next_action(p).reason}"
+    )

@@ -1,0 +1,112 @@
+"""What every route needs: the installation, the way to its workflows, and who is asking."""
+
+import asyncio
+import uuid
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+import structlog
+from fastapi import Depends, Header, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from temporalio.client import WorkflowUpdateFailedError, WorkflowUpdateRPCTimeoutOrCancelledError
+from temporalio.service import RPCError
+
+from activities.installation import Installation
+from activities.side_process import SideProcess
+from domain.commands import Instruction, Order
+from domain.errors import Code, ScholarError
+from domain.people import Actor, Permission
+from domain.project import Project
+from domain.rules.guards import authorise
+from domain.signatures import Signed, sign
+from outbox.disk import require_space
+from outbox.watch import Watch
+from scholar.api.access import Doorkeeper
+from workers.messages import Messenger
+from workers.settings import Settings
+
+log = structlog.get_logger()
+
+_ROOM_FOR_A_COMMAND = 2**20
+
+
+@dataclass(frozen=True)
+class Service:
+    installation: Installation
+    settings: Settings
+    messenger: Messenger
+    watch: Watch
+    side: SideProcess
+    doorkeeper: Doorkeeper
+    temporal_ui: str | None
+
+
+@dataclass(frozen=True)
+class Call:
+    """One authenticated request."""
+
+    service: Service
+    actor: Actor
+    command_id: str
+
+    @property
+    def installation(self) -> Installation:
+        return self.service.installation
+
+    def project(self, id: str, permission: Permission = "read") -> Project:
+        p = self.installation.project(id)
+        authorise(p, self.actor, permission)
+        return p
+
+    def sign(
+        self, project: str, command: Instruction, lifetime: float, revision: int | None = None
+    ) -> tuple[Order, Signed]:
+        order = Order(
+            project=project,
+            actor=self.actor,
+            command_id=self.command_id,
+            expires_at=datetime.now(UTC) + timedelta(seconds=lifetime),
+            expected_revision=revision,
+            command=command,
+        )
+        return order, sign("command", order, self.installation.key)
+
+    async def send(
+        self, project: str, title: str, command: Instruction, revision: int | None = None
+    ) -> None:
+        """Signs a command, hands it to the project's workflow, and raises its refusal."""
+        api = self.service.settings.api
+        # Temporal's store is on the same disk, and would only time out.
+        require_space(self.installation.home.root, _ROOM_FOR_A_COMMAND)
+        order, signed = self.sign(project, command, api.signature_lifetime, revision)
+        try:
+            async with asyncio.timeout(api.command_timeout):
+                receipt = await self.service.messenger.send(order, signed, title)
+        except (
+            TimeoutError,
+            RPCError,
+            WorkflowUpdateFailedError,
+            WorkflowUpdateRPCTimeoutOrCancelledError,
+        ) as error:
+            log.warning("command not answered", project=project, reason=repr(error))
+            raise ScholarError(
+                Code.STACK_UNAVAILABLE,
+                "no worker answered, so the command may or may not have been committed. See "
+                "`scholar status` and `scholar doctor`.",
+            ) from None
+        if receipt.refusal:
+            raise receipt.refusal.error()
+
+
+def _call(
+    request: Request,
+    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
+    idempotency_key: Annotated[str | None, Header(pattern=r"^[!-~]{1,128}$")] = None,
+) -> Call:
+    service: Service = request.state.service
+    actor = service.doorkeeper.admit(bearer.credentials if bearer else None)
+    return Call(service, actor, idempotency_key or uuid.uuid4().hex)
+
+
+Caller = Annotated[Call, Depends(_call)]

@@ -1,0 +1,93 @@
+"""A project's status document."""
+
+from datetime import UTC, datetime
+from urllib.parse import quote
+
+from activities.outputs import log_tail
+from domain import status
+from domain.decide import PROJECTS
+from domain.gates import GateKind
+from domain.next_action import NextAction, next_action
+from domain.people import may
+from domain.rules.guards import authorise
+from domain.states import State
+from domain.values import Blob, Problem, Value
+from scholar.api.service import Call
+from workflows.names import project_workflow_id
+
+
+class PendingGate(Value):
+    id: str
+    kind: GateKind
+
+
+class Failure(Problem):
+    job: str | None = None
+    log_tail: str | None = None
+
+
+class Spend(Value):
+    job_hours: float
+    job_hours_limit: float | None
+
+
+class Status(Value):
+    id: str
+    name: str
+    state: State
+    revision: int
+    workflow_id: str
+    temporal_url: str | None
+    stages: tuple[status.Stage, ...]
+    gates: tuple[PendingGate, ...]
+    next_action: NextAction
+    jobs: status.JobCounts
+    """Of the latest contract, with its reruns. Pilots are not counted."""
+    seconds_left: float | None
+    spend: Spend
+    contract: int | None
+    """The version in force."""
+    error: Failure | None
+    """Why the project is parked."""
+    analysed: bool
+    artifacts: dict[str, Blob]
+    """`pdf` and `bundle`, once they exist."""
+
+
+def status_of(call: Call, id: str) -> Status:
+    service = call.service
+    version = call.installation.record.load(PROJECTS, id)
+    p = version.state
+    authorise(p, call.actor, "read")
+
+    error = Failure(code=p.parked.code, message=p.parked.message) if p.parked else None
+    if error and p.troubled and not p.failure:
+        job = p.jobs[p.troubled[-1]]
+        readable = job.result and may(call.actor, p.members[call.actor.name], "read_logs")
+        tail = log_tail(call.installation, p.id, job) if readable else None
+        error = error.but(job=job.spec.id, log_tail=tail)
+    artifacts = {}
+    if p.manuscript and p.is_written:
+        artifacts["pdf"] = p.manuscript.pdf
+        if p.bundle:
+            artifacts["bundle"] = p.bundle.file
+    workflow, namespace = project_workflow_id(p.id), service.settings.temporal.namespace
+    page = f"/namespaces/{quote(namespace)}/workflows/{quote(workflow, safe='')}"
+    return Status(
+        id=p.id,
+        name=p.name,
+        state=p.state,
+        revision=version.revision,
+        workflow_id=workflow,
+        temporal_url=service.temporal_ui and service.temporal_ui + page,
+        stages=status.stages(p),
+        gates=(PendingGate(id=p.pending.id, kind=p.pending.kind),) if p.pending else (),
+        next_action=next_action(p),
+        jobs=status.count(p, status.current_jobs(p)),
+        seconds_left=status.seconds_left(p, datetime.now(UTC), service.settings.jobs.at_once),
+        spend=Spend(job_hours=p.spent_seconds / 3600, job_hours_limit=p.job_hours),
+        contract=p.contract.version if p.contract else None,
+        error=error,
+        analysed=p.analysis is not None,
+        artifacts=artifacts,
+    )

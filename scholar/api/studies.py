@@ -1,0 +1,202 @@
+"""Routes that take in a study folder on this machine: to run it, to pilot it, or as a fixture."""
+
+import asyncio
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import AfterValidator, Field, SecretStr
+
+from activities.studies import pin_study, project_ids
+from activities.study_file import read_study
+from domain import commands as c
+from domain.changes import plan_changes
+from domain.errors import Code, ScholarError
+from domain.project import Project
+from domain.registry import RegisterFixture, require_owner
+from domain.states import State
+from domain.study import Mode, Study
+from domain.submissions import Submission, draft_of, fixture_hash
+from domain.values import Value
+from scholar.api.service import Call, Caller
+from scholar.api.status import Status, status_of
+from workers.profiles import profile_secrets
+
+router = APIRouter(tags=["studies"])
+
+
+def _absolute(path: Path) -> Path:
+    if not path.is_absolute():
+        raise ValueError("give an absolute path")
+    return path.resolve()
+
+
+class Folder(Value):
+    folder: Annotated[Path, AfterValidator(_absolute)]
+    search_path: str
+    """The PATH on which to find the study's program."""
+    secrets: dict[str, SecretStr] = {}
+    """Values for the study's `secrets`. They are kept in the home, outside the record."""
+
+
+class RunRequest(Folder):
+    approve: bool = False
+    amend: bool = False
+    new: bool = False
+    mode: Mode | None = None
+    reason: c.Reason = ""
+
+
+class PilotRequest(Folder):
+    seeds: int = Field(default=2, ge=1, le=100)
+    experiments: tuple[str, ...] = ()
+    arms: tuple[str, ...] = ()
+
+
+class Submitted(Value):
+    status: Status
+    notes: tuple[str, ...] = ()
+    pilot: int | None = None
+
+
+class Fixture(Value):
+    fixture: str
+    name: str
+
+
+@router.post("/studies")
+async def run(call: Caller, request: RunRequest) -> Submitted:
+    """Creates the folder's project, or brings it the folder's edits."""
+    p = await asyncio.to_thread(_project_of, call, request.folder, new=request.new)
+    if request.amend and not p.contracts:
+        request = request.but(amend=False)
+    submission, notes = None, list[str]()
+    if p.ending or p.archived:
+        notes = ["`scholar run --new` starts this folder afresh."]
+    elif p.is_agreed and not request.amend:
+        submission, notes = await asyncio.to_thread(_prose_only, call, p, request)
+    else:
+        submission = await asyncio.to_thread(_pin, call, p, request, request.mode)
+        if p.is_agreed and not _edits(p, submission):
+            notes = ["Nothing differs from the approved contract, so there is nothing to amend."]
+    if submission:
+        fixture = submission.plan and fixture_hash(submission.plan)
+        command = c.SubmitStudy(
+            study=submission,
+            approve=request.approve,
+            amend=request.amend,
+            reason=request.reason,
+            fixture=fixture if fixture in call.service.doorkeeper.registry.fixtures else None,
+        )
+        await call.send(p.id, submission.name, command)
+    return Submitted(status=await asyncio.to_thread(status_of, call, p.id), notes=tuple(notes))
+
+
+@router.post("/pilots")
+async def pilot(call: Caller, request: PilotRequest) -> Submitted:
+    """Runs the folder as it is, on seeds that no contract uses."""
+    p = await asyncio.to_thread(_project_of, call, request.folder, new=False)
+    study = await asyncio.to_thread(_pin, call, p, request)
+    if study.plan:
+        cells = sum(len(d.conditions) * len(d.arms) for d in study.plan.experiments)
+        if cells * request.seeds > (most := call.service.settings.study.max_jobs):
+            raise ScholarError(
+                Code.LIMIT_EXCEEDED, f"this pilot passes {most:,} jobs (setting `study.max_jobs`)."
+            )
+    command = c.RequestPilot(
+        study=study, seeds=request.seeds, experiments=request.experiments, arms=request.arms
+    )
+    await call.send(p.id, study.name, command)
+    number = max(x.number for x in call.project(p.id).pilots if x.plan == study.plan)
+    return Submitted(status=await asyncio.to_thread(status_of, call, p.id), pilot=number)
+
+
+@router.post("/fixtures")
+def register_fixture(call: Caller, request: Folder) -> Fixture:
+    """Allows `full-auto` for this exact code, data, command and limits."""
+    require_owner(call.actor, "register a fixture")
+    study = read_study(request.folder, call.service.settings.study)
+    plan = pin_study(call.installation, request.folder, study, request.search_path).plan
+    if plan is None:
+        raise ScholarError(Code.INVALID_STUDY, "study.toml: a fixture needs an `[experiment]`.")
+    command = RegisterFixture(fixture=fixture_hash(plan), name=study.name)
+    call.service.doorkeeper.change(command, call.actor)
+    return Fixture(fixture=command.fixture, name=command.name)
+
+
+@router.get("/fixtures")
+def fixtures(call: Caller) -> list[Fixture]:
+    require_owner(call.actor, "list fixtures")
+    registered = call.service.doorkeeper.registry.fixtures
+    return [Fixture(fixture=fixture, name=name) for fixture, name in registered.items()]
+
+
+def _project_of(call: Call, folder: Path, *, new: bool) -> Project:
+    # The stack reads the folder, and starts its interpreter, as the user who owns the home.
+    require_owner(call.actor, "name a folder on this machine")
+    latest, following = project_ids(call.installation, folder)
+    if latest is None:
+        return Project(following)
+    p = call.project(latest, "draft")
+    if new and not (p.ending or p.archived or p.state is State.RELEASED):
+        raise ScholarError(
+            Code.WRONG_STATE,
+            f"this folder's project, {p.id}, is still going. `scholar stop` ends it, and "
+            "`scholar run --amend` changes its plan.",
+        )
+    return Project(following) if new else p
+
+
+def _pin(call: Call, p: Project, request: Folder, mode: Mode | None = None) -> Submission:
+    study = read_study(request.folder, call.service.settings.study)
+    secrets = _secrets(call, p, study, request)
+    submission = pin_study(call.installation, request.folder, study, request.search_path)
+    call.installation.keep_secrets(p.id, secrets)
+    return submission.but(mode=mode or submission.mode)
+
+
+def _secrets(call: Call, p: Project, study: Study, request: Folder) -> dict[str, str]:
+    names = [name for x in study.all_experiments.values() for name in x.secrets]
+    known = call.installation.secrets(p.id, names)
+    if names:
+        known |= profile_secrets(call.installation.home, call.service.settings.profile)
+    known |= {name: value.get_secret_value() for name, value in request.secrets.items()}
+    if unset := [name for name in names if not known.get(name)]:
+        raise ScholarError(
+            Code.SECRET_MISSING,
+            f"study.toml names the secret {unset[0]}, which is not set. Export it before you run "
+            "the study, or put it in the profile's `.env`.",
+        )
+    return {name: known[name] for name in names}
+
+
+def _prose_only(call: Call, p: Project, request: RunRequest) -> tuple[Submission | None, list[str]]:
+    """Once a contract is approved, no state of the folder may stop the project being followed."""
+    following = f"Following contract {len(p.contracts)} as it was approved."
+    try:
+        submission = _pin(call, p, request)
+    except ScholarError as error:
+        if error.code is Code.DISK_FULL:
+            raise
+        notes = [f"The folder cannot be taken in as it is now: {error.message}", following]
+        try:
+            study = read_study(request.folder, call.service.settings.study)
+            return pin_study(call.installation, request.folder, study, None), notes
+        except ScholarError:
+            return None, notes
+    edits = _edits(p, submission)
+    if p.state is State.RELEASED and p.study.with_prose_of(submission) != p.study:
+        edits.append("The prose of the released manuscript changed.")
+    advice = f"{following} `scholar run --amend` proposes these edits."
+    return submission, edits and ["The folder has changed since it was approved.", *edits, advice]
+
+
+def _edits(p: Project, submission: Submission) -> list[str]:
+    assert p.draft is not None and p.contract is not None
+    targets = draft_of(submission).targets
+    edits = ["The brief changed."] if targets.scope != p.draft.targets.scope else []
+    if submission.plan is None:
+        edits.append("The experiment was removed.")
+    elif targets.contract != p.contract.digest:
+        edits += plan_changes(p.contract.plan, submission.plan) or ["The plan changed."]
+    return edits

@@ -1,0 +1,140 @@
+"""The command line's side of the API.
+
+It uses `http.client`, since a fuller client would take longer to import than a command to run.
+"""
+
+import json
+import os
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection, HTTPException, HTTPResponse
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import quote, urlencode, urlsplit
+
+import typer
+
+from activities.home import Home
+from domain.errors import Code, ScholarError
+from workers.stack.client import ensure_stack, running_stack
+
+Document = dict[str, Any]
+"""A JSON object as the API sent it. The models that define it are too slow to import here."""
+
+ProjectArgument = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[PROJECT]",
+        help="An id, a unique prefix or a name. Default: the project of this study folder.",
+        show_default=False,
+    ),
+]
+
+_RECONNECT_SECONDS = 30
+
+
+class Api:
+    def __init__(self) -> None:
+        """Starts the home's stack if it is not running."""
+        self.home = Home.locate()
+        self._url = ensure_stack(self.home)
+
+    def get(self, *path: str, **query: object) -> Any:
+        with self.open("GET", path, query) as response:
+            return json.load(response)
+
+    def post(self, *path: str, body: object = None) -> Any:
+        with self.open("POST", path, {}, body) as response:
+            return json.load(response)
+
+    def command(self, project: str, type: str, **fields: object) -> Document:
+        status: Document = self.post("projects", project, "commands", body={"type": type, **fields})
+        return status
+
+    def project(self, words: str | None) -> str:
+        """The id of the project that a person means."""
+        folder = study_folder(words)
+        if folder is not None:
+            return str(self.get("lookup", folder=folder)["project"])
+        return str(self.get("lookup", project=words)["project"])
+
+    def job(self, project: str | None, words: str) -> tuple[str, str]:
+        """The ids of a project and a job. With no project, in this folder's or else in any."""
+        within = self.project(project) if project or study_folder(None) else None
+        found = self.get("lookup", project=within, job=words)
+        return found["project"], found["job"]
+
+    @contextmanager
+    def open(
+        self, method: str, path: tuple[str, ...], query: dict[str, object], body: object = None
+    ) -> Iterator[HTTPResponse]:
+        """A request is sent again if the API restarts under it. Its key keeps a command single."""
+        given = {name: value for name, value in query.items() if value is not None}
+        target = "/v2/" + "/".join(quote(part, safe="", errors="replace") for part in path)
+        target += "?" + urlencode(given, errors="replace") if given else ""
+        headers = {"Idempotency-Key": uuid.uuid4().hex, "Content-Type": "application/json"}
+        content = None if body is None else json.dumps(body).encode()
+        for _ in range(3):
+            headers["Authorization"] = f"Bearer {self._token()}"
+            with closing(HTTPConnection(urlsplit(self._url).netloc)) as connection:
+                try:
+                    connection.request(method, target, content, headers)
+                    response = connection.getresponse()
+                except (OSError, HTTPException):
+                    self._reconnect()
+                    continue
+                if response.status >= 400:
+                    raise _refusal(response)
+                try:
+                    yield response
+                except (ConnectionError, HTTPException) as error:
+                    if isinstance(error, BrokenPipeError):  # Ours, towards a pager.
+                        raise
+                    break
+                return
+        raise _stack_gone()
+
+    def _token(self) -> str:
+        token = os.environ.get("SCHOLAR_TOKEN") or self.home.owner_token.read_text()
+        return quote(token.strip(), errors="replace")
+
+    def _reconnect(self) -> None:
+        """Waits for the supervisor to restart the API, but does not undo a `scholar down`."""
+        from workers.stack.processes import running
+
+        deadline = time.monotonic() + _RECONNECT_SECONDS
+        while time.monotonic() < deadline:
+            time.sleep(0.2)
+            if url := running_stack(self.home):
+                self._url = url
+                return
+            if "supervisor" not in running(self.home):
+                break
+        raise _stack_gone()
+
+
+def study_folder(words: str | None) -> Path | None:
+    """The study folder that the words are a path to; with none, the one that we are in."""
+    if words is None:
+        here = Path.cwd()
+        return next((f for f in (here, *here.parents) if (f / "study.toml").is_file()), None)
+    named = Path(words)
+    is_path = os.sep in words or words in (".", "..")
+    return named.resolve() if is_path and os.path.isfile(named / "study.toml") else None  # noqa: PTH113
+
+
+def _refusal(response: HTTPResponse) -> ScholarError:
+    if response.headers.get_content_type() != "application/json":
+        said = response.read(200).decode(errors="replace")
+        return ScholarError(Code.STACK_UNAVAILABLE, f"the API answered {response.status}: {said}")
+    error = json.load(response)["error"]
+    return ScholarError(Code(error["code"]), error["message"])
+
+
+def _stack_gone() -> ScholarError:
+    return ScholarError(
+        Code.STACK_UNAVAILABLE,
+        "the stack has stopped. Nothing is lost: run the command again, and it starts anew.",
+    )

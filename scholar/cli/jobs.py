@@ -1,0 +1,171 @@
+"""Commands for jobs: list them, read their logs and files, cancel them, and free their space."""
+
+import codecs
+import sys
+import time
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from domain.amounts import size
+from domain.errors import Code, ScholarError
+from scholar.cli import render
+from scholar.cli.client import Api, ProjectArgument, study_folder
+from scholar.cli.output import JsonFlag, emit, json_wanted, note, table
+
+app = typer.Typer()
+
+Words = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[PROJECT] JOB", help="A job's id or a unique prefix of it."),
+]
+_OPEN = ("queued", "running")
+_POLL_SECONDS = 0.25
+
+
+@app.command()
+def jobs(
+    project: ProjectArgument = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Those of pilots and earlier contracts too.")
+    ] = False,
+    pilot: Annotated[int | None, typer.Option(metavar="N", help="Those of one pilot.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """List the jobs of the latest contract."""
+    api = Api()
+    found = api.get("projects", api.project(project), "jobs", all=everything, pilot=pilot)
+    emit(found, lambda: render.jobs(found) if found else "No jobs yet.")
+
+
+@app.command()
+def logs(
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[PROJECT] [JOB]", help="Default: the job that failed, else the latest."
+        ),
+    ] = None,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Until the job ends.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Print a job's log, byte for byte."""
+    api = Api()
+    project, job = _job(api, words, optional=True)
+    if json_wanted():
+        text = "".join(codecs.iterdecode(_log(api, project, job, follow), "utf-8", "replace"))
+        emit({"project": project, "job": job, "log": text}, "")
+        return
+    for chunk in _log(api, project, job, follow):
+        sys.stdout.buffer.write(chunk)
+        sys.stdout.buffer.flush()
+
+
+def _log(api: Api, project: str, job: str, follow: bool) -> Iterator[bytes]:
+    offset, attempt = 0, None
+    while True:
+        with api.open("GET", ("projects", project, "jobs", job, "log"), {"offset": offset}) as log:
+            before, attempt = attempt, log.headers["Scholar-Job-Attempt"]
+            if offset and attempt != before:
+                note(f"Attempt {attempt} of {job}:")
+                offset = 0
+                continue
+            while chunk := log.read1(1 << 16):
+                offset += len(chunk)
+                yield chunk
+            if not (follow and log.headers["Scholar-Job-Status"] in _OPEN):
+                return
+        time.sleep(_POLL_SECONDS)
+
+
+@app.command()
+def cancel(words: Words = None, as_json: JsonFlag = False) -> None:
+    """Cancel a job. Its project parks until you retry the job or go on without it."""
+    api = Api()
+    project, job = _job(api, words)
+    api.command(project, "CancelJob", job=job)
+    while (found := api.get("projects", project, "jobs", job))["status"] == "running":
+        time.sleep(_POLL_SECONDS)
+    emit(found, f"Job {job}: {found['status']}.")
+
+
+@app.command()
+def outputs(words: Words = None, as_json: JsonFlag = False) -> None:
+    """List the files that a job wrote, and say where they are."""
+    api = Api()
+    project, job = _job(api, words, optional=True)
+    found = api.get("projects", project, "jobs", job, "outputs")
+    rows = (
+        [
+            file["path"],
+            size(file["size"]),
+            file["sha256"][:12],
+            "" if file["present"] else "removed",
+        ]
+        for file in found["files"]
+    )
+    places = [("Job", job), ("Outputs", found["folder"]), ("Checkpoint", found["checkpoint"])]
+    emit(found, f"{render.labelled(places)}\n\n{table(['FILE', 'SIZE', 'SHA-256', ''], rows)}")
+
+
+@app.command()
+def gc(
+    project: Annotated[
+        str | None, typer.Argument(help="Default: this folder's project; elsewhere, all of them.")
+    ] = None,
+    larger_than: Annotated[
+        str, typer.Option(metavar="SIZE", help="Smaller files are kept.")
+    ] = "1MB",
+    keep_evidence: Annotated[
+        bool, typer.Option("--keep-evidence", help="Spare the runs that a contract cites.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="On a terminal, do not ask.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Remove ended jobs' large outputs and checkpoints. Claims and bundles need none of them."""
+    api = Api()
+    id = api.project(project) if project or study_folder(None) else None
+    sweep = {"project": id, "larger_than": larger_than, "keep_evidence": keep_evidence}
+    ask = sys.stdin.isatty() and not (yes or dry_run or json_wanted())
+    swept = api.post("gc", body=sweep | {"dry_run": dry_run or ask})
+    rows = ([f["project"], f["job"], f["path"], size(f["size"])] for f in swept["files"])
+    if swept["files"] and not json_wanted():
+        note(table(["PROJECT", "JOB", "FILE", "SIZE"], rows))
+    if ask and swept["files"] and typer.confirm(f"Remove {size(swept['freed'])}?", err=True):
+        swept = api.post("gc", body=sweep)
+    verb = "Would free" if swept["dry_run"] else "Freed"
+    emit(swept, f"{verb} {size(swept['freed'])}." if swept["files"] else "Nothing to remove.")
+
+
+def _job(api: Api, words: list[str] | None, *, optional: bool = False) -> tuple[str, str]:
+    """One word may be a job, or a project if the job may be left out."""
+    match words or []:
+        case [project, job]:
+            return api.job(project, job)
+        case [word] if not optional:
+            return api.job(None, word)
+        case [word]:
+            try:
+                id = api.project(word)
+            except ScholarError as error:
+                if error.code is not Code.NOT_FOUND:
+                    raise
+                return api.job(None, word)
+            return id, _telling_job(api, id)
+        case [] if optional:
+            id = api.project(None)
+            return id, _telling_job(api, id)
+    raise ScholarError(Code.INVALID_REQUEST, "name one job, after its project if need be.")
+
+
+def _telling_job(api: Api, project: str) -> str:
+    error = api.get("projects", project)["error"]
+    found = api.get("projects", project, "jobs", all=True)
+    if not found:
+        raise ScholarError(Code.NOT_FOUND, f"{project} has no jobs yet.")
+    latest = max(found, key=lambda job: (job["status"] == "running", job["started_at"] or ""))
+    job: str = (error and error["job"]) or latest["id"]
+    note(f"Job {job}:")
+    return job

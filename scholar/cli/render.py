@@ -1,0 +1,114 @@
+"""The API's documents as text."""
+
+import textwrap
+from collections.abc import Sequence
+
+from domain.amounts import duration
+from scholar.cli.client import Document
+from scholar.cli.output import table
+
+_MARKS = {"done": "✓", "current": "●", "blocked": "✗", "upcoming": "·"}
+_LABEL = 12
+
+
+def stages(status: Document) -> str:
+    return "  ".join(f"{_MARKS[stage['state']]} {stage['id']}" for stage in status["stages"])
+
+
+def job_counts(status: Document) -> str:
+    counts = status["jobs"]
+    others = [f"{n} {name}" for name, n in counts.items() if n and name != "succeeded"]
+    left = status["seconds_left"]
+    timing = [f"about {duration(max(1, round(left)))} left"] if left is not None else []
+    return ", ".join([f"{counts['succeeded']} of {sum(counts.values())} done", *others, *timing])
+
+
+def status(status: Document) -> str:
+    action, spend, error = status["next_action"], status["spend"], status["error"]
+    rows: list[tuple[str, str | None]] = [("Project", f"{status['id']} ({status['state']})")]
+    if any(status["jobs"].values()):
+        rows.append(("Jobs", job_counts(status)))
+    if limit := spend["job_hours_limit"]:
+        rows.append(("Budget", f"{spend['job_hours']:.3g} of {limit:g} job-hours"))
+    rows.append(("Parked" if error else "Now", action["reason"]))
+    if error and error["job"]:
+        rows.append(("Log", f"scholar logs {status['id']} {error['job']}"))
+    rows += [("Read", f"scholar gate show {gate['id']}") for gate in status["gates"]]
+    rows += [("Next", action["command"]), ("PDF", status.get("pdf"))]
+    rows += [("Bundle", status.get("bundle")), ("Temporal", status["temporal_url"])]
+    parts = [f"{status['name']}\n{stages(status)}", labelled(rows)]
+    if error and error["log_tail"]:
+        parts.append(f"The end of its log:\n{textwrap.indent(error['log_tail'], '  ')}")
+    return "\n\n".join(parts)
+
+
+def labelled(rows: Sequence[tuple[str, str | None]]) -> str:
+    width = max(_LABEL, *(len(label) + 2 for label, _ in rows))
+    indent = "\n" + " " * width
+    return "\n".join(
+        label.ljust(width) + text.replace("\n", indent) for label, text in rows if text
+    )
+
+
+def gate(gate: Document) -> str:
+    rows: list[tuple[str, str | None]] = [
+        ("Gate", f"{gate['id']} ({gate['status']})"),
+        ("Target", gate["target"]),
+    ]
+    if gate["decided_by"]:
+        how = "" if gate["basis"] == "decision" else f", through {gate['basis']}"
+        rows.append(("Decided", f"by {gate['decided_by']} at {gate['decided_at'][:19]} UTC{how}"))
+        rows.append(("Reason", gate["reason"]))
+    rows += [(detail["label"], "\n".join(detail["lines"])) for detail in gate["details"]]
+    rows += [("PDF", gate.get("pdf")), ("Zip", gate.get("bundle"))]
+    title = f"{gate['kind'].capitalize()}, version {gate['version']}: {gate['project_name']}"
+    return f"{title}\n\n{labelled(rows)}"
+
+
+def claims(claims: list[Document]) -> str:
+    # Columns that would say the same on every row are left out.
+    varying = [k for k in ("contract", "experiment") if len({claim[k] for claim in claims}) > 1]
+    varying += ["condition"] if any(claim["condition"] for claim in claims) else []
+    levels = {f"{100 * (1 - claim['alpha']):g}% " for claim in claims}
+    interval = f"{levels.pop() if len(levels) == 1 else ''}interval"
+    header = [*varying, "comparison", "metric", "n", "effect", interval, "p", "p (holm)", "verdict"]
+    rows, warnings = [], dict[str, int]()
+    for claim in claims:
+        low, high = _number(claim["ci_low"], "+.4g"), _number(claim["ci_high"], "+.4g")
+        notes = (f"[{warnings.setdefault(w, len(warnings) + 1)}]" for w in claim["warnings"])
+        rows.append(
+            [
+                *(claim[key] for key in varying),
+                f"{claim['arm']} − {claim['against']}",
+                claim["metric"],
+                claim["n"],
+                _number(claim["effect"], "+.4g"),
+                "–" if claim["ci_low"] is None else f"{low} to {high}",
+                _number(claim["p"], ".3g"),
+                _number(claim["p_adjusted"], ".3g"),
+                " ".join([claim["verdict"], *notes]),
+            ]
+        )
+    footnotes = (f"[{number}] {warning}" for warning, number in warnings.items())
+    return "\n".join([table([name.upper() for name in header], rows), *footnotes])
+
+
+def jobs(jobs: list[Document]) -> str:
+    varying = [k for k in ("experiment", "condition", "purpose") if len({j[k] for j in jobs}) > 1]
+    metrics = list(dict.fromkeys(name for job in jobs for name in job["values"]))[:4]
+    rows = (
+        [
+            job["id"],
+            *(job[key] for key in (*varying, "arm", "seed")),
+            "dropped" if job["dropped"] else job["status"],
+            "" if job["seconds"] is None else duration(job["seconds"]),
+            *(_number(job["values"].get(name), ".6g") for name in metrics),
+        ]
+        for job in jobs
+    )
+    header = [name.upper() for name in ("job", *varying, "arm", "seed", "status", "time")]
+    return table([*header, *metrics], rows)
+
+
+def _number(value: float | None, form: str) -> str:
+    return "–" if value is None else format(value, form)

@@ -1,0 +1,79 @@
+"""Commands for what a study has produced: its claims, bundle and exported results."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from domain.errors import Code, ScholarError
+from scholar.cli import render
+from scholar.cli.client import Api, ProjectArgument, study_folder
+from scholar.cli.output import JsonFlag, emit
+from scholar.cli.papers import save
+
+app = typer.Typer()
+
+OutOption = Annotated[
+    Path | None, typer.Option("--out", metavar="FILE", help="Default: the project's id, here.")
+]
+_EXPORT_MARK = ".scholar-export"
+_EXPORT_NOTE = "Written by `scholar export`. A folder with this file is left out of code snapshots."
+
+
+@app.command()
+def claims(
+    project: ProjectArgument = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Those of earlier contracts too.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Print each comparison's statistics and verdict."""
+    api = Api()
+    found = api.get("projects", api.project(project), "claims", all=everything)
+    emit(found, lambda: render.claims(found) if found else "No claims yet. See `scholar status`.")
+
+
+@app.command()
+def bundle(
+    project: ProjectArgument = None, out: OutOption = None, as_json: JsonFlag = False
+) -> None:
+    """Save the bundle: the zip that `scholar verify` checks."""
+    api = Api()
+    id = api.project(project)
+    path = (out or Path()).absolute()
+    if path.is_dir():
+        path /= f"{id}.zip"
+    save(api, id, "bundle", path)
+    emit({"project": id, "path": str(path), "size": path.stat().st_size}, str(path))
+
+
+@app.command()
+def export(
+    project: ProjectArgument = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="DIR", help="Default: `export`, here.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write the results as LaTeX macros, tables, figures and CSV."""
+    import io
+    import zipfile
+
+    api = Api()
+    id = api.project(project)
+    folder = (out or ((not project and study_folder(None)) or Path()) / "export").absolute()
+    if folder.exists() and not folder.is_dir():
+        raise ScholarError(Code.FILE_EXISTS, f"{folder} is a file. Name a folder with `--out`.")
+    with api.open("GET", ("projects", id, "export"), {}) as response:
+        archive = zipfile.ZipFile(io.BytesIO(response.read()))
+    # Only a folder that is ours is marked, or the mark would hide a person's code from snapshots.
+    if not folder.exists() or not any(folder.iterdir()):
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / _EXPORT_MARK).write_text(_EXPORT_NOTE + "\n")
+    archive.extractall(folder)
+    files = archive.namelist()
+    emit(
+        {"project": id, "folder": str(folder), "files": files},
+        "\n".join(str(folder / name) for name in files),
+    )

@@ -1,0 +1,23 @@
+import pytest
+from hypothesis import settings
+
+from tests.lab import Lab
+
+pytest_plugins = ["tests.skips"]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def lab(tmp_path_factory):
+    """One home with a real stack, for every test that leaves the stack alone."""
+    with Lab(tmp_path_factory.mktemp("lab")) as shared:
+        yield shared
+
+
+@pytest.fixture
+def own_lab(tmp_path):
+    """A home for one test, which may kill its stack or change its profile."""
+    with Lab(tmp_path) as private:
+        yield private

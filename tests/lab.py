@@ -1,0 +1,216 @@
+"""A home with a real stack, driven as a user drives it: by the command line and over HTTP."""
+
+import contextlib
+import itertools
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+import psutil
+import tomli_w
+
+from activities.home import Home
+from workers.stack.client import running_stack
+
+PROFILE = {
+    "jobs": {"at_once": 4, "grace": "1s"},
+    "workflows": {"heartbeat_timeout": "4s", "reconcile_every": "3s", "step_process_idle": "5m"},
+}
+
+SCRIPT = """\
+import json, os, random, sys, time
+from pathlib import Path
+seed, arm = int(os.environ["SCHOLAR_SEED"]), os.environ["SCHOLAR_ARM"]
+output, checkpoint = Path(os.environ["SCHOLAR_OUTPUT"]), Path(os.environ["SCHOLAR_CHECKPOINT"])
+desk = Path(os.environ["DESK"])
+with open(desk / "starts", "a") as starts:
+    starts.write(f"{arm} {seed}\\n")
+def hold(name):
+    while (desk / name).exists():
+        time.sleep(0.05)
+value = 0.7 + random.Random(f"{arm}{seed}").gauss(0, 0.005) + 0.1 * float(sys.argv[-1])
+%s
+(output / "metrics.json").write_text(json.dumps({"accuracy": value}))
+"""
+
+
+def eventually(condition, seconds=120):
+    """Waits for something that must come true. The limit only keeps a failure from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"it never came true: {condition}"
+        time.sleep(0.05)
+    return result
+
+
+class Study:
+    """A study folder. Its jobs note each start on a mounted `desk`, where a test can hold them."""
+
+    def __init__(self, folder, body="", experiment=None, **tables):
+        self.folder, self.desk = folder, folder.with_name(f"{folder.name}-desk")
+        self.folder.mkdir()
+        self.desk.mkdir()
+        self.write_script(body)
+        self.toml = {
+            "name": f"Study in {folder.name}",
+            "brief": {"problem": "Do shifted copies help?"},
+            "idea": {"hypothesis": "Shifted copies raise accuracy."},
+            "experiment": {
+                "command": ["python", "train.py"],
+                "seeds": [1, 2, 3],
+                "parallel": 2,
+                "mounts": [str(self.desk)],
+                "env": {"DESK": str(self.desk)},
+                "arms": {"baseline": ["0"], "shifted": ["1"]},
+                "metrics": [{"name": "accuracy", "better": "higher"}],
+            },
+            "release": {"rerun": "none"},
+        }
+        self.edit(experiment, **tables)
+
+    def __fspath__(self):
+        return str(self.folder)
+
+    def write_script(self, body):
+        (self.folder / "train.py").write_text(SCRIPT % body, encoding="utf-8")
+
+    def edit(self, experiment=None, **tables):
+        self.toml["experiment"] |= experiment or {}
+        self.toml |= tables
+        written = {key: value for key, value in self.toml.items() if value is not None}
+        (self.folder / "study.toml").write_text(tomli_w.dumps(written), encoding="utf-8")
+
+    @property
+    def starts(self):
+        path = self.desk / "starts"
+        return path.read_text().splitlines() if path.exists() else []
+
+
+class Lab:
+    def __init__(self, root):
+        self.root = root
+        self.home = Home(root / "home")
+        self._numbers = itertools.count(1)
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("SCHOLAR_", "OTEL_"))}
+        # The researcher's own Python, which is not the product's.
+        own = root / "venv"
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", own], check=True)
+        self.path = os.pathsep.join([str(own / "bin"), os.environ["PATH"]])
+        self.env = inherited | {"SCHOLAR_HOME": str(self.home.root), "PATH": self.path}
+        self.configure()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.scholar("down")
+        # Jobs outlive the stack by design. Only this home's supervisors work in its jobs folder.
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                if Path(process.cwd()).is_relative_to(self.home.jobs):
+                    for member in [*process.children(recursive=True), process]:
+                        member.kill()
+
+    def configure(self, **tables):
+        profile = self.home.profiles / "local" / "profile.toml"
+        profile.parent.mkdir(parents=True, exist_ok=True)
+        merged = {name: PROFILE.get(name, {}) | tables.get(name, {}) for name in PROFILE | tables}
+        profile.write_text(tomli_w.dumps(merged))
+
+    def study(self, body="", experiment=None, folder=None, **tables):
+        name = folder or f"study-{next(self._numbers)}"
+        return Study(self.root / name, body, experiment, **tables)
+
+    def command(self, *arguments):
+        return [sys.executable, "-P", "-m", "scholar", *map(os.fspath, arguments)]
+
+    def scholar(self, *arguments, status=0, cwd=None, env=None, text=True):
+        done = subprocess.run(
+            self.command(*arguments),
+            env=self.env | (env or {}),
+            cwd=cwd or self.root,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8" if text else None,
+            timeout=300,
+        )
+        assert done.returncode == status, f"{arguments}:\n{done.stdout}\n{done.stderr}"
+        assert status == 1 or "Traceback" not in str(done.stderr)
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self.scholar(*arguments, "--json", **options).stdout)
+
+    def refusal(self, *arguments, **options):
+        """The error line of a command that must be refused."""
+        return self.scholar(*arguments, status=2, **options).stderr
+
+    def request(self, method, path, token=None, headers=None, **options):
+        if (url := running_stack(self.home)) is None:
+            self.scholar("up", "--detach")
+            url = running_stack(self.home)
+        token = self.home.owner_token.read_text() if token is None else token
+        headers = ({"Authorization": f"Bearer {token}"} if token else {}) | (headers or {})
+        with httpx.Client(trust_env=False, verify=False, timeout=120) as client:
+            return client.request(method, f"{url}/v2/{path}", headers=headers, **options)
+
+    def get(self, path, **params):
+        return self.request("GET", path, params=params).raise_for_status().json()
+
+    def post(self, path, **body):
+        response = self.request("POST", path, json=body)
+        assert response.is_success, response.text
+        return response.json()
+
+    def submit(self, study, approve=True, **options):
+        """What `scholar run --detach` does, without the cost of a process. Returns the id."""
+        body = {"folder": str(study.folder), "search_path": self.path, "approve": approve}
+        return self.post("studies", **body, **options)["status"]["id"]
+
+    def settled(self, id):
+        """The status once a person is needed, or the project is over, and no job runs."""
+
+        def at_rest():
+            status = self.get(f"projects/{id}")
+            action = status["next_action"]
+            return action["state"] != "running" and not action["jobs"] and status
+
+        return eventually(at_rest)
+
+    def finish(self, study, **options):
+        status = self.settled(self.submit(study, **options))
+        assert status["state"] == "RELEASE_READY", status["next_action"]
+        return status["id"]
+
+    def decide(self, id, decision="approve", **verdict):
+        [gate] = self.settled(id)["gates"]
+        return self.post(f"gates/{gate['id']}/decision", decision=decision, **verdict)
+
+    def events(self, id, type=None):
+        return [e for e in self.get(f"projects/{id}/events") if type in (None, e["type"])]
+
+    def temporal(self, *arguments):
+        """Temporal's own command line, pointed at this home's server."""
+        from activities.programs.locate import find_program
+        from activities.programs.settings import ProgramSettings
+        from workers.stack.state import read_state
+
+        program, address = (
+            find_program("temporal", ProgramSettings()),
+            read_state(self.home).temporal,
+        )
+        command = [program, *arguments, "--address", address]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    def kill(self, *roles):
+        """`kill -9` of the stack's processes, or of some of them."""
+        listed = self.json("doctor")["processes"]
+        victims = [psutil.Process(p["pid"]) for p in listed if not roles or p["role"] in roles]
+        for victim in victims:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                victim.kill()
+        return [victim.pid for victim in victims]

@@ -1,0 +1,65 @@
+"""Reaches workflows from outside. Each message starts its workflow if that is not running."""
+
+import contextlib
+from typing import Any
+
+from temporalio.client import Client, WithStartWorkflowOperation
+from temporalio.common import WorkflowIDConflictPolicy
+from temporalio.exceptions import WorkflowAlreadyStartedError
+
+from activities.definitions import JobRef, ProjectRef
+from domain.commands import Order, Receipt
+from domain.jobs import JobSpec
+from domain.signatures import Signed
+from domain.values import digest
+from workflows import names
+
+
+class Messenger:
+    def __init__(self, client: Client, task_queue: str) -> None:
+        self.client = client
+        self._task_queue = task_queue
+
+    async def send(self, order: Order, signed: Signed, title: str) -> Receipt:
+        start: WithStartWorkflowOperation[Any, Any] = WithStartWorkflowOperation(
+            names.PROJECT_WORKFLOW,
+            ProjectRef(project=order.project),
+            id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+            **self._project_options(order.project, title),
+        )
+        receipt: Receipt = await self.client.execute_update_with_start_workflow(
+            names.COMMAND_UPDATE,
+            signed,
+            start_workflow_operation=start,
+            # Temporal tells Updates apart by id alone, so the id must cover the content.
+            id=digest(signed.body),
+            result_type=Receipt,
+        )
+        return receipt
+
+    async def wake(self, project: str, title: str) -> None:
+        await self.client.start_workflow(
+            names.PROJECT_WORKFLOW,
+            ProjectRef(project=project),
+            start_signal=names.WAKE_SIGNAL,
+            **self._project_options(project, title),
+        )
+
+    async def start_job(self, project: str, spec: JobSpec) -> None:
+        with contextlib.suppress(WorkflowAlreadyStartedError):
+            await self.client.start_workflow(
+                names.JOB_WORKFLOW,
+                JobRef(project=project, job=spec.id),
+                id=names.job_workflow_id(project, spec.id),
+                task_queue=self._task_queue,
+                search_attributes=names.of_project(project),
+                static_summary=names.summary(spec.label),
+            )
+
+    def _project_options(self, project: str, title: str) -> dict[str, Any]:
+        return {
+            "id": names.project_workflow_id(project),
+            "task_queue": self._task_queue,
+            "search_attributes": names.of_project(project),
+            "static_summary": names.summary(title),
+        }

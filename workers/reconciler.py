@@ -1,0 +1,63 @@
+"""Keeps Temporal in step with the log: wakes projects on commits, and starts what is missing."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import NoReturn
+
+import structlog
+
+from activities.installation import Installation
+from domain.decide import PROJECTS
+from domain.events import AttemptStarted
+from domain.log import Entry
+from domain.next_action import next_action
+from outbox.views import list_projects
+from workers.messages import Messenger
+from workflows import names
+
+log = structlog.get_logger()
+
+
+class Reconciler:
+    def __init__(self, installation: Installation, messenger: Messenger) -> None:
+        self._installation = installation
+        self._messenger = messenger
+        self._at_rest: dict[str, int] = {}
+        """The revision at which each project was found to need no workflow."""
+
+    async def wake_projects(self, entries: Sequence[Entry]) -> None:
+        """The relay's consumer. A command that came through its workflow has woken it already."""
+        reported = (e for e in entries if e.actor.kind == "system")
+        streams = {e.stream for e in reported if e.type != AttemptStarted.__name__}
+        for id in filter(None, map(PROJECTS.id_in, streams)):
+            p = await asyncio.to_thread(self._installation.project, id)
+            await self._messenger.wake(id, p.name)
+
+    async def run(self, every: float) -> NoReturn:
+        while True:
+            try:
+                await self.reconcile()
+            except Exception:
+                log.exception("could not reconcile, and will try again")
+            await asyncio.sleep(every)
+
+    async def reconcile(self) -> None:
+        rows = await asyncio.to_thread(list_projects, self._installation.record.database)
+        rows = [row for row in rows if self._at_rest.get(row.id) != row.revision]
+        if not rows:
+            return
+        # The list lags a little. That is harmless, since starting a running workflow does nothing.
+        listed = self._messenger.client.list_workflows("ExecutionStatus = 'Running'")
+        running = {execution.id async for execution in listed}
+        for row in rows:
+            p = await asyncio.to_thread(self._installation.project, row.id)
+            action = next_action(p)
+            if not action.needs_workflow:
+                self._at_rest[row.id] = row.revision
+            elif names.project_workflow_id(p.id) not in running:
+                log.info("starting a missing workflow", project=p.id)
+                await self._messenger.wake(p.id, p.name)
+            else:
+                for job in action.jobs:
+                    if names.job_workflow_id(p.id, job) not in running:
+                        await self._messenger.start_job(p.id, p.jobs[job].spec)

@@ -1,0 +1,118 @@
+"""One worker process. This is the one place that wires activities, workflows and the relay."""
+
+import asyncio
+import signal
+from collections.abc import Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from typing import Any
+
+import structlog
+from temporalio.worker import Worker
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+
+from activities.definitions import Pace
+from activities.home import Home
+from activities.installation import Installation
+from activities.jobs import JobActivities
+from activities.projects import ProjectActivities
+from activities.side_process import SideProcess
+from activities.steps import StepActivities
+from domain.rules.guards import refuse_unknown
+from outbox.projections import PROJECTIONS
+from outbox.relay import Delivery, relay
+from outbox.watch import Watch
+from workers.engine import connect
+from workers.messages import Messenger
+from workers.reconciler import Reconciler
+from workers.settings import Settings
+from workflows.jobs import JobWorkflow
+from workflows.projects import ProjectWorkflow
+from workflows.tracing import CommandTracing
+
+log = structlog.get_logger()
+
+ROLES = ("workflows", "activities", "relay")
+WORKFLOWS = (ProjectWorkflow, JobWorkflow)
+# Our modules keep no state, and importing them afresh for each workflow would cost 100 ms.
+WORKFLOW_RUNNER = SandboxedWorkflowRunner(
+    restrictions=SandboxRestrictions.default.with_passthrough_modules(
+        "activities", "domain", "workflows", "opentelemetry"
+    )
+)
+
+
+async def run_worker(home: Home, settings: Settings, roles: Sequence[str]) -> None:
+    """Returns after SIGTERM or SIGINT. Jobs go on, and the next worker attaches to them."""
+    refuse_unknown("role", roles, ROLES)
+    roles = roles or ROLES
+    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+    # Hashing a large output holds a thread for minutes, and must not keep a commit waiting.
+    loop.set_default_executor(ThreadPoolExecutor(32 + 2 * settings.jobs.at_once))
+    installation = Installation(home, settings)
+    watch = Watch(installation.record, interval=1.0)
+    messenger = Messenger(await connect(home, settings), settings.temporal.task_queue)
+    side = SideProcess(settings.workflows.step_processes, settings.workflows.step_process_idle)
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, stopping.set)
+
+    chores: list[Coroutine[Any, Any, object]] = [stopping.wait()]
+    if "relay" in roles:
+        chores += _relay(installation, watch, messenger, settings)
+    if "workflows" in roles or "activities" in roles:
+        chores.append(_worker(installation, watch, messenger, side, settings, roles).run())
+    log.info("working", roles=list(roles))
+    tasks = [asyncio.create_task(chore) for chore in chores]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        done.pop().result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        side.close()
+
+
+def _relay(
+    installation: Installation, watch: Watch, messenger: Messenger, settings: Settings
+) -> list[Coroutine[Any, Any, object]]:
+    database, reconciler = installation.record.database, Reconciler(installation, messenger)
+    return [
+        reconciler.run(settings.workflows.reconcile_every),
+        relay(database, watch, Delivery("wake", reconciler.wake_projects), linger=0.02),
+        # A reader brings a view up to date itself, so these need not hurry.
+        *(relay(database, watch, projection, linger=2) for projection in PROJECTIONS),
+    ]
+
+
+def _worker(
+    installation: Installation,
+    watch: Watch,
+    messenger: Messenger,
+    side: SideProcess,
+    settings: Settings,
+    roles: Sequence[str],
+) -> Worker:
+    pace = Pace.model_validate(settings.workflows.model_dump(include=set(Pace.model_fields)))
+    projects = ProjectActivities(installation, pace)
+    return Worker(
+        messenger.client,
+        task_queue=settings.temporal.task_queue,
+        workflows=WORKFLOWS if "workflows" in roles else (),
+        activities=[
+            projects.commit_order,
+            projects.read_project,
+            projects.read_pace,
+            projects.report_fault,
+            StepActivities(installation, side).take_step,
+            JobActivities(installation, watch, pace.watch_slice).run_job,
+        ],
+        no_remote_activities="activities" not in roles,
+        workflow_runner=WORKFLOW_RUNNER,
+        interceptors=[CommandTracing()],
+        # A bug fails its workflow, which the reconciler starts afresh, and does not spin unseen.
+        workflow_failure_exception_types=[Exception],
+        max_concurrent_activities=settings.workflows.activities_at_once,
+        # How long a workflow's task waits for the worker that had it last, which may be dead.
+        sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
+    )

@@ -1,0 +1,184 @@
+"""A project's workflow: it does what `next_action` says, and carries commands to the record.
+
+It holds no fact of its own. A new run, or a new Temporal store, picks up from the log.
+"""
+
+import asyncio
+import contextlib
+from datetime import timedelta
+from typing import Any
+
+from temporalio import workflow
+from temporalio.exceptions import (
+    ActivityError,
+    ApplicationError,
+    ChildWorkflowError,
+    WorkflowAlreadyStartedError,
+)
+
+from activities import definitions as d
+from domain.commands import Receipt
+from workflows import names
+from workflows.calls import call, call_briefly, park, parked, problem_of
+from workflows.details import awaited, describe
+
+_SIGNPOST = timedelta(days=365)
+
+
+@workflow.defn(name=names.PROJECT_WORKFLOW)
+class ProjectWorkflow:
+    @workflow.init
+    def __init__(self, ref: d.ProjectRef) -> None:
+        self._ref = ref
+        self._stale = True
+        self._outlook: d.Outlook | None = None
+        self._refusal: str | None = None
+        self._step: asyncio.Task[None] | None = None
+        self._followers: list[asyncio.Task[None]] = []
+        self._asked: dict[str, int] = {}
+        """The jobs that have a workflow, each with the epoch in which it was started."""
+
+    @workflow.run
+    async def run(self, ref: d.ProjectRef) -> str:
+        try:
+            while True:
+                outlook = await self._look()
+                if outlook:
+                    await self._start_jobs(outlook)
+                    self._start_step(outlook)
+                if self._is_over() or self._is_long():
+                    # No command may be cut off, and one that comes now may bring new work.
+                    await workflow.wait_condition(self._is_at_rest)
+                    if self._is_long():
+                        workflow.continue_as_new(ref)
+                    if not self._stale:
+                        return outlook.state if outlook else "There is no such project."
+                await self._sleep()
+        except Exception as error:
+            raise await parked(ref.project, error) from error
+
+    @workflow.update(name=names.COMMAND_UPDATE, description="Commits a signed command.")
+    async def command(self, signed: Any) -> Receipt:
+        return await self._commit(d.Delivered(project=self._ref.project, message=signed))
+
+    @workflow.signal(
+        name=names.DECIDE_GATE_SIGNAL, description="Takes the output of `scholar gate sign`."
+    )
+    async def decide_gate(self, signed: Any = None, *ignored: Any) -> None:
+        # A Signal has no reply, so its refusal is shown in the details.
+        delivered = d.Delivered(project=self._ref.project, message=signed, gate_only=True)
+        refusal = (await self._commit(delivered)).refusal
+        self._refusal = refusal.message if refusal else None
+
+    @workflow.signal(name=names.WAKE_SIGNAL, description="Reads the log again.")
+    def wake(self) -> None:
+        self._stale = True
+
+    async def _commit(self, delivered: d.Delivered) -> Receipt:
+        try:
+            receipt: Receipt = await call_briefly(
+                d.COMMIT_ORDER, delivered, returns=Receipt, summary="Check and commit a command"
+            )
+        except (ActivityError, ApplicationError) as error:
+            receipt = Receipt(refusal=problem_of(error))
+        self._stale = True
+        return receipt
+
+    async def _look(self) -> d.Outlook | None:
+        self._stale = False
+        before = self._outlook
+        outlook: d.Outlook | None = await call_briefly(
+            d.READ_PROJECT, self._ref, returns=d.Outlook | None, summary="Read the next action"
+        )
+        if outlook:
+            workflow.set_current_details(describe(outlook, self._refusal))
+            if not before or (before.state, before.gate) != (outlook.state, outlook.gate):
+                gate = outlook.gate_kind
+                workflow.upsert_search_attributes(
+                    [
+                        names.STATE.value_set(outlook.state),
+                        names.GATE.value_set(gate) if gate else names.GATE.value_unset(),
+                    ]
+                )
+        self._outlook = outlook
+        return outlook
+
+    async def _start_jobs(self, outlook: d.Outlook) -> None:
+        wanted = outlook.action.jobs
+        new = [job for job in wanted if self._asked.get(job) != outlook.epoch]
+        self._asked = dict.fromkeys(wanted, outlook.epoch)
+        await asyncio.gather(*(self._start_job(job, outlook.labels[job]) for job in new))
+
+    async def _start_job(self, job: str, label: str) -> None:
+        project = self._ref.project
+        # A job outlives this run, so finding it already started is success.
+        with contextlib.suppress(WorkflowAlreadyStartedError):
+            child = await workflow.start_child_workflow(
+                names.JOB_WORKFLOW,
+                d.JobRef(project=project, job=job),
+                id=names.job_workflow_id(project, job),
+                parent_close_policy=workflow.ParentClosePolicy.ABANDON,
+                cancellation_type=workflow.ChildWorkflowCancellationType.ABANDON,
+                search_attributes=names.of_project(project),
+                static_summary=names.summary(label),
+            )
+            self._followers = [task for task in self._followers if not task.done()]
+            self._followers.append(asyncio.create_task(self._follow(job, child)))
+
+    async def _follow(self, job: str, child: workflow.ChildWorkflowHandle[Any, Any]) -> None:
+        # A child that failed has parked the project, and is left to a retry or the reconciler.
+        with contextlib.suppress(ChildWorkflowError):
+            await child
+            if self._asked.pop(job, None) is not None:
+                self._stale = True
+
+    def _start_step(self, outlook: d.Outlook) -> None:
+        if self._step and self._step.done():
+            self._step.result()
+            self._step = None
+        if outlook.action.step and self._step is None:
+            ref = d.StepRef(
+                project=self._ref.project, step=outlook.action.step, epoch=outlook.epoch
+            )
+            self._step = asyncio.create_task(self._take_step(ref, outlook))
+
+    async def _take_step(self, ref: d.StepRef, outlook: d.Outlook) -> None:
+        pace, summary = outlook.pace, outlook.action.reason
+        try:
+            await call(
+                d.TAKE_STEP,
+                ref,
+                returns=None,
+                seconds=pace.step_timeout,
+                pace=pace,
+                summary=summary,
+            )
+        except ActivityError as error:
+            await park(ref.project, error, ref)
+
+    async def _sleep(self) -> None:
+        def has_news() -> bool:
+            return self._stale or (self._step is not None and self._step.done())
+
+        outlook = self._outlook
+        if outlook and outlook.action.required_by == "human" and not outlook.action.jobs:
+            # The timer does no work: it is how the UI's timeline says what is awaited.
+            with contextlib.suppress(TimeoutError):
+                await workflow.wait_condition(
+                    has_news, timeout=_SIGNPOST, timeout_summary=awaited(outlook)
+                )
+        else:
+            await workflow.wait_condition(has_news)
+
+    def _is_over(self) -> bool:
+        return self._outlook is None or not self._outlook.action.needs_workflow
+
+    def _is_long(self) -> bool:
+        info = workflow.info()
+        limit = self._outlook.pace.history_length if self._outlook else None
+        return info.is_continue_as_new_suggested() or (
+            limit is not None and info.get_current_history_length() > limit
+        )
+
+    def _is_at_rest(self) -> bool:
+        return workflow.all_handlers_finished() and (self._step is None or self._step.done())
