@@ -10,6 +10,7 @@ from typing import Literal
 
 from activities.home import Home
 from activities.programs.locate import installed_program
+from activities.runners.sandbox import Sandbox
 from domain.errors import ScholarError
 from domain.values import Value
 from outbox.disk import disk_full
@@ -84,7 +85,7 @@ def checkup(home: Home, profile: str | None) -> Checkup:
         _check("home", lambda: _home(home)),
         _check("disk", lambda: _disk(home, settings)),
         _check("temporal", lambda: _temporal(settings)),
-        _check("sandbox", lambda: _sandbox(settings)),
+        _check("sandbox", lambda: _sandbox(home, settings)),
         _check("typesetter", _typesetter),
         _check("latexmk", _latexmk),
         _check("stack", lambda: _stack(home, profile)),
@@ -136,16 +137,14 @@ def _temporal(settings: Settings) -> Finding:
     return "ok", str(program)
 
 
-def _sandbox(settings: Settings) -> Finding:
-    instead = 'Studies can set runner = "process", which isolates nothing.'
-    if sys.platform != "linux":
-        return "warning", f"bubblewrap runs on Linux only. {instead}"
+def _sandbox(home: Home, settings: Settings) -> Finding:
     program = installed_program("bwrap", settings.programs)
-    if program is None:
+    if program is None and sys.platform == "linux":
         return "warning", "bubblewrap is not on this machine yet; the first study downloads it"
-    isolation = ("--unshare-all", "--cap-drop", "ALL", "--ro-bind", "/", "/", "--proc", "/proc")
-    if fault := _fault_of(str(program), *isolation, "true"):
-        return "warning", f"{program} cannot run here ({fault}). {instead}"
+    try:
+        Sandbox(home, settings.jobs, settings.programs).prove()
+    except ScholarError as error:
+        return "warning", error.message  # Studies can still use another runner.
     return "ok", str(program)
 
 

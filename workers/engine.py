@@ -34,7 +34,9 @@ async def connect(home: Home, settings: Settings) -> Client:
             "this home's Temporal server is not running. Start the stack with `scholar up`, "
             "or name a server in the setting `temporal.address`.",
         )
-    deadline = time.monotonic() + settings.temporal.connect_timeout
+    is_ours = settings.temporal.address is None
+    patience = settings.stack.start_timeout if is_ours else settings.temporal.connect_timeout
+    deadline = time.monotonic() + patience
     while True:
         try:
             async with asyncio.timeout(max(deadline - time.monotonic(), 1)):

@@ -64,8 +64,8 @@ class TemporalSettings(Value):
     """The port of its UI. Default: one that follows from the home's path."""
     retention: Annotated[Seconds, Field(ge=86_400)] = 3650 * 86_400
     """How long the stack's own server keeps the history of a closed workflow."""
-    connect_timeout: Seconds = 60
-    """How long a worker or the API waits for the server when it starts."""
+    connect_timeout: Seconds = 10
+    """How long a worker or the API waits, as it starts, for the server at `address`."""
 
 
 class StackSettings(Value):

@@ -11,7 +11,7 @@ from activities.home import Home
 from domain.errors import Code, ScholarError
 from scholar.api.app import create_app
 from workers.settings import Settings
-from workers.stack.ports import dial, listen, usual_ports
+from workers.stack.ports import dial, listen, reason, usual_ports
 
 log = structlog.get_logger()
 
@@ -49,7 +49,7 @@ def _listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         raise ScholarError(
             Code.STACK_UNAVAILABLE,
-            f"cannot listen on {host}, port {port}: {error.strerror}. If this home's stack is "
+            f"cannot listen on {host}, port {port}: {reason(error)}. If this home's stack is "
             "running, `scholar down` stops it; otherwise change `api.host` or `api.port`.",
         ) from None
     # asyncio sets this only on sockets of its own, and each reply would wait 40 ms.

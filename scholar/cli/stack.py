@@ -154,7 +154,7 @@ def _stay(home: Home) -> None:
             time.sleep(0.5)
     except KeyboardInterrupt:
         stop_stack(home)
-    if read_state(home):  # `down` removes it.
+    if read_state(home):  # A stack that was asked to stop leaves none.
         raise ScholarError(
             Code.STACK_UNAVAILABLE, f"the stack ended by itself. See the logs in {home.logs}."
         )

@@ -5,11 +5,12 @@ import json
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -286,3 +287,12 @@ def test_a_full_disk_is_named(home):
     ran = scholar(home, "up", "--detach", within=small_disk)
     assert ran.returncode == 1
     assert ran.stderr.startswith("error[DISK_FULL]")
+
+
+def test_a_childs_coded_error_reaches_the_command(home):
+    home.root.mkdir()
+    with closing(sqlite3.connect(home.record)) as record:
+        record.executescript("CREATE TABLE alembic_version AS SELECT '9999' AS version_num")
+    ran = scholar(home, "up", "--detach")
+    assert ran.returncode == 2
+    assert ran.stderr.startswith("error[RECORD_TOO_NEW]")

@@ -26,6 +26,11 @@ def listen(host: str, port: int) -> socket.socket:
     return socket.create_server((host, port), family=family)
 
 
+def reason(error: OSError) -> str:
+    """Why listening failed, without the address that `create_server` appends."""
+    return str(error.strerror).partition(" (while")[0]
+
+
 def is_free(host: str, port: int) -> bool:
     try:
         listen(host, port).close()

@@ -22,7 +22,7 @@ from domain.errors import Code, ScholarError
 from outbox.disk import reporting_full_disk, write_atomically
 from workers.stack import state as states
 from workers.stack.logs import failure, log_file, rotate
-from workers.stack.ports import LOOPBACK, dial, free_ports, is_free
+from workers.stack.ports import LOOPBACK, dial, free_ports, is_free, reason
 from workers.stack.processes import ROLES, Role, claim, end, lock_file, wait_until
 from workers.stack.proof import serves
 from workers.stack.temporal import TemporalServer, has_store
@@ -78,10 +78,12 @@ class Supervisor:
             while not self._is_over():
                 try:
                     self._start_all()
-                except ScholarError as error:
-                    if self._is_over() or not error.code.retryable or not self._dead():
-                        raise
+                except ScholarError:
                     # Another program may have taken a port between our choice and its use.
+                    # Temporal picks some of its own, which we cannot check.
+                    dead = self._dead()
+                    if "temporal" not in dead and not ("api" in dead and self._lost_port("api")):
+                        raise
                     self._stop_all()
                     self._start_all()
                 on_ready(self._publish(ready=True))
@@ -92,6 +94,8 @@ class Supervisor:
                 self._stop_all()
         finally:
             self._stop_all()
+            if self._asked_to_stop:  # A state that stays behind tells of a crash.
+                states.state_file(self._home).unlink(missing_ok=True)
 
     def _is_over(self) -> bool:
         """A stack whose home was deleted or moved ends too: no command could find it again."""
@@ -121,7 +125,7 @@ class Supervisor:
         except OSError as error:
             raise ScholarError(
                 Code.INVALID_SETTINGS,
-                f"cannot listen on {plan.api_host}: {error.strerror}. Check `api.host`.",
+                f"cannot listen on {plan.api_host}: {reason(error)}. Check `api.host`.",
             ) from None
         api, server = self._publish(ready=False).api, self._server
         if server:
@@ -195,14 +199,17 @@ class Supervisor:
             if child.restart_at is None:
                 child.restart_at = time.monotonic() + self._pause_after_death(role, child)
             if time.monotonic() >= child.restart_at:
-                sockets = {"api": self._sockets[:1], "temporal": self._sockets[1:]}.get(role, [])
-                if not all(is_free(*socket) for socket in sockets):
+                if self._lost_port(role):
                     _log("warning", "another program has taken a port", role=role)
                     return False
                 self._spawn(role)
                 with suppress(ScholarError):  # A full disk: only the pids would have changed.
                     self._publish(ready=True)
         return True
+
+    def _lost_port(self, dead: Role) -> bool:
+        sockets = {"api": self._sockets[:1], "temporal": self._sockets[1:]}.get(dead, [])
+        return not all(is_free(*socket) for socket in sockets)
 
     def _pause_after_death(self, role: Role, child: _Child) -> float:
         plan, now = self._plan, time.monotonic()
