@@ -13,6 +13,7 @@ from functools import cached_property
 from activities.bundles import layout
 from activities.bundles.archive import Archive, Damaged
 from activities.bundles.seal import Seal, unrecorded
+from activities.manuscript.audit import audit_manuscript
 from activities.runners.metrics import read_values
 from domain import events as e
 from domain.analysis import analyse
@@ -111,14 +112,12 @@ class Audit:
             yield f"{layout.REPLICATIONS} does not follow from the reruns."
 
     def manuscript(self) -> Iterator[str]:
-        from activities.manuscript.audit import audit_manuscript
-
         if self.project.manuscript is None:
             yield f"{layout.EVENTS} ends with no manuscript."
             return
         paths = (file.path for file in self.project.manuscript.files)
         files = {path: self.archive.read(layout.MANUSCRIPT + path) for path in paths}
-        yield from audit_manuscript(self.project, files)
+        yield from (layout.MANUSCRIPT + fault for fault in audit_manuscript(self.project, files))
 
     def _data(self) -> dict[str, Blob]:
         """Data may be left out, but only whole."""
@@ -144,7 +143,7 @@ class Audit:
                 case e.JobsQueued():
                     under |= {spec.id: spec.contract or 0 for spec in event.jobs}
                 case e.AttemptStarted() if under[event.job] > frozen:
-                    yield f"{layout.EVENTS}: job {event.job} began before its contract was approved."
+                    yield f"{layout.EVENTS}: job {event.job} began before its contract's approval."
             previous = event
 
     def _approves(self, approval: e.GateApproved, contract: Contract) -> bool:
@@ -213,7 +212,7 @@ def _fields(subject: str, stored: Value, anew: Value, fields: Sequence[str]) -> 
     for field in fields:
         said, found = getattr(stored, field), getattr(anew, field)
         if isinstance(said, float) and isinstance(found, float):
-            # An end of the interval can be near zero by cancellation, so it takes the effect's scale.
+            # An end of the interval may cancel to near zero, so it takes the effect's scale.
             scale = abs(getattr(anew, "effect", None) or 0) if field.startswith("ci_") else 0
             if math.isclose(said, found, rel_tol=_ROUNDING, abs_tol=_ROUNDING * scale):
                 continue

@@ -114,7 +114,7 @@ def readable_copies(entries: Sequence[Entry]) -> dict[str, JsonValue]:
     contracts = (e.payload["contract"] for e in entries if e.type == ContractApproved.__name__)
     analyses = [e.payload["analysis"] for e in entries if e.type == EvidenceAnalysed.__name__]
     copies = {f"contracts/{n}/contract.json": c for n, c in enumerate(contracts, start=1)}
-    return copies | {ANALYSIS: analysis for analysis in analyses[-1:]}
+    return copies | ({ANALYSIS: analyses[-1]} if analyses else {})
 
 
 def stored_plans(entries: Sequence[Entry]) -> list[JsonValue]:

@@ -12,7 +12,7 @@ from activities.bundles.audit import Audit
 from activities.bundles.seal import changed_files, read_entries, read_seal, signature_faults
 from activities.bundles.settings import BundleSettings
 from domain.errors import ScholarError
-from domain.papers import Check
+from domain.papers import Check, Replication
 from domain.replication import replications
 from domain.signatures import fingerprint
 from domain.values import Value
@@ -26,6 +26,8 @@ class Verification(Value):
     checks: tuple[Check, ...] = ()
     """Those that could be made: some need an earlier one to pass."""
     failures: tuple[str, ...] = ()
+    rerun: tuple[Replication, ...] | None = None
+    """What came of running the jobs again, when that was asked for."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property

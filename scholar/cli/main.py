@@ -11,7 +11,18 @@ from typing import Annotated, NoReturn
 import typer
 
 from domain.errors import Code, ScholarError
-from scholar.cli import administration, config, gates, init, jobs, projects, results, run, stack
+from scholar.cli import (
+    administration,
+    config,
+    gates,
+    init,
+    jobs,
+    projects,
+    results,
+    run,
+    stack,
+    verify,
+)
 from scholar.cli.output import JsonFlag, choose_json, emit, json_wanted, note
 
 app = typer.Typer(
@@ -26,6 +37,7 @@ app.add_typer(projects.app)
 app.add_typer(jobs.app)
 app.add_typer(results.app)
 app.add_typer(gates.app, name="gate")
+app.add_typer(verify.app)
 app.add_typer(stack.app)
 app.add_typer(config.app)
 app.add_typer(administration.app)

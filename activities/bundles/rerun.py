@@ -1,0 +1,201 @@
+"""Runs a verified bundle's jobs again.
+
+The plan is a stranger's. It gets the sandbox, and no network, secret or folder of this machine,
+unless the person who checks it says otherwise.
+"""
+
+import asyncio
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from activities.bundles import staging
+from activities.bundles.audit import Audit
+from activities.capture.checks import check_data
+from activities.home import Home
+from activities.runners.attempts import Attempt, Presence, Runner
+from activities.runners.folders import remove_tree
+from activities.settings import WorkSettings
+from domain.changes import listing
+from domain.contracts import Cell, Contract
+from domain.errors import Code, ScholarError
+from domain.papers import Replication
+from domain.places import Site
+from domain.plans import Design, Plan
+from domain.project import Project
+from domain.replication import compare_reruns
+from domain.runs import Run
+from outbox.blobs import Blobs
+
+_POLL = 0.5
+_LOG_LINES = 5
+_NAMED = 6
+
+Tell = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the person who checks a bundle asks for, and allows."""
+
+    runner: str = "sandbox"
+    python: Path | None = None
+    data: tuple[str, ...] = ()
+    """Each as NAME=PATH."""
+    all_seeds: bool = False
+    network: bool = False
+    secrets: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Repeat:
+    replications: tuple[Replication, ...]
+    faults: tuple[str, ...]
+
+
+def rerun(audit: Audit, choices: Choices, settings: WorkSettings, tell: Tell) -> Repeat:
+    """`tell` is given the progress, and each way in which these runs differ from the authors'."""
+    project, contract = audit.project, audit.project.contract
+    assert contract is not None, "a bundle that verifies has a contract in force"
+    scratch = Path(tempfile.mkdtemp(prefix="scholar-rerun-")).resolve()
+    try:
+        home = Home(scratch / "home")
+        blobs = Blobs(home.blobs)
+        runner = Runner(home, blobs, settings.jobs, settings.programs)
+        plan, site = _stage(audit, contract.plan, choices, scratch, home, blobs, tell)
+        for design in plan.experiments:
+            _preflight(runner, design, plan, site, choices)
+        attempts = {
+            id: Attempt(
+                folder=home.jobs / str(number) / "attempt",
+                checkpoint=home.jobs / str(number) / "checkpoint",
+                design=plan.design(cell.experiment),
+                code=plan.code,
+                site=site,
+                condition=cell.condition,
+                arm=cell.arm,
+                seed=seed,
+                secrets=choices.secrets,
+            )
+            for number, (id, cell, seed) in enumerate(_chosen(project, contract, choices))
+        }
+        runs = asyncio.run(_run_all(runner, attempts, tell))
+        found = compare_reruns(project, {id: run.values for id, run in runs.items()})
+        return Repeat(found, (*_failures(runs, blobs), *_mismatches(found)))
+    finally:
+        remove_tree(scratch)
+
+
+def _stage(
+    audit: Audit, plan: Plan, choices: Choices, scratch: Path, home: Home, blobs: Blobs, tell: Tell
+) -> tuple[Plan, Site]:
+    staging.stock(audit, plan, blobs)
+    data = staging.place_data(audit, plan, choices.data, scratch)
+    site, differences = staging.find_site(plan, blobs, scratch / "study", choices.python, data)
+    for design in plan.experiments:
+        try:
+            check_data(design, site, home, blobs)
+        except ScholarError as error:
+            fault = error.message.partition(". Restore")[0]
+            raise ScholarError(
+                error.code, f"{fault}. Give `--data` the authors' version."
+            ) from None
+    if differences:
+        tell(f"This environment is not the authors': {listing(differences, _NAMED)}. See `--python`.")
+    for withheld in dict.fromkeys(w for d in plan.experiments for w in _withheld(d, choices, data)):
+        tell(f"The authors' jobs had {withheld}.")
+    return plan.but(experiments=tuple(_tamed(d, choices) for d in plan.experiments)), site
+
+
+def _tamed(design: Design, choices: Choices) -> Design:
+    return design.but(
+        runner=choices.runner,
+        network=design.network and choices.network,
+        secrets=tuple(name for name in design.secrets if name in choices.secrets),
+    )
+
+
+def _withheld(design: Design, choices: Choices, data: Mapping[str, Path]) -> Iterator[str]:
+    if design.network and not choices.network and choices.runner == "sandbox":
+        yield "the network. These do not, unless you add `--network`"
+    for name in (name for name in design.secrets if name not in choices.secrets):
+        yield f"the secret {name}. These do not, unless you add `--secret {name}`"
+    for name in (name for name in design.mounts if name not in data):
+        yield f"the folder {name}. Here it is empty, unless you add `--data '{name}=PATH'`"
+
+
+def _preflight(runner: Runner, design: Design, plan: Plan, site: Site, choices: Choices) -> None:
+    try:
+        runner.preflight(design, plan.code, site, choices.secrets)
+    except ScholarError as error:
+        if error.code is not Code.RUNNER_UNAVAILABLE or design.gpus:
+            raise
+        # The runner's own advice is to edit study.toml, which a bundle's reader does not have.
+        fault = error.message.partition(" Or set `runner")[0]
+        advice = "`--runner process` runs the bundle's code with no isolation, if you trust it."
+        raise ScholarError(error.code, f"{fault} {advice}") from None
+
+
+def _chosen(project: Project, contract: Contract, choices: Choices) -> list[tuple[str, Cell, int]]:
+    """Of each arm under each condition, the first seed with a result, or every one."""
+    chosen = {}
+    for cell in contract.cells:
+        seeds = zip(cell.jobs, contract.plan.design(cell.experiment).seeds, strict=True)
+        done = [(id, cell, seed) for id, seed in seeds if project.jobs[id].status == "succeeded"]
+        chosen |= {job[0]: job for job in (done if choices.all_seeds else done[:1])}
+    return list(chosen.values())
+
+
+async def _run_all(runner: Runner, attempts: Mapping[str, Attempt], tell: Tell) -> dict[str, Run]:
+    """A job that fails ends the rerun early, since the cause is seldom its seed."""
+    runs: dict[str, Run] = {}
+    waiting = iter(attempts.items())
+
+    async def take_turns() -> None:
+        for id, attempt in waiting:
+            if any(run.problem for run in runs.values()):
+                return
+            runs[id] = await _run(runner, attempt)
+            tell(
+                f"[{len(runs)}/{len(attempts)}] {id} {runs[id].outcome} in {runs[id].seconds:.1f} s"
+            )
+
+    tell(f"Running {len(attempts)} jobs again.")
+    parallel = min((attempt.design.parallel for attempt in attempts.values()), default=1)
+    await asyncio.gather(*(take_turns() for _ in range(min(parallel, len(attempts)))))
+    return runs
+
+
+async def _run(runner: Runner, attempt: Attempt) -> Run:
+    while (slot := runner.reserve(attempt.design)) is None:  # noqa: ASYNC110
+        await asyncio.sleep(_POLL)
+    try:
+        runner.start(attempt, slot)
+        while await runner.wait(attempt.folder, _POLL) is Presence.RUNNING:
+            pass
+    finally:
+        # A job is made to outlive whoever started it, but nobody would come back for this one.
+        runner.cancel(attempt.folder)
+        while await runner.wait(attempt.folder, _POLL) is Presence.RUNNING:
+            pass
+    run = runner.collect(attempt)
+    remove_tree(attempt.folder.parent)
+    return run
+
+
+def _failures(runs: Mapping[str, Run], blobs: Blobs) -> Iterator[str]:
+    for id, run in runs.items():
+        if run.problem:
+            end = blobs.read(run.log).decode(errors="replace").splitlines()[-_LOG_LINES:]
+            quoted = "".join(f"\n    {line[:300]}" for line in end)
+            yield f"The rerun of {id} gave no result: {run.problem.message}{quoted}"
+
+
+def _mismatches(found: tuple[Replication, ...]) -> Iterator[str]:
+    for r in found:
+        if r.rerun is not None and not r.matches:
+            yield (
+                f"The rerun of {r.job} gives {r.rerun:.6g} for `{r.metric}`. The bundle has "
+                f"{r.original:.6g}, and allows a difference of {r.tolerance:.3g}."
+            )
