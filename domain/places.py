@@ -38,6 +38,8 @@ class Toolchain(Value):
     """What a job must be able to read."""
     watched: tuple[str, ...] = ()
     """The folders in which installing a package leaves a trace."""
+    editable: tuple[str, ...] = ()
+    """Where editable installs lead, outside the study folder."""
     variables: dict[str, str] = {}
     """What activating the environment would set."""
     own: OwnCode = OwnCode()

@@ -72,7 +72,9 @@ def environment_differences(
         now = Installed.now(Path(toolchain.binary) if toolchain.binary else None, python)
     except ScholarError:
         return [f"{design.environment.program} is gone or no longer starts"]
-    return pinned.differences(now)
+    editable = python.editable_outside(Path(site.folder)) if python else ()
+    moved = [Path(place).name for place in editable if place not in toolchain.editable]
+    return [*pinned.differences(now), *(f"an editable install now leads to {n}" for n in moved)]
 
 
 def _changes(pin: DataPin, design: Design, site: Site, home: Home, blobs: Blobs) -> list[str]:

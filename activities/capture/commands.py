@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from activities.capture import pythons
+from activities.capture.ignoring import is_environment
 from activities.capture.paths import normal
 from activities.capture.pythons import Python
 from domain.errors import Code, ScholarError
@@ -31,7 +32,8 @@ _MANAGERS = {
     "pixi",
 }
 _SCRIPTS = (".py", ".sh", ".R", ".r", ".jl", ".js", ".rb", ".pl", ".lua")
-_LOCAL_ENVIRONMENT = re.compile(r"([\w./-]+)/bin/(?:activate|python)")
+_MANAGED = re.compile(rf"\b(?:{'|'.join(_MANAGERS)}) (?:run|activate|sync)\b")
+_LOCAL_ENVIRONMENT = re.compile(r"(?<![\w./-])([\w./-]+)/bin/(?:activate|python)")
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,7 @@ class Lookup:
     def program(self, argv: Sequence[str]) -> Program:
         name = Path(argv[0]).name
         if name in _MANAGERS:
-            raise ScholarError(
-                Code.INVALID_STUDY,
-                f"`{name}` can change an environment as it runs, so it cannot be pinned. Make the "
-                'environment first, then start `command` with its Python: [".venv/bin/python", '
-                '...], or ["python", ...] with the environment activated.',
-            )
+            raise _unpinnable(f"`{name}`")
         path = self._find(argv[0])
         if PYTHON.fullmatch(name):
             found = self._ask(path)
@@ -68,10 +65,15 @@ class Lookup:
         if path.parent.name == "shims" and (path.parent / "python").exists():
             beside = self._ask(path.parent / "python").executable.with_name(name)
             path = beside if beside.exists() else path
-        is_ours = path.is_relative_to(self.folder) and not (path.parent / "python").exists()
+        is_ours = path.is_relative_to(self.folder) and not is_environment(path.parent.parent)
         if is_ours and not self.reaches_jobs(path):
             raise self._left_out(path)
-        launch = None if is_ours and "/" in argv[0] else path
+        if is_ours and "/" not in argv[0]:
+            raise ScholarError(
+                Code.PROGRAM_MISSING,
+                f"`{name}` is in the study folder, so write ./{path.relative_to(self.folder)}",
+            )
+        launch = None if is_ours else path
         interpreter = self._interpreter(path)
         if interpreter and PYTHON.fullmatch(interpreter.name):
             found = self._ask(interpreter)
@@ -152,15 +154,22 @@ class Lookup:
             return self._find(named)
         if not is_shell and not any(w in _SHELLS or w.endswith((".py", ".sh")) for w in argv[1:]):
             return None
-        texts = list(argv)
-        for script in (
-            self.folder / word for word in argv if word.endswith(".sh") or word is argv[0]
-        ):
-            texts.append(text := _head(script, 1 << 16))
-            if "\r\n" in text and "\0" not in text:
-                raise _windows_lines(script)
-        for mention in _LOCAL_ENVIRONMENT.findall("\n".join(texts)):
-            for environment in (self.folder / mention, self.folder / mention.lstrip("/")):
+        text = " ".join(argv)
+        for script in (self.folder / w for w in argv if w.endswith(".sh") or w == argv[0]):
+            if "\0" not in (content := _head(script, 1 << 16)):
+                if "\r\n" in content:
+                    raise _windows_lines(script)
+                text += "\n" + re.sub(r"(?m)^\s*#.*", "", content)
+        if managed := _MANAGED.search(text):
+            raise _unpinnable(f"`{managed[0]}`, which the command uses,")
+        for mention in _LOCAL_ENVIRONMENT.findall(text):
+            after_variable = mention.removeprefix("HOME/").lstrip("/")
+            places = (
+                self.folder / mention,
+                self.folder / after_variable,
+                Path.home() / after_variable,
+            )
+            for environment in places:
                 if os.access(python := normal(environment / "bin/python"), os.X_OK):
                     return python
         # Of the two names, the one that comes first on PATH is the active environment's.
@@ -193,4 +202,13 @@ def _windows_lines(script: Path) -> ScholarError:
         Code.FILE_UNUSABLE,
         f"{script.name} has Windows line endings, which a shell takes for part of each command. "
         "Save it with LF line endings.",
+    )
+
+
+def _unpinnable(what: str) -> ScholarError:
+    return ScholarError(
+        Code.INVALID_STUDY,
+        f"{what} chooses or changes an environment as it runs, so it cannot be pinned. Make the "
+        'environment first, then call its Python: ".venv/bin/python", or "python" with the '
+        "environment activated when you use `scholar run`.",
     )

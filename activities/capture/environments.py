@@ -137,7 +137,7 @@ def editables(python: Python | None, folder: Path, code: Tree) -> tuple[OwnCode,
     return OwnCode(folders=tuple(folders), modules=modules), others
 
 
-def toolchain_of(program: Program, own: OwnCode) -> Toolchain:
+def toolchain_of(program: Program, folder: Path, own: OwnCode) -> Toolchain:
     python = program.python
     prefixes = _prefixes(program.binary, python)
     roots = [path for path in (program.launch, program.binary) if path]
@@ -157,6 +157,7 @@ def toolchain_of(program: Program, own: OwnCode) -> Toolchain:
         python=str(python.executable) if python else None,
         roots=tuple(str(root) for root in dict.fromkeys(roots) if root.exists()),
         watched=tuple(map(str, watched)),
+        editable=python.editable_outside(folder) if python else (),
         variables=variables,
         own=own,
     )

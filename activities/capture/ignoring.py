@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Self
 
-from pathspec import GitIgnoreSpec
+from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 EXPORT_MARKER = ".scholar-export"
 BUNDLE_COMMENT = b"durable-scholar bundle"
@@ -49,24 +49,30 @@ def is_never_code(path: Path, is_folder: bool) -> bool:
 
 @dataclass(frozen=True)
 class Patterns:
-    """Lists of gitignore patterns, innermost first, each with the folder that it is relative to."""
+    """Gitignore patterns, strongest first, each with the folder that it is relative to.
 
-    layers: tuple[tuple[str, GitIgnoreSpec], ...] = ()
+    As in git, a pattern is asked about a path itself. The walk answers for the folders above it.
+    """
+
+    rules: tuple[tuple[str, re.Pattern[str], bool], ...] = ()
 
     def under(self, prefix: str, lines: Iterable[str]) -> Self:
-        spec = GitIgnoreSpec.from_lines([])
+        rules = []
         for line in lines:
             # Git skips a malformed pattern, and its `a/**` does not match `a` itself.
             with suppress(ValueError, re.error):
-                spec += GitIgnoreSpec.from_lines([re.sub(r"/\*\*$", "/**/*", line)])
-        return type(self)(((prefix, spec), *self.layers))
+                expression, leaves_out = GitIgnoreSpecPattern.pattern_to_regex(
+                    re.sub(r"/\*\*(/?)$", r"/**/*\1", line)
+                )
+                if expression is not None:
+                    rules.append((prefix, re.compile(f"{expression}$"), bool(leaves_out)))
+        return type(self)((*reversed(rules), *self.rules))
 
     def verdict(self, path: str, is_folder: bool) -> bool | None:
         """True to leave the path out, False to take it back in, None when no pattern matches."""
-        for prefix, spec in self.layers:
-            found = spec.check_file(path.removeprefix(prefix) + "/" * is_folder).include
-            if found is not None:
-                return found
+        for prefix, expression, leaves_out in self.rules:
+            if expression.search(path.removeprefix(prefix) + "/" * is_folder):
+                return leaves_out
         return None
 
 

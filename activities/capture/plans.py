@@ -94,7 +94,7 @@ class _Capture:
         program = self._program(draft, given)
         own, others = editables(program.python, self.naming.folder, self.code)
         description = describe(program, self.naming.folder, own)
-        self.toolchains[name] = toolchain_of(program, own)
+        self.toolchains[name] = toolchain_of(program, self.naming.folder, own)
         in_place = {self.naming.pinned(str(path), "editable"): path.name for path in others}
         return draft.but(
             data=tuple(self._pin(path, typed, mounts, given) for path, typed in data.items()),

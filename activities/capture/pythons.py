@@ -78,6 +78,10 @@ class Python(Value):
             if entry.is_dir() and not any(map(entry.resolve().is_relative_to, inside))
         ]
 
+    def editable_outside(self, folder: Path) -> tuple[str, ...]:
+        places = (*self.editable_folders, *self.modules.values())
+        return tuple(str(place) for place in places if not place.resolve().is_relative_to(folder))
+
     def packages(self) -> dict[str, Package]:
         found: dict[str, Package] = {}
         editable = self.editable_folders

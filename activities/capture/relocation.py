@@ -47,6 +47,13 @@ def relocate(
     site = Site(folder=str(folder), search_path=search_path, places=places)
 
     sources = dict(given)
+    pinned = {pin.path for d in plan.experiments for pin in (*d.data, *d.environment.editable)}
+    if both := given.keys() & pinned & {mount for d in plan.experiments for mount in d.mounts}:
+        raise ScholarError(
+            Code.INVALID_REQUEST,
+            f"{min(both)} is data to one experiment and a writable mount to another, so a rerun "
+            "could change your copy of it.",
+        )
     for design in plan.experiments:
         for pin in design.data:
             travelled = normal(folder / pin.path)
@@ -62,11 +69,15 @@ def relocate(
             is_scratch = folder in place.parents or scratch in place.parents
             sources.setdefault(mount, str(place if is_scratch else scratch / digest(mount)[:16]))
     Path(places[HOME]).mkdir(parents=True, exist_ok=True)
-    toolchains = {d.name: _toolchain(d, blobs, search_path, python) for d in plan.experiments}
+    toolchains = {
+        d.name: _toolchain(d, blobs, folder, search_path, python) for d in plan.experiments
+    }
     return site.but(sources=sources, toolchains=toolchains)
 
 
-def _toolchain(design: Design, blobs: Blobs, search_path: str, chosen: Path | None) -> Toolchain:
+def _toolchain(
+    design: Design, blobs: Blobs, folder: Path, search_path: str, chosen: Path | None
+) -> Toolchain:
     described = blobs.read_value(design.environment.description, Description)
     name = Path(described.program).name
     python, launch = None, None
@@ -81,7 +92,8 @@ def _toolchain(design: Design, blobs: Blobs, search_path: str, chosen: Path | No
     binary = launch if described.installed.binary else None
     if described.interpreter:
         binary = _which([Path(described.interpreter).name], search_path)
-    toolchain = toolchain_of(Program(name, described.start, launch, binary, python), described.own)
+    program = Program(name, described.start, launch, binary, python)
+    toolchain = toolchain_of(program, folder, described.own)
     if python is None:
         return toolchain
     if described.start == "python-script":  # Its first line may name the author's Python.

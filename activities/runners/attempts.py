@@ -129,8 +129,8 @@ class Runner:
         if look(folder) is not Presence.LOST or (started := read_started(folder)) is None:
             return 0.0
         end_strays(started.mark, self._settings.grace)
-        signs_of_life = (path.stat().st_mtime for path in (folder / "started", folder / "log"))
-        return max(0.0, max(signs_of_life) - started.at)
+        signs_of_life = [path for path in (folder / "started", folder / "log") if path.exists()]
+        return max(0.0, *(path.stat().st_mtime - started.at for path in signs_of_life))
 
     def tidy(self, folder: Path) -> None:
         """Removes the copy of the code and the job's scratch folders. Log and outputs stay."""

@@ -148,8 +148,9 @@ def command_of(attempt: Attempt, view: View, gpus: Sequence[Gpu]) -> Command:
     invocation = attempt.design.invocation(attempt.condition, attempt.arm, attempt.seed)
     first, *rest = (site.reveal(fill(word, folders)) for word in invocation.argv)
     search_path = [str(Path(toolchain.python).parent)] if toolchain.python else []
+    search_path += [_in_copy(entry, site, view) for entry in site.search_path.split(os.pathsep)]
     env = {
-        "PATH": os.pathsep.join([*search_path, site.search_path]),
+        "PATH": os.pathsep.join(search_path),
         "HOME": str(view.home),
         "USER": (user := _user()),
         "LOGNAME": user,
@@ -169,12 +170,13 @@ def command_of(attempt: Attempt, view: View, gpus: Sequence[Gpu]) -> Command:
         env["CUDA_VISIBLE_DEVICES"] = ",".join(gpu.id for gpu in gpus)
     if toolchain.own.folders or toolchain.own.modules:
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(view.hook), env.get("PYTHONPATH")]))
-    program = Path(toolchain.launch or first)
-    if toolchain.python != str(program) and program.is_relative_to(site.folder):
-        program = view.copy / program.relative_to(site.folder)
     interpreter = [toolchain.python] if toolchain.interpret and toolchain.python else []
-    argv = [*interpreter, str(program) if program.is_absolute() else first, *rest]
-    return Command(argv, env, view.copy)
+    return Command([*interpreter, toolchain.launch or first, *rest], env, view.copy)
+
+
+def _in_copy(path: str, site: Site, view: View) -> str:
+    inside = Path(path).is_relative_to(site.folder)
+    return str(view.copy / Path(path).relative_to(site.folder)) if inside else path
 
 
 def masks(attempt: Attempt, home: Home) -> list[tuple[bytes, bytes]]:

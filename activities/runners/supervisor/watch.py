@@ -8,12 +8,17 @@ directory, and `activities.runners.folders` says what its files mean.
 import marshal
 import os
 import select
-import signal
 import sys
 import time
 
 from activities.runners.supervisor import family
 from activities.runners.supervisor.log import Log
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+else:  # `signal` only wraps this in enums, whose import would double our time to start.
+    import _signal as signal
 
 _GLANCE = 0.25
 _HEARTBEAT = 5.0
