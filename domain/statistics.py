@@ -65,7 +65,7 @@ def paired_test(
         return PairedTest("sign-flip", effect, p=p_exact, p_exact=p_exact, p_equivalence=inside)
 
     error = Fraction(statistics.stdev(scaled) / math.sqrt(n)) * scale
-    reach = Fraction(min(-float(stdtrit(n - 1, alpha / 2)), sys.float_info.max)) * error
+    reach = Fraction(min(abs(float(stdtrit(n - 1, alpha / 2))), sys.float_info.max)) * error
     return PairedTest(
         "t",
         effect,
