@@ -2,8 +2,7 @@ import pytest
 from hypothesis import settings
 
 from tests.lab import Lab
-
-pytest_plugins = ["tests.skips"]
+from tests.skips import pytest_sessionfinish  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

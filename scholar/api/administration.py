@@ -11,12 +11,12 @@ from domain.registry import RevokeToken, require_owner
 from domain.values import Value
 from outbox.projections import PROJECTIONS
 from outbox.views import list_projects
-from scholar.api.service import Caller
+from scholar.api.service import Caller, RequestBody
 
 router = APIRouter(tags=["administration"])
 
 
-class TokenRequest(Value):
+class TokenRequest(RequestBody):
     person: Person = OWNER
     agent: bool = False
     label: Annotated[str, StringConstraints(max_length=200)] = ""
@@ -30,7 +30,7 @@ class TokenView(Value):
     """Shown once, when it is made."""
 
 
-class Sweep(Value):
+class Sweep(RequestBody):
     project: str | None = None
     larger_than: ByteSize = ByteSize(10**6)
     keep_evidence: bool = False

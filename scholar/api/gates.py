@@ -15,10 +15,10 @@ from domain.literature import Corpus
 from domain.project import Project
 from domain.rules.gates import check_open
 from domain.signatures import Signed
-from domain.values import Sha256, Tree, Value
+from domain.values import Sha256, Tree
 from outbox.views import list_gates
 from scholar.api.lookup import find_project, matching, only
-from scholar.api.service import Call, Caller
+from scholar.api.service import Call, Caller, RequestBody
 from scholar.api.status import Status, status_of
 
 router = APIRouter(tags=["gates"])
@@ -32,7 +32,7 @@ class GateView(Gate):
     estimate: Estimate | None = None
 
 
-class Verdict(Value):
+class Verdict(RequestBody):
     decision: Decision
     reason: Reason = ""
     target: Sha256 | None = None

@@ -9,6 +9,7 @@ from typing import Annotated
 import structlog
 from fastapi import Depends, Header, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic import ConfigDict
 from temporalio.client import WorkflowUpdateFailedError, WorkflowUpdateRPCTimeoutOrCancelledError
 from temporalio.service import RPCError
 
@@ -20,6 +21,7 @@ from domain.people import Actor, Permission
 from domain.project import Project
 from domain.rules.guards import authorise
 from domain.signatures import Signed, sign
+from domain.values import Value
 from outbox.disk import require_space
 from outbox.watch import Watch
 from scholar.api.access import Doorkeeper
@@ -29,6 +31,11 @@ from workers.settings import Settings
 log = structlog.get_logger()
 
 _ROOM_FOR_A_COMMAND = 2**20
+
+
+class RequestBody(Value):
+    # FastAPI warns about each body whose schema is built late.
+    model_config = ConfigDict(defer_build=False)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from domain.states import State
 from domain.study import Mode, Study
 from domain.submissions import Submission, draft_of, fixture_hash
 from domain.values import Value
-from scholar.api.service import Call, Caller
+from scholar.api.service import Call, Caller, RequestBody
 from scholar.api.status import Status, status_of
 from workers.profiles import profile_secrets
 
@@ -31,7 +31,7 @@ def _absolute(path: Path) -> Path:
     return path.resolve()
 
 
-class Folder(Value):
+class Folder(RequestBody):
     folder: Annotated[Path, AfterValidator(_absolute)]
     search_path: str
     """The PATH on which to find the study's program."""

@@ -102,16 +102,17 @@ class Api:
 
     def _reconnect(self) -> None:
         """Waits for the supervisor to restart the API, but does not undo a `scholar down`."""
-        from workers.stack.processes import running
+        from workers.stack.processes import running, starting
 
         deadline = time.monotonic() + _RECONNECT_SECONDS
         while time.monotonic() < deadline:
             time.sleep(0.2)
-            if url := running_stack(self.home):
-                self._url = url
-                return
-            if "supervisor" not in running(self.home):
-                break
+            with starting(self.home):  # A stack that is being replaced has not ended.
+                if url := running_stack(self.home):
+                    self._url = url
+                    return
+                if "supervisor" not in running(self.home):
+                    break
         raise _stack_gone()
 
 

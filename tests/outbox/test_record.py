@@ -1,0 +1,151 @@
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import UTC, datetime
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from domain import commands as c
+from domain.decide import PROJECTS
+from domain.errors import Code, ScholarError
+from domain.log import first_break
+from outbox.database import SCHEMA_VERSION, Database
+from outbox.record import Record
+from outbox.tables import metadata
+from tests.domain.stories import experiment, refused, submission
+from tests.outbox.conftest import StoredStory
+
+SUBMIT = c.SubmitStudy(study=submission())
+
+
+def test_a_stream_reads_back_the_same_in_another_process(story, path):
+    story.submit(approve=True)
+    story.work(lambda spec: {"accuracy": 1.0, "flops": 3.1e19})
+
+    other = Record(Database(path))
+    assert other.load(PROJECTS, "study").state == story.project
+    assert first_break(other.entries("project/study")) is None
+
+
+@pytest.mark.parametrize(
+    ("tamper", "said"),
+    [
+        (
+            lambda log: [log[0], log[1].but(time="2020"), *log[2:]],
+            "event 2 (StudySubmitted) does not match",
+        ),
+        (lambda log: [log[0], *log[2:]], "event 2 is missing"),
+        (
+            lambda log: [
+                (first := log[0].but(time="2020")).but(hash=first.computed_hash()),
+                *log[1:],
+            ],
+            "event 2 (StudySubmitted) does not follow",
+        ),
+    ],
+)
+def test_the_chain_shows_where_it_was_changed(story, record, tamper, said):
+    story.submit()
+
+    assert said in first_break(tamper(record.entries("project/study")))
+
+
+def test_the_same_command_id_returns_the_first_result_even_once_expired(story, record):
+    first = story.do(SUBMIT, command_id="one")
+    story.decide()
+    head = record.head()
+
+    assert story.do(SUBMIT, command_id="one", expires_at=datetime.min.replace(tzinfo=UTC)) == first
+    assert record.head() == head
+
+
+def test_a_refusal_writes_nothing(story, record):
+    revision = story.do(SUBMIT, command_id="one")
+    past = datetime(2020, 1, 1, tzinfo=UTC)
+
+    refused(Code.CONFLICT, story.do, c.StopProject(), command_id="one")
+    refused(Code.CONFLICT, story.do, c.StopProject(), expected_revision=revision - 1)
+    refused(Code.SIGNATURE_EXPIRED, story.do, c.StopProject(), expires_at=past)
+    refused(Code.WRONG_STATE, story.do, c.Retry())
+    assert record.head() == revision
+
+
+def test_of_racing_decisions_through_separate_connections_one_wins(story, path):
+    story.submit()
+    rivals = [StoredStory(Record(Database(path))) for _ in range(8)]
+
+    def attempt(rival):
+        try:
+            return rival.decide("revise", reason="Mine.")
+        except ScholarError as error:
+            return error.code
+
+    with ThreadPoolExecutor(8) as pool:
+        outcomes = list(pool.map(attempt, rivals))
+    assert outcomes.count(Code.GATE_DECIDED) == 7
+    assert first_break(story.record.entries("project/study")) is None
+
+
+def test_a_commit_does_no_more_database_work_in_a_long_stream(record):
+    story, steps = StoredStory(record), []
+    story.submit(submission(experiment=experiment(seeds=200)), approve=True)
+    story.finish_step()
+    story.finish_step()
+    with record.database.reading() as connection:
+        connection.connection.driver_connection.set_progress_handler(lambda: steps.append(1), 1)
+
+    def cost_of_one_job():
+        steps.clear()
+        story.start(job := story.startable()[0])
+        story.succeed(job)
+        return len(steps)
+
+    costs = [cost_of_one_job() for _ in range(150)]
+    assert 0 < costs[-1] <= costs[1]
+
+
+def test_the_migrations_make_the_tables_that_the_code_reads(record):
+    config = Config()
+    config.set_main_option("script_location", "outbox:migrations")
+
+    assert ScriptDirectory.from_config(config).get_current_head() == SCHEMA_VERSION
+    with record.database.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        assert connection.scalar(sa.text("PRAGMA journal_mode")) == "wal"
+        assert connection.scalar(sa.text("PRAGMA synchronous")) == 2
+
+
+def test_a_record_from_a_newer_version_is_refused_untouched(story, path):
+    story.submit()
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("UPDATE events SET schema_version = 99 WHERE revision = 2")
+    refused(Code.RECORD_TOO_NEW, Record(Database(path)).load, PROJECTS, "study")
+
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("UPDATE alembic_version SET version_num = '99'")
+    refused(Code.RECORD_TOO_NEW, Database, path)
+
+
+def test_a_damaged_file_is_named(path):
+    path.write_bytes(b"not a database" * 100)
+
+    refused(Code.RECORD_CORRUPT, Database, path)
+
+
+def test_a_full_database_refuses_the_commit_and_takes_it_once_there_is_room(story, record):
+    story.submit()
+    head, large = record.head(), submission(brief={"problem": "Why? " * 20_000})
+    with record.database.reading() as connection:
+        connection.exec_driver_sql("PRAGMA max_page_count = 1")
+
+    refused(Code.DISK_FULL, story.submit, large)
+    assert record.head() == head
+
+    with record.database.reading() as connection:
+        connection.exec_driver_sql("PRAGMA max_page_count = 100000")
+    assert story.submit(large) > head
