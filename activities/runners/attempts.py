@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -85,7 +85,7 @@ class Runner:
         try:
             with reporting_full_disk(), start_lock(attempt.folder) as lock:
                 if look(attempt.folder) is Presence.ABSENT:
-                    self._hand_over(self._prepare(attempt, slot, lock))
+                    self._hand_over(attempt, slot, lock)
         finally:
             slot.release()
 
@@ -161,7 +161,7 @@ class Runner:
             )
         return gpus
 
-    def _prepare(self, attempt: Attempt, slot: Slot, lock: int) -> Order:
+    def _prepare(self, attempt: Attempt, gpus: Sequence[Gpu]) -> Order:
         folder, design, isolation = attempt.folder, attempt.design, self._isolation(attempt.design)
         for leftover in (attempt.work, folder / "output"):  # Of a starter that was killed.
             remove_tree(leftover)
@@ -169,12 +169,12 @@ class Runner:
             raise disk_full()
         view = isolation.view(attempt)
         lay_out(attempt, view, self._blobs)
-        command = isolation.wrap(attempt, command_of(attempt, view, slot.gpus), slot.gpus)
+        command = isolation.wrap(attempt, command_of(attempt, view, gpus), gpus)
         started = Started(
             at=time.time(),
             mark=uuid.uuid4().hex,
             isolation=isolation.enforces(design),
-            gpus=tuple(gpu.name for gpu in slot.gpus),
+            gpus=tuple(gpu.name for gpu in gpus),
         )
         for fifo in ("alive", "cancel"):
             with suppress(FileExistsError):
@@ -190,23 +190,29 @@ class Runner:
         order.timeout, order.grace = design.timeout, self._settings.grace
         order.memory = int(design.memory) if design.memory else None
         order.log_limit = int(self._settings.max_log_size)
-        order.start_lock, order.slot_locks = lock, [held.fileno() for held in slot.locks]
         return order
 
-    def _hand_over(self, order: Order) -> None:
-        """Returns when the supervisor has marked the attempt as started."""
-        supervisor = subprocess.run(
+    def _hand_over(self, attempt: Attempt, slot: Slot, lock: int) -> None:
+        """Returns when the supervisor has marked the attempt as started.
+
+        It boots while the folder is prepared, and leaves if it does not get a whole order.
+        """
+        locks = [lock, *(held.fileno() for held in slot.locks)]
+        with subprocess.Popen(
             [sys.executable, "-I", "-S", "-X", "utf8", "-c", _SUPERVISOR],
-            input=marshal.dumps(vars(order)),
+            stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
-            cwd=order.folder,
+            cwd=attempt.folder,
             env={name: os.environ[name] for name in os.environ.keys() & {"LD_LIBRARY_PATH"}},
-            pass_fds=[order.start_lock, *order.slot_locks],
+            pass_fds=locks,
             start_new_session=True,
-        )
-        if look(Path(order.folder)) is Presence.ABSENT:
-            said = supervisor.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        ) as supervisor:
+            order = self._prepare(attempt, slot.gpus)
+            order.start_lock, *order.slot_locks = locks
+            _, complaint = supervisor.communicate(marshal.dumps(vars(order)))
+        if look(attempt.folder) is Presence.ABSENT:
+            said = complaint.decode(errors="replace").strip().rpartition("\n")[2]
             raise ScholarError(
                 Code.JOB_LOST, f"the job's supervisor did not start: {without_paths(said)}"
             )

@@ -211,28 +211,25 @@ def _user() -> str:
 
 def _unpack(code: Tree, copy: Path, blobs: Blobs) -> None:
     """The tree may come from a stranger's bundle, so nothing in it can lead outside the copy."""
-    links = {copy / file.path for file in code.files if file.link is not None}
-    made = {copy}
+    links = {file.path: file.link for file in code.files if file.link is not None}
+    folders = {""}
     for file in code.files:
-        path = copy / file.path
-        if (
-            ".." in path.parts[len(copy.parts) :]
-            or copy not in path.parents
-            or links & {*path.parents}
-        ):
+        if {"", ".", ".."} & set(file.path.split("/")):
             raise _escapes(file.path)
-        if path.parent not in made:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            made.add(path.parent)
-        if file.link is None and path not in links:
-            blobs.copy_to(file.blob, path)
+        if (folder := file.path.rpartition("/")[0]) not in folders:
+            (copy / folder).mkdir(parents=True, exist_ok=True)
+            folders.add(folder)
+        if file.link is None:
+            blobs.copy_to(file.blob, copy / file.path)
             if file.executable:
-                path.chmod(0o755)
-        elif file.link is not None:
-            path.symlink_to(file.link)
-    for path in links:
-        if not Path(os.path.realpath(path)).is_relative_to(copy.resolve()):
-            raise _escapes(str(path.relative_to(copy)))
+                (copy / file.path).chmod(0o755)
+    for name, target in links.items():  # Last, so that nothing is written through one.
+        if os.path.lexists(copy / name):
+            raise _escapes(name)
+        (copy / name).symlink_to(target)
+    for name in links:
+        if not Path(os.path.realpath(copy / name)).is_relative_to(copy.resolve()):
+            raise _escapes(name)
 
 
 def _escapes(name: str) -> ScholarError:

@@ -111,7 +111,8 @@ def _number(name: str, found: Sequence[object]) -> float:
 
 def _finite(name: str, value: float) -> float:
     if not math.isfinite(value):
-        raise _invalid(f"`{name}` is {'NaN' if math.isnan(value) else 'infinite'}, not a number")
+        kind = "NaN" if math.isnan(value) else "infinite"
+        raise _invalid(f"`{name}` is {kind}, and a result must be finite. See `scholar logs`")
     return value + 0.0  # Canonical JSON has no negative zero.
 
 

@@ -5,10 +5,9 @@ them work. The copy of the code takes the place of the study folder, and an empt
 the home folder.
 """
 
-import os
 import subprocess
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from activities.home import Home
 from activities.programs.locate import find_program
 from activities.programs.settings import ProgramSettings
 from activities.runners.jobs import Attempt, Command, View, grants
+from activities.runners.mounts import Mounts
 from activities.runners.settings import Gpu, JobSettings
 from domain.errors import Code, ScholarError
 from domain.places import HOME, without_paths
@@ -78,15 +78,14 @@ class Sandbox:
 
     def wrap(self, attempt: Attempt, command: Command, gpus: Sequence[Gpu]) -> Command:
         design, view, work = attempt.design, self.view(attempt), attempt.work
-        files = _Files()
-        for path in (*self._system, *(_present(_NETWORK) if design.network else ())):
+        files = self._system.copy()
+        for path in _present(_NETWORK) if design.network else ():
             files.show(path)
         if gpus:
             files.show(Path("/sys"))
         for name, place in (("tmp", Path("/tmp")), ("home", view.home)):
             (work / name).mkdir()
             files.stand_in(place, work / name)
-        files.links[Path("/var/tmp")] = "../tmp"
         files.stand_in(view.output, attempt.folder / "output")
         files.stand_in(view.checkpoint, attempt.checkpoint)
         if (work / "hook").exists():
@@ -94,7 +93,7 @@ class Sandbox:
         for grant in grants(attempt):
             files.show(grant.source, grant.writable)
             if grant.place != grant.source:
-                files.links[grant.place] = str(grant.source)
+                files.links[str(grant.place)] = str(grant.source)
         files.stand_in(view.copy, attempt.copy)
         files.hide(self.home.root)
 
@@ -112,73 +111,17 @@ class Sandbox:
         return Command([*argv, "--", *command.argv], attempt.secret_values(), work, wrapped=True)
 
     @cached_property
-    def _system(self) -> list[Path]:
-        return [*_present(_SYSTEM), *(path for path in self.settings.system_paths if path.exists())]
+    def _system(self) -> Mounts:
+        files = Mounts(links={"/var/tmp": "../tmp"})
+        for path in (*_present(_SYSTEM), *filter(Path.exists, self.settings.system_paths)):
+            files.show(path.absolute())
+        return files
 
     def _bwrap(self) -> str:
         try:
             return str(find_program("bwrap", self.programs).absolute())
         except ScholarError as error:
             raise _unavailable(error.message) from None
-
-
-@dataclass
-class _Files:
-    """The sandbox's file system. Mounts are at real paths, and the links to them are made anew."""
-
-    shown: dict[Path, bool] = field(default_factory=dict)
-    """Whether each is writable."""
-    replaced: dict[Path, Path | None] = field(default_factory=dict)
-    links: dict[Path, str] = field(default_factory=dict)
-
-    def show(self, path: Path, writable: bool = False) -> None:
-        real = self._follow(path)
-        self.shown[real] = writable and self.shown.get(real, True)
-        self.replaced.pop(real, None)
-
-    def stand_in(self, place: Path, source: Path) -> None:
-        real = self._follow(place)
-        self.shown.pop(real, None)
-        self.replaced[real] = source
-
-    def hide(self, path: Path) -> None:
-        if self._holder(real := path.resolve()) in self.shown:
-            self.replaced[real] = None
-
-    def arguments(self) -> Iterator[str]:
-        for path in sorted({*self.shown, *self.replaced}):  # A folder comes before what is in it.
-            if path not in self.shown:
-                source = self.replaced[path]
-                yield from ("--bind", str(source), str(path)) if source else ("--tmpfs", str(path))
-            elif self.shown.get(self._holder(path)) != self.shown[path]:
-                yield from ("--bind" if self.shown[path] else "--ro-bind", str(path), str(path))
-        for path, target in self.links.items():
-            holder = self._holder(path)
-            source = self.replaced.get(holder)
-            exists = source and os.path.lexists(source / path.relative_to(holder))
-            is_mounted = any(p.is_relative_to(path) for p in (*self.shown, *self.replaced))
-            if not (
-                holder in self.shown or exists or is_mounted or self.links.keys() & path.parents
-            ):
-                yield from ("--symlink", target, str(path))
-
-    def _holder(self, path: Path) -> Path:
-        """The nearest mount above a path."""
-        return next((p for p in path.parents if p in self.shown or p in self.replaced), Path("/"))
-
-    def _follow(self, path: Path) -> Path:
-        """The real path. Each link on the way is noted."""
-        if (real := os.path.realpath(path)) == str(path):
-            return path
-        here = Path("/")
-        for part in path.parts[1:]:
-            here = here.parent if part == ".." else here / part
-            if here.is_symlink():
-                if here not in self.links:
-                    self.links[here] = str(here.readlink())
-                    self._follow(here.parent / self.links[here])
-                here = Path(os.path.realpath(here))
-        return Path(real)
 
 
 def _present(patterns: Sequence[str]) -> list[Path]:

@@ -1,6 +1,7 @@
 """The processes that a job has started, however they try to leave it."""
 # ruff: noqa: PTH123, PTH208, SIM105 (pathlib and contextlib are slow to import)
 
+import ctypes
 import os
 import sys
 
@@ -10,8 +11,6 @@ _PR_SET_CHILD_SUBREAPER = 36
 def adopt_orphans() -> None:
     """On Linux a process that forks twice then stays our descendant."""
     if sys.platform == "linux":
-        import ctypes
-
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 

@@ -91,9 +91,7 @@ def test_whenever_the_starter_is_killed_the_job_runs_once(bench):
     bench.settings = bench.settings.but(at_once=20)
     script = 'echo . >> "$SCHOLAR_CHECKPOINT/starts"; echo score: 1'
     captured = bench.capture(command=["sh", "-c", script])
-    attempts = [
-        (moment, bench.attempt(captured=captured)) for moment in (*range(0, 130, 10), 10**6)
-    ]
+    attempts = [(moment, bench.attempt(captured=captured)) for moment in (*range(0, 60, 4), 10**6)]
     subprocess.run(
         [sys.executable, "-c", STARTER], input=pickle.dumps((bench, attempts)), check=True
     )
