@@ -102,7 +102,9 @@ def _stage(
                 error.code, f"{fault}. Give `--data` the authors' version."
             ) from None
     if differences:
-        tell(f"This environment is not the authors': {listing(differences, _NAMED)}. See `--python`.")
+        tell(
+            f"This environment is not the authors': {listing(differences, _NAMED)}. See `--python`."
+        )
     for withheld in dict.fromkeys(w for d in plan.experiments for w in _withheld(d, choices, data)):
         tell(f"The authors' jobs had {withheld}.")
     return plan.but(experiments=tuple(_tamed(d, choices) for d in plan.experiments)), site

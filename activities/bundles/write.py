@@ -23,7 +23,7 @@ from domain.places import Site
 from domain.project import Project
 from domain.replication import replications
 from domain.signatures import fingerprint, sign
-from domain.values import Blob, canonical, plain
+from domain.values import Blob, canonical
 from outbox.blobs import Blobs
 from outbox.disk import reporting_full_disk
 
@@ -77,7 +77,8 @@ class _Packer:
         self._copy(path, io.BytesIO(content), len(content))
 
     def add_json(self, path: str, value: object) -> None:
-        self.add(path, json.dumps(plain(value), indent=2, ensure_ascii=False).encode() + b"\n")
+        text = json.dumps(json.loads(canonical(value)), indent=2, ensure_ascii=False)
+        self.add(path, f"{text}\n".encode())
 
     def add_blob(self, path: str, blob: Blob) -> None:
         with self._blobs.open(blob) as source:

@@ -1,0 +1,1 @@
+"""An ablation of the usual recipe for a support vector classifier."""
