@@ -203,9 +203,8 @@ def _differences(stored: Analysis, anew: Analysis) -> Iterator[str]:
             yield f"it has {len(rows)} {kind}, and the contracts call for {len(expected)}"
             continue
         for row, other in zip(rows, expected, strict=True):
-            yield from _fields(
-                ", ".join(filter(None, (getattr(row, n) for n in _NAMES))), row, other, fields
-            )
+            subject = ", ".join(filter(None, (getattr(row, name) for name in _NAMES)))
+            yield from _fields(subject, row, other, fields)
 
 
 def _fields(subject: str, stored: Value, anew: Value, fields: Sequence[str]) -> Iterator[str]:

@@ -141,7 +141,7 @@ def _preflight(runner: Runner, design: Design, plan: Plan, site: Site, choices: 
 
 def _chosen(project: Project, contract: Contract, choices: Choices) -> list[tuple[str, Cell, int]]:
     """Of each arm under each condition, the first seed with a result, or every one."""
-    chosen = {}
+    chosen: dict[str, tuple[str, Cell, int]] = {}
     for cell in contract.cells:
         seeds = zip(cell.jobs, contract.plan.design(cell.experiment).seeds, strict=True)
         done = [(id, cell, seed) for id, seed in seeds if project.jobs[id].status == "succeeded"]

@@ -80,15 +80,16 @@ def examine(archive: Archive, key: str | None) -> tuple[Verification, Audit | No
 
     project = audit.project
     result = result.but(title=project.name)
+    runs = len(layout.bundled_jobs(project))
     claims = len(project.analysis.claims) if project.analysis else 0
     for name, check, success in (
         ("contents", audit.contents, "each file is the one that the event log recorded"),
-        ("contracts", audit.contracts, f"{len(project.contracts)} approved before any of its runs"),
         (
-            "runs",
-            audit.runs,
-            f"{len(layout.bundled_jobs(project)):,} signed, with values as measured",
+            "contracts",
+            audit.contracts,
+            f"{len(project.contracts)} approved at a gate before running",
         ),
+        ("runs", audit.runs, f"{runs:,} signed, with the values of their metrics files and logs"),
         ("analysis", audit.analysis, f"{claims:,} claim{'s' * (claims != 1)} computed again"),
         ("manuscript", audit.manuscript, "its numbers are those of the analysis"),
     ):
@@ -103,9 +104,7 @@ def _repeats(audit: Audit) -> str:
     matches = [replication.matches for replication in replications(audit.project)]
     if not matches:
         return "the authors repeated no run"
-    return (
-        f"{sum(matches)} of {len(matches)} values came out the same when the authors repeated runs"
-    )
+    return f"{sum(matches)} of {len(matches)} values within tolerance when the authors ran again"
 
 
 def _faults(check: Callable[[], Iterable[str]]) -> list[str]:

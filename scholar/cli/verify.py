@@ -74,7 +74,7 @@ def verify(
             for number in (signal.SIGTERM, signal.SIGHUP):
                 signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
             repeat = again.rerun(audit, choices, settings, note)
-            success = f"{len(repeat.replications)} values came out the same on this machine"
+            success = f"{len(repeat.replications)} values within tolerance on this machine"
             result = result.with_check("rerun", repeat.faults, success)
             result = result.but(rerun=repeat.replications)
     _report(result, pinned=key is not None)
