@@ -42,7 +42,7 @@ def capture_plan(
     for path in in_place:
         _check_place(path, folder, home)
     apart = {folder / STUDY_FILE, home.root, *(naming.locate(str(p)) for p in pinned_apart)}
-    apart |= {*in_place, *(Path(os.path.realpath(path)) for path in [*in_place, home.root])}
+    apart.update(in_place, [home.root.resolve()], (Path(os.path.realpath(p)) for p in in_place))
     code = Snapshot(folder, apart, study.exclude, search_path, settings).take(blobs)
     capture = _Capture(naming, code, search_path, home, blobs, settings)
     designs = tuple(capture.design(name, experiment) for name, experiment in experiments.items())

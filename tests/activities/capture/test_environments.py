@@ -172,8 +172,9 @@ def test_another_kind_of_program_is_pinned_by_its_hash(bench):
 def test_the_studys_own_package_comes_from_the_snapshot(bench, runner, style, place):
     bench.write({f"{place}/__init__.py": "VALUE = 1", "scripts/go.py": USES_LIBRARY})
     install_editable(bench.venv, bench.folder / place, style)
-    write(bench.venv / SITE_PACKAGES, {"sitecustomize.py": "print('customised')"})
-    captured = bench.capture(command=["python", "scripts/go.py"], runner=runner)
+    bench.write({"extra/sitecustomize.py": "print('customised')"})
+    command = ["python", "scripts/go.py"]
+    captured = bench.capture(command=command, env={"PYTHONPATH": "extra"}, runner=runner)
     bench.write({f"{place}/__init__.py": "VALUE = 200"})
     check(bench, captured)
     run = bench.run(captured=captured)
