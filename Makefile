@@ -5,13 +5,16 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; d
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint docs constraints
+.PHONY: demo test benchmarks lint docs constraints
 
 demo: .venv/installed
 	$(BIN)/scholar demo
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest $(ARGS)
+
+benchmarks: .venv/installed
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
