@@ -5,9 +5,8 @@ These shapes are in stored histories, so a field added later needs a default.
 
 from typing import Literal
 
-from pydantic import JsonValue
-
 from domain.next_action import NextAction
+from domain.signatures import Signed
 from domain.states import State, Step
 from domain.values import Problem, Value
 
@@ -33,6 +32,11 @@ class ProjectRef(Value):
     project: str
 
 
+class Wake(Value):
+    revision: int
+    """The workflow reads the log again unless it has already seen this much of it."""
+
+
 class JobRef(Value):
     project: str
     job: str
@@ -42,7 +46,8 @@ class Delivered(Value):
     """A message as it reached the project's workflow. Nothing in it is trusted yet."""
 
     project: str
-    message: JsonValue
+    signed: Signed | None = None
+    """None if the message has not even the shape of a signed one."""
     gate_only: bool = False
 
 
@@ -51,6 +56,7 @@ class Outlook(Value):
 
     name: str
     state: State
+    revision: int
     epoch: int
     gate: str | None = None
     gate_kind: str | None = None

@@ -115,8 +115,17 @@ def _bundle(installation: Installation, p: Project) -> Bundle:
     with tempfile.TemporaryDirectory(dir=installation.home.cache) as fresh:
         path = Path(fresh) / "bundle.zip"
         site = blobs.read_value(p.contract.site, Site)
+        names = [name for c in p.contracts for d in c.plan.experiments for name in d.secrets]
+        secrets = installation.secrets(p.id, names).values()
         write_bundle(
-            path, p, entries, blobs=blobs, key=installation.key, site=site, settings=settings
+            path,
+            p,
+            entries,
+            blobs=blobs,
+            key=installation.key,
+            site=site,
+            settings=settings,
+            secrets=secrets,
         )
         verification = verify_bundle(path, settings)
         if not verification.ok or verification.key is None:

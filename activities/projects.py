@@ -4,7 +4,6 @@ import asyncio
 from dataclasses import dataclass
 
 import structlog
-from pydantic import ValidationError
 from temporalio import activity
 
 from activities import definitions as d
@@ -14,7 +13,7 @@ from domain.commands import DecideGate, FailStep, Order, Receipt, ReportFault
 from domain.decide import PROJECTS
 from domain.errors import Code, ScholarError
 from domain.next_action import next_action
-from domain.signatures import Signed, is_authentic
+from domain.signatures import is_authentic
 from domain.values import Problem
 
 log = structlog.get_logger()
@@ -68,10 +67,9 @@ class ProjectActivities:
         )
 
     def _authentic_order(self, delivered: d.Delivered) -> Order:
-        try:
-            signed = Signed.model_validate(delivered.message)
-        except ValidationError:
-            raise _unsigned("is not signed") from None
+        signed = delivered.signed
+        if signed is None:
+            raise _unsigned("is not signed")
         if not is_authentic(signed, "command", self.installation.key.public_key()):
             raise _unsigned("was altered, or was not signed by this installation")
         order = Order.model_validate(signed.body)
@@ -82,7 +80,8 @@ class ProjectActivities:
         return order
 
     def _outlook(self, id: str) -> d.Outlook | None:
-        p = self.installation.project(id)
+        version = self.installation.record.load(PROJECTS, id)
+        p = version.state
         if not p.exists:
             return None
         action = next_action(p)
@@ -90,6 +89,7 @@ class ProjectActivities:
         return d.Outlook(
             name=p.name,
             state=p.state,
+            revision=version.revision,
             epoch=p.epoch,
             gate=p.pending.id if p.pending else None,
             gate_kind=p.pending.kind if p.pending else None,

@@ -99,7 +99,9 @@ def _contract(
     for design in plan.experiments:
         yield from _design(p, design, named=len(plan.experiments) > 1)
     files = tree(plan.code).files
-    yield _detail("Code", f"{len(files)} files, snapshot {plan.code.sha256[:12]}")
+    yield _detail(
+        "Code", f"{len(files)} file{'s' * (len(files) != 1)}, snapshot {plan.code.sha256[:12]}"
+    )
     if p.contracts:
         before = p.contracts[-1]
         yield _detail(f"Since contract {before.version}", *plan_changes(before.plan, plan))

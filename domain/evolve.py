@@ -30,7 +30,9 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
             return replace(p, parked=None)
         case e.RetryRequested():
             p = _without_paper(p) if p.review and p.review.failures else p
-            return replace(p, failure=None, setbacks={}, endorsed_by=None, epoch=p.epoch + 1)
+            # What was turned down is put to the PI afresh, whatever they approved ahead.
+            p = replace(p, setbacks={}, endorsed_by=None) if p.setbacks else p
+            return replace(p, failure=None, epoch=p.epoch + 1)
         case e.ProjectEnded():
             return replace(p, ending=event.state, end_reason=event.reason)
         case e.ProjectArchived():

@@ -23,9 +23,13 @@ def is_disk_full(error: BaseException) -> bool:
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
+def has_space(folder: Path, least: int) -> bool:
+    return shutil.disk_usage(folder).free >= least
+
+
 def require_space(folder: Path, least: int) -> None:
     """Refuses new work while there is still room to record that it was refused."""
-    if shutil.disk_usage(folder).free < least:
+    if not has_space(folder, least):
         raise disk_full()
 
 

@@ -1,18 +1,22 @@
 """Reaches workflows from outside. Each message starts its workflow if that is not running."""
 
+import asyncio
 import contextlib
 from typing import Any
 
-from temporalio.client import Client, WithStartWorkflowOperation
+from temporalio.client import Client, WithStartWorkflowOperation, WorkflowUpdateFailedError
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.service import RPCError
 
-from activities.definitions import JobRef, ProjectRef
+from activities.definitions import JobRef, ProjectRef, Wake
 from domain.commands import Order, Receipt
 from domain.jobs import JobSpec
 from domain.signatures import Signed
 from domain.values import digest
 from workflows import names
+
+_PAUSES = (0.05, 0.1, 0.2, 0.5, 1, 2, 4, 8)
 
 
 class Messenger:
@@ -21,6 +25,19 @@ class Messenger:
         self._task_queue = task_queue
 
     async def send(self, order: Order, signed: Signed, title: str) -> Receipt:
+        """Sending again is safe, since the record knows each command by its id.
+
+        It is also needed: Temporal drops an Update whose workflow was about to end or continue as
+        new when other news reached it, even if the command has been committed.
+        """
+        for pause in _PAUSES:
+            try:
+                return await self._update(order, signed, title)
+            except (RPCError, WorkflowUpdateFailedError):
+                await asyncio.sleep(pause)
+        return await self._update(order, signed, title)
+
+    async def _update(self, order: Order, signed: Signed, title: str) -> Receipt:
         start: WithStartWorkflowOperation[Any, Any] = WithStartWorkflowOperation(
             names.PROJECT_WORKFLOW,
             ProjectRef(project=order.project),
@@ -37,11 +54,12 @@ class Messenger:
         )
         return receipt
 
-    async def wake(self, project: str, title: str) -> None:
+    async def wake(self, project: str, title: str, revision: int) -> None:
         await self.client.start_workflow(
             names.PROJECT_WORKFLOW,
             ProjectRef(project=project),
             start_signal=names.WAKE_SIGNAL,
+            start_signal_args=[Wake(revision=revision)],
             **self._project_options(project, title),
         )
 

@@ -28,10 +28,11 @@ class Reconciler:
     async def wake_projects(self, entries: Sequence[Entry]) -> None:
         """The relay's consumer. A command that came through its workflow has woken it already."""
         reported = (e for e in entries if e.actor.kind == "system")
-        streams = {e.stream for e in reported if e.type != AttemptStarted.__name__}
-        for id in filter(None, map(PROJECTS.id_in, streams)):
-            p = await asyncio.to_thread(self._installation.project, id)
-            await self._messenger.wake(id, p.name)
+        latest = {e.stream: e.revision for e in reported if e.type != AttemptStarted.__name__}
+        for stream, revision in latest.items():
+            if id := PROJECTS.id_in(stream):
+                p = await asyncio.to_thread(self._installation.project, id)
+                await self._messenger.wake(id, p.name, revision)
 
     async def run(self, every: float) -> NoReturn:
         while True:
@@ -56,7 +57,7 @@ class Reconciler:
                 self._at_rest[row.id] = row.revision
             elif names.project_workflow_id(p.id) not in running:
                 log.info("starting a missing workflow", project=p.id)
-                await self._messenger.wake(p.id, p.name)
+                await self._messenger.wake(p.id, p.name, row.revision)
             else:
                 for job in action.jobs:
                     if names.job_workflow_id(p.id, job) not in running:

@@ -1,11 +1,12 @@
 """How workflows call activities, and how they report that the machinery has failed."""
 
+import asyncio
 from datetime import timedelta
 from typing import Any
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy
-from temporalio.exceptions import ActivityError, ApplicationError
+from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_exception
 
 from activities import definitions as d
 from domain.errors import Code
@@ -49,8 +50,10 @@ async def park(project: str, error: Exception, step: d.StepRef | None = None) ->
     await call_briefly(d.REPORT_FAULT, fault, returns=None, summary="Park the project")
 
 
-async def parked(project: str, error: Exception) -> ApplicationError:
+async def parked(project: str, error: Exception) -> BaseException:
     """The error to fail a workflow with. That loses nothing: the reconciler starts another."""
+    if is_cancelled_exception(error):
+        return asyncio.CancelledError()  # Somebody cancelled it in the UI, which is no fault.
     workflow.logger.exception("the workflow failed")
     await park(project, error)
     problem = problem_of(error)

@@ -8,6 +8,7 @@ import contextlib
 from datetime import timedelta
 from typing import Any
 
+from pydantic import ValidationError
 from temporalio import workflow
 from temporalio.exceptions import (
     ActivityError,
@@ -18,6 +19,7 @@ from temporalio.exceptions import (
 
 from activities import definitions as d
 from domain.commands import Receipt
+from domain.signatures import Signed
 from workflows import names
 from workflows.calls import call, call_briefly, park, parked, problem_of
 from workflows.details import awaited, describe
@@ -59,22 +61,26 @@ class ProjectWorkflow:
 
     @workflow.update(name=names.COMMAND_UPDATE, description="Commits a signed command.")
     async def command(self, signed: Any) -> Receipt:
-        return await self._commit(d.Delivered(project=self._ref.project, message=signed))
+        return await self._commit(signed, gate_only=False)
 
     @workflow.signal(
         name=names.DECIDE_GATE_SIGNAL, description="Takes the output of `scholar gate sign`."
     )
     async def decide_gate(self, signed: Any = None, *ignored: Any) -> None:
         # A Signal has no reply, so its refusal is shown in the details.
-        delivered = d.Delivered(project=self._ref.project, message=signed, gate_only=True)
-        refusal = (await self._commit(delivered)).refusal
+        refusal = (await self._commit(signed, gate_only=True)).refusal
         self._refusal = refusal.message if refusal else None
 
     @workflow.signal(name=names.WAKE_SIGNAL, description="Reads the log again.")
-    def wake(self) -> None:
-        self._stale = True
+    def wake(self, news: d.Wake | None = None) -> None:
+        if not (news and self._outlook and news.revision <= self._outlook.revision):
+            self._stale = True
 
-    async def _commit(self, delivered: d.Delivered) -> Receipt:
+    async def _commit(self, message: Any, *, gate_only: bool) -> Receipt:
+        delivered = d.Delivered(project=self._ref.project, gate_only=gate_only)
+        # Anyone can send anything, and it must not fail the workflow.
+        with contextlib.suppress(ValidationError):
+            delivered = delivered.but(signed=Signed.model_validate(message))
         try:
             receipt: Receipt = await call_briefly(
                 d.COMMIT_ORDER, delivered, returns=Receipt, summary="Check and commit a command"

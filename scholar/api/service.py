@@ -30,7 +30,7 @@ from workers.settings import Settings
 
 log = structlog.get_logger()
 
-_ROOM_FOR_A_COMMAND = 2**20
+ROOM_FOR_A_COMMIT = 2**20
 
 
 class RequestBody(Value):
@@ -85,7 +85,7 @@ class Call:
         """Signs a command, hands it to the project's workflow, and raises its refusal."""
         api = self.service.settings.api
         # Temporal's store is on the same disk, and would only time out.
-        require_space(self.installation.home.root, _ROOM_FOR_A_COMMAND)
+        require_space(self.installation.home.root, ROOM_FOR_A_COMMIT)
         order, signed = self.sign(project, command, api.signature_lifetime, revision)
         try:
             async with asyncio.timeout(api.command_timeout):

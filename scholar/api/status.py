@@ -12,7 +12,8 @@ from domain.people import may
 from domain.rules.guards import authorise
 from domain.states import State
 from domain.values import Blob, Problem, Value
-from scholar.api.service import Call
+from outbox.disk import disk_full, has_space
+from scholar.api.service import ROOM_FOR_A_COMMIT, Call
 from workflows.names import project_workflow_id
 
 
@@ -60,8 +61,15 @@ def status_of(call: Call, id: str) -> Status:
     p = version.state
     authorise(p, call.actor, "read")
 
+    action = next_action(p)
     error = Failure(code=p.parked.code, message=p.parked.message) if p.parked else None
-    if error and p.troubled and not p.failure:
+    if action.state == "running" and not has_space(call.installation.home.root, ROOM_FOR_A_COMMIT):
+        # The one reason to be parked that the record cannot be told.
+        full = disk_full()
+        error = Failure(code=full.code, message=full.message)
+        action = action.but(code="free_disk", state="blocked", required_by="human")
+        action = action.but(reason=str(full), command="scholar gc")
+    elif error and p.troubled and not p.failure:
         job = p.jobs[p.troubled[-1]]
         readable = job.result and may(call.actor, p.members[call.actor.name], "read_logs")
         tail = log_tail(call.installation, p.id, job) if readable else None
@@ -82,7 +90,7 @@ def status_of(call: Call, id: str) -> Status:
         temporal_url=service.temporal_ui and service.temporal_ui + page,
         stages=status.stages(p),
         gates=(PendingGate(id=p.pending.id, kind=p.pending.kind),) if p.pending else (),
-        next_action=next_action(p),
+        next_action=action,
         jobs=status.count(p, status.current_jobs(p)),
         seconds_left=status.seconds_left(p, datetime.now(UTC), service.settings.jobs.at_once),
         spend=Spend(job_hours=p.spent_seconds / 3600, job_hours_limit=p.job_hours),

@@ -68,8 +68,6 @@ class Fixture(Value):
 async def run(call: Caller, request: RunRequest) -> Submitted:
     """Creates the folder's project, or brings it the folder's edits."""
     p = await asyncio.to_thread(_project_of, call, request.folder, new=request.new)
-    if request.amend and not p.contracts:
-        request = request.but(amend=False)
     submission, notes = None, list[str]()
     if p.ending or p.archived:
         notes = ["`scholar run --new` starts this folder afresh."]

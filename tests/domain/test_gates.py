@@ -7,6 +7,7 @@ from domain.people import Actor
 from domain.states import PHASES, State
 from domain.status import stages
 from domain.submissions import fixture_hash
+from domain.values import Problem
 from tests.domain.stories import Story, approved, experiment, refused, submission
 
 
@@ -63,6 +64,17 @@ def test_an_approval_given_ahead_lapses_when_its_giver_is_no_longer_pi():
     story.do(c.AssignMember(person="ada", role="viewer"))
 
     assert story.work().project.pending.kind == "idea"
+
+
+def test_an_approval_given_ahead_outlasts_a_retry():
+    story = Story()
+    story.submit(approve=True)
+    story.finish_step()
+    problem = Problem(code=Code.RUNNER_UNAVAILABLE, message="No sandbox.")
+    story.do(c.FailStep(step="preflight", epoch=story.project.epoch, problem=problem))
+    story.do(c.Retry())
+
+    assert story.work().project.pending.kind == "release"
 
 
 def test_a_gate_is_decided_once():

@@ -83,15 +83,16 @@ for epoch in range(int(done.read_text()) if done.exists() else 0, 4):
     assert lab.scholar("logs", id, "shifted-2").stdout == "epoch 2\nepoch 3\n"
 
 
-def test_the_reconciler_replaces_workflows_that_were_terminated(lab):
+def test_the_reconciler_replaces_workflows_that_were_ended_by_hand(lab):
     study = lab.study('hold("all")')
     (study.desk / "all").touch()
     id = lab.submit(study)
     eventually(lambda: len(study.starts) == 2)
 
     running = [job for job in lab.get(f"projects/{id}/jobs") if job["status"] == "running"]
-    for workflow in (f"project/{id}", *(job["workflow_id"] for job in running)):
-        lab.temporal("workflow", "terminate", "--workflow-id", workflow)
+    workflows = (f"project/{id}", *(job["workflow_id"] for job in running))
+    for verb, workflow in zip(("terminate", "terminate", "cancel"), workflows, strict=True):
+        lab.temporal("workflow", verb, "--workflow-id", workflow)
     (study.desk / "all").unlink()
 
     assert lab.settled(id)["state"] == "RELEASE_READY"

@@ -25,7 +25,8 @@ def test_a_signed_signal_decides_a_gate_and_no_other_changes_anything(lab):
 
     signal(lab, id, json.dumps({"gate": gate, "decision": "approve"}))
     eventually(lambda: "is not signed" in details(lab, id))
-    for nonsense in ([], ['"approve"'], ["1", "2"], ["[1e400]"]):
+    half_a_pair = signed.replace('"reason":""', r'"reason":"\ud83d"')
+    for nonsense in ([], ['"approve"'], ["1", "2"], ["[1e400]"], [half_a_pair]):
         signal(lab, id, *nonsense)
     signal(lab, id, json.dumps(altered))
     eventually(lambda: "was altered" in details(lab, id))
@@ -33,6 +34,8 @@ def test_a_signed_signal_decides_a_gate_and_no_other_changes_anything(lab):
     eventually(lambda: "another project" in details(lab, other))
     assert lab.get(f"projects/{id}")["revision"] == revision
     assert "BAD_SIGNATURE" in (lab.home.logs / "worker.log").read_text()
+    runs = lab.temporal("workflow", "list", "-q", f"ScholarProject = '{id}'", "-o", "json")
+    assert [run["status"] for run in json.loads(runs)] == ["WORKFLOW_EXECUTION_STATUS_RUNNING"]
 
     signal(lab, id, signed)
     signal(lab, id, signed)

@@ -191,3 +191,20 @@ def test_ctrl_c_only_detaches_and_a_log_can_be_followed_live(lab):
         (study.desk / "all").unlink()
         assert logs.stdout.read() == "ended\n" and logs.wait() == 0
     assert lab.json("wait", cwd=study)["state"] == "RELEASE_READY"
+
+
+def test_with_too_little_disk_nothing_starts_and_a_retry_goes_on_once_there_is_room(own_lab):
+    lab, study = own_lab, own_lab.study()
+    id = lab.submit(study, approve=False)
+    lab.decide(id)
+    lab.decide(id)
+    lab.settled(id)
+    lab.configure(jobs={"min_free_space": "900TB"})
+
+    assert "error[DISK_FULL]" in lab.scholar("run", lab.study(), status=1).stderr
+    lab.decide(id)
+    assert (lab.settled(id)["error"]["code"], study.starts) == ("DISK_FULL", [])
+
+    lab.configure()
+    lab.scholar("retry", id)
+    assert lab.settled(id)["state"] == "RELEASE_READY"

@@ -76,7 +76,8 @@ def test_a_voided_contract_leaves_the_correction_and_stays_in_the_paper(lab):
 def test_a_secret_reaches_the_job_and_no_event_history_manifest_or_bundle(lab):
     secret = "hf_PlantedValue0123456789"
     body = 'token = os.environ["HUB_TOKEN"]; print("using", token); assert len(token) == 25'
-    study = lab.study(body, {"secrets": ["HUB_TOKEN"], "seeds": 2})
+    study = lab.study(body, {"secrets": ["HUB_TOKEN"], "seeds": 2, "data": ["urls.txt"]})
+    (study.folder / "urls.txt").write_text(f"https://example.test/train.csv?token={secret}")
     status = lab.json("run", study, "--approve", env={"HUB_TOKEN": secret})
     assert status["state"] == "RELEASE_READY"
 
