@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from domain.plans import Design, Plan
-from domain.study import Metric
+from domain.study import BASELINE, Metric
 
 T = TypeVar("T")
 _MOST_NAMED = 8
@@ -32,7 +32,7 @@ def plan_changes(before: Plan, after: Plan) -> list[str]:
     for name in (name for name in new if name in old):
         for change in _design_changes(old[name], new[name]):
             alone = len(old) == len(new) == 1
-            changes.append(change if alone else f"In {name}, {change[0].lower()}{change[1:]}")
+            changes.append(change if alone else f"{change} (experiment {name})")
     for key, was in before.budget:
         changes += _value(f"The budget of {key.replace('_', ' ')}", was, getattr(after.budget, key))
     changes += _value("The choice of seeds to rerun", before.rerun, after.rerun)
@@ -60,7 +60,10 @@ def _design_changes(old: Design, new: Design) -> Iterator[str]:
     yield from _membership("Condition", *both(lambda d: [c.label for c in d.conditions if c.label]))
     yield from _membership("Seed", *both(lambda d: [str(seed) for seed in d.seeds]))
     yield from _keyed("Metric", *both(lambda d: {m.name: m for m in d.metrics}), _metric_changes)
-    yield from _membership("Comparison", *both(lambda d: [" against ".join(p) for p in d.compare]))
+    # That an arm comes or goes with its comparison against the baseline needs no sentence.
+    implied = {(arm, BASELINE) for arm in arms[0].keys() ^ arms[1].keys()}
+    pairs = both(lambda d: [" against ".join(pair) for pair in d.compare if pair not in implied])
+    yield from _membership("Comparison", *pairs)
     data = both(lambda d: {pin.path: pin for pin in d.data})
     yield from _keyed("Data path", *data, lambda path, *_: [f"The data in {path} changed"])
     if old.environment.but(editable=()) != new.environment.but(editable=()):

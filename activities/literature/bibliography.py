@@ -16,7 +16,8 @@ from domain.validation import decode
 def read_bibliography(path: Path, name: str, settings: ManuscriptSettings) -> Corpus:
     """BibTeX or RIS, told apart by content. `name` is the path as the user wrote it."""
     text = decode(_content(path, name, settings), name, Code.INVALID_BIBLIOGRAPHY)
-    text = re.sub(r"\r\n?", "\n", text)
+    # Exports that were joined end to end have a byte-order mark each.
+    text = re.sub(r"\r\n?", "\n", text.replace("\ufeff", ""))
     ris = is_ris(text) and not re.search(r"(?m)^\s*@\w+\s*[{(]", text)
     references = _merged((read_ris if ris else read_bibtex)(text, name), name)
     if (

@@ -4,8 +4,8 @@ import logging
 import re
 from collections.abc import Iterator, Mapping
 
-import bibtexparser
 from bibtexparser import model
+from bibtexparser.entrypoint import parse_string
 from bibtexparser.middlewares.names import (
     parse_single_name_into_parts,
     split_multiple_persons_names,
@@ -62,7 +62,7 @@ def _entries(text: str, name: str) -> Iterator[tuple[model.Entry, dict[str, str]
     """Each entry with its fields, `@string`s filled in and TeX still in place."""
     strings: dict[str, str] = {}
     text = re.sub(r"(?m)^[ \t]*%.*", "", text)
-    for block in bibtexparser.parse_string(text, parse_stack=[]).blocks:
+    for block in parse_string(text, parse_stack=[]).blocks:
         # Repeated keys and fields are judged by their content, further on.
         while isinstance(block, model.ParsingFailedBlock) and block.ignore_error_block:
             block = block.ignore_error_block
@@ -92,6 +92,8 @@ def _fields(entry: model.Entry, strings: Mapping[str, str], name: str) -> dict[s
     for field in entry.fields:
         # A comment at the end of the line before becomes the start of this field's name.
         key = field.key.rpartition("\n")[2].strip().lower()
+        if not re.fullmatch(r"[\w .:+/-]+", key):
+            raise broken(name, _line(field), f"{key!r:.60} is not the name of a field.")
         value = _value(field.value, strings, name, _line(field))
         if key in _USED and value and fields.setdefault(key, value) != value and key != "url":
             fault = f"`{entry.key}` has two different `{key}` fields. Keep one."
@@ -137,16 +139,19 @@ def _reference(entry: model.Entry, raw: Mapping[str, str]) -> Reference:
     }
     if "subtitle" in raw:
         fields["title"] += f": {plain_text(raw['subtitle'])}"
-    for field in ("doi", "url"):
-        fields[field] = clean(re.sub(r"\\url\b|\\(?=[_%&#~$])|[{}]", "", raw.get(field, "")))
-    if re.fullmatch(r"https?://\S+", fields["venue"]):
-        address = re.sub(r"\\url\b|[\\{}]", "", raw.get("howpublished", fields["venue"]))
-        fields["venue"], fields["url"] = "", fields["url"] or address
+    fields["doi"], fields["url"] = _verbatim(raw.get("doi", "")), _verbatim(raw.get("url", ""))
+    if re.fullmatch(r"https?://\S+", address := _verbatim(raw.get("howpublished", ""))):
+        fields["url"] = fields["url"] or address
+        fields["venue"] = "" if fields["venue"].startswith("http") else fields["venue"]
     fields["arxiv"] = "arXiv:" + raw.get("eprint", "")
     people = " ".join((raw.get("author") or raw.get("editor", "")).split())
     authors = [_author(person) for person in split_multiple_persons_names(people)]
     kind = _KINDS.get(entry.entry_type.lower(), "misc")
     return reference_of(entry.key, kind, [author for author in authors if author.family], fields)
+
+
+def _verbatim(address: str) -> str:
+    return clean(re.sub(r"\\url\b|\\(?=[_%&#~$])|[{}]", "", address))
 
 
 def _author(person: str) -> Author:

@@ -10,7 +10,7 @@ from activities.literature.entries import Entry, broken, clean, reference_of
 from domain.literature import Author, Reference
 from domain.values import digest, slug
 
-_TAG = re.compile(r"\s*([A-Z][A-Z0-9])(?:\s{2,}-|\s-(?=\s|$))\s*(.*)")
+_TAG = re.compile(r"\s*([A-Z][A-Z0-9])(?:\s{2,}[-–—]|\s[-–—](?=\s|$))\s*(.*)")
 _SOURCES = {
     "title": ("TI", "T1", "CT", "BT"),
     "date": ("PY", "Y1", "DA"),
@@ -34,7 +34,7 @@ _SMALL_WORDS = ("a", "an", "the", "on", "of", "in")
 
 
 def is_ris(text: str) -> bool:
-    return re.search(r"(?m)^\s*TY\s+-\s", text) is not None
+    return re.search(r"(?m)^\s*TY\s+[-–—]\s", text) is not None
 
 
 def read_ris(text: str, name: str) -> Iterator[Entry]:
@@ -88,7 +88,7 @@ def _reference(record: str) -> Reference:
     fields["month"] = (month[1] or month[2]) if month else ""
     fields["pages"] = "-".join(clean(tags[tag]) for tag in ("SP", "EP") if tags.get(tag))
     fields["arxiv"] = ""
-    people = next((tags[tag] for tag in _PEOPLE if tag in tags), [])
+    people: list[str] = next((tags[tag] for tag in _PEOPLE if tag in tags), [])
     authors = [_author(clean(person)) for person in people if person.strip(" ,")]
     return reference_of(clean(tags.get("ID", "")), _KINDS.get(tags["TY"], "misc"), authors, fields)
 

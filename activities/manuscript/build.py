@@ -1,19 +1,17 @@
 """Builds a project's manuscript: the built-in report, or the PI's own LaTeX."""
 
 import posixpath
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from activities.manuscript.export import exports, text_of
 from activities.manuscript.fonts import Lettering, lettering_for
-from activities.manuscript.includes import Include, includes
 from activities.manuscript.latex_source import bibtex_source, latex_source
 from activities.manuscript.latexmk import build_latex
 from activities.manuscript.markdown import read_section
+from activities.manuscript.own_paper import build_own_paper
 from activities.manuscript.settings import ManuscriptSettings
-from activities.manuscript.sources import TEX_SOURCES
 from activities.manuscript.tex_text import beyond_pdftex
 from activities.manuscript.typesetting import picture_as_pdf, typeset
 from activities.manuscript.typst_source import typst_source
@@ -22,7 +20,7 @@ from domain.errors import Code, ScholarError
 from domain.literature import Corpus
 from domain.manuscript import document as d
 from domain.manuscript.charts import Chart, charts_of
-from domain.manuscript.ledger import LEDGER_FILE, PDF_FILE, RESULTS_FILE, SOURCE_FOLDER, Ledger
+from domain.manuscript.ledger import LEDGER_FILE, PDF_FILE, SOURCE_FOLDER, Ledger
 from domain.manuscript.report import compose
 from domain.manuscript.results import Results
 from domain.papers import Manuscript
@@ -30,7 +28,7 @@ from domain.project import Project
 from domain.runs import Manifest, Run
 from domain.signatures import Signed
 from domain.submissions import Writing
-from domain.validation import decode, nearest
+from domain.validation import decode
 from domain.values import File, Tree, digest, slug
 from outbox.blobs import Blobs
 
@@ -51,7 +49,7 @@ def check_typesetter(writing: Writing, settings: ManuscriptSettings) -> str:
     except ScholarError as error:
         if error.code is not Code.TYPESETTING_FAILED:
             raise
-        fault = f"the typesetter fails on a one-line page, so its installation is broken. {error.message}"
+        fault = f"the typesetter fails on a one-line page. Reinstall it. {error.message}"
         raise ScholarError(Code.PROGRAM_MISSING, fault) from None
     return f"{'latexmk' if writing.latex else 'Typst'} typeset a test page"
 
@@ -63,11 +61,15 @@ def build_manuscript(project: Project, blobs: Blobs, settings: ManuscriptSetting
     charts = list(charts_of(results))
     drawn = charts[: settings.max_figures]
     if writing.latex:
-        files, ledger, warnings = _own_paper(results, drawn, own, writing.latex, settings)
+        lettering = lettering_for(text_of(drawn), settings.system_fonts)
+        exported = exports(results, drawn, lettering)
+        files, ledger, warnings = build_own_paper(results, exported, own, writing.latex, settings)
+        warnings += _fontless(lettering)
     else:
         files, ledger, warnings = _report(results, drawn, own, blobs, settings)
     if len(drawn) < len(charts):
-        warnings.append(f"Only {len(drawn)} figures were drawn (setting `manuscript.max_figures`).")
+        share = f"{len(drawn)} of {len(charts)}"
+        warnings.append(f"Only {share} figures were drawn (setting `manuscript.max_figures`).")
     files[LEDGER_FILE] = ledger.model_dump_json(indent=1).encode() + b"\n"
     stored = {path: blobs.put(files[path]) for path in sorted(files)}
     return Manuscript(
@@ -143,73 +145,6 @@ def _with_pictures(
         return replace(figure, path=target)
 
     return d.replacing(d.Figure, placed, document)
-
-
-def _own_paper(
-    results: Results, charts: list[Chart], own: Files, main: str, settings: ManuscriptSettings
-) -> tuple[Files, Ledger, list[str]]:
-    lettering = lettering_for(text_of(charts), settings.system_fonts)
-    files = exports(results, charts, lettering)
-    folders = _export_folders(own, main, files)
-    given = {
-        posixpath.join(f, path): content for f in folders for path, content in files.items()
-    } | own
-    try:
-        built = build_latex(given, main, int(results.contract.approved_at.timestamp()), settings)
-    except ScholarError as error:
-        if unknown := re.search(r"There is no result (.+?)\.(?: It stopped|$)", error.message):
-            key = nearest(unknown[1], list(results.printed))
-            fault = f"{error.message[: unknown.end(1)]}. The nearest is \\result{{{key}}}."
-            raise ScholarError(Code.INVALID_MANUSCRIPT, fault) from None
-        raise
-    # Drafts and notes that lie beside the paper are not published with it.
-    named = {posixpath.basename(n.name) for n in _includes({p: given[p] for p in built.read})}
-    cited_from = (
-        p
-        for p in own
-        if p.endswith((".bib", ".bst")) and named & {(n := PurePosixPath(p)).name, n.stem}
-    )
-    files |= {f"{SOURCE_FOLDER}/{path}": given[path] for path in (*built.read, *cited_from)}
-    files[PDF_FILE] = built.pdf
-    used = re.findall(r"(?m)^scholar result: (.+)", built.log)
-    ledger = Ledger(
-        source="latex",
-        numbers={key: results.printed.get(key, "?") for key in used},
-        citations=built.cited,
-        disclosures=tuple(dict.fromkeys(re.findall(r"(?m)^scholar disclosure: (.+)", built.log))),
-    )
-    warnings = _fontless(lettering)
-    if not used:
-        warnings.append(
-            f"{main} uses no \\result{{...}} from {RESULTS_FILE}, so none of its numbers is checked."
-        )
-    missing = re.findall(r"(?m)^Missing character: There is no (.+?) in font", built.log)
-    warnings += [f"{main}: no font has {', '.join(dict.fromkeys(missing))}."] if missing else []
-    dangling = dict.fromkeys(re.findall(r"Reference `(.+?)' on page \S+ undefined", built.log))
-    warnings += (
-        [f"{main} refers to labels that it lacks: {', '.join(dangling)}."] if dangling else []
-    )
-    return files, ledger, warnings
-
-
-def _includes(files: Mapping[str, bytes]) -> Iterator[Include]:
-    for path, content in files.items():
-        if path.endswith(TEX_SOURCES):
-            yield from includes(content.decode("utf-8", "replace"))
-
-
-def _export_folders(own: Files, main: str, exported: Files) -> set[str]:
-    """Where the paper expects an export: beside it, and wherever it names an exported file."""
-    base = posixpath.dirname(main)
-    folders = {base}
-    for include in _includes(own):
-        names = [include.name + suffix for suffix in include.suffixes] or [f"{include.name}/"]
-        for name in (posixpath.normpath(posixpath.join("/", base, name)) for name in names):
-            ends = (f"/{end}" for end in (*exported, "figures") if name.endswith(f"/{end}"))
-            folders.update(
-                name.removesuffix(end).lstrip("/") for end in ends if name[1:] not in own
-            )
-    return folders
 
 
 def _fontless(lettering: Lettering) -> list[str]:

@@ -43,9 +43,9 @@ def exports(results: Results, charts: Sequence[Chart], lettering: Lettering) -> 
     return {path: text.encode() for path, text in files.items()} | figures
 
 
-def text_of(node: object) -> str:
-    """Every character of the charts or of a document, with the signs that figures add."""
-    return "".join(find(str, node)) + "−×⁻⁰¹²³⁴⁵⁶⁷⁸⁹⟦⟧"
+def text_of(charts: Sequence[Chart]) -> str:
+    """Every character that they can show."""
+    return "−×" + "".join(find(str, charts))
 
 
 def _runs_csv(results: Results) -> str:

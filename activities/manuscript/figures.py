@@ -1,6 +1,7 @@
 """Draws the figures of results. matplotlib lays them out, and Typst sets their text."""
 
 import io
+import re
 import textwrap
 import threading
 import warnings
@@ -36,7 +37,6 @@ _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "scholar",
 }
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _WIDTH, _ROW, _FRAME = 6.1, 0.17, 0.55
 """In inches: the figure, one line of a label, and what surrounds a panel."""
 # matplotlib's style, like Python's warning filter, belongs to the whole process.
@@ -48,8 +48,11 @@ def draw(chart: Chart, lettering: Lettering) -> bytes:
     with _drawing, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
         _figure(chart, lettering.visible).savefig(svg, format="svg", metadata={"Date": None})
-    families = ", ".join(f"'{name}'" for name in dict.fromkeys([FIGURE_FONT, *lettering.families]))
-    drawing = svg.getvalue().replace(f"font-family: '{FIGURE_FONT}'", f"font-family: {families}")
+    drawing = re.sub(
+        rf"font-family: '{FIGURE_FONT}'([^<>]*>([^<]*))",
+        lambda text: f"font-family: '{lettering.family_for(text[2])}'{text[1]}",
+        svg.getvalue(),
+    )
     return picture_as_pdf(drawing.encode(), ".svg", lettering, chart.figure.path)
 
 
@@ -67,11 +70,12 @@ def _figure(chart: Chart, visible: Callable[[str], str]) -> Figure:
     wide = 40 if columns < 3 else 26
     extra = _ROW * (_lines(titles) + _lines([label(chart.metric, wide), label(difference, wide)]))
     if columns == 1:
-        figure = Figure((_WIDTH, max(heights) + extra), layout="constrained")
+        figure = Figure((_WIDTH, max(heights) + extra))
         top, bottom = figure.subplots(1, 2, squeeze=False).T
     else:
-        figure = Figure((_WIDTH, sum(heights) + extra), layout="constrained")
+        figure = Figure((_WIDTH, sum(heights) + extra))
         top, bottom = figure.subplots(2, columns, sharey="row", height_ratios=heights)
+    figure.set_layout_engine("constrained", wspace=0.07, hspace=0.06)
     for panel, title, above, below in zip(chart.panels, titles, top, bottom, strict=True):
         above.set_title(title)
         _frame(above, arms, label(chart.metric, wide), _values(above, panel))
@@ -119,7 +123,7 @@ def _dots(axes: Axes, points: Sequence[tuple[float, float]], alpha: float) -> No
 def _frame(axes: Axes, rows: Sequence[str], quantity: str, power: int) -> None:
     axes.set_yticks(range(len(rows)), rows)
     axes.set_ylim(len(rows) - 0.45, -0.55)
-    axes.set_xlabel(quantity + (f" (×10{str(power).translate(_RAISED)})" if power else ""))
+    axes.set_xlabel(quantity + (f" (× 1e{power})".replace("-", "−") if power else ""))
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.grid(axis="y", color="#e6e9ec", lw=0.5)
     axes.set_axisbelow(True)

@@ -1,6 +1,7 @@
 """Finds a font for every character, or says that there is none."""
 
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -20,9 +21,20 @@ class Lettering:
     """How to set a text."""
 
     fonts: typst.Fonts
-    families: tuple[str, ...]
-    """To try in order, after the typeface's own. This machine's come last."""
+    coverage: Mapping[str, frozenset[int]]
+    """The characters of each family that is needed. This machine's families come last."""
     missing: str
+
+    @property
+    def families(self) -> tuple[str, ...]:
+        return tuple(self.coverage)
+
+    def family_for(self, label: str) -> str:
+        """An SVG's label is set in one font, so this is the first that has the most of it."""
+        codes = set(map(ord, label))
+        if label.isascii() or not self.coverage:
+            return FIGURE_FONT
+        return max(self.coverage, key=lambda family: len(codes & self.coverage[family]))
 
     @property
     def local_family(self) -> str:
@@ -30,22 +42,24 @@ class Lettering:
 
     def visible(self, text: str) -> str:
         """With each character that no font has written as its code point."""
-        return text.translate({ord(char): f"⟦U+{ord(char):04X}⟧" for char in self.missing})
+        return text.translate({ord(char): f"[U+{ord(char):04X}]" for char in self.missing})
 
 
 def lettering_for(text: str, system_fonts: bool) -> Lettering:
     wanted = {char for char in set(text) if not (" " <= char <= "~" or _needs_no_glyph(char))}
-    families = []
+    # Fonts do map control and private-use characters, but not to what the writer meant.
+    hopeless = {char for char in wanted if unicodedata.category(char) in ("Cc", "Co", "Cn")}
+    wanted, coverage = wanted - hopeless, {}
     # Looking through the machine's fonts is slow, and most texts never need it.
     for local in (False, True) if system_fonts else (False,):
         fonts = _fonts(local)
         for family, path, index in _faces(local):
             if wanted and (found := {c for c in wanted if ord(c) in _characters(path, index)}):
-                families.append(family)
+                coverage[family] = _characters(path, index)
                 wanted -= found
         if not wanted:
             break
-    return Lettering(fonts, tuple(families), "".join(sorted(wanted)))
+    return Lettering(fonts, coverage, "".join(sorted(wanted | hopeless)))
 
 
 def _needs_no_glyph(char: str) -> bool:
@@ -63,7 +77,7 @@ def _fonts(local: bool) -> typst.Fonts:
 
 @cache
 def _faces(local: bool) -> list[tuple[str, str, int]]:
-    """The plainest face of each family: ours, then serifs, with Simplified Chinese first."""
+    """The plainest face of each family and file: ours, then serifs, Simplified Chinese first."""
     faces: dict[str, tuple[str, str, int]] = {}
     for face in sorted(_fonts(local).fonts(), key=_plainness):
         usable = _LAST_RESORT not in face.family.replace(" ", "").lower()
@@ -71,7 +85,9 @@ def _faces(local: bool) -> list[tuple[str, str, int]]:
             faces.setdefault(face.family, (face.family, face.path, face.index))
     ours = [faces.pop(family) for family in _BUNDLED if family in faces]
     order = sorted(faces, key=lambda name: ("Serif" not in name, " SC" not in name, name))
-    return ours + [faces[name] for name in order]
+    # The faces of one collection have the same characters, and are large.
+    by_file = {faces[name][1]: faces[name] for name in reversed(order)}
+    return ours + sorted(by_file.values(), key=lambda face: order.index(face[0]))
 
 
 def _plainness(face: typst.FontInfo) -> tuple[bool, int, str]:
@@ -84,7 +100,6 @@ def _characters(path: str, index: int) -> frozenset[int]:
         with TTFont(path, fontNumber=index, lazy=True) as font:
             # Made-up names spare fontTools the reading of every glyph's own.
             font.setGlyphOrder([f"g{n}" for n in range(font["maxp"].numGlyphs)])
-            codes = font.getBestCmap() or ()
+            return frozenset(font.getBestCmap() or ())
     except (TTLibError, KeyError, OSError):
         return frozenset()
-    return frozenset(code for code in codes if unicodedata.category(chr(code)) not in ("Cc", "Co"))

@@ -66,7 +66,7 @@ class _Parser:
         self.tex: list[str] = []
 
     def sequence(self, ends: Callable[[str], bool]) -> str:
-        items = []
+        items: list[str] = []
         while self._tokens and not ends(self._next):
             item = self._scripted()
             # Typst would set the digits of one number apart.
@@ -138,7 +138,7 @@ class _Parser:
             self._take(instead=rf"\{font}{{\text{{{tex(words)}}}}}")
             return f"op({quoted}, limits: #{str(font.endswith('*')).lower()})"
         self._take(instead=rf"\{font}{{{tex(words)}}}")
-        return f"{_FONTS.get(font, 'upright')}({quoted})"
+        return f"""class("normal", {_FONTS.get(font, "upright")}({quoted}))"""
 
     def _command(self, name: str) -> str:
         if name.startswith("begin{"):
@@ -193,7 +193,7 @@ class _Parser:
             return '""'
         if char not in _DELIMITERS or token in "{}" or not token.isascii():
             raise FormulaError(f"`{token}` is not a bracket")
-        return _character(char)
+        return f"\\{char}"
 
     def _environment(self, name: str) -> str:
         if name != "cases" and name not in _MATRICES and name not in _ALIGNED:
@@ -225,4 +225,6 @@ def _character(char: str) -> str:
     """Escaped, so that Typst finds no syntax, shorthand or bracket to stretch in it."""
     if char.isalnum() or char in "+-=" or (not char.isascii() and char not in "⟨⟩⌊⌋⌈⌉‖√"):
         return char
+    if char in "|‖":
+        return f'class("normal", \\{char})'
     return {"*": "∗", "~": "space"}.get(char, f"\\{char}")

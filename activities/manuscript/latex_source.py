@@ -86,7 +86,7 @@ def _bibtex_keys(works: Sequence[Reference]) -> dict[str, str]:
 
 def _bibtex_entry(work: Reference, key: str) -> str:
     def name(part: str) -> str:
-        return f"{{{tex(part)}}}" if re.search(r",|\band\b", part, re.I) else tex(part)
+        return f"{{{tex(part)}}}" if re.search(r"[^\w .’-]|--|\band\b", part, re.I) else tex(part)
 
     people = [
         f"{name(author.family)}, {name(author.given)}"
@@ -193,7 +193,7 @@ class Writer:
         indent = r"\quad " if any(isinstance(row, d.Group) for row in table.rows) else ""
         lines = [r"\toprule"]
         if table.header:
-            lines += [" & ".join(map(self._text, table.header)) + r" \\", r"\midrule"]
+            lines += [" & ".join(map(self._cell, table.header)) + r" \\", r"\midrule"]
         for index, row in enumerate(rows):
             if isinstance(row, d.Group):
                 lines += [r"\addlinespace"] if index else []
@@ -201,8 +201,20 @@ class Writer:
                     rf"\multicolumn{{{width}}}{{l}}{{\emph{{{self._text(row.title)}}}}} \\"
                 )
             else:
-                lines.append(indent + " & ".join(map(self._text, row)) + r" \\")
+                lines.append(indent + " & ".join(map(self._cell, row)) + r" \\")
         return _within("tabular", "\n".join([*lines, r"\bottomrule"]), f"{{{columns}}}")
+
+    def _cell(self, text: d.Text) -> str:
+        """A word that would run into the next column may break."""
+
+        def part(inline: d.Inline) -> str:
+            if not isinstance(inline, str | d.Code):
+                return self._inline(inline)
+            words = inline if isinstance(inline, str) else inline.text
+            pieces = re.findall(r".*?\S{20}(?=\S{8})|.+", words, re.S)
+            return r"\allowbreak{}".join(self._inline(type(inline)(piece)) for piece in pieces)
+
+        return "".join(map(part, text))
 
     def _inline(self, part: d.Inline) -> str:
         match part:

@@ -1,5 +1,6 @@
-"""Builds the PI's own LaTeX in a scratch folder, where it can read its own files and run nothing."""
+"""Builds the PI's own LaTeX in a scratch folder, where it reads its own files and runs nothing."""
 
+import math
 import os
 import posixpath
 import re
@@ -34,7 +35,7 @@ _CONFINEMENT = {
 _INHERITED = ("PATH", "HOME", "TEXMFHOME", "TEXMFVAR")
 _PARENT = "scholar-parent"
 """A link to the folder above, since confined TeX refuses `..` even within the paper's files."""
-_FONTS = (".otf", ".ttf", ".ttc", ".pfb")
+_INSTALLED_ANYWHERE = (".otf", ".ttf", ".ttc", ".pfb", ".fmt")
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ def build_latex(
         )
     base, name = posixpath.split(main)
     environment = {key: os.environ[key] for key in _INHERITED if key in os.environ}
+    # A program that was named by its path finds the rest of its TeX beside it.
+    environment["PATH"] = f"{environment.get('PATH', os.defpath)}:{Path(program).parent}"
     environment |= {**_CONFINEMENT, "SOURCE_DATE_EPOCH": str(date)}
     options = ["-norc", "-e", _WITHOUT_A_SHELL, _engine(files[main], main), "-no-shell-escape"]
     options += ["-interaction=nonstopmode", "-halt-on-error", "-file-line-error", "-recorder"]
@@ -68,21 +71,26 @@ def build_latex(
         job = root / main
         status, said = _run([program, *options, name], job.parent, environment, main, settings)
         inputs = _inputs(job)
-        _check_confined(inputs, root, program, environment, main)
+        _check_confined(inputs, root, environment, main)
         log = _text(job.with_suffix(".log"))
         if status or not job.with_suffix(".pdf").is_file():
             fault = _fault(log, _text(job.with_suffix(".blg")), said, main)
             fault = without_paths(fault.replace(f"{root}/", "").replace(f"{_PARENT}/", "../"))
             raise ScholarError(Code.TYPESETTING_FAILED, fault)
         notes = "".join(_text(path) for path in sorted(inputs) if path.suffix == ".aux")
-        cited = re.findall(r"\\(?:citation|abx@aux@cite(?:\{\d+\})?)\{([^{}]*)\}", notes)
-        keys = (key.strip() for group in cited for key in group.split(","))
         return Built(
             pdf=job.with_suffix(".pdf").read_bytes(),
             log=log,
             read=frozenset(path for path in files if root / path in inputs),
-            cited=tuple(dict.fromkeys(key for key in keys if key not in ("", "*"))),
+            cited=_cited(notes, log),
         )
+
+
+def _cited(notes: str, log: str) -> tuple[str, ...]:
+    """What was cited, found or not. The keys by which some styles control BibTeX are neither."""
+    found = re.findall(r"\\(?:bibcite|abx@aux@cite(?:\{\d+\})?)\{([^{}*]+)\}", notes)
+    undefined = re.findall(r"Citation [`'](.+?)' (?:on page \S+ )?undefined", log)
+    return tuple(dict.fromkeys([*found, *undefined]))
 
 
 def _engine(source: bytes, main: str) -> str:
@@ -117,9 +125,12 @@ def _run(
     main: str,
     settings: ManuscriptSettings,
 ) -> tuple[int, str]:
+    # These hold even if this process is killed, and so cannot end a build that loops.
+    seconds, blocks = math.ceil(settings.latex_timeout) + 1, settings.max_writing_size // 512 + 2048
+    limited = ["/bin/sh", "-c", f'ulimit -t {seconds}; ulimit -f {blocks}; exec "$@"', "sh"]
     with tempfile.TemporaryFile() as output:
         process = subprocess.Popen(
-            command,
+            [*limited, *command],
             cwd=folder,
             env=environment,
             stdin=subprocess.DEVNULL,
@@ -154,14 +165,11 @@ def _inputs(job: Path) -> set[Path]:
     }
 
 
-def _check_confined(
-    inputs: set[Path], root: Path, program: str, environment: dict[str, str], main: str
-) -> None:
+def _check_confined(inputs: set[Path], root: Path, environment: dict[str, str], main: str) -> None:
     """For a TeX that does not enforce `openin_any`. Nothing of a build that strayed is kept."""
-    finder = shutil.which("kpsewhich") or Path(program).with_name("kpsewhich")
     if not inputs:
         return
-    asked = [finder, "-expand-braces=$TEXMF:$TEXMFCNF"]
+    asked = ["kpsewhich", "-expand-braces=$TEXMF:$TEXMFCNF"]
     trees = subprocess.run(asked, env=environment, capture_output=True, text=True, check=False)
     allowed = [
         root,
@@ -169,7 +177,7 @@ def _check_confined(
     ]
     for path in sorted(inputs):
         normal = Path(os.path.normpath(path))
-        if path.suffix not in _FONTS and not any(map(normal.is_relative_to, allowed)):
+        if path.suffix not in _INSTALLED_ANYWHERE and not any(map(normal.is_relative_to, allowed)):
             raise ScholarError(
                 Code.INVALID_MANUSCRIPT,
                 f"{main} reads {path.name}, which is outside the study folder. Copy it in.",
@@ -193,4 +201,6 @@ def _fault(log: str, bibtex_log: str, said: str, main: str) -> str:
     if found := re.search(r"(?m)^(.+?)\n?---line (\d+) of file (.+)", bibtex_log):
         where = main if found[3].endswith(".aux") else place(found[3], found[2])
         return f"{where}: BibTeX says: {found[1]}."
+    if found := re.search(r"I don't find the following files:\s+(.+)", said):
+        return f"{main}: there is no bibliography {found[1].replace(f'{_PARENT}/', '../')}."
     return f"{main} gave no PDF. latexmk ended with: {' '.join(said.split())[-400:]}"

@@ -11,7 +11,7 @@ from domain.manuscript.ledger import EXPORT_MARK
 from domain.manuscript.results import Results
 
 NOTICE = f"% {EXPORT_MARK}. Do not edit: the next export replaces it."
-_DEFINITION = re.compile(r"\\ScholarDefine\{([^{}]*)\}\{(.*)\}")
+_DEFINITION = re.compile(r"^[^%\n]*?\\ScholarDefine\{([^{}]*)\}\{(.*)\}", re.M)
 
 
 def results_tex(results: Results) -> str:

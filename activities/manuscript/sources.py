@@ -19,12 +19,14 @@ from domain.values import File, Tree
 from outbox.blobs import Blobs
 
 TEX_SOURCES = (".tex", ".sty", ".cls", ".tikz", ".pgf", ".pdf_tex", ".ltx")
-_TYPESETTING = (*TEX_SOURCES, ".bib", ".bst", ".bbx", ".cbx", ".clo", ".pdf", ".eps")
-_RASTERS = (".png", ".jpg", ".jpeg", ".gif", ".svg")
+_TYPESETTING = (*TEX_SOURCES, ".bib", ".bst", ".bbx", ".cbx", ".clo")
+_PICTURES = (".pdf", ".eps", ".png", ".jpg", ".jpeg", ".gif", ".svg")
 _PRODUCTS = re.compile(
     r"\.(aux|log|out|pdf|dvi|xdv|bbl|blg|bcf|brf|fls|toc|lof|lot|nav|snm|idx|ind|ilg|spl"
     r"|fdb_latexmk|run\.xml|synctex(\.gz)?(\(busy\))?)$"
 )
+_PAPER_FOLDERS = re.compile(r"paper|manuscript|tex$|overleaf|report|thesis|draft|docs?$", re.I)
+_CODE = re.compile(r"\.(py|r|jl|sh|c|cc|cpp|cu|rs|go|java|js|m)$", re.I)
 _FIGURE_FOLDERS = ("fig", "figs", "figure", "figures", "plots")
 
 
@@ -82,12 +84,14 @@ class _Writing:
             )
         base = posixpath.dirname(main)
         used = self._used_by(main)
-        own = set(self._beneath(base)) if base else set()
-        near = {path for d in {posixpath.dirname(p) for p in used} for path in self._within(d)}
+        own = set(self._beneath(base)) if self._is_for_the_paper(base) else set()
+        folders = {posixpath.dirname(path) for path in used}
+        folders |= {posixpath.join(f, name) for f in folders for name in ("figures", "tables")}
+        near = {path for folder in folders for path in self._within(folder)}
         stems = {PurePosixPath(p).stem for p in used | own | near if p.endswith(".tex")}
         for path in sorted(used | own | near):
             parent, name = posixpath.split(path)
-            is_figure = name.lower().endswith(_RASTERS) and (
+            is_figure = name.lower().endswith(_PICTURES) and (
                 path in used or path in own or posixpath.basename(parent) in _FIGURE_FOLDERS
             )
             if (
@@ -140,10 +144,16 @@ class _Writing:
                 paths = glob.iglob(stem + suffix, root_dir=self._folder)  # noqa: PTH207
                 yield from (path for path in paths if (self._folder / path).is_file())
 
+    def _is_for_the_paper(self, folder: str) -> bool:
+        """Whether every picture beneath it is a figure, as against an input of the code."""
+        named = _PAPER_FOLDERS.search(posixpath.basename(folder))
+        return bool(folder) and bool(named or not any(map(_CODE.search, self._within(folder))))
+
     def _within(self, folder: str) -> Iterator[str]:
-        for entry in os.scandir(self._folder / folder):
-            if entry.is_file(follow_symlinks=False):
-                yield posixpath.join(folder, entry.name)
+        place = self._folder / folder
+        if place.is_dir() and place.resolve().is_relative_to(self._folder.resolve()):
+            files = (entry for entry in os.scandir(place) if entry.is_file(follow_symlinks=False))
+            yield from (posixpath.join(folder, entry.name) for entry in files)
 
     def _beneath(self, folder: str) -> Iterator[str]:
         """Stays out of a package, an environment, and what is hidden: those are not the paper's."""

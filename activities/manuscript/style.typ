@@ -8,7 +8,7 @@
   // A name must read as it was typed, so no word is hyphenated.
   set text(font: ("Libertinus Serif", ..fallback), size: 10.5pt, hyphenate: false)
   set par(justify: true, leading: 0.62em, spacing: 0.95em)
-  set heading(numbering: "1.1")
+  set heading(numbering: (..n) => if n.pos().len() < 4 { numbering("1.1", ..n) + h(0.45em) })
   set list(indent: 0.6em)
   set enum(indent: 0.6em)
   show heading: set block(above: 1.5em, below: 0.8em)
@@ -19,10 +19,11 @@
   show raw.where(block: true): set par(justify: false)
   show raw.where(block: true): block.with(width: 100%, inset: 7pt, fill: luma(246))
   show math.equation: set text(font: ("New Computer Modern Math", ..fallback))
+  show regex("[△▽]"): set text(font: "New Computer Modern Math", size: 0.9em)
   show figure: set block(above: 1.6em, below: 1.6em)
   show figure.where(kind: table): set figure.caption(position: top)
   show figure.where(kind: table): set block(breakable: true)
-  show figure.caption: it => block(sticky: it.position == top, align(left, text(9.5pt)[
+  show figure.caption: it => block(width: 100%, sticky: it.position == top, align(left, text(9.5pt)[
     *#it.supplement #context it.counter.display(it.numbering).* #it.body
   ]))
 
@@ -40,7 +41,7 @@
   body
 }
 
-#let mark(sign) = box(width: 0pt, box(width: 1em, align(left, super(typographic: false, sign))))
+#let mark(sign) = box(width: 0.95em, align(right, text(0.85em, baseline: -0.15em, sign)))
 
 #let picture(path) = layout(area => {
   let natural = measure(image(path))
@@ -51,6 +52,9 @@
 // A table with three rules. A row that is not an array names the rows below it.
 #let ruled(alignments, numeric: false, header, ..rows) = layout(area => {
   set par(justify: false)
+  // A word as long as this would run into the next column, so it may break anywhere.
+  show regex("[\\w.=]{28,}"): word => word.text.clusters().map(box).join()
+  let narrow(name) = if numeric and measure(name).width > 4cm { box(width: 9em, name) } else { name }
   let grouped = rows.pos().any(row => type(row) != array)
   let cells(row) = if type(row) == array {
     (if grouped { pad(left: 0.8em, row.first()) } else { row.first() }, ..row.slice(1))
@@ -64,7 +68,8 @@
     inset: (x: 0.75em, y: 0.33em),
     table.hline(stroke: 0.7pt),
     ..if header.len() > 0 {
-      (table.header(..header.map(table.cell.with(inset: (y: 0.5em))), table.hline(stroke: 0.4pt)),)
+      let names = header.map(name => table.cell(inset: (y: 0.5em), narrow(name)))
+      (table.header(..names, table.hline(stroke: 0.4pt)),)
     },
     ..rows.pos().map(cells).flatten(),
     table.hline(stroke: 0.7pt),
@@ -74,7 +79,8 @@
   let named = rows.pos().filter(row => type(row) == array).map(row => measure(row.first()).width)
   let first = if wide and calc.max(..named) > 4cm { 13em } else { auto }
   let fit = if numeric { calc.min(1, area.width / measure(sized(9.5pt, first)).width) } else { 1 }
-  block(breakable: rows.pos().len() > 24, sized(9.5pt * calc.max(fit * 0.995, 0.6), first))
+  let fitted = sized(9.5pt * calc.max(fit * 0.995, 0.6), first)
+  block(breakable: measure(fitted, width: area.width).height > 9cm, fitted)
 })
 
 #let references(..works) = {

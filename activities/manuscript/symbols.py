@@ -21,8 +21,8 @@ KERNEL_SYMBOLS = _table("""
     Leftrightarrow ⇔  longrightarrow ⟶  Longrightarrow ⟹  Longleftrightarrow ⟺  uparrow ↑
     downarrow ↓  nearrow ↗  searrow ↘
     sum ∑  prod ∏  int ∫  oint ∮  bigcup ⋃  bigcap ⋂  bigoplus ⨁  bigotimes ⨂
-    infty ∞  partial ∂  nabla ∇  forall ∀  exists ∃  emptyset ∅  ell ℓ  hbar ℏ  aleph ℵ  top ⊤  bot ⊥
-    angle ∠  prime ′  surd √  dots …  ldots …  cdots ⋯  vdots ⋮  ddots ⋱
+    infty ∞  partial ∂  nabla ∇  forall ∀  exists ∃  emptyset ∅  ell ℓ  hbar ℏ  aleph ℵ
+    top ⊤  bot ⊥  angle ∠  prime ′  surd √  dots …  ldots …  cdots ⋯  vdots ⋮  ddots ⋱
     langle ⟨  rangle ⟩  lfloor ⌊  rfloor ⌋  lceil ⌈  rceil ⌉  Vert ‖
 """)
 SYMBOLS = KERNEL_SYMBOLS | _table("""

@@ -43,7 +43,7 @@ _CHARACTERS = {
 
 
 def tex(text: str) -> str:
-    """What pdfTeX has no glyph for goes to `\\ScholarText`, with its code points to show instead."""
+    """What pdfTeX has no glyph for goes to `\\ScholarText`, with a code point to show instead."""
     text = unicodedata.normalize("NFC", re.sub(r"[^\S\u00a0]+", " ", text))
     pieces = (_character(char) or _foreign(char) for char in text)
     # Fonts join these pairs into dashes and low quotes.
@@ -67,7 +67,7 @@ def _character(char: str) -> str | None:
         return _CHARACTERS[char]
     if " " <= char <= "~":
         return char
-    base, *marks = unicodedata.normalize("NFD", char)
+    base, *marks = list(unicodedata.normalize("NFD", char))
     if marks and base.isascii() and base.isalpha() and all(mark in _ACCENTS for mark in marks):
         letter = r"\i" if base == "i" and unicodedata.combining(marks[0]) == 230 else base
         for accent in (_ACCENTS[mark] for mark in marks):

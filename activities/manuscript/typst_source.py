@@ -1,6 +1,5 @@
 """The document model as Typst source."""
 
-import json
 import re
 from collections.abc import Sequence
 from importlib.resources import files
@@ -38,12 +37,8 @@ def typst_source(document: d.Document, fonts: Sequence[str] = ()) -> str:
 
 
 def string(text: str) -> str:
-    plain = json.dumps(text, ensure_ascii=False)
-    return re.sub(
-        r"\\(?:u(....)|(.))",
-        lambda m: f"\\u{{{m[1]}}}" if m[1] else {"b": r"\u{8}", "f": r"\u{c}"}.get(m[2], m[0]),
-        plain,
-    )
+    escaped = re.sub(r'["\\]', r"\\\g<0>", text).replace("\r", "").replace("\n", r"\n")
+    return f'"{escaped}"'
 
 
 def array(texts: Sequence[str]) -> str:
@@ -92,7 +87,8 @@ class _Writer:
             return f"({''.join(f'[{self.text(cell)}], ' for cell in cells).rstrip()})"
 
         rows = "".join(f"  {row(cells)},\n" for cells in (table.header, *table.rows))
-        call = f"ruled(({', '.join(table.alignments)},), numeric: {str(bool(table.label)).lower()},\n{rows})"
+        alignments, numeric = ", ".join(table.alignments), str(bool(table.label)).lower()
+        call = f"ruled(({alignments},), numeric: {numeric},\n{rows})"
         return self._numbered(call, "table", table)
 
     def _numbered(self, call: str, kind: str, block: d.Table | d.Figure) -> str:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC
 
 from domain.changes import listing, plan_changes
 from domain.claims import Claim
@@ -18,6 +19,7 @@ from domain.manuscript.document import (
     paragraph,
     say,
     sentence,
+    term,
 )
 from domain.manuscript.numbers import as_given
 from domain.manuscript.results import Results
@@ -81,65 +83,51 @@ def deviations(results: Results) -> tuple[Block, ...]:
 
 def _contract(results: Results, contract: Contract) -> Disclosure:
     project, version = results.project, contract.version
-    approver = "policy" if contract.approved_by == "policy" else "the PI"
-    jobs = [project.jobs[id] for id in contract.jobs]
-    when = f"{contract.approved_at:%Y-%m-%d at %H:%M} UTC"
-    if version == 1:
-        told = [
-            say(
-                "Approved by {} on {}, before any of its {}.",
-                approver,
-                when,
-                count(len(jobs), "run"),
-            )
-        ]
-        told.append(
-            say("The note on its approval: {}", _quoted(contract.reason)) if contract.reason else ()
-        )
-    else:
-        before = project.contracts[version - 2]
-        reused = sum((job.spec.contract or 0) < version and bool(job.values) for job in jobs)
-        told = [
-            say("An amendment of contract {}, approved by {} on {}.", version - 1, approver, when),
-            (" ".join(plan_changes(before.plan, contract.plan)) or "The plan is the same.",),
-            say("The reason given: {}", _quoted(contract.reason))
-            if contract.reason
-            else say("No reason was given."),
-            say(
-                "Of its {}, {} reused from earlier contracts.",
-                count(len(jobs), "run"),
-                f"{reused:,} {'was' if reused == 1 else 'were'}" if reused else "none was",
-            ),
-        ]
-    details: tuple[Block, ...] = ()
+    told, details = list(_approval(project, contract)), tuple[Block, ...]()
     if contract.void:
-        finished = sum(bool(j.values) and (j.spec.contract or 0) <= version for j in jobs)
-        told.append(say("The PI voided it: {}", _quoted(contract.void)))
-        told.append(
+        jobs = (project.jobs[id] for id in contract.jobs)
+        finished = sum(bool(job.values) and (job.spec.contract or 0) <= version for job in jobs)
+        told += [
             say(
-                "{} of its runs had finished. It supports no claim and is outside the correction for multiple tests.",
-                f"{finished:,}",
-            )
-        )
+                "The PI voided it, with {} finished: {}",
+                count(finished, "run"),
+                _quoted(contract.void),
+            ),
+            say("It supports no claim, and is outside the correction for multiple tests."),
+        ]
     elif contract is not results.contract:
-        if superseded := [c for c in results.analysis.claims if c.contract == version]:
+        if superseded := [claim for claim in results.analysis.claims if claim.contract == version]:
             label = f"contract{version}.superseded"
-            subject = say("Comparisons of contract {} that were superseded", version)
+            subject = say("The superseded comparisons of contract {}", version)
             details = (effects_table(results, superseded, _place, subject, label),)
-            told.append(
-                say(
-                    "Contract {} superseded {} of its comparisons. Table\u00a0{} gives their results, and the confirmatory ones stay in the correction for multiple tests.",
-                    version + 1,
-                    len(superseded),
-                    Pointer(label),
-                )
-            )
             cautions = dict.fromkeys(w for c in superseded if c.confirmatory for w in c.warnings)
-            told.append((" ".join(map(sentence, cautions)),) if cautions else ())
+            told += [
+                say("An amendment superseded {} of its comparisons", len(superseded)),
+                say("(Table\u00a0{}).", Pointer(label)),
+                say("Those that were confirmatory stay in the correction for multiple tests."),
+                *((sentence(caution),) for caution in cautions),
+            ]
         else:
             told.append(say("All its comparisons were carried over unchanged."))
-    departure = len(project.contracts) > 1
-    return Disclosure(f"Contract {version}", joined(told), departure, details)
+    return Disclosure(f"Contract {version}", joined(told), len(project.contracts) > 1, details)
+
+
+def _approval(project: Project, contract: Contract) -> Iterator[Text]:
+    version, runs = contract.version, count(len(contract.jobs), "run")
+    approver = "policy" if contract.approved_by == "policy" else "the PI"
+    by = f"by {approver} on {contract.approved_at.astimezone(UTC):%Y-%m-%d at %H:%M} UTC"
+    if version == 1:
+        yield say("The first plan, for {}, was approved {}, before any began.", runs, by)
+        if contract.reason:
+            yield say("The note on its approval: {}", _quoted(contract.reason))
+        return
+    yield say("An amendment of contract {}, approved {}.", version - 1, by)
+    changes = plan_changes(project.contracts[version - 2].plan, contract.plan)
+    yield (" ".join(changes) or "The plan is the same.",)
+    reason = contract.reason
+    yield say("The reason given: {}", _quoted(reason)) if reason else say("No reason was given.")
+    reused = sum((project.jobs[id].spec.contract or 0) < version for id in contract.jobs)
+    yield say("Of its {}, {} reused.", runs, count(reused, "was", "were") if reused else "none was")
 
 
 def _dropped_seeds(project: Project) -> Iterator[Disclosure]:
@@ -152,7 +140,7 @@ def _dropped_seeds(project: Project) -> Iterator[Disclosure]:
         told = [
             say(
                 "The run of {}{} {}, and the PI went on without it: {}",
-                job.spec.arm,
+                term(job.spec.arm),
                 _bracketed(job.spec.experiment if several else "", job.spec.condition),
                 "failed" if job.status == "failed" else "was cancelled",
                 _quoted(job.dropped),

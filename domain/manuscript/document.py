@@ -1,4 +1,4 @@
-"""The one model that the PDF and the LaTeX are rendered from. A `str` in it is always plain text."""
+"""The one model that the PDF and the LaTeX are rendered from. A `str` in it is plain text."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ class Pointer:
 
 @dataclass(frozen=True)
 class Mark:
-    """A raised sign that takes no room, so that a column of numbers stays in line."""
+    """A raised sign. An empty one takes the same room, so that a column stays in line."""
 
     sign: str
 
@@ -182,6 +182,11 @@ def paragraph(*sentences: Text) -> Paragraph:
 
 def bullets(texts: Iterable[Text]) -> Items:
     return Items(tuple((Paragraph(text),) for text in texts))
+
+
+def term(name: str) -> Styled:
+    """The name of an arm, set apart from the sentence around it."""
+    return Styled("emphasis", (name,))
 
 
 def sentence(text: str) -> str:

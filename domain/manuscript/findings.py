@@ -20,6 +20,7 @@ from domain.manuscript.document import (
     paragraph,
     say,
     sentence,
+    term,
 )
 from domain.manuscript.numbers import as_given
 from domain.manuscript.results import Results
@@ -27,6 +28,7 @@ from domain.manuscript.tables import condition_name, effects_tables, level, mean
 from domain.plans import Design
 
 _TOLD_ONE_BY_ONE = 3
+_IN_ABSTRACT = 4
 _MOST_NAMED = 6
 _OUTCOMES = {
     "supported": "better",
@@ -34,6 +36,13 @@ _OUTCOMES = {
     "equivalent": "equivalent",
     "inconclusive": "inconclusive",
     "exploratory": "exploratory",
+}
+_TALLIES = {
+    "supported": ("showed an improvement",) * 2,
+    "contradicted": ("showed a worse result",) * 2,
+    "equivalent": ("showed equivalence",) * 2,
+    "inconclusive": ("was inconclusive", "were inconclusive"),
+    "exploratory": ("was exploratory", "were exploratory"),
 }
 
 
@@ -47,7 +56,8 @@ def abstract(results: Results) -> Paragraph:
     else:
         scale = f"{len(results.designs)} experiments with paired seeds ({runs})"
     amendments = len(project.contracts) - 1
-    plan = f"approved in advance and amended {'once' if amendments == 1 else f'{amendments} times'}"
+    times = {1: "once", 2: "twice"}.get(amendments, f"{amendments} times")
+    plan = f"approved in advance and amended {times}"
     told = [
         (sentence(project.study.brief.problem),),
         say("We tested the hypothesis “{}”", sentence(results.contract.plan.hypothesis)),
@@ -61,6 +71,8 @@ def abstract(results: Results) -> Paragraph:
         told += [_finding(results, claim, named=not results.only_experiment) for claim in claims]
     else:
         told.append(_tally(claims))
+        if results.only_experiment and len(design.compare) * len(design.metrics) <= _IN_ABSTRACT:
+            told += _by_arm(design, claims)
     if dropped := sum(bool(project.jobs[id].dropped) for id in results.contract.jobs):
         told.append(say("{} left out.", count(dropped, "run was", "runs were")))
     return paragraph(*told)
@@ -87,46 +99,31 @@ def results_section(results: Results, charts: Sequence[Chart], narrate: bool) ->
             yield paragraph(*(_finding(results, claim, means=True) for claim in claims), *guide)
         else:
             yield paragraph(_tally(claims), *guide)
-            yield bullets(_by_arm(design, claims))
+            pairs = list(_by_arm(design, claims))
+            yield bullets(pairs) if len(pairs) > 1 else paragraph(*pairs)
         yield from _cautions(claims)
-        yield from (*means, *effects, *figures)
+        yield from (*means, *effects)
+        yield from figures
 
 
 def _finding(results: Results, claim: Claim, named: bool = False, means: bool = False) -> Text:
     def side(arm: str) -> Text:
         summary = results.summary(claim.experiment, claim.condition, arm, claim.metric)
-        return say("{}{} for {}", results.of(summary, "mean"), unit, arm)
+        return say("{}{} for {}", results.of(summary, "mean"), unit, term(arm))
 
     unit = claim.unit if claim.unit in ("", "%") else f" {claim.unit}"
-    place = ", ".join(
-        filter(None, [f"experiment {claim.experiment}" if named else "", claim.condition])
-    )
-    opening = f"With {place}, the" if place else "The"
+    opening = f"With {claim.condition}, " if claim.condition else ""
+    if named:
+        opening = f"In experiment {claim.experiment}, {opening[:1].lower()}{opening[1:]}"
+    opening += "the" if opening else "The"
+    arms = say("{} minus {}", term(claim.arm), term(claim.against))
+    lead = say("{} difference in {} ({})", opening, claim.metric, arms)
     if claim.effect is None:
-        return say(
-            "{} difference in {} between {} and {} could not be estimated ({}).",
-            opening,
-            claim.metric,
-            claim.arm,
-            claim.against,
-            results.of(claim, "verdict"),
-        )
+        return say("{} could not be estimated. {}", lead, _reading(results, claim))
+    lead = say("{} was", lead)
     if means:
-        effect = say(
-            "{} mean {} was {} and {}, a paired difference of",
-            opening,
-            claim.metric,
-            side(claim.arm),
-            side(claim.against),
-        )
-    else:
-        effect = say(
-            "{} difference in {} between {} and {} was",
-            opening,
-            claim.metric,
-            claim.arm,
-            claim.against,
-        )
+        sides = say("{} and {}", side(claim.arm), side(claim.against))
+        lead = say("{} mean {} was {}, a paired difference of", opening, claim.metric, sides)
     details = []
     if claim.ci_low is not None and claim.ci_high is not None:
         ends = results.of(claim, "ci_low"), results.of(claim, "ci_high")
@@ -137,54 +134,35 @@ def _finding(results: Results, claim: Claim, named: bool = False, means: bool = 
     elif claim.p is not None:
         details.append(say("unadjusted *p*\u00a0=\u00a0{}", results.of(claim, "p")))
     bracket = say(" ({})", joined(details, "; ")) if details else ()
-    return say(
-        "{} {}{}{}. {}",
-        effect,
-        results.of(claim, "effect"),
-        unit,
-        bracket,
-        _reading(results, claim),
-    )
+    effect = say("{}{}{}", results.of(claim, "effect"), unit, bracket)
+    return say("{} {}. {}", lead, effect, _reading(results, claim))
 
 
 def _reading(results: Results, claim: Claim) -> Text:
-    verdict = results.of(claim, "verdict")
+    verdict, arms = results.of(claim, "verdict"), (term(claim.arm), term(claim.against))
     match claim.verdict:
-        case "supported" | "contradicted":
-            outcome = _OUTCOMES[claim.verdict]
-            return say("The verdict is {}: {} did {}.", verdict, claim.arm, outcome)
+        case "supported":
+            return say("An improvement of {} over {} is {}.", *arms, verdict)
+        case "contradicted":
+            return say("An improvement is {}: {} did worse than {}.", verdict, *arms)
         case "equivalent":
-            p = results.of(claim, "p_equivalence_adjusted")
-            return say(
-                "The arms are {} within the margin of {} (equivalence *p*\u00a0=\u00a0{}).",
-                verdict,
-                as_given(claim.margin or 0),
-                p,
-            )
+            margin = as_given(claim.margin or 0)
+            p = say("*p*\u00a0=\u00a0{}", results.of(claim, "p_equivalence_adjusted"))
+            return say("The arms are {} within ±{} (equivalence test, {}).", verdict, margin, p)
         case "exploratory":
             return say("This comparison is {}, and confirms nothing.", verdict)
     if claim.pairs and all(pair.value == pair.against_value for pair in claim.pairs):
-        return say("The verdict is {}: the arms gave identical results on every seed.", verdict)
-    return say("The verdict is {}: these runs neither show a difference nor rule one out.", verdict)
+        return say("The result is {}: the arms gave identical results on every seed.", verdict)
+    return say("The result is {}: it neither shows a difference nor rules one out.", verdict)
 
 
 def _tally(claims: Sequence[Claim]) -> Text:
     verdicts = Counter[str](claim.verdict for claim in claims)
-    phrases = {
-        "supported": ("showed an improvement",) * 2,
-        "contradicted": ("showed a worse result",) * 2,
-        "equivalent": ("showed equivalence",) * 2,
-        "inconclusive": ("was inconclusive", "were inconclusive"),
-        "exploratory": ("was exploratory", "were exploratory"),
-    }
-    parts = [count(verdicts[v], *words) for v, words in phrases.items() if verdicts[v]]
-    corrected = (
-        ", after correction for multiple tests" if verdicts["exploratory"] < len(claims) else ""
-    )
-    total = count(len(claims), "comparison")
-    return say(
-        "Of {}{}, {}.", total, corrected, f"all {parts[0]}" if len(parts) == 1 else listing(parts)
-    )
+    parts = [count(verdicts[v], *words) for v, words in _TALLIES.items() if verdicts[v]]
+    outcome = f"all {parts[0]}" if len(parts) == 1 else listing(parts)
+    if verdicts["exploratory"] == len(claims):
+        return say("Of the comparisons, {}, and confirm nothing.", outcome)
+    return say("Of {} comparisons, after correction for multiple tests, {}.", len(claims), outcome)
 
 
 def _by_arm(design: Design, claims: Sequence[Claim]) -> Iterator[Text]:
@@ -194,21 +172,20 @@ def _by_arm(design: Design, claims: Sequence[Claim]) -> Iterator[Text]:
     for claim in claims:
         found[claim.arm, claim.against, claim.metric, claim.verdict].append(names[claim.condition])
 
-    def outcome(word: str, conditions: list[str]) -> str:
-        if len(conditions) == len(names):
+    def outcome(word: str, where: list[str]) -> str:
+        if len(where) == len(names):
             return word if len(names) == 1 else f"{word} in every condition"
-        several = len(conditions) > _MOST_NAMED
-        return (
-            f"{word} for {count(len(conditions), 'condition') if several else listing(conditions)}"
-        )
+        if len(names) > _MOST_NAMED:
+            return f"{word} in {count(len(where), 'condition')}"
+        return f"{word} for {listing(where)}"
 
     for arm, against in design.compare:
         told = []
         for metric in design.metrics:
             groups = ((word, found[arm, against, metric.name, v]) for v, word in _OUTCOMES.items())
-            outcomes = "; ".join(outcome(word, where) for word, where in groups if where)
-            told.append(f"On {metric.name}: {outcomes}.")
-        yield say("Arm {} against {}. {}", arm, against, " ".join(told))
+            outcomes = ", ".join(outcome(word, where) for word, where in groups if where)
+            told.append(f"{metric.name} was {outcomes}")
+        yield say("For {} against {}, {}.", term(arm), term(against), "; ".join(told))
 
 
 def _cautions(claims: Sequence[Claim]) -> Iterator[Paragraph]:

@@ -17,7 +17,6 @@ from domain.manuscript.document import (
     joined,
     paragraph,
     say,
-    sentence,
 )
 from domain.manuscript.numbers import as_given
 from domain.manuscript.results import Results, factors
@@ -27,6 +26,11 @@ from domain.study import Metric
 
 _MOST_NAMED = 12
 _FEW_SEEDS = 5
+_RERUNS = {
+    "none": "The plan asks for no rerun before release.",
+    "one": "The plan calls for one seed to be run again before release.",
+    "all": "The plan calls for every run to be repeated before release.",
+}
 
 
 def method(results: Results) -> Iterator[Block]:
@@ -43,7 +47,7 @@ def method(results: Results) -> Iterator[Block]:
         say("Runs are paired by seed, and each comparison is a two-sided paired *t*-test"),
         say("at α\u00a0=\u00a0{}.", alphas),
         say("A sign-flip test, which does not assume normal differences, is given beside it."),
-        say("Holm’s correction covers all {} confirmatory comparisons of the study.", family)
+        say("Holm’s correction covers the study’s {} confirmatory comparisons.", family)
         if family > 1
         else (),
         say("A result is *supported* if it is significant in the better direction,"),
@@ -57,10 +61,11 @@ def method(results: Results) -> Iterator[Block]:
 
 def _design(design: Design) -> Iterator[Block]:
     seeds = listing([str(seed) for seed in design.seeds], _MOST_NAMED)
-    matrix = [
-        f"{key} ({listing(list(dict.fromkeys(c.values[key] for c in design.conditions)), _MOST_NAMED)})"
+    values = {
+        key: list(dict.fromkeys(condition.values[key] for condition in design.conditions))
         for key, _ in factors(design.conditions[0])
-    ]
+    }
+    matrix = [f"{key} ({listing(each, _MOST_NAMED)})" for key, each in values.items()]
     conditions = f" and each value of {listing(matrix)}" if matrix else ""
     metrics = joined(map(_metric, design.metrics), ", ", " and ")
     yield paragraph(
@@ -103,66 +108,52 @@ def _metric(metric: Metric) -> Text:
 
 
 def limitations(results: Results, runs: Sequence[Run]) -> Iterator[Block]:
-    designs, claims = results.designs, results.claims
-    fewest = min(claim.n for claim in claims)
-    networked = any(design.network for design in designs)
-    mounts = list(dict.fromkeys(mount for design in designs for mount in design.mounts))
-    points = [
+    points = list(_limits(results, runs))
+    yield bullets(points) if len(points) > 2 else paragraph(*points)
+
+
+def _limits(results: Results, runs: Sequence[Run]) -> Iterator[Text]:
+    yield say(
         "The intervals describe variation between seeds alone. They say nothing about other data, "
-        "code or settings.",
-        2 <= fewest <= _FEW_SEEDS
-        and f"With {fewest} pairs, the t-test’s assumption of normal differences cannot be checked, "
-        f"and the sign-flip test cannot give a p-value below {as_given(2 ** (1 - fewest))}.",
-        any(claim.verdict == "inconclusive" for claim in claims)
-        and "An inconclusive result is not evidence that there is no effect.",
-        any(results.project.jobs[id].dropped for id in results.contract.jobs)
-        and "Leaving out a run biases the result if its failure was related to its outcome.",
-        any(not run.isolation for run in runs)
-        and "Runs were not isolated from their machine, so they could read files that the plan does "
-        "not pin.",
-        networked and "Runs could reach the network, and what they fetched is not pinned.",
-        bool(mounts) and f"Runs could read {listing(mounts)}, whose content is not pinned.",
-    ]
-    said = [(point,) for point in points if isinstance(point, str)]
-    yield bullets(said) if len(said) > 2 else paragraph(*said)
+        "code or settings."
+    )
+    if 2 <= (fewest := min(claim.n for claim in results.claims)) <= _FEW_SEEDS:
+        yield say(
+            "With {} pairs, the *t*-test’s assumption of normal differences cannot be checked, and "
+            "the sign-flip test cannot give a *p* below {}.",
+            fewest,
+            as_given(2 ** (1 - fewest)),
+        )
+    if any(claim.verdict == "inconclusive" for claim in results.claims):
+        yield say("An inconclusive result is not evidence that there is no effect.")
+    if any(results.project.jobs[id].dropped for id in results.contract.jobs):
+        yield say("Leaving out a run biases the result if its failure was related to its outcome.")
+    if any(not run.isolation for run in runs):
+        yield say("Runs were not isolated, so they could read files that the plan does not pin.")
+    if any(design.network for design in results.designs):
+        yield say("Runs could reach the network, and what they fetched is not pinned.")
+    if mounts := list(dict.fromkeys(m for design in results.designs for m in design.mounts)):
+        yield say("Runs could read {}, whose content is not pinned.", listing(mounts))
 
 
 def reproducibility(results: Results, runs: Sequence[Run]) -> Iterator[Block]:
-    plan = results.contract.plan
-    rerun = {
-        "none": "The plan asks for no rerun before release.",
-        "one": "The plan calls for one seed of every arm to be run again before release.",
-        "all": "The plan calls for every run to be repeated before release.",
-    }[plan.rerun]
+    plan, designs = results.contract.plan, results.designs
     yield paragraph(
-        say(
-            "Every result here is computed from {}, each with a signed manifest that names its code, data, environment and command.",
-            count(len(results.analysis.evidence), "run"),
-        ),
-        say(
-            "Given the study’s bundle, {} checks the signatures and recomputes the results.",
-            Code("scholar verify"),
-        ),
-        (rerun,),
-        say("The bundle holds the outcome.") if plan.rerun != "none" else (),
+        say("Every result here is computed from {},", count(len(results.analysis.evidence), "run")),
+        say("each with a signed manifest that names its code, data, environment and command."),
+        say("Given the study’s bundle, {} checks the signatures", Code("scholar verify")),
+        say("and recomputes the results."),
+        (_RERUNS[plan.rerun],),
     )
-    pins = {pin.path: pin for design in plan.experiments for pin in design.data}
-    editable = {p.path: p for design in plan.experiments for p in design.environment.editable}
-    machines = Counter(_machine(run.hardware) for run in runs)
-    rows: list[tuple[str, Text]] = [
-        ("Plan", _hash(results.contract.digest)),
-        ("Code", _hash(plan.code.sha256)),
-        *(("Data", say("{}, {}", Code(path), _hash(pin.sha256))) for path, pin in pins.items()),
-        *(("Package", say("{}, {}", Code(p), _hash(pin.sha256))) for p, pin in editable.items()),
-        *(
-            ("Environment", (summary,))
-            for summary in dict.fromkeys(d.environment.summary for d in plan.experiments)
-        ),
-        ("Runner", (listing(list(dict.fromkeys(d.runner for d in plan.experiments))),)),
-        *(
-            ("Machine", (name + (f" ({count(n, 'run')})" if len(machines) > 1 else ""),))
-            for name, n in machines.items()
-        ),
+    pins = {pin.path: ("Data", pin) for design in designs for pin in design.data}
+    pins |= {pin.path: ("Package", pin) for d in designs for pin in d.environment.editable}
+    rows = [("Plan", _hash(results.contract.digest)), ("Code", _hash(plan.code.sha256))]
+    rows += [(kind, say("{}, {}", Code(p.path), _hash(p.sha256))) for kind, p in pins.values()]
+    rows += [("Environment", (e,)) for e in dict.fromkeys(d.environment.summary for d in designs)]
+    rows += [("Runner", (runner,)) for runner in dict.fromkeys(d.runner for d in designs)]
+    rows += [
+        ("Machine", (f"{name} ({count(number, 'run')})",))
+        for name, number in Counter(_machine(run.hardware) for run in runs).items()
     ]
     if runs:
         rows.append(("Run time", (f"{_duration(sum(run.seconds for run in runs))} in all",)))
@@ -170,22 +161,12 @@ def reproducibility(results: Results, runs: Sequence[Run]) -> Iterator[Block]:
 
 
 def use_of_ai(sections: Sequence[str]) -> Block:
+    prose = f", the code and some prose ({listing(sections)})" if sections else " and the code"
+    supplied = f"the question, the hypothesis{prose}"
     return paragraph(
         say("The study’s record shows no use of a language model."),
-        say(
-            "A program computed the results and verdicts, and assembled this report from the record."
-        ),
-        (
-            sentence(
-                "The authors supplied the question, the hypothesis, the code"
-                + (
-                    f" and their own prose ({listing(sections)})"
-                    if sections
-                    else " and any references"
-                )
-            ),
-        ),
-        say("The record does not show how those were written."),
+        say("A program computed the results and verdicts, and assembled this report."),
+        say("The authors supplied {}; the record does not show how those were written.", supplied),
     )
 
 

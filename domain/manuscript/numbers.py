@@ -42,17 +42,17 @@ def needs_exponent(largest: float, place: int) -> bool:
     return abs(largest) >= 1e7 or (place < -6 and abs(largest) < 1e-3) or place < -_MOST_DIGITS
 
 
-def probability(p: float | None, alpha: float) -> str:
-    """Two digits, or as many more as it takes to show which side of alpha it is on."""
+def probability(p: float | None, alpha: float, least: int = 2) -> str:
+    """So many digits, or as many more as it takes to show which side of alpha it is on."""
     if p is None:
         return MISSING
     if not p:
         return "0"
-    for digits in range(2, 18):
+    for digits in range(least, 18):
         text = _with_exponent(p, digits) if p < 1e-4 else f"{p:#.{digits}g}"
         if (float(text) < alpha) == (p < alpha):
             break
-    return re.sub(r"e-0", "e-", text)
+    return text
 
 
 def as_given(value: float) -> str:

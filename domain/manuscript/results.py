@@ -102,7 +102,9 @@ class Results:
         for statistic in _PROBABILITIES:
             if claim.margin or "equivalence" not in statistic:
                 p = getattr(claim, statistic)
-                self._add(claim, statistic, p, numbers.probability(p, claim.alpha))
+                # The sign-flip test gives fractions such as 0.0625, which two digits would blur.
+                digits = 3 if statistic == "p_exact" else 2
+                self._add(claim, statistic, p, numbers.probability(p, claim.alpha, digits))
         self._add(claim, "pairs", claim.n, str(claim.n))
         self._add(claim, "verdict", claim.verdict, claim.verdict)
 

@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from typing import TypeVar
 
 from domain.claims import Claim
-from domain.manuscript.document import Alignment, Group, Mark, Table, Text, joined, say
+from domain.manuscript.document import Alignment, Group, Mark, Table, Text, find, joined, say, term
 from domain.manuscript.numbers import as_given
 from domain.manuscript.results import Results
 from domain.plans import Condition, Design
@@ -16,10 +16,10 @@ from domain.study import Metric
 from domain.values import digest, slug
 
 T = TypeVar("T")
-SIGNS = {"supported": "△", "contradicted": "▽", "equivalent": "≈", "exploratory": "†"}
+_SIGNS = {"supported": "△", "contradicted": "▽", "equivalent": "≈", "exploratory": "†"}
 _MEANINGS = {
-    "supported": "better",
-    "contradicted": "worse",
+    "supported": "significantly better",
+    "contradicted": "significantly worse",
     "equivalent": "equivalent",
     "exploratory": "exploratory, so not judged",
 }
@@ -67,64 +67,58 @@ def interval(results: Results, claim: Claim) -> Text:
 
 def means_tables(results: Results, design: Design) -> Iterator[Table]:
     """Arms by condition for each metric or, with no matrix, arms by metric."""
-    arms = [arm.name for arm in design.arms]
+    arms, conditions = [arm.name for arm in design.arms], design.conditions
     [(against, _)] = Counter(other for _, other in design.compare).most_common(1)
     verdicts = {
         (c.condition, c.arm, c.metric): c.verdict
         for c in results.claims
         if (c.experiment, c.against) == (design.name, against)
     }
+
     sizes = sorted({a.n for a in results.analysis.arms if a.experiment == design.name})
     seeds = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else str(sizes[0])
 
     def cell(condition: Condition, arm: str, metric: Metric) -> Text:
         summary = results.summary(design.name, condition.label, arm, metric.name)
-        sign = SIGNS.get(verdicts.get((condition.label, arm, metric.name), ""))
-        text = say("{}\u00a0±\u00a0{}", results.of(summary, "mean"), results.of(summary, "sd"))
-        return (*text, Mark(sign)) if sign else text
+        mark = Mark(_SIGNS.get(verdicts.get((condition.label, arm, metric.name), ""), ""))
+        mean, sd = results.of(summary, "mean"), results.of(summary, "sd")
+        return (mean, "\u00a0±\u00a0", sd, mark)
 
-    def tables(
-        subject: Text, name: str, corner: str, across: list[str], rows: list[tuple[str, list[Text]]]
-    ) -> Iterator[Table]:
-        for part, columns in enumerate(portions(range(len(across)), _MOST_COLUMNS), start=1):
-            body = tuple(((label,), *(cells[i] for i in columns)) for label, cells in rows)
-            used = {x.sign for row in body for text in row for x in text if isinstance(x, Mark)}
-            key = joined(
-                (say("{} {}", s, _MEANINGS[v]) for v, s in SIGNS.items() if s in used), "; "
-            )
-            caption = [
-                say(
-                    "{}{}: mean ± standard deviation over {} seeds.",
-                    _of(results, design),
-                    subject,
-                    seeds,
-                ),
-                key and say("Against {}, by the paired test: {}.", against, key),
-            ]
+    def tables(subject: str, name: str, grid: Sequence[Sequence[Text]]) -> Iterator[Table]:
+        """The grid's first row and column hold names. A wide one is cut into several."""
+        opening = f"{_of(results, design)}Mean ± standard deviation {subject}."
+        for part, columns in enumerate(portions(range(1, len(grid[0])), _MOST_COLUMNS), start=1):
+            header, *rows = (tuple(row[i] for i in (0, *columns)) for row in grid)
+            used = {mark.sign for mark in find(Mark, rows)}
+            key = "; ".join(f"{s}\u00a0{_MEANINGS[v]}" for v, s in _SIGNS.items() if s in used)
+            marks = say("Against {}: {}.", term(against), key)
             yield Table(
-                alignments=_alignments(1, len(columns)),
-                header=((corner,), *((across[i],) for i in columns)),
-                rows=body,
-                caption=joined(caption),
-                label=f"{name}.means" + (f"{part}" if part > 1 else ""),
+                alignments=_alignments(len(columns)),
+                header=(header[0], *((*text, Mark("")) for text in header[1:])),
+                rows=tuple(rows),
+                caption=joined([(opening,), marks if key else ()]),
+                label=f"{name}.means{part if part > 1 else ''}",
             )
 
-    if not design.conditions[0].label:
-        rows = [(arm, [cell(design.conditions[0], arm, m) for m in design.metrics]) for arm in arms]
+    grid: list[Sequence[Text]]
+    if not conditions[0].label:
         across = [f"{metric_name(m)}\u00a0{'↑↓'[m.better == 'lower']}" for m in design.metrics]
-        subject = say("Results by arm ({} is better)", _directions(design.metrics))
-        yield from tables(subject, file_name(design.name), "Arm", across, rows)
+        grid = [[(name,) for name in ("Arm", *across)]]
+        grid += [[(arm,), *(cell(conditions[0], arm, m) for m in design.metrics)] for arm in arms]
+        ways = {metric.better: "↑↓"[metric.better == "lower"] for metric in design.metrics}
+        key = "; ".join(f"{arrow}\u00a0{way} is better" for way, arrow in ways.items())
+        yield from tables(f"over {seeds} seeds ({key})", file_name(design.name), grid)
         return
-    names = [condition_name(condition) for condition in design.conditions]
     for metric in design.metrics:
-        subject = say("Results for {}, where {} is better", metric_name(metric), metric.better)
-        name = file_name(design.name, metric.name)
-        grid = [[cell(condition, arm, metric) for condition in design.conditions] for arm in arms]
-        if len(names) > max(len(arms), _MOST_COLUMNS):
-            rows = [(label, [row[i] for row in grid]) for i, label in enumerate(names)]
-            yield from tables(subject, name, "Condition", arms, rows)
-        else:
-            yield from tables(subject, name, "Arm", names, list(zip(arms, grid, strict=True)))
+        turned = len(conditions) > max(len(arms), _MOST_COLUMNS)
+        grid = [[("Condition" if turned else "Arm",), *((condition_name(c),) for c in conditions)]]
+        grid += [[(arm,), *(cell(c, arm, metric) for c in conditions)] for arm in arms]
+        unit = metric.unit and f"{metric.unit}; "
+        yield from tables(
+            f"of {metric.name} over {seeds} seeds ({unit}{metric.better} is better)",
+            file_name(design.name, metric.name),
+            list(zip(*grid, strict=True)) if turned else grid,
+        )
 
 
 def effects_tables(results: Results, design: Design) -> Iterator[Table]:
@@ -162,6 +156,9 @@ def effects_table(
     """One row for each claim. Neighbours with the same `group` stand under that title."""
     others, alphas = {c.against for c in claims}, {c.alpha for c in claims}
     statistics = {"p": say("*p*"), "p_adjusted": say("Holm *p*"), "p_exact": say("Sign-flip *p*")}
+    corrected = results.analysis.family > 1 and any(c.confirmatory for c in claims)
+    if not corrected:
+        del statistics["p_adjusted"]
     rows: list[tuple[Text, ...] | Group] = []
     for title, members in groupby(claims, group):
         rows += [Group((title,))] if title else []
@@ -177,13 +174,13 @@ def effects_table(
             for c in members
         ]
     ci = f"{level(*alphas)} CI" if len(alphas) == 1 else "CI"
-    minus = f"the arm minus {min(others)}" if len(others) == 1 else "the first arm minus the second"
-    notes = [
-        say("{}. The effect is {}, averaged over *n* seeds.", subject, minus),
-        say("The interval and *p* are not adjusted; the verdict rests on Holm’s *p*."),
-    ]
+    minus = say("each arm minus {}", term(min(others)))
+    minus = minus if len(others) == 1 else say("the first arm minus the second")
+    notes = [say("{}. The effect is {}, averaged over *n* seeds.", subject, minus)]
+    if corrected:
+        notes.append(say("Verdicts rest on Holm’s *p*; the interval is not adjusted."))
     return Table(
-        alignments=(*_alignments(1, 6), "left"),
+        alignments=(*_alignments(3 + len(statistics)), "left"),
         header=(("Arm",), say("*n*"), ("Effect",), (ci,), *statistics.values(), ("Verdict",)),
         rows=tuple(rows),
         caption=joined(notes),
@@ -191,15 +188,9 @@ def effects_table(
     )
 
 
-def _alignments(words: int, numbers: int) -> tuple[Alignment, ...]:
-    left: Alignment = "left"
+def _alignments(numbers: int) -> tuple[Alignment, ...]:
     right: Alignment = "right"
-    return (*[left] * words, *[right] * numbers)
-
-
-def _directions(metrics: Sequence[Metric]) -> str:
-    ways = {metric.better for metric in metrics}
-    return ways.pop() if len(ways) == 1 else "the arrow’s direction"
+    return ("left", *[right] * numbers)
 
 
 def _of(results: Results, design: Design) -> str:

@@ -24,6 +24,7 @@ from domain.literature import Author, Corpus, Reference
 from domain.runs import Hardware, Manifest, Run
 from domain.signatures import sign
 from domain.study import ManuscriptFiles
+from domain.submissions import fixture_hash
 from outbox.blobs import Blobs
 from tests.domain.stories import Story, submission
 
@@ -78,7 +79,10 @@ class Paper(Story):
             corpus=self.blobs.put_value(Corpus(references=works)),
             writing=self.pin(**manuscript or {})[0],
         )
-        self.submit(pinned, approve=True, amend=bool(self.project.contracts), reason=reason)
+        fixture, amend = fixture_hash(pinned.plan), bool(self.project.contracts)
+        self.submit(
+            pinned, approve=pinned.mode != "full-auto", amend=amend, reason=reason, fixture=fixture
+        )
         while self.action.step in ("survey", "preflight"):
             self.finish_step()
         return self

@@ -1,0 +1,91 @@
+"""The PI's own LaTeX as the manuscript, built with a fresh export of the results."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import PurePosixPath
+
+from activities.manuscript.includes import Include, includes
+from activities.manuscript.latexmk import Built, build_latex
+from activities.manuscript.settings import ManuscriptSettings
+from activities.manuscript.sources import TEX_SOURCES
+from domain.changes import listing
+from domain.errors import Code, ScholarError
+from domain.manuscript.ledger import PDF_FILE, RESULTS_FILE, SOURCE_FOLDER, Ledger
+from domain.manuscript.results import Results
+from domain.validation import nearest
+
+Files = Mapping[str, bytes]
+_MOST_NAMED = 10
+
+
+def build_own_paper(
+    results: Results, exported: Files, own: Files, main: str, settings: ManuscriptSettings
+) -> tuple[dict[str, bytes], Ledger, list[str]]:
+    """The manuscript's files, what its PDF holds, and warnings."""
+    folders = _export_folders(own, main, exported)
+    given = {posixpath.join(f, path): exported[path] for f in folders for path in exported}
+    given |= own
+    try:
+        built = build_latex(given, main, int(results.contract.approved_at.timestamp()), settings)
+    except ScholarError as error:
+        if unknown := re.search(r"There is no result (.+?)\.(?: It stopped|$)", error.message):
+            key = nearest(unknown[1], list(results.printed))
+            fault = f"{error.message[: unknown.end(1)]}. The nearest is \\result{{{key}}}."
+            raise ScholarError(Code.INVALID_MANUSCRIPT, fault) from None
+        raise
+    ledger = Ledger(
+        source="latex",
+        numbers={
+            key: results.printed.get(key, "?") for key in _logged(built, "^scholar result: (.+)")
+        },
+        citations=built.cited,
+        disclosures=tuple(_logged(built, "^scholar disclosure: (.+)")),
+    )
+    sources = {f"{SOURCE_FOLDER}/{path}": given[path] for path in _used(given, built)}
+    return (
+        {**exported, **sources, PDF_FILE: built.pdf},
+        ledger,
+        list(_warnings(main, built, ledger)),
+    )
+
+
+def _export_folders(own: Files, main: str, exported: Files) -> set[str]:
+    """Where the paper expects an export: beside it, and wherever it names an exported file."""
+    base = posixpath.dirname(main)
+    folders = {base}
+    for include in _includes(own):
+        names = [include.name + suffix for suffix in include.suffixes] or [include.name]
+        for name in (posixpath.normpath(posixpath.join("/", base, name)) for name in names):
+            ends = (f"/{end}" for end in (*exported, "figures") if name.endswith(f"/{end}"))
+            folders.update(name.removesuffix(end)[1:] for end in ends if name[1:] not in own)
+    return folders
+
+
+def _used(given: Files, built: Built) -> Iterator[str]:
+    """What went into the PDF. Drafts and notes that lie beside the paper are not published."""
+    yield from built.read
+    # BibTeX's reading is in no log of LaTeX's.
+    named = {posixpath.basename(each.name) for each in _includes({p: given[p] for p in built.read})}
+    for path in map(PurePosixPath, given):
+        if path.suffix in (".bib", ".bst") and named & {path.name, path.stem}:
+            yield str(path)
+
+
+def _includes(files: Files) -> Iterator[Include]:
+    for path, content in files.items():
+        if path.endswith(TEX_SOURCES):
+            yield from includes(content.decode("utf-8", "replace"))
+
+
+def _warnings(main: str, built: Built, ledger: Ledger) -> Iterator[str]:
+    if not ledger.numbers:
+        yield f"{main} uses no \\result from {RESULTS_FILE}, so none of its numbers is checked."
+    if missing := _logged(built, "^Missing character: There is no (.+?) in font"):
+        yield f"{main} uses characters that its fonts lack: {listing(missing, _MOST_NAMED)}."
+    if dangling := _logged(built, r"Reference `(.+?)' on page \S+ undefined"):
+        yield f"{main} refers to labels that it lacks: {listing(dangling, _MOST_NAMED)}."
+
+
+def _logged(built: Built, pattern: str) -> list[str]:
+    return list(dict.fromkeys(re.findall(pattern, built.log, re.MULTILINE)))
