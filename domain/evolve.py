@@ -104,10 +104,13 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
         case e.JobDropped():
             return _with_jobs(p, p.jobs[event.job].but(dropped=event.reason))
         case e.BaselineChecked():
-            return replace(p, baseline=BaselineCheck(misses=event.misses))
+            known = p.accepted_baseline and p.accepted_baseline.misses == event.misses
+            checked = p.accepted_baseline if known else BaselineCheck(misses=event.misses)
+            return replace(p, baseline=checked)
         case e.BaselineAccepted():
             assert p.baseline is not None
-            return replace(p, baseline=p.baseline.but(accepted=event.reason))
+            accepted = p.baseline.but(accepted=event.reason)
+            return replace(p, baseline=accepted, accepted_baseline=accepted)
 
         case e.EvidenceAnalysed():
             return replace(p, analysis=event.analysis)

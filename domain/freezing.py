@@ -34,7 +34,7 @@ def lay_out(p: Project, plan: Plan) -> Layout:
                     spec = _spec(p, plan, design, condition.label, arm.name, seed)
                     reusable = (j for j in done[spec.inputs] if _measured(p, j, design.metrics))
                     earlier = next(reusable, None) or p.jobs.get(spec.id)
-                    if earlier is None or earlier.status not in ("succeeded", "running"):
+                    if earlier is None or not _stands(p, earlier, design):
                         to_run.append(spec)
                     ids.append(earlier.spec.id if earlier else spec.id)
                 cells[design.name, condition.label, arm.name] = Cell(
@@ -66,6 +66,15 @@ def _spec(p: Project, plan: Plan, design: Design, condition: str, arm: str, seed
         seed=seed,
         inputs=inputs,
     )
+
+
+def _stands(p: Project, job: Job, design: Design) -> bool:
+    """Whether a job needs no new start. One that was dropped gets it if its limits have changed."""
+    if job.dropped:
+        then = p.origin(job.spec)[0].design(job.spec.experiment)
+        limits = ("timeout", "memory", "shared_memory")
+        return all(getattr(then, limit) == getattr(design, limit) for limit in limits)
+    return job.status in ("succeeded", "running")
 
 
 def _measured(p: Project, job: Job, metrics: tuple[Metric, ...]) -> bool:

@@ -65,6 +65,8 @@ class Project:
     success_seconds: float = 0
 
     baseline: BaselineCheck | None = None
+    accepted_baseline: BaselineCheck | None = None
+    """Kept across amendments, so that the PI is not asked about the same miss again."""
     analysis: Analysis | None = None
     manuscript: Manuscript | None = None
     manuscript_prose: str | None = None

@@ -1,6 +1,7 @@
 """Turns a file that a person wrote into a model, or into a message that names the key."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar, get_args, get_origin
@@ -22,6 +23,15 @@ _EXPECTED = {
     "too_short": "is empty",
     "string_too_short": "is empty",
 }
+# What a line that does not parse may hold, and what to do about it.
+_TOML_ADVICE = {
+    r"\r": "Its lines end in a bare carriage return. Save it with LF or CRLF line endings.",
+    r"^```": "Remove the lines of backticks, which belong to Markdown.",
+    r"[“”‘’]": 'That line has curly quotes, and TOML needs straight ones (").',
+    r"[^\S \t]|[\u200b\ufeff]": "That line has an unusual space. Type it again with plain ones.",
+    r"\\": r"Put text with backslashes in single quotes: 'loss=(\S+)'.",
+    r"=\s*[^\s\"'\[{]": "Put text in quotes, and write true and false in lower case.",
+}
 
 
 def decode(content: bytes, source: str, code: Code) -> str:
@@ -36,15 +46,14 @@ def decode(content: bytes, source: str, code: Code) -> str:
 
 
 def parse_toml(content: bytes, source: str, code: Code) -> dict[str, Any]:
+    text = decode(content, source, code)
     try:
-        return tomllib.loads(decode(content, source, code))
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        advice = ""
-        if "\\" in str(error) or "hex value" in str(error):
-            advice = " Put text with backslashes in single quotes: 'loss=(\\S+)'."
-        elif any(quote.encode() in content for quote in "“”‘’"):
-            advice = ' The file has curly quotes; TOML needs straight ones (").'
-        raise ScholarError(code, f"{source} is not valid TOML: {error}.{advice}") from None
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1].removesuffix("\r") if number else ""
+        advice = next((said for sign, said in _TOML_ADVICE.items() if re.search(sign, line)), "")
+        raise ScholarError(code, f"{source} is not valid TOML: {error}. {advice}".strip()) from None
 
 
 def validate(model: type[M], data: object, source: str, code: Code) -> M:

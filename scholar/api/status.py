@@ -50,6 +50,8 @@ class Status(Value):
     """The version in force."""
     error: Failure | None
     """Why the project is parked."""
+    warnings: tuple[str, ...]
+    """About the manuscript, such as a character that no font covers."""
     analysed: bool
     artifacts: dict[str, Blob]
     """`pdf` and `bundle`, once they exist."""
@@ -96,6 +98,7 @@ def status_of(call: Call, id: str) -> Status:
         spend=Spend(job_hours=p.spent_seconds / 3600, job_hours_limit=p.job_hours),
         contract=p.contract.version if p.contract else None,
         error=error,
+        warnings=p.manuscript.warnings if p.manuscript and p.is_written else (),
         analysed=p.analysis is not None,
         artifacts=artifacts,
     )

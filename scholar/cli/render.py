@@ -33,6 +33,7 @@ def status(status: Document) -> str:
     rows.append(("Parked" if error else "Now", action["reason"]))
     if error and error["job"]:
         rows.append(("Log", f"scholar logs {status['id']} {error['job']}"))
+    rows += [("Warning", warning) for warning in status["warnings"]]
     rows += [("Read", f"scholar gate show {gate['id']}") for gate in status["gates"]]
     rows += [("Next", action["command"]), ("PDF", status.get("pdf"))]
     rows += [("Bundle", status.get("bundle")), ("Temporal", status["temporal_url"])]

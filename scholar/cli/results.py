@@ -60,6 +60,8 @@ def export(
     import io
     import zipfile
 
+    from domain.manuscript.ledger import is_exported
+
     api = Api()
     id = api.project(project)
     folder = (out or ((not project and study_folder(None)) or Path()) / "export").absolute()
@@ -67,6 +69,13 @@ def export(
         raise ScholarError(Code.FILE_EXISTS, f"{folder} is a file. Name a folder with `--out`.")
     with api.open("GET", ("projects", id, "export"), {}) as response:
         archive = zipfile.ZipFile(io.BytesIO(response.read()))
+    for name in archive.namelist():
+        if (path := folder / name).exists() and not is_exported(path.read_bytes()):
+            raise ScholarError(
+                Code.FILE_EXISTS,
+                f"{path} is not from an earlier export, so nothing was written. Move it, or name "
+                "another folder with `--out`.",
+            )
     # Only a folder that is ours is marked, or the mark would hide a person's code from snapshots.
     if not folder.exists() or not any(folder.iterdir()):
         folder.mkdir(parents=True, exist_ok=True)

@@ -98,6 +98,21 @@ def test_a_longer_timeout_reuses_what_finished_and_retries_what_did_not():
     assert story.project.origin(story.project.jobs[slow].spec)[0].experiments[0].timeout == 7200
 
 
+def test_a_dropped_run_and_an_accepted_baseline_outlast_an_amendment():
+    metrics = [{"name": "accuracy", "better": "higher", "expected": 9, "tolerance": 0.1}]
+    story = approved(submission(experiment=experiment(metrics=metrics)))
+    story.start(job := story.startable()[0])
+    story.fail(job)
+    story.do(c.DropJob(job=job, reason="It diverges."))
+    story.work().do(c.AcceptBaseline(reason="Theirs had more data."))
+    arms = ARMS | {"blurred": ["--blur"]}
+
+    assert len(amend(story.work(), metrics=metrics, arms=arms)) == 3
+    p = story.work().project
+    assert (p.jobs[job].dropped, p.baseline.accepted) == ("It diverges.", "Theirs had more data.")
+    assert amend(story, metrics=metrics, arms=arms, timeout="2h") == ["arm baseline, seed 1"]
+
+
 def test_a_metric_that_was_recorded_needs_no_new_run_and_one_that_was_not_does():
     story = approved().work(lambda spec: {"accuracy": spec.seed, "loss": 1.0})
     accuracy = {"name": "accuracy", "better": "higher"}

@@ -194,7 +194,7 @@ def test_ctrl_c_only_detaches_and_a_log_can_be_followed_live(lab):
 
 
 def test_with_too_little_disk_nothing_starts_and_a_retry_goes_on_once_there_is_room(own_lab):
-    lab, study = own_lab, own_lab.study()
+    lab, study = own_lab, own_lab.study("", {"seeds": 2})
     id = lab.submit(study, approve=False)
     lab.decide(id)
     lab.decide(id)
@@ -207,4 +207,4 @@ def test_with_too_little_disk_nothing_starts_and_a_retry_goes_on_once_there_is_r
 
     lab.configure()
     lab.scholar("retry", id)
-    assert lab.settled(id)["state"] == "RELEASE_READY"
+    eventually(lambda: lab.get(f"projects/{id}")["jobs"]["succeeded"] == 4)

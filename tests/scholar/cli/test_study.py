@@ -110,7 +110,12 @@ def test_the_log_and_the_bundle_hold_no_path_of_this_machine(lab, sleep):
 def test_exporting_into_the_study_changes_no_code(lab, sleep):
     exported = lab.json("export", cwd=sleep)
     lab.scholar("bundle", cwd=sleep)
+    lab.scholar("export", "--out", ".", cwd=sleep)
+    (own := lab.root / "results.tex").write_text("My results section.")
 
+    assert "error[FILE_EXISTS]" in lab.refusal("export", sleep.id, "--out", lab.root)
+    assert own.read_text() == "My results section."
+    assert lab.json("export", cwd=sleep) == exported
     assert {"results.tex", "runs.csv"} <= set(exported["files"])
     assert (sleep.folder / "export" / "results.tex").is_file()
     assert "nothing to amend" in lab.scholar("run", sleep, "--amend").stderr
