@@ -42,7 +42,7 @@ def capture_plan(
     for path in in_place:
         _check_place(path, folder, home)
     apart = {folder / STUDY_FILE, home.root, *(naming.locate(str(p)) for p in pinned_apart)}
-    apart.update(in_place, [home.root.resolve()], (Path(os.path.realpath(p)) for p in in_place))
+    apart |= {*in_place, *map(_real, in_place), _real(home.root)}
     code = Snapshot(folder, apart, study.exclude, search_path, settings).take(blobs)
     capture = _Capture(naming, code, search_path, home, blobs, settings)
     designs = tuple(capture.design(name, experiment) for name, experiment in experiments.items())
@@ -52,7 +52,7 @@ def capture_plan(
 def no_part_of_data(site: Site, mounts: Collection[str], home: Home) -> set[Path]:
     """Folders that change while a study runs, so that data which holds them is pinned without."""
     folders = (site.folder, home.root, *(site.sources[m] for m in mounts if m in site.sources))
-    return {Path(os.path.realpath(folder)) for folder in folders}
+    return {_real(str(folder)) for folder in folders}
 
 
 @dataclass
@@ -80,7 +80,7 @@ class _Capture:
     def design(self, name: str, experiment: Experiment) -> Design:
         data = {self.naming.pinned(typed, "data"): typed for typed in experiment.data}
         mounts = tuple(dict.fromkeys(map(self.naming.mounted, experiment.mounts)))
-        given = {Path(os.path.realpath(self.naming.sources[path])) for path in (*data, *mounts)}
+        given = {_real(self.naming.sources[path]) for path in (*data, *mounts)}
         if both := set(map(self.naming.locate, experiment.data)) & set(
             map(self.naming.locate, experiment.mounts)
         ):
@@ -156,6 +156,11 @@ class _Capture:
         return pin
 
 
+def _real(path: str | Path) -> Path:
+    """Unlike `Path.resolve`, this survives a loop of links, which is then reported by name."""
+    return Path(os.path.realpath(path))
+
+
 def _strings(experiment: Experiment) -> Iterator[str]:
     yield from (*experiment.command, *experiment.env.values())
     for words in (*experiment.arms.values(), *experiment.matrix.values()):
@@ -163,7 +168,7 @@ def _strings(experiment: Experiment) -> Iterator[str]:
 
 
 def _check_place(path: Path, folder: Path, home: Home) -> None:
-    real, private = Path(os.path.realpath(path)), home.root.resolve()
+    real, private = _real(path), _real(home.root)
     if real in (folder, Path("/")):
         raise ScholarError(
             Code.INVALID_STUDY,

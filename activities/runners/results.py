@@ -134,8 +134,8 @@ def _walk(output: Path) -> Iterator[tuple[Path, os.stat_result]]:
         path = pending.pop()
         status = path.lstat()
         if stat.S_ISDIR(status.st_mode):
-            if status.st_mode & 0o500 != 0o500:
-                path.chmod(status.st_mode | 0o500)
+            if status.st_mode & 0o700 != 0o700:  # So that it can be listed now and freed later.
+                path.chmod(status.st_mode | 0o700)
             pending += path.iterdir()
         elif path == output:
             raise NotADirectoryError(0, "the output folder was replaced")

@@ -95,6 +95,7 @@ os.chmod("deep/er/model.pt", 0); os.chmod("deep", 0); print("score: 1")
     assert files["link"].link == "…/share"
     assert not bench.blobs.has(files["deep/er/model.pt"].blob)
     assert (bench.attempts[0].folder / "output/deep/er/model.pt").read_text() == "weights"
+    assert (bench.attempts[0].folder / "output/deep").stat().st_mode & 0o700 == 0o700
 
 
 @RUNNERS
