@@ -1,11 +1,8 @@
 """Starts, follows, ends and collects attempts. Any process can take up where another left off."""
 
 import asyncio
-import marshal
 import os
 import shutil
-import subprocess
-import sys
 import time
 import uuid
 from collections.abc import Mapping, Sequence
@@ -24,6 +21,7 @@ from activities.runners.folders import (
     remove_tree,
     start_lock,
 )
+from activities.runners.handover import Supervisors
 from activities.runners.jobs import ATTEMPT_MARK, Attempt, Isolation, command_of, lay_out, masks
 from activities.runners.process import Process
 from activities.runners.sandbox import Sandbox
@@ -41,17 +39,13 @@ from outbox.disk import disk_full, reporting_full_disk, write_atomically
 
 __all__ = ["Attempt", "Presence", "Runner", "Slot", "look"]
 
-_SUPERVISOR = (
-    f"import sys; sys.path.append({str(Path(__file__).parents[2])!a}); "
-    "from activities.runners.supervisor.watch import main; main()"
-)
-
 
 class Runner:
     def __init__(
         self, home: Home, blobs: Blobs, job_settings: JobSettings, program_settings: ProgramSettings
     ) -> None:
         self._home, self._blobs, self._settings = home, blobs, job_settings
+        self._supervisors = Supervisors()
         self._found_gpus: tuple[Gpu, ...] = ()
         self._isolations: dict[str, Isolation] = {
             "sandbox": Sandbox(home, job_settings, program_settings),
@@ -193,26 +187,10 @@ class Runner:
         return order
 
     def _hand_over(self, attempt: Attempt, slot: Slot, lock: int) -> None:
-        """Returns when the supervisor has marked the attempt as started.
-
-        It boots while the folder is prepared, and leaves if it does not get a whole order.
-        """
-        locks = [lock, *(held.fileno() for held in slot.locks)]
-        with subprocess.Popen(
-            [sys.executable, "-I", "-S", "-X", "utf8", "-c", _SUPERVISOR],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            cwd=attempt.folder,
-            env={name: os.environ[name] for name in os.environ.keys() & {"LD_LIBRARY_PATH"}},
-            pass_fds=locks,
-            start_new_session=True,
-        ) as supervisor:
-            order = self._prepare(attempt, slot.gpus)
-            order.start_lock, *order.slot_locks = locks
-            _, complaint = supervisor.communicate(marshal.dumps(vars(order)))
+        order = self._prepare(attempt, slot.gpus)
+        complaint = self._supervisors.hand_over(order, lock, [held.fileno() for held in slot.locks])
         if look(attempt.folder) is Presence.ABSENT:
-            said = complaint.decode(errors="replace").strip().rpartition("\n")[2]
+            said = complaint.strip().rpartition("\n")[2]
             raise ScholarError(
                 Code.JOB_LOST, f"the job's supervisor did not start: {without_paths(said)}"
             )

@@ -1,10 +1,11 @@
 """Starts the job, ends it when it must, and writes down how it went.
 
-The order comes on standard input, since it holds secrets. The attempt's folder is the working
-directory, and `activities.runners.folders` says what its files mean.
+Standard input and error are one socket. It brings the locks, then the order, which holds secrets
+and so is in no file. `activities.runners.folders` says what the attempt's files mean.
 """
 # ruff: noqa: PTH104, PTH123 (pathlib is slow to import)
 
+import _socket
 import marshal
 import os
 import select
@@ -36,34 +37,44 @@ class Order:
     memory: int | None
     log_limit: int
     masks: list[tuple[bytes, bytes]]
-    start_lock: int
-    slot_locks: list[int]
 
 
 def main() -> None:
+    start_lock, *slot_locks = _receive_locks()
     order = Order()
     vars(order).update(marshal.loads(sys.stdin.buffer.read()))
     if os.fork():
         os._exit(0)  # The child is now nobody's descendant, so no tree that is killed holds it.
     os.setsid()
-    for lock in (order.start_lock, *order.slot_locks):
+    os.chdir(order.folder)
+    for lock in (start_lock, *slot_locks):
         os.set_inheritable(lock, False)
     family.adopt_orphans()
     alive, cancel = os.open("alive", os.O_RDWR), os.open("cancel", os.O_RDWR)
     log = Log("log", order.log_limit, order.masks)
     os.rename("started.draft", "started")
-    os.close(order.start_lock)
-    os.dup2(os.open(os.devnull, os.O_RDWR), 2)  # Tells the starter that we have taken over.
+    os.close(start_lock)
+    for channel in (0, 2):  # Closing the socket tells the starter that we have taken over.
+        os.dup2(1, channel)
 
     started = time.time()
     status, reason = _Watch(order, log, cancel).run()
     ended = time.time()
     log.close()
-    for lock in order.slot_locks:
+    for lock in slot_locks:
         os.close(lock)
     _record(order.folder, started, ended, status, "disk" if log.broken else reason)
     os.write(alive, b".")
     os._exit(0)
+
+
+def _receive_locks() -> list[int]:
+    channel = _socket.socket(fileno=0)
+    _, attached, _, _ = channel.recvmsg(1, 4096)
+    channel.detach()
+    if not attached:
+        os._exit(0)  # The worker left without needing us.
+    return list(memoryview(attached[0][2]).cast("i"))
 
 
 class _Watch:
@@ -76,7 +87,6 @@ class _Watch:
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
-        # poll, not select: a busy worker passes us descriptors with high numbers.
         self._events = select.poll()
         for descriptor in (self._output, self._woken, cancel):
             self._events.register(descriptor, select.POLLIN)

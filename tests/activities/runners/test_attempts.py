@@ -204,6 +204,21 @@ def test_a_job_killed_halfway_resumes_from_its_checkpoint(bench):
     assert bench.score() == 2
 
 
+def test_a_spare_supervisor_serves_the_next_job_or_is_replaced(bench):
+    before = set(psutil.Process().children())
+    runner, captured = bench.runner, bench.capture()
+    for kill in (False, True, False):
+        attempt = bench.attempt(captured=captured)
+        runner.start(attempt, runner.reserve(attempt.design))
+        assert bench.finish(attempt).outcome == "succeeded"
+        [spare] = set(psutil.Process().children()) - before
+        if kill:
+            spare.kill()
+            until(lambda spare=spare: spare.status() == psutil.STATUS_ZOMBIE)
+    del runner
+    assert not spare.is_running()
+
+
 def test_a_job_that_signals_its_own_group_does_not_hit_the_supervisor(bench):
     run = bench.run("import os; os.killpg(0, 15)", runner="process")
     assert run.exit_status == -signal.SIGTERM
