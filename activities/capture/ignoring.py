@@ -13,8 +13,11 @@ from typing import Self
 
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
+from domain.manuscript.ledger import is_exported
+
 EXPORT_MARKER = ".scholar-export"
 BUNDLE_COMMENT = b"durable-scholar bundle"
+_LARGEST_EXPORT = 8 * 2**20
 
 _CLUTTER = re.compile(
     r"\.(git|hg|svn|bzr|jj|cache|ipynb_checkpoints|DS_Store)|__pycache__|Thumbs\.db"
@@ -44,6 +47,9 @@ def is_never_code(path: Path, is_folder: bool) -> bool:
     if path.suffix.lower() == ".zip" and path.is_file():
         with suppress(zipfile.BadZipFile, OSError, ValueError), zipfile.ZipFile(path) as archive:
             return archive.comment.startswith(BUNDLE_COMMENT)
+    if path.name.endswith((".tex", ".pdf", "runs.csv")) and path.is_file():
+        with suppress(OSError), path.open("rb") as file:
+            return is_exported(file.read(_LARGEST_EXPORT))
     return False
 
 
