@@ -4,16 +4,21 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; d
 	&& { echo $$name; exit; }; done; echo python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# As installing a wheel does. Where PYTHONDONTWRITEBYTECODE is set, every command would compile anew.
+COMPILE := $(BIN)/python -m compileall -q domain outbox activities workflows workers scholar
 
 .PHONY: demo test benchmarks lint docs constraints
 
 demo: .venv/installed
+	@$(COMPILE)
 	$(BIN)/scholar demo
 
 test: .venv/installed-dev
+	@$(COMPILE)
 	$(BIN)/python -m pytest $(ARGS)
 
 benchmarks: .venv/installed
+	@$(COMPILE)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: .venv/installed-dev

@@ -29,6 +29,8 @@ from outbox.watch import Watch
 
 _SLOT_POLL = 1.0
 """A slot frees itself when its job dies, which no commit announces while no worker watches."""
+_HEAD_START = 0.1
+"""For the next job's launch, which would otherwise share the CPU with closing this workflow."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class JobActivities:
             # A worker that has just started may have a long stream to fold.
             await asyncio.to_thread(self.installation.project, ref.project)
             while (left := deadline - time.monotonic()) > 0:
-                position = self.installation.record.head()
+                position = self.watch.position
                 p = self.installation.project(ref.project)
                 job = p.jobs.get(ref.job)
                 if job is None or not job.is_open:
@@ -68,6 +70,9 @@ class JobActivities:
                 await self._until_change(folder, position, left)
             case Presence.ENDED:
                 await asyncio.to_thread(self._record_result, p, job)
+                if p.queue or p.pilot_queue:
+                    await asyncio.sleep(_HEAD_START)
+                await asyncio.to_thread(self.installation.runner.tidy, folder)
             case Presence.LOST:
                 await asyncio.to_thread(self._record_loss, p, job)
             case Presence.ABSENT if job.cancelling:
@@ -139,7 +144,6 @@ class JobActivities:
             result=result,
         )
         installation.report(p.id, ended, f"end/{job.spec.id}/{job.attempt}")
-        installation.runner.tidy(attempt.folder)
 
     def _record_loss(self, p: Project, job: Job) -> None:
         folder, id = self._folder(p, job, job.attempt), job.spec.id

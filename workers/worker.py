@@ -1,7 +1,9 @@
 """One worker process. This is the one place that wires activities, workflows and the relay."""
 
 import asyncio
+import gc
 import signal
+import sys
 from collections.abc import Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -61,6 +63,10 @@ async def run_worker(home: Home, settings: Settings, roles: Sequence[str]) -> No
         chores += _relay(installation, watch, messenger, settings)
     if "workflows" in roles or "activities" in roles:
         chores.append(_worker(installation, watch, messenger, side, settings, roles).run())
+    # Starting a job is hundreds of system calls, and after each its thread waits this long for a
+    # busy one. A full collection over all that has been imported would stall it too.
+    sys.setswitchinterval(0.0005)
+    gc.freeze()
     log.info("working", roles=list(roles))
     tasks = [asyncio.create_task(chore) for chore in chores]
     try:
@@ -79,8 +85,9 @@ def _relay(
     database, reconciler = installation.record.database, Reconciler(installation, messenger)
     return [
         reconciler.run(settings.workflows.reconcile_every),
-        relay(database, watch, Delivery("wake", reconciler.wake_projects), linger=0.02),
-        # A reader brings a view up to date itself, so these need not hurry.
+        # None of these need hurry. A workflow hears of its own steps and jobs directly, and a
+        # reader brings a view up to date itself.
+        relay(database, watch, Delivery("wake", reconciler.wake_projects), linger=0.3),
         *(relay(database, watch, projection, linger=2) for projection in PROJECTIONS),
     ]
 

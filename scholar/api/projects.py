@@ -73,7 +73,7 @@ async def project(
     """With `after` and `wait`, answers when the revision passes `after` or the seconds are up."""
     deadline = time.monotonic() + wait
     while True:
-        position = call.installation.record.head()
+        position = call.service.watch.position
         status = await asyncio.to_thread(status_of, call, project)
         if status.revision > after or (left := deadline - time.monotonic()) <= 0:
             return status
