@@ -16,6 +16,10 @@ READ_PACE = "read_pace"
 TAKE_STEP = "take_step"
 RUN_JOB = "run_job"
 REPORT_FAULT = "report_fault"
+ADVANCE_ASSIGNMENT = "advance_assignment"
+END_ASSIGNMENT = "end_assignment"
+ASK_MODEL = "ask_model"
+USE_TOOL = "use_tool"
 
 
 class Pace(Value):
@@ -65,6 +69,8 @@ class Outlook(Value):
     """Of the action's jobs, by id."""
     progress: str
     pace: Pace
+    outdated: tuple[str, ...] = ()
+    """Assignments that are still open, and no longer wanted."""
 
 
 class StepRef(Value):
@@ -83,3 +89,34 @@ class Fault(Value):
     project: str
     problem: Problem
     step: StepRef | None = None
+
+
+class AssignmentRef(Value):
+    scope: str
+    """The id of a project, or of an errand."""
+    assignment: str
+
+
+class AssignmentEnding(Value):
+    ref: AssignmentRef
+    problem: Problem | None = None
+
+
+class Wave(Value):
+    """The agents whose answers an assignment needs next."""
+
+    agents: tuple[str, ...] = ()
+    labels: dict[str, str] = {}
+    concurrency: int = 1
+
+
+class AgentRef(Value):
+    scope: str
+    agent: str
+
+
+class Move(Value):
+    kind: Literal["ask", "tool", "wait", "over"]
+    note: str = ""
+    """The tool's name, or the code of what is waited out."""
+    seconds: float = 0

@@ -1,6 +1,7 @@
 """One home, opened: its record, blobs and key, with the settings of a profile."""
 
 import json
+import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,8 +16,11 @@ from activities.settings import WorkSettings
 from domain.commands import Report
 from domain.decide import PROJECTS
 from domain.errors import Code, ScholarError
-from domain.people import SYSTEM
+from domain.people import SYSTEM, Actor
 from domain.project import Project
+from domain.sessions.commands import SessionCommand
+from domain.sessions.rules import SESSIONS
+from domain.sessions.session import Session
 from outbox.blobs import Blobs
 from outbox.database import Database
 from outbox.disk import write_atomically
@@ -57,6 +61,14 @@ class Installation:
 
     def project(self, id: str) -> Project:
         return self.record.load(PROJECTS, id).state
+
+    def session(self, scope: str) -> Session:
+        """That of a project's id, or an errand's."""
+        return self.record.load(SESSIONS, scope).state
+
+    def tell_session(self, scope: str, command: SessionCommand, actor: Actor = SYSTEM) -> None:
+        """A session's rules make a repeated command do nothing, so none needs a key."""
+        self.record.commit(SESSIONS, scope, command, actor=actor, command_id=uuid.uuid4().hex)
 
     def report(self, project: str, command: Report, key: str) -> bool:
         """Commits a worker's report under a key that follows from the log.

@@ -13,6 +13,8 @@ from domain.commands import DecideGate, FailStep, Order, Receipt, ReportFault
 from domain.decide import PROJECTS
 from domain.errors import Code, ScholarError
 from domain.next_action import next_action
+from domain.progress import open_assignment
+from domain.sessions.rules import is_open
 from domain.signatures import is_authentic
 from domain.values import Problem
 
@@ -85,6 +87,8 @@ class ProjectActivities:
         if not p.exists:
             return None
         action = next_action(p)
+        session, wanted = self.installation.session(id), open_assignment(p)
+        unwanted = (a for a in session.assignments if wanted is None or a != wanted.id)
         waiting = len(p.queue) + len(p.pilot_queue)
         return d.Outlook(
             name=p.name,
@@ -97,6 +101,7 @@ class ProjectActivities:
             labels={job: p.jobs[job].spec.label for job in action.jobs},
             progress=f"{p.successes} succeeded, {waiting + len(p.running)} to go" if p.jobs else "",
             pace=self.pace,
+            outdated=tuple(a for a in unwanted if is_open(session, a)),
         )
 
     def _park(self, fault: d.Fault) -> None:

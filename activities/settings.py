@@ -1,5 +1,6 @@
 """The part of a profile that activities read."""
 
+from activities.agents.settings import AgentSettings, PanelSettings
 from activities.bundles.settings import BundleSettings
 from activities.capture.settings import SnapshotSettings
 from activities.manuscript.settings import ManuscriptSettings
@@ -15,4 +16,6 @@ class WorkSettings(Value):
     jobs: JobSettings = JobSettings()
     manuscript: ManuscriptSettings = ManuscriptSettings()
     bundle: BundleSettings = BundleSettings()
+    agents: AgentSettings = AgentSettings()
+    panels: PanelSettings = PanelSettings()
     programs: ProgramSettings = ProgramSettings()

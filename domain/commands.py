@@ -6,14 +6,19 @@ from typing import Annotated, Literal
 from pydantic import Field, StringConstraints
 
 from domain.claims import Analysis
+from domain.fields import Prose
 from domain.gates import Decision
+from domain.ideas import Proposal
+from domain.intake import Material, Topic
 from domain.jobs import Result
 from domain.literature import FrozenCorpus
-from domain.papers import Bundle, Manuscript, Review
+from domain.notes import Note
+from domain.papers import AgentProse, Bundle, Critique, Manuscript, Review
 from domain.people import Actor, Person, Role
 from domain.runs import Outcome
+from domain.spending import Shortfall
 from domain.states import Step
-from domain.submissions import Submission
+from domain.submissions import Opening, Submission
 from domain.values import Problem, Sha256, Value
 
 Reason = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000)]
@@ -27,6 +32,42 @@ class SubmitStudy(Value):
     reason: Reason = ""
     fixture: Sha256 | None = None
     """The registered fixture that the study matches, if any."""
+
+
+class OpenProject(Value):
+    type: Literal["OpenProject"] = "OpenProject"
+    opening: Opening
+
+
+class AnswerQuestion(Value):
+    type: Literal["AnswerQuestion"] = "AnswerQuestion"
+    topic: Topic
+    answer: Annotated[Prose, Field(max_length=20_000)] = ""
+    """An empty answer skips the question."""
+
+
+class ConfirmBrief(Value):
+    type: Literal["ConfirmBrief"] = "ConfirmBrief"
+
+
+class ImportMaterial(Value):
+    type: Literal["ImportMaterial"] = "ImportMaterial"
+    material: Material
+
+
+class AdoptMaterial(Value):
+    type: Literal["AdoptMaterial"] = "AdoptMaterial"
+    material: str
+
+
+class AllowPanels(Value):
+    type: Literal["AllowPanels"] = "AllowPanels"
+    allowed: bool = True
+
+
+class KeepNote(Value):
+    type: Literal["KeepNote"] = "KeepNote"
+    note: Note
 
 
 class RequestPilot(Value):
@@ -44,6 +85,10 @@ class DecideGate(Value):
     decision: Decision
     reason: Reason = ""
     job_hours: float | None = Field(default=None, gt=0)
+    tokens: int | None = Field(default=None, gt=0, lt=2**53)
+    usd: float | None = Field(default=None, gt=0)
+    idea: int | None = Field(default=None, ge=1)
+    """Which of the proposed ideas is approved. Default: the first."""
 
 
 class Retry(Value):
@@ -111,6 +156,13 @@ Instruction = (
     | AssignMember
     | RemoveMember
     | SubmitStudy
+    | OpenProject
+    | AnswerQuestion
+    | ConfirmBrief
+    | ImportMaterial
+    | AdoptMaterial
+    | AllowPanels
+    | KeepNote
 )
 """The commands that people and agents give."""
 
@@ -172,13 +224,41 @@ class FailStep(Value):
     problem: Problem
 
 
+Deliverable = FrozenCorpus | Proposal | AgentProse | Critique
+
+
+class FinishAssignment(Value):
+    assignment: str
+    deliverable: Deliverable
+
+
+class FailAssignment(Value):
+    assignment: str
+    problem: Problem
+
+
+class ReportShortfall(Value):
+    assignment: str
+    shortfall: Shortfall
+
+
 class ReportFault(Value):
     """The machinery itself failed, outside any step."""
 
     problem: Problem
 
 
-Report = StartAttempt | LoseAttempt | EndJob | FinishStep | FailStep | ReportFault
+Report = (
+    StartAttempt
+    | LoseAttempt
+    | EndJob
+    | FinishStep
+    | FailStep
+    | ReportFault
+    | FinishAssignment
+    | FailAssignment
+    | ReportShortfall
+)
 """The commands that only workers give."""
 
 Command = Instruction | Report

@@ -7,12 +7,13 @@ from typing import assert_never
 from domain import commands as c
 from domain import events as e
 from domain import progress
+from domain.assignments import needs_critique
 from domain.errors import Code, ScholarError
 from domain.evolve import evolve
 from domain.log import Aggregate, Context
 from domain.people import Permission
 from domain.project import Project
-from domain.rules import gates, jobs, lifecycle, steps, studies
+from domain.rules import assignments, gates, intake, jobs, lifecycle, steps, studies
 from domain.rules.guards import authorise
 from domain.states import PHASES, State
 
@@ -37,7 +38,7 @@ def _admit(p: Project, command: c.Command, context: Context) -> None:
         if not p.exists:
             raise ScholarError(Code.NOT_FOUND, f"there is no project {p.id}.")
         return
-    if not p.exists and isinstance(command, c.SubmitStudy | c.RequestPilot):
+    if not p.exists and isinstance(command, c.SubmitStudy | c.RequestPilot | c.OpenProject):
         # Whoever creates a project is its PI.
         p = evolve(p, e.ProjectCreated(name="", pi=context.actor.name, at=context.now))
     authorise(p, context.actor, _permission(command))
@@ -58,6 +59,8 @@ def _permission(command: c.Instruction) -> Permission:
     match command:
         case c.SubmitStudy(approve=False) | c.RequestPilot():
             return "draft"
+        case c.OpenProject() | c.AnswerQuestion() | c.ImportMaterial() | c.KeepNote():
+            return "draft"
         case c.Retry() | c.CancelJob():
             return "run"
     return "decide"
@@ -65,6 +68,26 @@ def _permission(command: c.Instruction) -> Permission:
 
 def _handle(p: Project, command: c.Command, context: Context) -> Iterator[e.ProjectEvent]:
     match command:
+        case c.OpenProject():
+            return intake.open_project(p, command, context)
+        case c.AnswerQuestion():
+            return intake.answer(p, command)
+        case c.ConfirmBrief():
+            return intake.confirm(p, context)
+        case c.ImportMaterial():
+            return intake.import_material(p, command)
+        case c.AdoptMaterial():
+            return intake.adopt(p, command, context)
+        case c.KeepNote():
+            return intake.keep_note(p, command)
+        case c.AllowPanels():
+            return assignments.allow_panels(p, command, context)
+        case c.FinishAssignment():
+            return assignments.finish(p, command)
+        case c.FailAssignment():
+            return assignments.fail(p, command)
+        case c.ReportShortfall():
+            return assignments.report_shortfall(p, command)
         case c.SubmitStudy():
             return studies.submit(p, command, context)
         case c.RequestPilot():
@@ -121,7 +144,7 @@ def _next_consequence(p: Project, now: datetime) -> Iterator[e.ProjectEvent]:
     elif p.contract and not p.parked:
         if p.state is State.BASELINE_REPRO and progress.baselines_are_done(p):
             yield jobs.check_baseline(p, p.contract)
-        elif p.state is State.REVIEWING and p.review and p.reruns is None:
+        elif p.state is State.REVIEWING and p.review and p.reruns is None and not needs_critique(p):
             yield from jobs.choose_reruns(p, p.contract)
 
 

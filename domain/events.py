@@ -5,14 +5,18 @@ from datetime import datetime
 from domain.claims import Analysis
 from domain.contracts import BaselineMiss, Contract
 from domain.gates import Basis, Gate
+from domain.ideas import Proposal
+from domain.intake import Material, Topic
 from domain.jobs import JobSpec, Pilot, Result
 from domain.literature import FrozenCorpus
 from domain.log import Event
-from domain.papers import Bundle, Manuscript, Review
+from domain.notes import Note
+from domain.papers import AgentProse, Bundle, Critique, Manuscript, Review
 from domain.people import Role
 from domain.runs import Outcome
-from domain.states import State, Step
-from domain.submissions import Draft
+from domain.spending import Limits, Shortfall
+from domain.states import AgentStep, State, Step
+from domain.submissions import Draft, Opening
 from domain.values import Problem, Sha256
 
 
@@ -59,6 +63,42 @@ class ProjectArchived(Event):
 
 class ProjectRestored(Event):
     pass
+
+
+class InterviewOpened(Event):
+    opening: Opening
+
+
+class QuestionAnswered(Event):
+    topic: Topic
+    answer: str | None = None
+    """None if it was skipped."""
+
+
+class BriefConfirmed(Event):
+    by: str
+
+
+class InterviewClosed(Event):
+    """A folder's study.toml holds the brief from here on."""
+
+
+class MaterialImported(Event):
+    material: Material
+
+
+class MaterialAdopted(Event):
+    material: str
+    by: str
+
+
+class PanelsAllowed(Event):
+    allowed: bool
+    by: str
+
+
+class NoteKept(Event):
+    note: Note
 
 
 class StudySubmitted(Event):
@@ -113,6 +153,14 @@ class CorpusFrozen(Event):
     corpus: FrozenCorpus
 
 
+class IdeasProposed(Event):
+    proposal: Proposal
+
+
+class IdeaChosen(Event):
+    number: int
+
+
 class PreflightPassed(Event):
     checks: tuple[str, ...]
 
@@ -129,6 +177,15 @@ class ContractVoided(Event):
 
 class BudgetSet(Event):
     job_hours: float | None = None
+
+
+class ModelBudgetExhausted(Event):
+    assignment: str
+    shortfall: Shortfall
+
+
+class ModelBudgetSet(Event):
+    limits: Limits
 
 
 class PilotRequested(Event):
@@ -185,6 +242,10 @@ class EvidenceAnalysed(Event):
     analysis: Analysis
 
 
+class ProseDrafted(Event):
+    prose: AgentProse
+
+
 class ManuscriptBuilt(Event):
     manuscript: Manuscript
     prose: Sha256
@@ -192,6 +253,10 @@ class ManuscriptBuilt(Event):
 
 class ManuscriptReviewed(Event):
     review: Review
+
+
+class ManuscriptCritiqued(Event):
+    critique: Critique
 
 
 class RerunsChosen(Event):
@@ -204,7 +269,7 @@ class BundleSealed(Event):
 
 class WorkFailed(Event):
     problem: Problem
-    step: Step | None = None
+    step: Step | AgentStep | None = None
 
 
 ProjectEvent = (
@@ -247,4 +312,18 @@ ProjectEvent = (
     | RerunsChosen
     | BundleSealed
     | WorkFailed
+    | InterviewOpened
+    | QuestionAnswered
+    | BriefConfirmed
+    | InterviewClosed
+    | MaterialImported
+    | MaterialAdopted
+    | PanelsAllowed
+    | NoteKept
+    | IdeasProposed
+    | IdeaChosen
+    | ModelBudgetExhausted
+    | ModelBudgetSet
+    | ProseDrafted
+    | ManuscriptCritiqued
 )

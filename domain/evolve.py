@@ -5,12 +5,14 @@ from typing import assert_never
 
 from domain import events as e
 from domain.contracts import BaselineCheck
-from domain.gates import Gate, Setback
-from domain.jobs import Job
+from domain.evolve_jobs import evolve_jobs
+from domain.gates import Gate, GateKind, Remark, Setback
+from domain.papers import Critique
 from domain.project import Project
 from domain.states import PHASES
-from domain.study import BASELINE
-from domain.submissions import Draft
+from domain.study import Idea
+from domain.submissions import Draft, Staffing, draft_of
+from domain.values import digest
 
 
 def evolve(p: Project, event: e.ProjectEvent) -> Project:
@@ -42,6 +44,25 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
         case e.WorkFailed():
             return replace(p, failure=event.problem)
 
+        case e.InterviewOpened():
+            return replace(p, opening=event.opening)
+        case e.QuestionAnswered():
+            return replace(p, answers={**p.answers, event.topic: event.answer})
+        case e.BriefConfirmed():
+            return p
+        case e.InterviewClosed():
+            return replace(p, opening=None)
+        case e.MaterialImported(material=material):
+            return replace(p, materials={**p.materials, material.id: material})
+        case e.MaterialAdopted():
+            adopted = p.materials[event.material].but(adopted_by=event.by)
+            p = replace(_without_paper(p), materials={**p.materials, adopted.id: adopted})
+            return replace(p, failure=None, epoch=p.epoch + 1)
+        case e.PanelsAllowed():
+            return replace(p, panels_allowed=event.allowed)
+        case e.NoteKept():
+            return replace(p, notes=(*p.notes, event.note))
+
         case e.StudySubmitted():
             return _with_draft(p, event.draft)
         case e.StudyEndorsed():
@@ -52,7 +73,16 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
             approved["scope"], approved["idea"] = p.agreed.targets.scope, p.agreed.targets.idea
             return _with_draft(replace(p, approved=approved), p.agreed)
         case e.CorpusFrozen():
-            return replace(p, corpus=event.corpus)
+            # The writer may have cited a work that is gone.
+            same = p.corpus is not None and p.corpus.corpus == event.corpus.corpus
+            return replace(p, corpus=event.corpus, prose=p.prose if same else None)
+        case e.IdeasProposed():
+            return replace(p, proposal=event.proposal)
+        case e.IdeaChosen():
+            assert p.proposal is not None
+            idea = Idea(hypothesis=p.proposal.ideas[event.number - 1].card.hypothesis)
+            p = replace(p, chosen=idea, approved={**p.approved, "idea": digest(idea)})
+            return _with_draft(p, draft_of(p.study.but(idea=idea)))
         case e.PreflightPassed():
             return replace(p, preflight=event.checks)
 
@@ -72,7 +102,7 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
                 reason=event.reason,
             )
             p = _closing(p, _signed(gate.but(status=setback.how, basis="decision"), event))
-            return replace(p, setbacks={**p.setbacks, gate.kind: setback}, endorsed_by=None)
+            return _sending_back(replace(p, endorsed_by=None), gate.kind, setback)
 
         case e.ContractApproved(contract=contract):
             p = replace(p, contracts=(*p.contracts, contract), baseline=None, reruns=None)
@@ -81,28 +111,23 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
             return _voiding(p, event)
         case e.BudgetSet():
             return replace(p, job_hours=event.job_hours)
+        case e.ModelBudgetExhausted():
+            return replace(p, shortfall=(event.assignment, event.shortfall))
+        case e.ModelBudgetSet():
+            return replace(p, limits=event.limits, shortfall=None)
         case e.PilotRequested():
             return replace(p, pilots=(*p.pilots, event.pilot))
 
-        case e.JobsQueued():
-            return _queueing(p, event)
-        case e.JobsWithdrawn():
-            return _with_jobs(p, *(_withdrawn(p.jobs[id]) for id in event.jobs))
-        case e.AttemptStarted():
-            job = p.jobs[event.job]
-            return _with_jobs(
-                p, job.but(status="running", attempt=event.attempt, started_at=event.at)
-            )
-        case e.AttemptLost():
-            job = p.jobs[event.job]
-            p = _spending(p, job, event.seconds)
-            return _with_jobs(p, job.but(status="queued", lost=job.lost + 1))
-        case e.JobCancelRequested():
-            return _with_jobs(p, p.jobs[event.job].but(cancelling=True))
-        case e.JobEnded():
-            return _ending(p, event)
-        case e.JobDropped():
-            return _with_jobs(p, p.jobs[event.job].but(dropped=event.reason))
+        case (
+            e.JobsQueued()
+            | e.JobsWithdrawn()
+            | e.AttemptStarted()
+            | e.AttemptLost()
+            | e.JobCancelRequested()
+            | e.JobEnded()
+            | e.JobDropped()
+        ):
+            return evolve_jobs(p, event)
         case e.BaselineChecked():
             known = p.accepted_baseline and p.accepted_baseline.misses == event.misses
             checked = p.accepted_baseline if known else BaselineCheck(misses=event.misses)
@@ -114,6 +139,15 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
 
         case e.EvidenceAnalysed():
             return replace(p, analysis=event.analysis)
+        case e.ProseDrafted():
+            p = replace(_without_paper(p), revisions=p.revisions + isinstance(p.feedback, Critique))
+            return replace(
+                p, prose=event.prose, feedback=None, drafts=p.drafts + 1, epoch=p.epoch + 1
+            )
+        case e.ManuscriptCritiqued(critique=critique):
+            staff = p.study.staff
+            revises = critique.asks_for_changes and staff.sections and p.revisions < staff.revisions
+            return replace(p, critique=critique, feedback=critique if revises else None)
         case e.ManuscriptBuilt():
             p = _without_paper(p)
             return replace(p, manuscript=event.manuscript, manuscript_prose=event.prose)
@@ -141,7 +175,7 @@ def _with_draft(p: Project, draft: Draft) -> Project:
         if setback.target in standing or kind in ("budget", "release")
     }
     p = replace(
-        p,
+        _restaffed(p, draft),
         setbacks=setbacks,
         name=draft.study.name,
         draft=draft,
@@ -152,6 +186,30 @@ def _with_draft(p: Project, draft: Draft) -> Project:
         epoch=p.epoch + 1,
     )
     return _noting_agreement(p)
+
+
+def _restaffed(p: Project, draft: Draft) -> Project:
+    """Drops what agents made, and what was said to them, that a new version outdates."""
+    old, new = p.study.staff if p.draft else Staffing(), draft.study.staff
+    if old.limits != new.limits:
+        # Limits raised at a gate stand until the study itself names others.
+        p = replace(p, limits=new.limits, shortfall=None)
+    if p.draft and p.draft.targets.scope != draft.targets.scope:
+        p = replace(p, chosen=None, remarks=(), prose=None, feedback=None)
+    if old.sections != new.sections:
+        p = replace(_without_paper(p), feedback=p.feedback if new.sections else None)
+    return replace(p, critique=None, bundle=None) if old.team != new.team else p
+
+
+def _sending_back(p: Project, kind: GateKind, setback: Setback) -> Project:
+    """A reason goes to whoever drafted. Agents act on it at once; a file waits for its author."""
+    if kind == "idea" and p.study.idea is None and p.proposal and setback.how != "voided":
+        hypotheses = tuple(idea.card.hypothesis for idea in p.proposal.ideas)
+        remark = Remark(how=setback.how, reason=setback.reason, hypotheses=hypotheses)
+        return replace(p, remarks=(*p.remarks, remark))
+    if kind == "release" and setback.how == "revised" and p.study.staff.sections:
+        return replace(p, feedback=setback.reason)
+    return replace(p, setbacks={**p.setbacks, kind: setback})
 
 
 def _noting_agreement(p: Project) -> Project:
@@ -167,11 +225,12 @@ def _closing(p: Project, gate: Gate) -> Project:
 
 
 def _without_paper(p: Project) -> Project:
-    return replace(p, manuscript=None, review=None, bundle=None)
+    return replace(p, manuscript=None, review=None, critique=None, bundle=None)
 
 
 def _without_analysis(p: Project) -> Project:
-    return replace(_without_paper(p), analysis=None, failure=None, epoch=p.epoch + 1)
+    p = replace(_without_paper(p), prose=None, feedback=None, revisions=0)
+    return replace(p, analysis=None, failure=None, epoch=p.epoch + 1)
 
 
 def _voiding(p: Project, event: e.ContractVoided) -> Project:
@@ -181,69 +240,3 @@ def _voiding(p: Project, event: e.ContractVoided) -> Project:
         p = replace(p, setbacks={**p.setbacks, "contract": setback})
     contracts = tuple(c.but(void=event.reason) if c is voided else c for c in p.contracts)
     return _without_analysis(replace(p, contracts=contracts))
-
-
-def _queueing(p: Project, event: e.JobsQueued) -> Project:
-    jobs = dict(p.jobs)
-    for spec in event.jobs:
-        jobs[spec.id] = Job(spec=spec, attempt=jobs[spec.id].attempt if spec.id in jobs else 0)
-    named = {spec.id for spec in event.jobs}
-    pilots = [spec.id for spec in event.jobs if spec.pilot]
-    others = [spec.id for spec in event.jobs if not spec.pilot]
-    others += [id for id in p.queue if id not in named]
-    return replace(
-        p,
-        jobs=jobs,
-        queue=tuple(sorted(others, key=lambda id: jobs[id].spec.arm != BASELINE)),
-        pilot_queue=(*p.pilot_queue, *pilots),
-        troubled=tuple(id for id in p.troubled if id not in named),
-    )
-
-
-def _withdrawn(job: Job) -> Job:
-    status = "cancelled" if job.status == "queued" else job.status
-    return job.but(withdrawn=True, status=status, cancelling=status == "running")
-
-
-def _spending(p: Project, job: Job, seconds: float) -> Project:
-    return p if job.spec.pilot else replace(p, spent_seconds=p.spent_seconds + seconds)
-
-
-def _ending(p: Project, event: e.JobEnded) -> Project:
-    job = p.jobs[event.job]
-    seconds = event.result.seconds if event.result else 0
-    p = _spending(p, job, seconds)
-    if event.outcome == "succeeded" and not job.spec.pilot:
-        p = replace(p, successes=p.successes + 1, success_seconds=p.success_seconds + seconds)
-    ended = job.but(
-        status=event.outcome, problem=event.problem, result=event.result, cancelling=False
-    )
-    return _with_jobs(p, ended)
-
-
-def _with_jobs(p: Project, *changed: Job) -> Project:
-    """Replaces jobs and keeps the indexes true. A job that is queued again goes first."""
-
-    def index(ids: tuple[str, ...], belongs: dict[str, bool]) -> tuple[str, ...]:
-        if len(belongs) == 1 and ids and not belongs.get(ids[0], True):
-            return ids[1:]
-        joining = [id for id, inside in belongs.items() if inside and id not in ids]
-        if any(id in ids for id, inside in belongs.items() if not inside):
-            ids = tuple(id for id in ids if belongs.get(id, True))
-        return (*joining, *ids) if joining else ids
-
-    jobs = {job.spec.id: job for job in changed}
-    formal = {id: job for id, job in jobs.items() if not job.spec.pilot}
-    pilots = {id: job for id, job in jobs.items() if job.spec.pilot}
-    return replace(
-        p,
-        jobs={**p.jobs, **jobs},
-        queue=index(p.queue, {id: job.status == "queued" for id, job in formal.items()}),
-        pilot_queue=index(p.pilot_queue, {id: j.status == "queued" for id, j in pilots.items()}),
-        running=index(p.running, {id: job.status == "running" for id, job in jobs.items()}),
-        troubled=index(p.troubled, {id: _is_trouble(job) for id, job in formal.items()}),
-    )
-
-
-def _is_trouble(job: Job) -> bool:
-    return job.status in ("failed", "cancelled") and not job.withdrawn and not job.dropped

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
+from domain.spending import Limits
 from domain.values import Sha256, Value
 
 GateKind = Literal["scope", "idea", "contract", "budget", "release"]
@@ -18,7 +19,9 @@ class Gate(Value):
     target: Sha256
     opened_at: datetime
     job_hours: float | None = None
-    """The limit that a budget gate proposes."""
+    """The limit that a budget gate proposes for jobs."""
+    limits: Limits | None = None
+    """Those that it proposes for agents."""
     status: GateStatus = "pending"
     decided_by: str | None = None
     decided_at: datetime | None = None
@@ -32,3 +35,11 @@ class Setback(Value):
     target: Sha256
     how: Literal["rejected", "revised", "voided"]
     reason: str
+
+
+class Remark(Value):
+    """A PI's reason for turning down proposed ideas, which goes back to the agents."""
+
+    how: Literal["rejected", "revised"]
+    reason: str
+    hypotheses: tuple[str, ...]

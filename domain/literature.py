@@ -1,6 +1,10 @@
-"""The works that a manuscript may cite."""
+"""The works that a manuscript may cite, and the record of how they were found."""
 
-from domain.values import Blob, Value
+from typing import Literal
+
+from domain.values import Blob, Problem, Sha256, Value
+
+SourceName = Literal["openalex", "crossref", "arxiv", "web"]
 
 
 class Author(Value):
@@ -35,6 +39,62 @@ class Corpus(Value):
     references: tuple[Reference, ...] = ()
 
 
+class SourceStatus(Value):
+    source: SourceName
+    status: Literal["ok", "partial", "failed"]
+    """`partial`: some of its queries failed. A failure is never "no results"."""
+    found: int
+    problem: Problem | None = None
+
+
+class Passage(Value):
+    id: str
+    key: str | None = None
+    """The work that it is from. Adopted notes and results have none, and cannot be cited."""
+    origin: str
+    """Such as `abstract`, `full text, page 3`, or an adopted file's name."""
+    text: str
+
+
+class Snapshot(Value):
+    """A corpus with its passages. Full texts may not be passed on, so no bundle holds it."""
+
+    corpus: Corpus
+    """The most relevant work first."""
+    passages: tuple[Passage, ...] = ()
+    queries: tuple[str, ...] = ()
+    sources: tuple[SourceStatus, ...] = ()
+
+
+class Theme(Value):
+    title: str
+    """A line of work, in a few words."""
+    summary: str
+    """What these works establish and where they disagree, in two to four sentences."""
+    works: tuple[str, ...]
+    """The keys of the works that the summary rests on."""
+
+
+class Survey(Value):
+    themes: tuple[Theme, ...]
+    gaps: tuple[str, ...]
+    """What the corpus leaves open that bears on the brief, a sentence or two each."""
+
+
+class Search(Value):
+    """How a corpus that is more than a bibliography was gathered."""
+
+    inputs: Sha256
+    snapshot: Blob
+    queries: tuple[str, ...]
+    sources: tuple[SourceStatus, ...]
+    survey: Survey | None = None
+    """A model's reading of the corpus."""
+    absent: tuple[str, ...] = ()
+    """The panel's members that failed, each with why."""
+
+
 class FrozenCorpus(Value):
     corpus: Blob
     references: int
+    search: Search | None = None

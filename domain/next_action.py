@@ -2,12 +2,14 @@
 
 from typing import Literal
 
+from domain.assignments import Assignment
 from domain.dispatch import jobs_in_hand
 from domain.errors import Code
-from domain.gates import GateKind, Setback
-from domain.progress import due_step, standing_setback
+from domain.gates import Gate, GateKind, Setback
+from domain.intake import QUESTIONS, next_topic
+from domain.progress import due_assignment, due_step, standing_setback
 from domain.project import Project
-from domain.states import State, Step
+from domain.states import AgentStep, State, Step
 from domain.values import Problem, Value
 
 _STEPS: dict[Step, str] = {
@@ -17,6 +19,12 @@ _STEPS: dict[Step, str] = {
     "write": "Building the manuscript.",
     "review": "Reviewing the manuscript.",
     "bundle": "Sealing the bundle, and verifying it from a fresh folder.",
+}
+_ASSIGNMENTS: dict[AgentStep, str] = {
+    "search": "Surveying the literature.",
+    "ideate": "Agents are proposing ideas, and searching for work that already has them.",
+    "draft": "The writer is drafting the paper's prose.",
+    "critique": "The expert team is reviewing the manuscript.",
 }
 _QUESTIONS: dict[GateKind, str] = {
     "scope": "The PI has to decide on the scope.",
@@ -36,6 +44,7 @@ class NextAction(Value):
     command: str | None = None
     """What a person types to move the project on."""
     step: Step | None = None
+    assignment: Assignment | None = None
     jobs: tuple[str, ...] = ()
     """The jobs that should have a workflow. Running ones go on whatever else is awaited."""
 
@@ -56,8 +65,9 @@ def _headline(p: Project) -> NextAction:
     if p.parked:
         return _blocked(p, p.parked)
     if p.pending:
-        command = f"scholar gate approve {p.pending.id}"
-        return _waiting(f"decide_{p.pending.kind}", _QUESTIONS[p.pending.kind], command)
+        return _deciding(p, p.pending)
+    if assignment := due_assignment(p):
+        return _running(assignment.step, _ASSIGNMENTS[assignment.step]).but(assignment=assignment)
     if step := due_step(p):
         return _running(step, _STEPS[step]).but(step=step)
     if setback := standing_setback(p):
@@ -65,10 +75,18 @@ def _headline(p: Project) -> NextAction:
     match p.state:
         case State.RELEASED:
             return _done("released", "The study is released.")
+        case State.DRAFT if p.opening:
+            topic, command = next_topic(p.answers), f"scholar interview {p.id}"
+            if topic is None:
+                return _waiting("confirm_brief", "The PI has to confirm the brief.", command)
+            return _waiting("answer_interview", f"The interview asks: {QUESTIONS[topic]}", command)
         case State.DRAFT:
             return _waiting("submit_study", "No study has been submitted.", "scholar run")
-        case State.IDEATING:
-            return _waiting("write_idea", "Add `[idea]` to study.toml.", "scholar run")
+        case State.IDEA_APPROVED if p.opening:
+            reason = (
+                "The idea needs an experiment. In the folder with its code, write a study.toml."
+            )
+            return _waiting("write_experiment", reason, f"scholar init --project {p.id}")
         case State.IDEA_APPROVED:
             return _waiting("write_experiment", "Add `[experiment]` to study.toml.", "scholar run")
         case State.BASELINE_REPRO:
@@ -78,8 +96,22 @@ def _headline(p: Project) -> NextAction:
     return _running("run_jobs", "Running the experiment's jobs.")
 
 
+def _deciding(p: Project, gate: Gate) -> NextAction:
+    question, command = _QUESTIONS[gate.kind], f"scholar gate approve {gate.id}"
+    if gate.limits:
+        question = "The next model request could pass the limit. The PI has to decide on a new one."
+    elif gate.kind == "idea" and p.study.idea is None:
+        question, command = "The PI has to choose among the proposed ideas.", f"{command} --idea 1"
+    return _waiting(f"decide_{gate.kind}", question, command)
+
+
 def _blocked(p: Project, problem: Problem) -> NextAction:
     code, command, advice = "retry", f"scholar retry {p.id}", ""
+    if problem.code is Code.MODEL_MISSING and p.state is State.IDEATING:
+        # No fault: a study needs no model if its PI writes the idea.
+        where = f"`scholar init --project {p.id}` writes one" if p.opening else "then `scholar run`"
+        reason = f"Add `[idea]` to study.toml ({where}), or have agents propose ideas: "
+        return _waiting("write_idea", reason + problem.message, command)
     if problem.code is Code.BASELINE_MISMATCH:
         code, command = "accept_baseline", f"{command} --accept-baseline --reason '...'"
         advice = " Mend the study and `scholar run --amend`, or accept the difference."
@@ -102,6 +134,9 @@ def _turned_down(p: Project, kind: GateKind, setback: Setback) -> NextAction:
         return _waiting("reopen_budget", f"{said} Reopen its gate, or `scholar stop`.", reopen)
     if kind == "release" and setback.how == "rejected":
         return _waiting("kept_private", f"{said} The bundle stays private.", reopen)
+    if kind == "scope" and p.opening:
+        reason = f"{said} Edit the answers and confirm them, or ask again with `scholar retry`."
+        return _waiting("revise_scope", reason, f"scholar interview {p.id}")
     what = "the manuscript" if kind == "release" else "the study"
     reason = f"{said} Edit {what} and run it, or ask again as it is with `scholar retry`."
     return _waiting(f"revise_{kind}", reason, "scholar run")

@@ -1,6 +1,18 @@
 """What a study publishes: the manuscript, its review, the reruns and the bundle."""
 
+from typing import Literal
+
 from domain.values import Blob, File, Value
+
+
+class AgentProse(Value):
+    """The sections that the writer wrote."""
+
+    sections: dict[str, Blob]
+    """Markdown, by the section's name."""
+    models: tuple[str, ...]
+    response: str = ""
+    """What it changed in answer to the review or the PI, and what it did not."""
 
 
 class Manuscript(Value):
@@ -22,6 +34,20 @@ class Review(Value):
     @property
     def failures(self) -> tuple[Check, ...]:
         return tuple(check for check in self.checks if not check.passed)
+
+
+class Critique(Value):
+    """Agents' opinion of a manuscript. It informs the PI, and blocks nothing."""
+
+    team: str
+    verdict: Literal["go", "limited", "no-go"]
+    summary: tuple[str, ...]
+    """The reasons for the verdict, and the weightiest findings, a line each."""
+    asks_for_changes: bool
+    """Whether it has findings for the writer, and not only gaps in coverage."""
+    report: Blob
+    """In Markdown."""
+    models: tuple[str, ...]
 
 
 class Replication(Value):

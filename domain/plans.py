@@ -171,13 +171,14 @@ def design_of(
 
 
 def plan_of(study: Study, code: Blob, designs: tuple[Design, ...]) -> Plan:
-    assert study.idea is not None, "a study with an experiment has an idea"
+    assert study.idea is not None, "a study with an experiment has been given its idea"
     long_jobs = any(design.timeout > _AN_HOUR for design in designs)
     return Plan(
         hypothesis=study.idea.hypothesis,
         code=code,
         experiments=designs,
-        budget=study.budget,
+        # What agents may spend is no part of the experiment.
+        budget=Budget(job_hours=study.budget.job_hours),
         rerun=study.release.rerun or ("none" if long_jobs else "one"),
         rerun_tolerance=study.release.rerun_tolerance,
     )

@@ -4,9 +4,11 @@ Nothing here remembers how the project got where it is. So an amendment, a voide
 edited prose needs no transition of its own: the facts change, and what is due follows.
 """
 
+from domain.assignments import Assignment, assignment_in, has_proposal, is_surveyed, needs_draft
 from domain.errors import Code
 from domain.gates import GateKind, Setback
 from domain.project import Project
+from domain.spending import Shortfall
 from domain.states import State, Step
 from domain.study import BASELINE
 from domain.values import Problem, digest
@@ -21,7 +23,7 @@ def due_phase(p: Project) -> State:
         return State.DRAFT
     targets = p.draft.targets
     if targets.idea is None or p.approved.get("idea") != targets.idea:
-        surveyed = _is_surveyed(p) and not _was_rejected(p, "idea")
+        surveyed = is_surveyed(p) and not _was_rejected(p, "idea")
         return State.IDEATING if surveyed else State.SURVEYING
     if not p.is_agreed:
         proposed = targets.contract and p.preflight is not None
@@ -31,7 +33,7 @@ def due_phase(p: Project) -> State:
         return State.BASELINE_REPRO
     if p.analysis is None:
         return State.EXPERIMENTING
-    if not p.is_written:
+    if not p.is_written or needs_draft(p):
         return State.WRITING
     if p.bundle is None:
         return State.REVIEWING
@@ -42,7 +44,7 @@ def due_phase(p: Project) -> State:
 def due_interruption(p: Project) -> State | None:
     if p.archived:
         return State.ARCHIVED
-    return p.ending or (State.BLOCKED_GATE if is_over_budget(p) else None)
+    return p.ending or (State.BLOCKED_GATE if is_over_budget(p) or shortfall(p) else None)
 
 
 def due_gate(p: Project) -> tuple[GateKind, str] | None:
@@ -55,11 +57,12 @@ def due_gate(p: Project) -> tuple[GateKind, str] | None:
         case State.DRAFT:
             question = "scope", targets.scope
         case State.IDEATING:
-            question = "idea", targets.idea
+            question = "idea", targets.idea or (digest(p.proposal) if has_proposal(p) else None)
         case State.CONTRACT_PENDING:
             question = "contract", targets.contract
         case State.BLOCKED_GATE:
-            question = "budget", digest({"job_hours": p.job_hours})
+            short = shortfall(p)
+            question = "budget", digest(short.limits if short else {"job_hours": p.job_hours})
         case State.RELEASE_READY:
             question = "release", p.bundle.file.sha256 if p.bundle else None
         case _:
@@ -81,23 +84,32 @@ def standing_setback(p: Project) -> tuple[GateKind, Setback] | None:
         State.RELEASE_READY: "release",
     }
     kind = kinds.get(p.state)
-    if kind and kind in p.setbacks and not p.pending and not due_step(p):
+    if kind and kind in p.setbacks and not (p.pending or due_step(p) or due_assignment(p)):
         return kind, p.setbacks[kind]
     return None
 
 
+def open_assignment(p: Project) -> Assignment | None:
+    """The one whose results still count, though the project may be parked or at a budget gate."""
+    return None if p.ending or p.archived else assignment_in(p, due_phase(p))
+
+
+def due_assignment(p: Project) -> Assignment | None:
+    return None if p.failure or p.parked else assignment_in(p, p.state)
+
+
 def due_step(p: Project) -> Step | None:
-    if p.failure or p.parked:
+    if p.failure or p.parked or assignment_in(p, p.state):
         return None
     match p.state:
-        case State.SURVEYING if not _is_surveyed(p):
+        case State.SURVEYING if not is_surveyed(p):
             return "survey"
         case State.IDEA_APPROVED if p.study.plan and p.preflight is None:
             return "preflight"
         case State.EXPERIMENTING if jobs_are_done(p):
             return "analyse"
         case State.WRITING:
-            return "write" if _is_surveyed(p) else "survey"
+            return "write" if is_surveyed(p) else "survey"
         case State.REVIEWING if p.review is None:
             return "review"
         case State.REVIEWING if p.reruns is not None and jobs_are_done(p):
@@ -152,8 +164,11 @@ def is_over_budget(p: Project) -> bool:
     return bool(p.queue) and not p.troubled and due_phase(p) in WORKING and not fits_budget(p, 1)
 
 
-def _is_surveyed(p: Project) -> bool:
-    return p.corpus is not None and p.corpus.corpus == p.study.corpus
+def shortfall(p: Project) -> Shortfall | None:
+    """Why the agents' present assignment cannot go on within its limits."""
+    if p.shortfall is None or (assignment := open_assignment(p)) is None:
+        return None
+    return p.shortfall[1] if p.shortfall[0] == assignment.id else None
 
 
 def _was_rejected(p: Project, kind: GateKind) -> bool:

@@ -6,14 +6,19 @@ from datetime import datetime
 
 from domain.claims import Analysis
 from domain.contracts import BaselineCheck, Contract
-from domain.gates import Gate, GateKind, Setback
+from domain.gates import Gate, GateKind, Remark, Setback
+from domain.ideas import Proposal
+from domain.intake import Answers, Material
 from domain.jobs import Job, JobSpec, Pilot
 from domain.literature import FrozenCorpus
-from domain.papers import Bundle, Manuscript, Review
+from domain.notes import Note
+from domain.papers import AgentProse, Bundle, Critique, Manuscript, Review
 from domain.people import Role
 from domain.plans import Plan
+from domain.spending import Limits, Shortfall
 from domain.states import State
-from domain.submissions import Draft, Submission
+from domain.study import Idea
+from domain.submissions import Draft, Opening, Submission
 from domain.values import Blob, Problem
 
 
@@ -35,6 +40,12 @@ class Project:
     epoch: int = 0
     """Counts changes to what steps read, so that a result that comes too late is known."""
 
+    opening: Opening | None = None
+    """Set while the brief comes from an interview, and not from a folder."""
+    answers: Answers = field(default_factory=dict)
+    materials: Mapping[str, Material] = field(default_factory=dict)
+    notes: tuple[Note, ...] = ()
+
     draft: Draft | None = None
     """The latest version of the study."""
     agreed: Draft | None = None
@@ -47,6 +58,11 @@ class Project:
     approved: Mapping[GateKind, str] = field(default_factory=dict)
     setbacks: Mapping[GateKind, Setback] = field(default_factory=dict)
     corpus: FrozenCorpus | None = None
+    proposal: Proposal | None = None
+    chosen: Idea | None = None
+    """The proposed idea that the PI approved."""
+    remarks: tuple[Remark, ...] = ()
+    """What the PI said of agents' ideas under the present scope, the oldest first."""
     preflight: tuple[str, ...] | None = None
     """What was proved usable for the draft's plan."""
     contracts: tuple[Contract, ...] = ()
@@ -64,14 +80,27 @@ class Project:
     successes: int = 0
     success_seconds: float = 0
 
+    panels_allowed: bool = False
+    limits: Limits = field(default_factory=Limits)
+    shortfall: tuple[str, Shortfall] | None = None
+    """With the assignment that met it."""
+
     baseline: BaselineCheck | None = None
     accepted_baseline: BaselineCheck | None = None
     """Kept across amendments, so that the PI is not asked about the same miss again."""
     analysis: Analysis | None = None
+    prose: AgentProse | None = None
+    drafts: int = 0
+    """How many the writer has delivered, in all."""
+    revisions: int = 0
+    """How many of them answered a critique of the present analysis."""
+    feedback: Critique | str | None = None
+    """What the writer has yet to answer: a critique, or the PI's reason."""
     manuscript: Manuscript | None = None
     manuscript_prose: str | None = None
     """The version of the prose that the manuscript was built from."""
     review: Review | None = None
+    critique: Critique | None = None
     reruns: tuple[str, ...] | None = None
     bundle: Bundle | None = None
 
@@ -117,3 +146,7 @@ class Project:
             self.pilots[spec.pilot - 1] if spec.pilot else self.contracts[(spec.contract or 0) - 1]
         )
         return source.plan, source.site
+
+    @property
+    def adopted(self) -> tuple[Material, ...]:
+        return tuple(material for material in self.materials.values() if material.adopted_by)

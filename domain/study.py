@@ -2,22 +2,34 @@
 
 import math
 import re
-from collections import Counter
-from collections.abc import Hashable, Iterable
 from typing import Annotated, Literal, Self
 
 from pydantic import (
-    AfterValidator,
     BeforeValidator,
     ByteSize,
     Field,
-    StringConstraints,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
 from domain.errors import Code, ScholarError
+from domain.fields import (
+    Argument,
+    Name,
+    Paths,
+    PathText,
+    Prose,
+    Seed,
+    Size,
+    Text,
+    Texts,
+    Variable,
+    distinct_keys,
+    listed,
+    repeated,
+)
+from domain.literature import SourceName
 from domain.units import Seconds
 from domain.validation import nearest, parse_toml, validate
 from domain.values import Value
@@ -30,77 +42,6 @@ MOST_SEEDS = 100_000
 
 Mode = Literal["gate-only", "full-auto"]
 Rerun = Literal["none", "one", "all"]
-
-
-def _as_argument(value: object) -> object:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return str(value) if isinstance(value, int | float) else value
-
-
-def _without_nul(text: str) -> str:
-    if "\0" in text:
-        raise ValueError("a NUL character cannot be passed to a program. Remove it.")
-    return text
-
-
-def _without(controls: str) -> AfterValidator:
-    """In double quotes, TOML reads the `\\b` of `\\beta` as a backspace."""
-
-    def check(text: str) -> str:
-        if re.search(controls, text):
-            raise ValueError(
-                f"{text!r:.80} holds a control character. If you typed a backslash, put the text "
-                "in single quotes."
-            )
-        return text
-
-    return AfterValidator(check)
-
-
-def _distinct_keys(table: object) -> object:
-    """Names lose their outer spaces, which must not make one row replace another."""
-    if isinstance(table, dict) and (twice := _repeated(str(key).strip() for key in table)):
-        raise ValueError(f"`{twice}` is given twice.")
-    return table
-
-
-def _is_a_variable(name: str) -> str:
-    # The message leaves out what was written, which may be a secret's value.
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-        raise ValueError("names of variables hold only letters, digits and underscores.")
-    return name
-
-
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
-def _not_a_flag(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("write a number, not true or false.")
-    return value
-
-
-def _repeated(items: Iterable[Hashable]) -> Hashable | None:
-    return next((item for item, count in Counter(items).items() if count > 1), None)
-
-
-_ONE_LINE = _without(r"[\x00-\x1f\x7f]")
-_PRINTABLE = _without(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)")
-
-Prose = Annotated[str, StringConstraints(strip_whitespace=True), _PRINTABLE]
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), _PRINTABLE]
-Name = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300), _ONE_LINE
-]
-PathText = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), _ONE_LINE]
-Argument = Annotated[str, BeforeValidator(_as_argument), AfterValidator(_without_nul)]
-Variable = Annotated[str, AfterValidator(_is_a_variable)]
-Seed = Annotated[int, Field(ge=0, lt=2**53), BeforeValidator(_not_a_flag)]
-Size = Annotated[ByteSize, Field(gt=0, lt=2**53)]
-Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
-Paths = Annotated[tuple[PathText, ...], BeforeValidator(_listed)]
 
 
 class StudyLimits(Value):
@@ -117,19 +58,15 @@ class Brief(Value):
     constraints: Texts = ()
     domain: Prose = ""
     venue: Prose = ""
-    authors: Annotated[tuple[Name, ...], BeforeValidator(_listed)] = ()
+    authors: Annotated[tuple[Name, ...], BeforeValidator(listed)] = ()
+    metrics: Texts | None = None
+    outputs: Texts | None = None
+    material: Texts | None = None
 
 
 class Literature(Value):
     bibliography: PathText | None = None
-    sources: tuple[Literal["openalex", "crossref", "arxiv", "web"], ...] = ()
-
-    @field_validator("sources")
-    @classmethod
-    def _no_search(cls, sources: tuple[str, ...]) -> tuple[str, ...]:
-        if sources:
-            raise ValueError("this version cannot search. Leave it empty and name a bibliography.")
-        return sources
+    sources: Annotated[tuple[SourceName, ...], BeforeValidator(listed)] = ()
 
 
 class Idea(Value):
@@ -166,7 +103,7 @@ class Metric(Value):
 class Experiment(Value):
     command: tuple[Argument, ...] = Field(min_length=1)
     seeds: tuple[Seed, ...]
-    arms: Annotated[dict[Name, tuple[Argument, ...]], BeforeValidator(_distinct_keys)]
+    arms: Annotated[dict[Name, tuple[Argument, ...]], BeforeValidator(distinct_keys)]
     metrics: tuple[Metric, ...] = Field(min_length=1)
     matrix: dict[Variable, Annotated[tuple[Argument, ...], Field(min_length=1)]] = {}
     compare: tuple[tuple[Name, Name], ...] | None = Field(default=None, min_length=1)
@@ -174,7 +111,7 @@ class Experiment(Value):
     data: Paths = ()
     mounts: Paths = ()
     env: dict[Variable, Argument] = {}
-    secrets: Annotated[tuple[Variable, ...], BeforeValidator(_listed)] = ()
+    secrets: Annotated[tuple[Variable, ...], BeforeValidator(listed)] = ()
     runner: Name = "sandbox"
     network: bool = False
     timeout: Seconds = 3600
@@ -202,7 +139,7 @@ class Experiment(Value):
     @field_validator("seeds")
     @classmethod
     def _can_be_paired(cls, seeds: tuple[int, ...]) -> tuple[int, ...]:
-        if (twice := _repeated(seeds)) is not None:
+        if (twice := repeated(seeds)) is not None:
             raise ValueError(f"seed {twice} is repeated. A repeat is not an independent run.")
         if len(seeds) < 2:
             raise ValueError("a paired test needs at least two seeds. Five or more is usual.")
@@ -220,7 +157,7 @@ class Experiment(Value):
     @field_validator("metrics")
     @classmethod
     def _names_differ(cls, metrics: tuple[Metric, ...]) -> tuple[Metric, ...]:
-        if twice := _repeated(metric.name for metric in metrics):
+        if twice := repeated(metric.name for metric in metrics):
             raise ValueError(f"the metric `{twice}` is declared twice.")
         return metrics
 
@@ -230,7 +167,7 @@ class Experiment(Value):
         for key, values in matrix.items():
             if key in PLACEHOLDERS:
                 raise ValueError(f"`{{{key}}}` is already filled in. Give this key another name.")
-            if (twice := _repeated(values)) is not None:
+            if (twice := repeated(values)) is not None:
                 raise ValueError(f"`{key}` lists {twice!r} twice.")
         return matrix
 
@@ -246,7 +183,7 @@ class Experiment(Value):
                     raise ValueError(f"no arm is named `{arm}`. Nearest: `{nearest(arm, arms)}`.")
             if pair[0] == pair[1]:
                 raise ValueError(f"`{pair[0]}` is compared with itself.")
-        if _repeated(frozenset(pair) for pair in pairs or ()):
+        if repeated(frozenset(pair) for pair in pairs or ()):
             raise ValueError("the same two arms are compared twice.")
         return pairs
 
@@ -275,6 +212,15 @@ class Budget(Value):
     tokens: int | None = Field(default=None, ge=0, lt=2**53)
 
 
+class Agents(Value):
+    """What agents do with the paper, once a model is set up."""
+
+    write: bool = True
+    review: bool = True
+    team: Name = "paper-review"
+    revisions: int = Field(default=1, ge=0, le=10)
+
+
 class Release(Value):
     rerun: Rerun | None = None
     rerun_tolerance: float | None = Field(default=None, ge=0)
@@ -295,27 +241,27 @@ class ManuscriptFiles(Value):
 
 class Study(Value):
     name: Name
+    project: Name | None = None
     mode: Mode = "gate-only"
     exclude: Paths = ()
     brief: Brief
     literature: Literature = Literature()
     idea: Idea | None = None
     experiment: Experiment | None = None
-    experiments: Annotated[dict[Name, Experiment], BeforeValidator(_distinct_keys)] = {}
+    experiments: Annotated[dict[Name, Experiment], BeforeValidator(distinct_keys)] = {}
     budget: Budget = Budget()
     models: dict[Name, Name] = {}
+    agents: Agents = Agents()
     release: Release = Release()
     manuscript: ManuscriptFiles = ManuscriptFiles()
 
     @model_validator(mode="after")
-    def _experiments_follow_an_idea(self) -> Self:
+    def _one_kind_of_experiment(self) -> Self:
         if self.experiment and self.experiments:
             raise ValueError(
                 f"write `[experiment]` or `[experiments.NAME]`, not both. To add a second, rename "
                 f"`[experiment]` to `[experiments.{ONLY_EXPERIMENT}]`, which keeps its runs."
             )
-        if self.all_experiments and self.idea is None:
-            raise ValueError("an experiment tests a hypothesis. Add `[idea]` with `hypothesis`.")
         return self
 
     @property

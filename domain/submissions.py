@@ -1,6 +1,9 @@
 """One version of a study as it enters the record, with its files pinned."""
 
+from domain.fields import Name, Prose
+from domain.literature import SourceName
 from domain.plans import Plan
+from domain.spending import Limits
 from domain.study import Brief, Idea, Mode
 from domain.values import Blob, Sha256, Value, digest
 
@@ -21,6 +24,20 @@ class Writing(Value):
     """A `Tree`, by path relative to the study folder."""
 
 
+class Staffing(Value):
+    """What agents do for a study, with which models, and what they may spend."""
+
+    limits: Limits = Limits()
+    models: dict[str, str] = {}
+    """Ids of the profile's models, by role."""
+    sections: tuple[str, ...] = ()
+    """Those that the writer writes."""
+    team: Blob | None = None
+    """The `Team` that reviews the manuscript."""
+    revisions: int = 0
+    """How often the writer may revise on that review."""
+
+
 class Submission(Value):
     name: str
     mode: Mode
@@ -32,11 +49,31 @@ class Submission(Value):
     corpus: Blob
     """The bibliography, read into a `Corpus`."""
     writing: Writing = Writing()
+    sources: tuple[SourceName, ...] | None = None
+    """Where searches go."""
+    staffing: Staffing | None = None
+
+    @property
+    def staff(self) -> Staffing:
+        return self.staffing or Staffing()
 
     def with_prose_of(self, other: "Submission") -> "Submission":
-        """Takes the other's title, byline, bibliography and prose, which no early gate covers."""
+        """Takes what no early gate covers: title, byline, bibliography, prose and staffing."""
         brief = self.brief.but(authors=other.brief.authors, venue=other.brief.venue)
-        return self.but(name=other.name, brief=brief, corpus=other.corpus, writing=other.writing)
+        taken = {key: getattr(other, key) for key in ("name", "corpus", "writing", "staffing")}
+        return self.but(brief=brief, **taken)
+
+
+class Opening(Value):
+    """All of a name-only project's study that the interview does not ask for."""
+
+    name: Name
+    domain: Prose = ""
+    venue: Prose = ""
+    sources: tuple[SourceName, ...] = ()
+    corpus: Blob
+    """An empty bibliography."""
+    staffing: Staffing = Staffing()
 
 
 class Targets(Value):
@@ -54,10 +91,12 @@ class Draft(Value):
 
 
 def draft_of(study: Submission) -> Draft:
+    scope = study.brief.but(authors=(), venue="")
     return Draft(
         study=study,
         targets=Targets(
-            scope=digest(study.brief.but(authors=(), venue="")),
+            # A search sends the brief's words elsewhere, so the PI approves where.
+            scope=digest([scope, study.sources] if study.sources else scope),
             idea=study.idea and digest(study.idea),
             contract=study.plan and digest(study.plan),
             prose=digest([study.name, study.brief, study.corpus, study.writing]),

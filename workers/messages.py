@@ -9,7 +9,7 @@ from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
-from activities.definitions import JobRef, ProjectRef, Wake
+from activities.definitions import AssignmentRef, JobRef, ProjectRef, Wake
 from domain.commands import Order, Receipt
 from domain.jobs import JobSpec
 from domain.signatures import Signed
@@ -72,6 +72,17 @@ class Messenger:
                 task_queue=self._task_queue,
                 search_attributes=names.of_project(project),
                 static_summary=names.summary(spec.label),
+            )
+
+    async def start_assignment(self, scope: str, assignment: str, label: str) -> None:
+        with contextlib.suppress(WorkflowAlreadyStartedError):
+            await self.client.start_workflow(
+                names.ASSIGNMENT_WORKFLOW,
+                AssignmentRef(scope=scope, assignment=assignment),
+                id=names.assignment_workflow_id(scope, assignment),
+                task_queue=self._task_queue,
+                search_attributes=names.of_project(scope),
+                static_summary=names.summary(label),
             )
 
     def _project_options(self, project: str, title: str) -> dict[str, Any]:

@@ -59,6 +59,9 @@ class Reconciler:
                 log.info("starting a missing workflow", project=p.id)
                 await self._messenger.wake(p.id, p.name, row.revision)
             else:
+                due = action.assignment
+                if due and names.assignment_workflow_id(p.id, due.id) not in running:
+                    await self._messenger.start_assignment(p.id, due.id, action.reason)
                 for job in action.jobs:
                     if names.job_workflow_id(p.id, job) not in running:
                         await self._messenger.start_job(p.id, p.jobs[job].spec)

@@ -13,6 +13,7 @@ import structlog
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
+from activities.assignments import AssignmentActivities
 from activities.definitions import Pace
 from activities.home import Home
 from activities.installation import Installation
@@ -25,9 +26,12 @@ from outbox.projections import PROJECTIONS
 from outbox.relay import Delivery, relay
 from outbox.watch import Watch
 from workers.engine import connect
+from workers.live import live_outside
 from workers.messages import Messenger
 from workers.reconciler import Reconciler
 from workers.settings import Settings
+from workflows.agents import AgentWorkflow
+from workflows.assignments import AssignmentWorkflow
 from workflows.jobs import JobWorkflow
 from workflows.projects import ProjectWorkflow
 from workflows.tracing import CommandTracing
@@ -35,7 +39,7 @@ from workflows.tracing import CommandTracing
 log = structlog.get_logger()
 
 ROLES = ("workflows", "activities", "relay")
-WORKFLOWS = (ProjectWorkflow, JobWorkflow)
+WORKFLOWS = (ProjectWorkflow, JobWorkflow, AssignmentWorkflow, AgentWorkflow)
 # Our modules keep no state, and importing them afresh for each workflow would cost 100 ms.
 WORKFLOW_RUNNER = SandboxedWorkflowRunner(
     restrictions=SandboxRestrictions.default.with_passthrough_modules(
@@ -102,6 +106,9 @@ def _worker(
 ) -> Worker:
     pace = Pace.model_validate(settings.workflows.model_dump(include=set(Pace.model_fields)))
     projects = ProjectActivities(installation, pace)
+    assignments = AssignmentActivities(
+        installation, live_outside(installation.home, settings), watch
+    )
     return Worker(
         messenger.client,
         task_queue=settings.temporal.task_queue,
@@ -113,6 +120,10 @@ def _worker(
             projects.report_fault,
             StepActivities(installation, side).take_step,
             JobActivities(installation, watch, pace.watch_slice).run_job,
+            assignments.advance_assignment,
+            assignments.end_assignment,
+            assignments.ask_model,
+            assignments.use_tool,
         ],
         no_remote_activities="activities" not in roles,
         workflow_runner=WORKFLOW_RUNNER,

@@ -6,7 +6,13 @@ from typing import Any
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy
-from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_exception
+from temporalio.exceptions import (
+    ActivityError,
+    ApplicationError,
+    ChildWorkflowError,
+    TerminatedError,
+    is_cancelled_exception,
+)
 
 from activities import definitions as d
 from domain.errors import Code
@@ -61,6 +67,10 @@ async def parked(project: str, error: Exception) -> BaseException:
 
 
 def problem_of(error: BaseException) -> Problem:
+    if isinstance(error, ChildWorkflowError) and isinstance(error.cause, TerminatedError):
+        return Problem(code=Code.AGENT_CANCELLED, message="an agent's workflow was terminated.")
+    if isinstance(error, ChildWorkflowError) and error.cause:
+        error = error.cause
     cause = error.cause if isinstance(error, ActivityError) else error
     if isinstance(cause, ApplicationError) and cause.type and cause.type in Code.__members__:
         return Problem(code=Code(cause.type), message=cause.message)

@@ -6,6 +6,8 @@ from temporalio.common import SearchAttributeKey, SearchAttributePair, TypedSear
 
 PROJECT_WORKFLOW = "Project"
 JOB_WORKFLOW = "Job"
+ASSIGNMENT_WORKFLOW = "Assignment"
+AGENT_WORKFLOW = "Agent"
 
 COMMAND_UPDATE = "command"
 DECIDE_GATE_SIGNAL = "decide_gate"
@@ -22,6 +24,14 @@ def project_workflow_id(project: str) -> str:
 
 def job_workflow_id(project: str, job: str) -> str:
     return f"job/{project}/{job}"
+
+
+def assignment_workflow_id(scope: str, assignment: str) -> str:
+    return f"assignment/{scope}/{assignment}"
+
+
+def agent_workflow_id(scope: str, agent: str) -> str:
+    return f"agent/{scope}/{agent}"
 
 
 def of_project(project: str) -> TypedSearchAttributes:

@@ -5,6 +5,7 @@ It holds no fact of its own. A new run, or a new Temporal store, picks up from t
 
 import asyncio
 import contextlib
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
@@ -20,7 +21,9 @@ from temporalio.exceptions import (
 from activities import definitions as d
 from domain.commands import Receipt
 from domain.signatures import Signed
+from domain.values import Value
 from workflows import names
+from workflows.assignments import dismiss
 from workflows.calls import call, call_briefly, park, parked, problem_of
 from workflows.details import awaited, describe
 
@@ -39,6 +42,8 @@ class ProjectWorkflow:
         self._followers: list[asyncio.Task[None]] = []
         self._asked: dict[str, int] = {}
         """The jobs that have a workflow, each with the epoch in which it was started."""
+        self._assigned: tuple[str, int] | None = None
+        """The same for the assignment."""
 
     @workflow.run
     async def run(self, ref: d.ProjectRef) -> str:
@@ -47,6 +52,7 @@ class ProjectWorkflow:
                 outlook = await self._look()
                 if outlook:
                     await self._start_jobs(outlook)
+                    await self._assign(outlook)
                     self._start_step(outlook)
                 if self._is_over() or self._is_long():
                     # No command may be cut off, and one that comes now may bring new work.
@@ -116,27 +122,50 @@ class ProjectWorkflow:
         await asyncio.gather(*(self._start_job(job, outlook.labels[job]) for job in new))
 
     async def _start_job(self, job: str, label: str) -> None:
-        project = self._ref.project
-        # A job outlives this run, so finding it already started is success.
+        def forget() -> None:
+            self._stale |= self._asked.pop(job, None) is not None
+
+        ref = d.JobRef(project=self._ref.project, job=job)
+        id = names.job_workflow_id(ref.project, job)
+        await self._start_child(names.JOB_WORKFLOW, ref, id, label, forget)
+
+    async def _assign(self, outlook: d.Outlook) -> None:
+        def forget() -> None:
+            self._assigned, self._stale = None, True
+
+        project, due = self._ref.project, outlook.action.assignment
+        for outdated in outlook.outdated:
+            await dismiss(d.AssignmentRef(scope=project, assignment=outdated))
+        assigned, self._assigned = self._assigned, due and (due.id, outlook.epoch)
+        if due and assigned != self._assigned:
+            ref = d.AssignmentRef(scope=project, assignment=due.id)
+            id = names.assignment_workflow_id(project, due.id)
+            await self._start_child(
+                names.ASSIGNMENT_WORKFLOW, ref, id, outlook.action.reason, forget
+            )
+
+    async def _start_child(
+        self, name: str, ref: Value, id: str, label: str, on_end: Callable[[], None]
+    ) -> None:
+        async def follow(child: workflow.ChildWorkflowHandle[Any, Any]) -> None:
+            # A child that failed has parked the project, and is left to a retry or the reconciler.
+            with contextlib.suppress(ChildWorkflowError):
+                await child
+                on_end()
+
+        # A child outlives this run, so finding it already started is success.
         with contextlib.suppress(WorkflowAlreadyStartedError):
             child = await workflow.start_child_workflow(
-                names.JOB_WORKFLOW,
-                d.JobRef(project=project, job=job),
-                id=names.job_workflow_id(project, job),
+                name,
+                ref,
+                id=id,
                 parent_close_policy=workflow.ParentClosePolicy.ABANDON,
                 cancellation_type=workflow.ChildWorkflowCancellationType.ABANDON,
-                search_attributes=names.of_project(project),
+                search_attributes=names.of_project(self._ref.project),
                 static_summary=names.summary(label),
             )
             self._followers = [task for task in self._followers if not task.done()]
-            self._followers.append(asyncio.create_task(self._follow(job, child)))
-
-    async def _follow(self, job: str, child: workflow.ChildWorkflowHandle[Any, Any]) -> None:
-        # A child that failed has parked the project, and is left to a retry or the reconciler.
-        with contextlib.suppress(ChildWorkflowError):
-            await child
-            if self._asked.pop(job, None) is not None:
-                self._stale = True
+            self._followers.append(asyncio.create_task(follow(child)))
 
     def _start_step(self, outlook: d.Outlook) -> None:
         if self._step and self._step.done():

@@ -11,6 +11,7 @@ from domain.errors import Code, ScholarError
 from domain.freezing import lay_out
 from domain.gates import Gate, GateKind
 from domain.log import Context
+from domain.progress import shortfall
 from domain.project import Project
 from domain.rules.guards import needs_reason
 from domain.rules.jobs import withdraw
@@ -22,6 +23,7 @@ _HEADROOM = 1.25
 
 def open_gate(p: Project, kind: GateKind, target: str, now: datetime) -> e.GateOpened:
     version = 1 + sum(gate.kind == kind for gate in p.gates.values())
+    short = shortfall(p) if kind == "budget" else None
     return e.GateOpened(
         gate=Gate(
             id=f"{p.id}-{kind}-{version}",
@@ -29,7 +31,8 @@ def open_gate(p: Project, kind: GateKind, target: str, now: datetime) -> e.GateO
             version=version,
             target=target,
             opened_at=now,
-            job_hours=_hours_to_finish(p) if kind == "budget" else None,
+            job_hours=_hours_to_finish(p) if kind == "budget" and not short else None,
+            limits=short.proposal() if short else None,
         )
     )
 
@@ -51,7 +54,7 @@ def decide_gate(p: Project, command: c.DecideGate, context: Context) -> Iterator
     if command.decision == "approve":
         reason = command.reason or None
         approval = e.GateApproved(gate=gate.id, by=by, at=now, basis="decision", reason=reason)
-        yield from _approve(p, approval, command.job_hours)
+        yield from _approve(p, approval, command)
     elif command.decision == "revise":
         yield e.GateRevised(gate=gate.id, by=by, at=now, reason=command.reason)
     else:
@@ -86,22 +89,45 @@ def check_open(p: Project, command: c.DecideGate) -> Gate:
         )
     if command.decision != "approve":
         needs_reason(command.reason, f"{command.decision} a gate")
-    if command.job_hours is not None:
-        if gate.kind != "budget" or command.decision != "approve":
-            raise ScholarError(
-                Code.INVALID_REQUEST, "`--job-hours` is for approving a budget gate."
-            )
-        if command.job_hours <= (p.job_hours or 0):
-            raise ScholarError(
-                Code.INVALID_REQUEST, f"`--job-hours` must be above the limit of {p.job_hours:g}."
-            )
+    _check_choices(p, gate, command)
     return gate
+
+
+def _check_choices(p: Project, gate: Gate, command: c.DecideGate) -> None:
+    """Each option belongs to the approval of one kind of gate, and must change something."""
+    short, proposal = shortfall(p), p.proposal if _is_a_proposal(p, gate) else None
+    limits = short.limits if short and gate.limits else None
+    for flag, value, fits, purpose in (
+        ("job-hours", command.job_hours, gate.job_hours, "a budget gate about jobs"),
+        ("tokens", command.tokens, limits, "a budget gate about agents"),
+        ("usd", command.usd, limits, "a budget gate about agents"),
+        ("idea", command.idea, proposal, "one of the ideas that agents proposed"),
+    ):
+        if value is not None and (not fits or command.decision != "approve"):
+            raise ScholarError(Code.INVALID_REQUEST, f"`--{flag}` is for approving {purpose}.")
+    for flag, value, limit in (
+        ("job-hours", command.job_hours, p.job_hours),
+        ("tokens", command.tokens, limits and limits.tokens),
+        ("usd", command.usd, limits and limits.usd),
+    ):
+        if value is not None and value <= (limit or 0):
+            raise ScholarError(
+                Code.INVALID_REQUEST, f"`--{flag}` must be above the limit of {limit:,.12g}."
+            )
+    if proposal and (command.idea or 1) > len(proposal.ideas):
+        raise ScholarError(Code.INVALID_REQUEST, f"`--idea` is at most {len(proposal.ideas)}.")
+
+
+def _is_a_proposal(p: Project, gate: Gate) -> bool:
+    return gate.kind == "idea" and p.study.idea is None
 
 
 def approve_ahead(p: Project, now: datetime) -> Iterator[e.ProjectEvent]:
     """Approves the pending gate if a PI or the policy already has. Never a budget or a release."""
     gate = p.pending
     if gate is None or gate.kind not in ("scope", "idea", "contract"):
+        return
+    if _is_a_proposal(p, gate):  # What was approved ahead is the file, and never a model's words.
         return
     if p.endorsed_by and p.members.get(p.endorsed_by) == "pi":
         approval = e.GateApproved(
@@ -115,12 +141,17 @@ def approve_ahead(p: Project, now: datetime) -> Iterator[e.ProjectEvent]:
 
 
 def _approve(
-    p: Project, approval: e.GateApproved, job_hours: float | None = None
+    p: Project, approval: e.GateApproved, choices: c.DecideGate | None = None
 ) -> Iterator[e.ProjectEvent]:
     gate = p.gates[approval.gate]
     yield approval
-    if gate.kind == "budget":
-        yield e.BudgetSet(job_hours=job_hours or gate.job_hours)
+    if choices and gate.limits:
+        named = choices.model_dump(include={"tokens", "usd"}, exclude_none=True)
+        yield e.ModelBudgetSet(limits=gate.limits.but(**named))
+    elif choices and gate.kind == "budget":
+        yield e.BudgetSet(job_hours=choices.job_hours or gate.job_hours)
+    elif choices and _is_a_proposal(p, gate):
+        yield e.IdeaChosen(number=choices.idea or 1)
     elif gate.kind == "contract":
         yield from _freeze(p, gate, approval)
 

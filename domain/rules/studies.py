@@ -13,6 +13,7 @@ from domain.project import Project
 from domain.rules.guards import needs_reason, refuse_unknown
 from domain.rules.jobs import withdraw
 from domain.states import State
+from domain.study import Idea
 from domain.submissions import Submission, draft_of, fixture_hash
 from domain.values import slug
 
@@ -23,6 +24,9 @@ def submit(p: Project, command: c.SubmitStudy, context: Context) -> Iterator[e.P
     study = command.study
     if not p.exists:
         yield e.ProjectCreated(name=study.name, pi=context.actor.name, at=context.now)
+    if p.opening:
+        yield e.InterviewClosed()
+    study = study.but(idea=study.idea or standing_idea(p, study))
     following = p.is_agreed and not command.amend
     if following:
         if p.state is State.RELEASED:
@@ -37,6 +41,11 @@ def submit(p: Project, command: c.SubmitStudy, context: Context) -> Iterator[e.P
         yield e.StudySubmitted(draft=draft, fixture=command.fixture if automatic else None)
     if command.approve and not following and (draft != p.draft or not p.is_agreed):
         yield e.StudyEndorsed(by=context.actor.name, reason=command.reason or None)
+
+
+def standing_idea(p: Project, study: Submission) -> Idea | None:
+    """The idea that the PI chose from a proposal holds for as long as the scope does."""
+    return p.chosen if p.draft and p.draft.targets.scope == draft_of(study).targets.scope else None
 
 
 def _check_proposal(p: Project, study: Submission, fixture: str | None) -> None:

@@ -11,10 +11,24 @@ from activities.home import Home
 from activities.installation import Installation
 from activities.side_process import SideProcess
 from outbox.watch import Watch
-from scholar.api import administration, errors, gates, hello, jobs, projects, results, studies
+from scholar.api import (
+    administration,
+    errors,
+    gates,
+    hello,
+    intake,
+    jobs,
+    projects,
+    results,
+    studies,
+    teams,
+    tools,
+    trajectories,
+)
 from scholar.api.access import Doorkeeper
 from scholar.api.service import Service
 from workers.engine import connect, ui_url
+from workers.live import live_outside
 from workers.messages import Messenger
 from workers.settings import Settings
 
@@ -29,6 +43,7 @@ def create_app(home: Home, settings: Settings) -> FastAPI:
         service = Service(
             installation=installation,
             settings=settings,
+            outside=live_outside(home, settings),
             messenger=Messenger(await connect(home, settings), settings.temporal.task_queue),
             watch=Watch(installation.record, interval=0.1),
             side=side,
@@ -53,6 +68,17 @@ def create_app(home: Home, settings: Settings) -> FastAPI:
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=settings.api.allowed_hosts)
     errors.install(app)
     app.include_router(hello.router(home))
-    for subject in (projects, studies, gates, jobs, results, administration):
+    for subject in (
+        projects,
+        studies,
+        intake,
+        gates,
+        jobs,
+        results,
+        teams,
+        tools,
+        trajectories,
+        administration,
+    ):
         app.include_router(subject.router, prefix="/v2")
     return app

@@ -2,6 +2,7 @@
 
 import asyncio
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Annotated
@@ -14,6 +15,7 @@ from temporalio.client import WorkflowUpdateFailedError, WorkflowUpdateRPCTimeou
 from temporalio.service import RPCError
 
 from activities.installation import Installation
+from activities.outside import Outside
 from activities.side_process import SideProcess
 from domain.commands import Instruction, Order
 from domain.errors import Code, ScholarError
@@ -42,6 +44,7 @@ class RequestBody(Value):
 class Service:
     installation: Installation
     settings: Settings
+    outside: Callable[[], Outside]
     messenger: Messenger
     watch: Watch
     side: SideProcess

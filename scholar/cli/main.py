@@ -16,11 +16,14 @@ from scholar.cli import (
     config,
     gates,
     init,
+    intake,
     jobs,
     projects,
     results,
     run,
     stack,
+    teams,
+    trajectories,
     verify,
 )
 from scholar.cli.output import JsonFlag, choose_json, emit, json_wanted, note
@@ -33,10 +36,13 @@ app = typer.Typer(
 )
 app.add_typer(init.app)
 app.add_typer(run.app)
+app.add_typer(intake.app)
 app.add_typer(projects.app)
 app.add_typer(jobs.app)
 app.add_typer(results.app)
 app.add_typer(gates.app, name="gate")
+app.add_typer(teams.app, name="team")
+app.add_typer(trajectories.app)
 app.add_typer(verify.app)
 app.add_typer(stack.app)
 app.add_typer(config.app)

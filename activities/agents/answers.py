@@ -1,0 +1,86 @@
+"""Judges a reply that was meant as an agent's answer."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_ai.messages import ModelResponse, ToolCallPart
+
+from activities.agents.kinds import ANSWER_TOOL, AnyKind
+from activities.tools.tool import Scene
+from domain.validation import explain
+from domain.values import Value, canonical
+
+_MOST_FAULTS = 20
+# What JSON makes of `\text`, `\beta`, `\frac`, `\rho` and `\nabla` with a single backslash.
+_EATEN_BACKSLASH = re.compile(
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f].{0,12}|[\t\r][a-z].{0,12}|\n(?:abla|eq|otin|ewline|oindent)\b"
+    r"|(?<=[$({=])\n[a-z]{1,3}\b(?=[^\n$]*\$)|\n(?:u|e|ot)(?=[_^$\\])"
+)
+_BACKSLASHES = r"In JSON, write each backslash twice: `\\text`, `\\alpha`."
+
+
+class Unacceptable(Exception):
+    """`faults` go to the model. `cause` is for people, and holds none of the model's words."""
+
+    def __init__(self, cause: str, *faults: str) -> None:
+        self.cause = cause
+        listed = "".join(f"- {fault}\n" for fault in faults[:_MOST_FAULTS])
+        self.faults = f"Not accepted: {cause}.\n{listed}Call `{ANSWER_TOOL}` with the whole answer."
+
+
+def judge(reply: ModelResponse, kind: AnyKind, scene: Scene, max_output: int | None) -> Value:
+    if reply.finish_reason == "length":
+        raise Unacceptable("the reply was cut off at `max_tokens`", "Think and write less.")
+    calls = [call for call in reply.tool_calls if call.tool_name == ANSWER_TOOL]
+    data = arguments_of(calls[-1]) if calls else _payload_in(reply.text or "")
+    if eaten := [found[0] for text in _strings(data) for found in _EATEN_BACKSLASH.finditer(text)]:
+        shown = (f"{text!r} holds a control character." for text in eaten)
+        raise Unacceptable("a LaTeX backslash was read as a JSON escape", _BACKSLASHES, *shown)
+    try:
+        answer: Value = kind.answer.model_validate(data)
+        size = len(canonical(answer))
+    except ValidationError as error:
+        faults = explain(error, kind.answer, _MOST_FAULTS)
+        raise Unacceptable("the answer does not fit its schema", faults) from None
+    except ValueError:  # Half of a surrogate pair.
+        raise Unacceptable("the answer is not valid Unicode") from None
+    if max_output and size > max_output:
+        raise Unacceptable("the answer is too long", f"Keep it under {max_output:,} bytes.")
+    if broken := list(dict.fromkeys(kind.check(scene, answer) if kind.check else ())):
+        raise Unacceptable("the answer breaks the rules on sources, numbers or names", *broken)
+    return answer
+
+
+def arguments_of(call: ToolCallPart) -> Any:
+    return _parsed(call.args or "{}") if isinstance(call.args, str) else call.args or {}
+
+
+def _payload_in(text: str) -> Any:
+    """Some servers have no tool calls. An object at the end of the text serves as well."""
+    said = text.rpartition("</think>")[2].strip().removesuffix("```").rstrip()
+    if not said:
+        raise Unacceptable("the reply was empty")
+    start = re.search(r'\{\s*"', said)
+    if start is None or not said.endswith("}"):
+        raise Unacceptable("the reply was prose, and no tool call")
+    return _parsed(said[start.start() :])
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text, strict=False)
+    except (ValueError, RecursionError) as error:
+        raise Unacceptable("the reply is not valid JSON", f"{error}.", _BACKSLASHES) from None
+
+
+def _strings(data: object) -> Iterator[str]:
+    unread = [data]
+    while unread:
+        item = unread.pop()
+        if isinstance(item, str):
+            yield item
+        elif isinstance(item, dict | list):
+            unread += item.values() if isinstance(item, dict) else item

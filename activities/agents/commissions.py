@@ -1,0 +1,47 @@
+"""Whether the log calls for an assignment, and on what terms. Nothing runs without that."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from activities.installation import Installation
+from domain.progress import due_assignment, open_assignment
+from domain.project import Project
+from domain.sessions.errands import Errand
+from domain.sessions.rules import is_open
+from domain.spending import Limits
+
+
+@dataclass(frozen=True)
+class Commission:
+    scope: str
+    assignment: str
+    play: str
+    """A project's step, or an errand's kind."""
+    generation: int
+    limits: Limits
+    models: Mapping[str, str]
+    is_held: bool
+    """By a budget gate, or because the project is parked. Requests in flight still count."""
+    project: Project | None = None
+    errand: Errand | None = None
+
+
+def commission_of(installation: Installation, scope: str, assignment: str) -> Commission | None:
+    p, tokens = installation.project(scope), installation.settings.agents.tokens
+
+    def whole(limits: Limits) -> Limits:
+        return limits.but(tokens=tokens) if limits.tokens is None else limits
+
+    if p.exists:
+        wanted = open_assignment(p)
+        if wanted is None or wanted.id != assignment:
+            return None
+        models, held = p.study.staff.models, due_assignment(p) != wanted
+        return Commission(scope, assignment, wanted.step, p.epoch, whole(p.limits), models, held, p)
+    session = installation.session(scope)
+    if (errand := session.errand) and is_open(session, assignment):
+        limits = whole(errand.limits)
+        return Commission(
+            scope, assignment, errand.kind, session.generation, limits, {}, False, errand=errand
+        )
+    return None

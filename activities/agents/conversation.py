@@ -1,0 +1,99 @@
+"""An agent's turns as the messages of its next request."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pydantic import TypeAdapter
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelRequestPart,
+    ModelResponse,
+    SystemPromptPart,
+    TextPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+from pydantic_ai.tools import ToolDefinition
+
+from activities.agents.kinds import ANSWER_TOOL, AnyKind
+from domain.clipping import clipped, fair_share
+from domain.sessions.agents import Agent
+from outbox.blobs import Blobs
+
+RESPONSE = TypeAdapter(ModelResponse)
+LAST_STEP = f"You have no steps left. Call `{ANSWER_TOOL}` now, with the best answer you have."
+
+
+def messages_of(agent: Agent, blobs: Blobs, room: int, *, is_last: bool) -> list[ModelMessage]:
+    """Prompts and tools' results are clipped, the longest first, to fit `room` bytes."""
+    instructions = blobs.read(agent.spec.instructions).decode()
+    fixed = agent.spec.instructions.size + sum(
+        t.content.size for t in agent.turns if t.type == "reply"
+    )
+    sizes = [turn.content.size for turn in agent.turns if turn.type not in ("reply", "acceptance")]
+    most = fair_share(sizes, room - fixed)
+
+    messages: list[ModelMessage] = []
+    parts: list[ModelRequestPart] = [SystemPromptPart(instructions)]
+    reply, results = ModelResponse([]), dict[int, str]()
+
+    def answer_calls(verdict: str) -> None:
+        """Providers insist on a result for each call, before anything else is said."""
+        for index, call in enumerate(reply.tool_calls):
+            result = results.get(index, verdict if call.tool_name == ANSWER_TOOL else "Not run.")
+            parts.append(ToolReturnPart(call.tool_name, result, call.tool_call_id))
+
+    is_open = False
+    for turn in agent.turns:
+        content = blobs.read(turn.content)
+        if turn.type == "reply":
+            if is_open:
+                answer_calls("")
+            reply, results, is_open = RESPONSE.validate_json(content), {}, True
+            messages += [ModelRequest(parts), _sendable(reply)]
+            parts = []
+        elif turn.call is not None:
+            results[turn.call] = clipped(content.decode(), most)
+        elif turn.type == "message":
+            parts.append(UserPromptPart(clipped(content.decode(), most)))
+        else:
+            said = "Accepted." if turn.type == "acceptance" else clipped(content.decode(), most)
+            answer_calls(said)
+            is_open = False
+            if turn.type == "refusal" and all(c.tool_name != ANSWER_TOOL for c in reply.tool_calls):
+                parts.append(UserPromptPart(said))
+    if is_open:
+        answer_calls("")
+    return [*messages, ModelRequest([*parts, *[UserPromptPart(LAST_STEP)] * is_last])]
+
+
+def tools_of(kind: AnyKind) -> list[ToolDefinition]:
+    answer = ToolDefinition(
+        name=ANSWER_TOOL,
+        description="Submits your whole answer.",
+        parameters_json_schema=kind.answer.model_json_schema(),
+    )
+    others = (
+        ToolDefinition(
+            name=tool.name,
+            description=tool.description,
+            parameters_json_schema=tool.arguments.model_json_schema(),
+        )
+        for tool in kind.tools
+    )
+    return [*others, answer]
+
+
+def _sendable(reply: ModelResponse) -> ModelResponse:
+    """Providers refuse a conversation in which the model said nothing."""
+    said = reply.tool_calls or (reply.text or "").strip()
+    return reply if said else replace(reply, parts=[*reply.parts, TextPart("(no reply)")])
+
+
+def size_of(messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition]) -> int:
+    """In bytes, which no tokenizer can turn into more tokens."""
+    return len(_REQUEST.dump_json((list(messages), list(tools))))
+
+
+_REQUEST = TypeAdapter(tuple[list[ModelMessage], list[ToolDefinition]])

@@ -1,0 +1,195 @@
+"""Where a play hands out work and collects it.
+
+A play is a plain function that reads from top to bottom. Asking for an answer that the session does
+not hold yet raises `Waiting`; the workflow then runs those agents, and the play starts over and
+gets further. So a play keeps no state, and whatever it must not do twice goes through `once`.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, TypeVar
+
+from activities.agents.commissions import Commission
+from activities.agents.kinds import AnyKind, Kind
+from activities.agents.prompting import render
+from activities.agents.skills import skills_for
+from activities.installation import Installation
+from activities.outside import Outside
+from domain.errors import ScholarError
+from domain.project import Project
+from domain.sessions.agents import Agent, AgentSpec, Message
+from domain.sessions.commands import Hire, KeepFinding, SetGoing
+from domain.values import Blob, Problem, Value
+
+T = TypeVar("T", bound=Value)
+U = TypeVar("U", bound=Value)
+
+
+@dataclass(frozen=True)
+class Task(Generic[T]):
+    name: str
+    """Names the agent within its assignment: lower-case letters, digits and hyphens."""
+    label: str
+    """What people see. It holds no prompt."""
+    kind: Kind[T]
+    values: Mapping[str, object]
+    """For the kind's template."""
+    parent: str | None = None
+    """The name of the agent that called for this one."""
+    continuable: bool = False
+    model_hint: str | None = None
+    snapshot: Blob | None = None
+    files: Blob | None = None
+    given: Blob | None = None
+    references: tuple[str, ...] = ()
+    earlier: tuple[AnyKind, ...] = field(default=(), repr=False)
+
+    def then(self, kind: Kind[U], values: Mapping[str, object]) -> "Task[U]":
+        """The next message to the same agent, which still has its conversation."""
+        assert self.continuable, "only a continuable agent takes a second message"
+        following: Task[Any] = self
+        return replace(following, kind=kind, values=values, earlier=(*self.earlier, self.kind))
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[T]):
+    """Exactly one of `answer` and `problem` is set."""
+
+    task: Task[T]
+    answer: T | None
+    problem: Problem | None
+
+
+class Waiting(Exception):  # It is no error.
+    def __init__(self, agents: Sequence[AgentSpec], concurrency: int) -> None:
+        self.agents, self.concurrency = agents, concurrency
+
+
+class _Absences(Value):
+    problems: dict[str, Problem]
+
+
+class Desk:
+    def __init__(
+        self, installation: Installation, outside: Outside, commission: Commission
+    ) -> None:
+        self.installation, self.outside, self.commission = installation, outside, commission
+        self.blobs, self.settings = installation.blobs, installation.settings
+
+    @property
+    def project(self) -> Project:
+        assert self.commission.project is not None, "an errand has no project"
+        return self.commission.project
+
+    @property
+    def has_panels(self) -> bool:
+        """It takes the profile and the PI. Nothing that an agent says stands for either."""
+        p = self.commission.project
+        return self.settings.panels.enabled and p is not None and p.panels_allowed
+
+    @property
+    def models_used(self) -> tuple[str, ...]:
+        agents = self.installation.session(self.commission.scope).agents.values()
+        ours = (agent for agent in agents if agent.spec.assignment == self.commission.assignment)
+        return tuple(dict.fromkeys(model for agent in ours for model in agent.models))
+
+    def ask(self, task: Task[T]) -> T:
+        """If the agent fails, so does the assignment, and a retry goes on from there."""
+        return self.ask_each([task])[0]
+
+    def ask_each(self, tasks: Sequence[Task[T]]) -> list[T]:
+        """Side by side. All must succeed."""
+        outcomes = self._outcomes(tasks, as_panel=False)
+        if failed := next((outcome for outcome in outcomes if outcome.problem), None):
+            raise _failure(failed)
+        return [outcome.answer for outcome in outcomes if outcome.answer is not None]
+
+    def ask_all(
+        self, name: str, tasks: Sequence[Task[T]], *, as_panel: bool = False, needs_one: bool = True
+    ) -> list[Outcome[T]]:
+        """Side by side. Failures are final once any has succeeded, so the outcome never changes.
+
+        With `needs_one`, the assignment fails if all do. `as_panel` applies the panels' limits.
+        """
+
+        def absences() -> _Absences:
+            outcomes = self._outcomes(tasks, as_panel=as_panel)
+            if needs_one and outcomes and all(outcome.problem for outcome in outcomes):
+                raise _failure(outcomes[0])
+            return _Absences(problems={o.task.name: o.problem for o in outcomes if o.problem})
+
+        absent = self.once(name, _Absences, absences).problems
+        present = self._outcomes([t for t in tasks if t.name not in absent], as_panel=as_panel)
+        found = {outcome.task.name: outcome for outcome in present}
+        return [found.get(t.name) or Outcome(t, None, absent[t.name]) for t in tasks]
+
+    def once(self, name: str, type: type[T], make: Callable[[], T]) -> T:
+        scope, assignment = self.commission.scope, self.commission.assignment
+        if (assignment, name) not in self.installation.session(scope).findings:
+            finding = self.blobs.put_value(make())
+            kept = KeepFinding(assignment=assignment, name=name, finding=finding)
+            self.installation.tell_session(scope, kept)
+        return self.blobs.read_value(
+            self.installation.session(scope).findings[assignment, name], type
+        )
+
+    def _outcomes(self, tasks: Sequence[Task[T]], *, as_panel: bool) -> list[Outcome[T]]:
+        scope, generation = self.commission.scope, self.commission.generation
+        agents = self.installation.session(scope).agents
+        known = [(task, agents.get(self._id(task.name))) for task in tasks]
+        outcomes = [agent and self._outcome(task, agent) for task, agent in known]
+        hires = [
+            self._hire(t, as_panel) for t, done in zip(tasks, outcomes, strict=True) if not done
+        ]
+        if hires:
+            self.installation.tell_session(
+                scope, SetGoing(hires=tuple(hires), generation=generation)
+            )
+            limits = self.settings.panels if as_panel else self.settings.agents
+            raise Waiting([hire.spec for hire in hires], limits.concurrency)
+        return [outcome for outcome in outcomes if outcome]
+
+    def _outcome(self, task: Task[T], agent: Agent) -> Outcome[T] | None:
+        if len(agent.outputs) > (number := len(task.earlier)):
+            return Outcome(
+                task, self.blobs.read_value(agent.outputs[number], task.kind.answer), None
+            )
+        if agent.status == "failed" and agent.generation >= self.commission.generation:
+            return Outcome(task, None, agent.problem)
+        return None
+
+    def _hire(self, task: Task[T], as_panel: bool) -> Hire:
+        p, panels = self.commission.project, self.settings.panels
+        skills = skills_for(p.study.brief.domain, p.study.brief.venue) if p else ()
+        spec = AgentSpec(
+            id=self._id(task.name),
+            assignment=self.commission.assignment,
+            parent=self._id(task.parent) if task.parent else self.commission.assignment,
+            role=task.kind.role,
+            label=task.label,
+            mode="continuable" if task.continuable else "one-shot",
+            model_hint=task.model_hint,
+            instructions=self.blobs.put(render("conduct", skills=skills).encode()),
+            snapshot=task.snapshot,
+            files=task.files,
+            given=task.given,
+            seconds=panels.timeout if as_panel else None,
+            max_output=panels.max_output if as_panel else None,
+            references=task.references,
+        )
+        prompt = self.blobs.put(render(task.kind.name, **task.values).encode(errors="replace"))
+        return Hire(
+            spec=spec, message=Message(kind=task.kind.name, prompt=prompt), number=len(task.earlier)
+        )
+
+    def _id(self, name: str) -> str:
+        return f"{self.commission.assignment}.{name}"
+
+
+def absentees(outcomes: Sequence[Outcome[T]]) -> tuple[str, ...]:
+    return tuple(f"{o.task.label}: {o.problem.error()}" for o in outcomes if o.problem)
+
+
+def _failure(outcome: Outcome[T]) -> ScholarError:
+    assert outcome.problem is not None
+    return ScholarError(outcome.problem.code, f"{outcome.task.label}: {outcome.problem.message}")

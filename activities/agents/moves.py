@@ -1,0 +1,52 @@
+"""Makes an agent's next move. Importing this loads pydantic-ai, which takes seconds."""
+
+import asyncio
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Literal
+
+from activities.agents.replies import judge_answer, use_tool
+from activities.agents.requests import ask_model
+from activities.agents.seat import Seat
+from activities.definitions import AgentRef, Move
+from activities.installation import Installation
+from activities.outside import Outside
+from outbox.watch import Watch
+
+
+async def make_move(
+    installation: Installation,
+    outside: Callable[[], Outside],
+    watch: Watch,
+    ref: AgentRef,
+    move: Literal["ask", "tool"],
+) -> Move:
+    """Makes the move if the log says that it is due, and returns the one after it."""
+
+    def look() -> Seat | None:
+        seat = Seat.find(installation, outside(), ref)
+        if seat and seat.agent.next_move == "judge":
+            judge_answer(seat)
+            return look()
+        return seat
+
+    seat = first = await asyncio.to_thread(look)
+    # A request that had to wait for room in the budget has changed nothing, and is still due.
+    while seat and first and _next(seat).kind == move and _is_unmoved(seat, first):
+        await (ask_model(seat, watch) if move == "ask" else asyncio.to_thread(use_tool, seat))
+        seat = await asyncio.to_thread(look)
+    return _next(seat) if seat else Move(kind="over")
+
+
+def _is_unmoved(seat: Seat, first: Seat) -> bool:
+    return (seat.turn, seat.agent.effort) == (first.turn, first.agent.effort)
+
+
+def _next(seat: Seat) -> Move:
+    agent = seat.agent
+    if agent.calls:
+        return Move(kind="tool", note=agent.calls[0].tool)
+    left = (agent.waits_until - datetime.now(UTC)).total_seconds() if agent.waits_until else 0
+    if left > 0 and agent.waits_for:
+        return Move(kind="wait", note=agent.waits_for.code, seconds=left)
+    return Move(kind="ask")

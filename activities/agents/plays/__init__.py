@@ -1,0 +1,21 @@
+"""The plays: what agents do in each kind of assignment."""
+
+from collections.abc import Callable
+
+from activities.agents.desk import Desk
+from activities.agents.kinds import AnyKind
+from activities.agents.plays import ideas, reviews, survey, writing
+from domain.values import Value
+
+PLAYS: dict[str, tuple[str, Callable[[Desk], Value]]] = {
+    "search": ("Survey", survey.survey),
+    "ideate": ("Ideas", ideas.ideate),
+    "draft": ("Draft", writing.draft),
+    "critique": ("Team review", reviews.critique),
+    "review": ("Team review", reviews.review),
+}
+"""With the label that each has in a trajectory."""
+
+KINDS: dict[str, AnyKind] = {
+    kind.name: kind for kind in (*survey.KINDS, *ideas.KINDS, *writing.KINDS, *reviews.KINDS)
+}

@@ -1,0 +1,9 @@
+from activities.agents.desk import Desk
+from activities.agents.kinds import AnyKind
+from domain.values import Value
+
+KINDS: tuple[AnyKind, ...] = ()
+
+
+def ideate(desk: Desk) -> Value:
+    raise NotImplementedError

@@ -1,0 +1,13 @@
+from activities.agents.desk import Desk
+from activities.agents.kinds import AnyKind
+from domain.values import Value
+
+KINDS: tuple[AnyKind, ...] = ()
+
+
+def critique(desk: Desk) -> Value:
+    raise NotImplementedError
+
+
+def review(desk: Desk) -> Value:
+    raise NotImplementedError

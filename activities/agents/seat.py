@@ -1,0 +1,70 @@
+"""One agent at one turn of its conversation, as an activity finds it in the log."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from activities.agents.commissions import Commission, commission_of
+from activities.agents.kinds import AnyKind
+from activities.agents.plays import KINDS
+from activities.definitions import AgentRef
+from activities.installation import Installation
+from activities.outside import Outside
+from activities.tools.tool import Scene
+from domain.errors import Code
+from domain.sessions import events as e
+from domain.sessions.agents import Agent
+from domain.sessions.commands import SessionCommand, TakeTurn
+from domain.values import Problem
+
+
+@dataclass(frozen=True)
+class Seat:
+    installation: Installation
+    outside: Outside
+    commission: Commission
+    agent: Agent
+
+    @classmethod
+    def find(cls, installation: Installation, outside: Outside, ref: AgentRef) -> Self | None:
+        """None unless the log has the agent at work on an assignment that may go on."""
+        agent = installation.session(ref.scope).agents.get(ref.agent)
+        if agent is None or agent.status != "running":
+            return None
+        commission = commission_of(installation, ref.scope, agent.spec.assignment)
+        if commission is None or commission.is_held:
+            return None
+        return cls(installation, outside, commission, agent)
+
+    @property
+    def id(self) -> str:
+        return self.agent.spec.id
+
+    @property
+    def turn(self) -> int:
+        return len(self.agent.turns)
+
+    @property
+    def kind(self) -> AnyKind:
+        return KINDS[self.agent.kind]
+
+    @property
+    def scene(self) -> Scene:
+        spec, scope = self.agent.spec, self.commission.scope
+        return Scene(self.installation, self.outside, scope, spec.snapshot, spec.files, spec.given)
+
+    def is_wanted(self) -> bool:
+        commission = self.commission
+        return commission_of(self.installation, commission.scope, commission.assignment) is not None
+
+    def tell(self, command: SessionCommand) -> None:
+        self.installation.tell_session(self.commission.scope, command)
+
+    def record(
+        self, outcome: e.ToolAnswered | e.AnswerRefused | e.AnswerAccepted | e.AgentEnded
+    ) -> None:
+        self.tell(TakeTurn(turn=self.turn, outcome=outcome))
+
+    def failure(self, code: Code, message: str) -> e.AgentEnded:
+        return e.AgentEnded(
+            agent=self.id, status="failed", problem=Problem(code=code, message=message)
+        )

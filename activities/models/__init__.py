@@ -1,0 +1,1 @@
+"""The models of a profile, and one request to one of them."""

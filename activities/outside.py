@@ -1,0 +1,16 @@
+"""The part of a profile that reaches outside services. An edit to it needs no restart."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from activities.literature.settings import LiteratureSettings
+from activities.models.settings import ModelSettings
+
+
+@dataclass(frozen=True)
+class Outside:
+    models: Mapping[str, ModelSettings]
+    """By id, without those that are disabled."""
+    literature: LiteratureSettings
+    secret: Callable[[str], str | None]
+    """The value of a variable, from the environment or the profile's `.env`."""

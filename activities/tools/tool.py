@@ -1,0 +1,89 @@
+"""A tool, and the one way in which any is called."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from inspect import getdoc
+from typing import Any, Generic, TypeVar, get_type_hints
+
+from activities.installation import Installation
+from activities.outside import Outside
+from domain.commands import Instruction
+from domain.errors import Code, ScholarError
+from domain.literature import Corpus, Snapshot
+from domain.project import Project
+from domain.validation import validate
+from domain.values import Blob, Value
+
+
+class Arguments(Value):
+    project_id: str | None = None
+    """Leave it out. You are bound to one project, and any other is refused."""
+
+
+A = TypeVar("A", bound=Arguments)
+R = TypeVar("R", bound=Value)
+
+
+@dataclass(frozen=True)
+class Scene:
+    """All that one agent's tools and checks can reach."""
+
+    installation: Installation
+    outside: Outside
+    scope: str
+    """The id of its project, or of its errand."""
+    snapshot_blob: Blob | None = None
+    files: Blob | None = None
+    """A `Tree`."""
+    given: Blob | None = None
+    send: Callable[[Instruction], None] | None = None
+    """Gives the project a command as an agent. Our own agents only read, and have none."""
+
+    @property
+    def project(self) -> Project:
+        return self.installation.project(self.scope)
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        """The one that the agent was given, else the project's frozen corpus."""
+        blobs, frozen = self.installation.blobs, self.project.corpus
+        if blob := self.snapshot_blob or (frozen and frozen.search and frozen.search.snapshot):
+            return blobs.read_value(blob, Snapshot)
+        return Snapshot(corpus=blobs.read_value(frozen.corpus, Corpus) if frozen else Corpus())
+
+
+@dataclass(frozen=True)
+class Tool(Generic[A, R]):
+    """`run`'s name, docstring and annotations are the tool's name, description and schemas."""
+
+    run: Callable[[Scene, A], R]
+    writes: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.run.__name__
+
+    @property
+    def description(self) -> str:
+        return " ".join((getdoc(self.run) or "").split())
+
+    @cached_property
+    def arguments(self) -> type[A]:
+        hint: type[A] = get_type_hints(self.run)["arguments"]
+        return hint
+
+    @cached_property
+    def result(self) -> type[R]:
+        hint: type[R] = get_type_hints(self.run)["return"]
+        return hint
+
+    def call(self, scene: Scene, given: object) -> R:
+        """A refusal is a `ScholarError`."""
+        arguments = validate(self.arguments, given, self.name, Code.INVALID_REQUEST)
+        if arguments.project_id not in (None, "", scene.scope):
+            raise ScholarError(Code.FORBIDDEN, f"you are bound to {scene.scope}, and no other.")
+        return self.run(scene, arguments)
+
+
+AnyTool = Tool[Any, Any]

@@ -1,0 +1,110 @@
+"""Folds an event about jobs into a project, and keeps its indexes of them true."""
+
+from dataclasses import replace
+from typing import assert_never
+
+from domain import events as e
+from domain.jobs import Job
+from domain.project import Project
+from domain.study import BASELINE
+
+JobEvent = (
+    e.JobsQueued
+    | e.JobsWithdrawn
+    | e.AttemptStarted
+    | e.AttemptLost
+    | e.JobCancelRequested
+    | e.JobEnded
+    | e.JobDropped
+)
+
+
+def evolve_jobs(p: Project, event: JobEvent) -> Project:
+    match event:
+        case e.JobsQueued():
+            return _queueing(p, event)
+        case e.JobsWithdrawn():
+            return _with_jobs(p, *(_withdrawn(p.jobs[id]) for id in event.jobs))
+        case e.AttemptStarted():
+            job = p.jobs[event.job]
+            return _with_jobs(
+                p, job.but(status="running", attempt=event.attempt, started_at=event.at)
+            )
+        case e.AttemptLost():
+            job = p.jobs[event.job]
+            p = _spending(p, job, event.seconds)
+            return _with_jobs(p, job.but(status="queued", lost=job.lost + 1))
+        case e.JobCancelRequested():
+            return _with_jobs(p, p.jobs[event.job].but(cancelling=True))
+        case e.JobEnded():
+            return _ending(p, event)
+        case e.JobDropped():
+            return _with_jobs(p, p.jobs[event.job].but(dropped=event.reason))
+        case _:
+            assert_never(event)
+
+
+def _queueing(p: Project, event: e.JobsQueued) -> Project:
+    jobs = dict(p.jobs)
+    for spec in event.jobs:
+        jobs[spec.id] = Job(spec=spec, attempt=jobs[spec.id].attempt if spec.id in jobs else 0)
+    named = {spec.id for spec in event.jobs}
+    pilots = [spec.id for spec in event.jobs if spec.pilot]
+    others = [spec.id for spec in event.jobs if not spec.pilot]
+    others += [id for id in p.queue if id not in named]
+    return replace(
+        p,
+        jobs=jobs,
+        queue=tuple(sorted(others, key=lambda id: jobs[id].spec.arm != BASELINE)),
+        pilot_queue=(*p.pilot_queue, *pilots),
+        troubled=tuple(id for id in p.troubled if id not in named),
+    )
+
+
+def _withdrawn(job: Job) -> Job:
+    status = "cancelled" if job.status == "queued" else job.status
+    return job.but(withdrawn=True, status=status, cancelling=status == "running")
+
+
+def _spending(p: Project, job: Job, seconds: float) -> Project:
+    return p if job.spec.pilot else replace(p, spent_seconds=p.spent_seconds + seconds)
+
+
+def _ending(p: Project, event: e.JobEnded) -> Project:
+    job = p.jobs[event.job]
+    seconds = event.result.seconds if event.result else 0
+    p = _spending(p, job, seconds)
+    if event.outcome == "succeeded" and not job.spec.pilot:
+        p = replace(p, successes=p.successes + 1, success_seconds=p.success_seconds + seconds)
+    ended = job.but(
+        status=event.outcome, problem=event.problem, result=event.result, cancelling=False
+    )
+    return _with_jobs(p, ended)
+
+
+def _with_jobs(p: Project, *changed: Job) -> Project:
+    """Replaces jobs and keeps the indexes true. A job that is queued again goes first."""
+
+    def index(ids: tuple[str, ...], belongs: dict[str, bool]) -> tuple[str, ...]:
+        if len(belongs) == 1 and ids and not belongs.get(ids[0], True):
+            return ids[1:]
+        joining = [id for id, inside in belongs.items() if inside and id not in ids]
+        if any(id in ids for id, inside in belongs.items() if not inside):
+            ids = tuple(id for id in ids if belongs.get(id, True))
+        return (*joining, *ids) if joining else ids
+
+    jobs = {job.spec.id: job for job in changed}
+    formal = {id: job for id, job in jobs.items() if not job.spec.pilot}
+    pilots = {id: job for id, job in jobs.items() if job.spec.pilot}
+    return replace(
+        p,
+        jobs={**p.jobs, **jobs},
+        queue=index(p.queue, {id: job.status == "queued" for id, job in formal.items()}),
+        pilot_queue=index(p.pilot_queue, {id: j.status == "queued" for id, j in pilots.items()}),
+        running=index(p.running, {id: job.status == "running" for id, job in jobs.items()}),
+        troubled=index(p.troubled, {id: _is_trouble(job) for id, job in formal.items()}),
+    )
+
+
+def _is_trouble(job: Job) -> bool:
+    return job.status in ("failed", "cancelled") and not job.withdrawn and not job.dropped

@@ -1,0 +1,54 @@
+"""Recording what agents delivered, why they could not, and the PI's consent to panels."""
+
+from collections.abc import Iterator
+from typing import assert_never
+
+from domain import commands as c
+from domain import events as e
+from domain.assignments import Assignment
+from domain.errors import Code, ScholarError
+from domain.ideas import Proposal
+from domain.literature import FrozenCorpus
+from domain.log import Context
+from domain.papers import AgentProse, Critique
+from domain.progress import due_assignment, open_assignment
+from domain.project import Project
+
+
+def finish(p: Project, command: c.FinishAssignment) -> Iterator[e.ProjectEvent]:
+    _check(open_assignment(p), command.assignment)
+    match deliverable := command.deliverable:
+        case FrozenCorpus():
+            yield e.CorpusFrozen(corpus=deliverable)
+        case Proposal():
+            yield e.IdeasProposed(proposal=deliverable)
+        case AgentProse():
+            yield e.ProseDrafted(prose=deliverable)
+        case Critique():
+            yield e.ManuscriptCritiqued(critique=deliverable)
+        case _:
+            assert_never(deliverable)
+
+
+def fail(p: Project, command: c.FailAssignment) -> Iterator[e.ProjectEvent]:
+    assignment = _check(due_assignment(p), command.assignment)
+    yield e.WorkFailed(problem=command.problem, step=assignment.step)
+
+
+def report_shortfall(p: Project, command: c.ReportShortfall) -> Iterator[e.ProjectEvent]:
+    _check(due_assignment(p), command.assignment)
+    met = command.shortfall.limits
+    if p.limits.usd != met.usd or p.limits.tokens not in (None, met.tokens):
+        raise ScholarError(Code.CONFLICT, "the limits have changed since.")
+    yield e.ModelBudgetExhausted(assignment=command.assignment, shortfall=command.shortfall)
+
+
+def allow_panels(p: Project, command: c.AllowPanels, context: Context) -> Iterator[e.ProjectEvent]:
+    if command.allowed != p.panels_allowed:
+        yield e.PanelsAllowed(allowed=command.allowed, by=context.actor.name)
+
+
+def _check(assignment: Assignment | None, id: str) -> Assignment:
+    if assignment is None or assignment.id != id:
+        raise ScholarError(Code.CONFLICT, f"the study changed during the assignment {id}.")
+    return assignment

@@ -1,0 +1,79 @@
+"""What workers, and whoever gives an errand, ask of a session."""
+
+from domain.sessions import events as e
+from domain.sessions.agents import AgentSpec, Message, Reservation, Status
+from domain.sessions.errands import Errand
+from domain.spending import Charge, Limits, Usage
+from domain.values import Blob, Problem, Value
+
+
+class GiveErrand(Value):
+    """Given again, an errand that failed or was cancelled goes on from where it was."""
+
+    errand: Errand
+
+
+class OpenAssignment(Value):
+    assignment: str
+    label: str
+
+
+class CloseAssignment(Value):
+    assignment: str
+    status: Status
+    problem: Problem | None = None
+    result: Blob | None = None
+
+
+class KeepFinding(Value):
+    assignment: str
+    name: str
+    finding: Blob
+
+
+class Hire(Value):
+    spec: AgentSpec
+    message: Message
+    number: int
+    """How many messages came before it."""
+
+
+class SetGoing(Value):
+    """Starts, continues or resumes each agent, as need be."""
+
+    hires: tuple[Hire, ...]
+    generation: int
+
+
+class Reserve(Value):
+    reservation: Reservation
+    limits: Limits
+    turn: int
+    """The length of the conversation that is about to be sent."""
+
+
+class Settle(Value):
+    """Ends an attempt. It is charged even if what came of it is no longer wanted."""
+
+    reservation: str
+    turn: int
+    charge: Charge
+    usage: Usage | None = None
+    outcome: e.ReplyReceived | e.RequestFailed | e.AgentEnded | None = None
+
+
+class TakeTurn(Value):
+    turn: int
+    outcome: e.ToolAnswered | e.AnswerRefused | e.AnswerAccepted | e.AgentEnded
+
+
+SessionCommand = (
+    GiveErrand
+    | OpenAssignment
+    | CloseAssignment
+    | KeepFinding
+    | SetGoing
+    | Reserve
+    | Settle
+    | TakeTurn
+)

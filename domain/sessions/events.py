@@ -1,0 +1,124 @@
+"""The facts of a session's stream. A class's name is its stored type, so it never changes."""
+
+from datetime import datetime
+
+from domain.log import Event
+from domain.sessions.agents import AgentSpec, Call, Message, Reservation, Status
+from domain.sessions.errands import Errand
+from domain.spending import Charge, Usage
+from domain.values import Blob, Problem
+
+
+class ErrandGiven(Event):
+    errand: Errand
+
+
+class AssignmentOpened(Event):
+    assignment: str
+    label: str
+
+
+class AssignmentClosed(Event):
+    assignment: str
+    status: Status
+    problem: Problem | None = None
+    result: Blob | None = None
+
+
+class FindingKept(Event):
+    """The result of a search or a panel, so that it is the same after a crash."""
+
+    assignment: str
+    name: str
+    finding: Blob
+
+
+class AgentStarted(Event):
+    spec: AgentSpec
+    message: Message
+    generation: int
+
+
+class AgentContinued(Event):
+    agent: str
+    message: Message
+    generation: int
+
+
+class AgentResumed(Event):
+    agent: str
+    generation: int
+
+
+class RequestReserved(Event):
+    reservation: Reservation
+
+
+class RequestSettled(Event):
+    reservation: str
+    agent: str
+    charge: Charge
+    usage: Usage | None = None
+    """None after a refusal, which costs nothing, or an unknown outcome, which costs it all."""
+
+
+class ReplyReceived(Event):
+    agent: str
+    reply: Blob
+    model: str
+    calls: tuple[Call, ...]
+    is_answer: bool
+    seconds: float
+
+
+class RequestFailed(Event):
+    agent: str
+    problem: Problem
+    retry_at: datetime
+    seconds: float
+
+
+class ToolAnswered(Event):
+    agent: str
+    call: Call
+    result: Blob
+    outcome: str
+    """`ok`, or an error's code."""
+    seconds: float
+
+
+class AnswerRefused(Event):
+    agent: str
+    faults: Blob
+    cause: str
+    """The kind of fault, in our own words."""
+
+
+class AnswerAccepted(Event):
+    agent: str
+    output: Blob
+
+
+class AgentEnded(Event):
+    agent: str
+    status: Status
+    problem: Problem
+
+
+SessionEvent = (
+    ErrandGiven
+    | AssignmentOpened
+    | AssignmentClosed
+    | FindingKept
+    | AgentStarted
+    | AgentContinued
+    | AgentResumed
+    | RequestReserved
+    | RequestSettled
+    | ReplyReceived
+    | RequestFailed
+    | ToolAnswered
+    | AnswerRefused
+    | AnswerAccepted
+    | AgentEnded
+)

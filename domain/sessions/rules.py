@@ -1,0 +1,119 @@
+"""The rules of a session. Above all: what is spent and reserved never passes the limits."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import assert_never
+
+from domain.errors import Code, ScholarError
+from domain.log import Aggregate, Context
+from domain.sessions import commands as c
+from domain.sessions import events as e
+from domain.sessions.agents import CANCELLED, Reservation
+from domain.sessions.session import Session, evolve
+from domain.spending import Shortfall
+
+
+def decide(s: Session, command: c.SessionCommand, context: Context) -> list[e.SessionEvent]:
+    match command:
+        case c.GiveErrand():
+            return list(_give(s, command))
+        case c.OpenAssignment(assignment=id):
+            return (
+                [] if is_open(s, id) else [e.AssignmentOpened(assignment=id, label=command.label)]
+            )
+        case c.CloseAssignment():
+            return list(_close(s, command))
+        case c.KeepFinding():
+            known = (command.assignment, command.name) in s.findings
+            return [] if known else [e.FindingKept(**dict(command))]
+        case c.SetGoing():
+            return [event for hire in command.hires for event in _hire(s, hire, command.generation)]
+        case c.Reserve():
+            return list(_reserve(s, command, context.now))
+        case c.Settle():
+            return list(_settle(s, command))
+        case c.TakeTurn(outcome=outcome):
+            return [outcome] if _is_at(s, outcome.agent, command.turn) else []
+        case _:
+            assert_never(command)
+
+
+def is_open(s: Session, assignment: str) -> bool:
+    return assignment in s.assignments and s.assignments[assignment].status == "running"
+
+
+def shortfall(s: Session, command: c.Reserve, now: datetime) -> Shortfall | None:
+    """Set if a reservation cannot fit however the requests in flight turn out."""
+    wanted, lost = command.reservation.charge, _lost(s, now)
+    spent = sum((reservation.charge for reservation in lost), s.spent)
+    if len(lost) < len(s.reserved) or command.limits.allow(spent + wanted):
+        return None
+    return Shortfall(limits=command.limits, spent=spent, wanted=wanted)
+
+
+def _give(s: Session, command: c.GiveErrand) -> Iterator[e.SessionEvent]:
+    standing = s.assignments.get(s.id)
+    if standing is None or standing.status in ("failed", "cancelled"):
+        yield e.ErrandGiven(errand=command.errand)
+        yield e.AssignmentOpened(assignment=s.id, label=command.errand.label)
+
+
+def _close(s: Session, command: c.CloseAssignment) -> Iterator[e.SessionEvent]:
+    if is_open(s, command.assignment):
+        for agent in s.at_work(command.assignment):
+            yield e.AgentEnded(agent=agent.spec.id, status="cancelled", problem=CANCELLED)
+        yield e.AssignmentClosed(**dict(command))
+
+
+def _hire(s: Session, hire: c.Hire, generation: int) -> Iterator[e.SessionEvent]:
+    if not is_open(s, hire.spec.assignment):
+        raise ScholarError(Code.CONFLICT, f"the assignment {hire.spec.assignment} is over.")
+    agent = s.agents.get(hire.spec.id)
+    if agent is None:
+        yield e.AgentStarted(spec=hire.spec, message=hire.message, generation=generation)
+    elif agent.status == "succeeded" and len(agent.outputs) == hire.number:
+        yield e.AgentContinued(agent=hire.spec.id, message=hire.message, generation=generation)
+    elif agent.status == "cancelled" or (
+        agent.status == "failed" and agent.generation < generation
+    ):
+        yield e.AgentResumed(agent=hire.spec.id, generation=generation)
+
+
+def _reserve(s: Session, command: c.Reserve, now: datetime) -> Iterator[e.SessionEvent]:
+    wanted = command.reservation
+    if not _is_at(s, wanted.agent, command.turn):
+        raise ScholarError(Code.CONFLICT, f"the agent {wanted.agent} has moved on.")
+    held = sum((reservation.charge for reservation in s.reserved.values()), s.spent)
+    if not command.limits.allow(held + wanted.charge):
+        raise ScholarError(Code.BUDGET_EXHAUSTED, "the next model request could pass the limit.")
+    for lost in _lost(s, now):
+        yield e.RequestSettled(reservation=lost.id, agent=lost.agent, charge=lost.charge)
+    yield e.RequestReserved(reservation=wanted)
+
+
+def _lost(s: Session, now: datetime) -> list[Reservation]:
+    """A crash cut their attempts short. Nobody knows what those cost, so they stay charged."""
+    return [reservation for reservation in s.reserved.values() if reservation.expires_at < now]
+
+
+def _settle(s: Session, command: c.Settle) -> Iterator[e.SessionEvent]:
+    if reservation := s.reserved.get(command.reservation):
+        yield e.RequestSettled(
+            reservation=reservation.id,
+            agent=reservation.agent,
+            charge=command.charge,
+            usage=command.usage,
+        )
+    if command.outcome and _is_at(s, command.outcome.agent, command.turn):
+        yield command.outcome
+
+
+def _is_at(s: Session, id: str, turn: int) -> bool:
+    """A cancel or a timeout beats a late result, and of two attempts the first to finish counts."""
+    agent = s.agents.get(id)
+    return agent is not None and agent.status == "running" and len(agent.turns) == turn
+
+
+SESSIONS: Aggregate[Session, c.SessionCommand] = Aggregate(
+    prefix="session", events=e.SessionEvent, initial=Session, decide=decide, evolve=evolve
+)

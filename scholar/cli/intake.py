@@ -1,0 +1,5 @@
+"""`scholar new`, `interview` and `import`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`scholar team`."""
+
+import typer
+
+app = typer.Typer()

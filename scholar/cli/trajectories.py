@@ -1,0 +1,5 @@
+"""`scholar trajectory`."""
+
+import typer
+
+app = typer.Typer()

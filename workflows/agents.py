@@ -1,0 +1,31 @@
+"""One agent, until it has answered. Its conversation is in the record, and never in a history."""
+
+from temporalio import workflow
+
+from activities import definitions as d
+from workflows import names
+from workflows.calls import call, call_briefly
+
+
+@workflow.defn(name=names.AGENT_WORKFLOW)
+class AgentWorkflow:
+    """It takes ids alone. Started by hand, it asks nothing that the log has not called for."""
+
+    @workflow.run
+    async def run(self, ref: d.AgentRef) -> None:
+        pace: d.Pace = await call_briefly(d.READ_PACE, returns=d.Pace, summary="Read settings")
+        move = d.Move(kind="ask")
+        while move.kind != "over":
+            if workflow.info().get_current_history_length() > pace.history_length:
+                workflow.continue_as_new(ref)
+            if move.kind == "wait":
+                await workflow.sleep(move.seconds, summary=f"Waiting out `{move.note}`")
+            is_tool = move.kind == "tool"
+            move = await call(
+                d.USE_TOOL if is_tool else d.ASK_MODEL,
+                ref,
+                returns=d.Move,
+                seconds=pace.step_timeout,
+                pace=pace,
+                summary=f"Call `{move.note}`" if is_tool else "Ask the model",
+            )

@@ -1,0 +1,74 @@
+"""A survey, a round of ideas, a draft or a review: waves of agents, until it is delivered."""
+
+import asyncio
+import contextlib
+
+from temporalio import workflow
+from temporalio.exceptions import (
+    ApplicationError,
+    WorkflowAlreadyStartedError,
+    is_cancelled_exception,
+)
+
+from activities import definitions as d
+from domain.values import Problem
+from workflows import names
+from workflows.calls import call, call_briefly, problem_of
+
+
+@workflow.defn(name=names.ASSIGNMENT_WORKFLOW)
+class AssignmentWorkflow:
+    """At a budget gate or a failure it ends. The next run finds all finished work in the log."""
+
+    @workflow.run
+    async def run(self, ref: d.AssignmentRef) -> None:
+        try:
+            pace: d.Pace = await call_briefly(d.READ_PACE, returns=d.Pace, summary="Read settings")
+            while workflow.info().get_current_history_length() < pace.history_length:
+                wave: d.Wave = await call(
+                    d.ADVANCE_ASSIGNMENT,
+                    ref,
+                    returns=d.Wave,
+                    seconds=pace.step_timeout,
+                    pace=pace,
+                    summary="Take in the answers so far, and hand out the next tasks",
+                )
+                if not wave.agents:
+                    return
+                turns = asyncio.Semaphore(wave.concurrency)
+                await asyncio.gather(*(_run_agent(ref, wave, id, turns) for id in wave.agents))
+            workflow.continue_as_new(ref)
+        except (Exception, asyncio.CancelledError) as error:
+            if is_cancelled_exception(error):
+                await _end(ref, None)
+                raise asyncio.CancelledError from error
+            await _end(ref, problem_of(error))
+
+
+async def dismiss(ref: d.AssignmentRef) -> None:
+    """Ends one that is no longer wanted. Its agents may be asleep for hours."""
+    await _end(ref, None)
+    id = names.assignment_workflow_id(ref.scope, ref.assignment)
+    with contextlib.suppress(ApplicationError):  # It has ended by itself.
+        await workflow.get_external_workflow_handle(id).cancel()
+
+
+async def _run_agent(ref: d.AssignmentRef, wave: d.Wave, id: str, turns: asyncio.Semaphore) -> None:
+    async with turns:
+        try:
+            await workflow.execute_child_workflow(
+                names.AGENT_WORKFLOW,
+                d.AgentRef(scope=ref.scope, agent=id),
+                id=names.agent_workflow_id(ref.scope, id),
+                parent_close_policy=workflow.ParentClosePolicy.REQUEST_CANCEL,
+                cancellation_type=workflow.ChildWorkflowCancellationType.TRY_CANCEL,
+                search_attributes=names.of_project(ref.scope),
+                static_summary=names.summary(wave.labels[id]),
+            )
+        except WorkflowAlreadyStartedError:
+            await workflow.sleep(2, summary="Waiting for an earlier run of an agent to end")
+
+
+async def _end(ref: d.AssignmentRef, problem: Problem | None) -> None:
+    ending = d.AssignmentEnding(ref=ref, problem=problem)
+    await call_briefly(d.END_ASSIGNMENT, ending, returns=None, summary="Record why it ended")
