@@ -26,15 +26,9 @@ from domain.manuscript.document import (
 )
 from domain.manuscript.references import short_name
 from domain.manuscript.results import Results
+from domain.manuscript.sections import slot_of, words_of
 from domain.runs import Run
 
-_SYNONYMS = {
-    "introduction": "question",
-    "intro": "question",
-    "methods": "method",
-    "related": "related work",
-    "ai": "use of ai",
-}
 _OPENING = ("background", "preliminaries", "motivation")
 _CLOSING = ("acknowledg", "appendi", "ethic", "funding")
 
@@ -51,11 +45,11 @@ class Prose:
 
     @property
     def words(self) -> str:
-        return re.sub(r"[\s_-]+", " ", self.name)
+        return words_of(self.name)
 
     @property
     def slot(self) -> str:
-        return _SYNONYMS.get(self.words.lower(), self.words.lower())
+        return slot_of(self.name)
 
     @property
     def heading(self) -> Heading:
