@@ -6,6 +6,7 @@ from activities.capture.settings import SnapshotSettings
 from activities.manuscript.settings import ManuscriptSettings
 from activities.programs.settings import ProgramSettings
 from activities.runners.settings import JobSettings
+from activities.teams.settings import TeamSettings
 from domain.study import StudyLimits
 from domain.values import Value
 
@@ -18,4 +19,5 @@ class WorkSettings(Value):
     bundle: BundleSettings = BundleSettings()
     agents: AgentSettings = AgentSettings()
     panels: PanelSettings = PanelSettings()
+    teams: TeamSettings = TeamSettings()
     programs: ProgramSettings = ProgramSettings()

@@ -80,7 +80,8 @@ def _sentence(fault: ErrorDetails, model: type[BaseModel]) -> str:
     key = _dotted(fault["loc"])
     if fault["type"] == "extra_forbidden":
         *parents, word = fault["loc"]
-        closest = nearest(str(word), list(_table_at(model, parents).model_fields))
+        fields = _table_at(model, parents).model_fields
+        closest = nearest(str(word), [field.alias or name for name, field in fields.items()])
         return f"unknown key `{key}`. The nearest valid key is `{_dotted([*parents, closest])}`."
     if fault["type"] == "value_error":
         text = fault["msg"].removeprefix("Value error, ")

@@ -1,0 +1,1 @@
+"""Expert teams on disk, and what they are given to review."""
