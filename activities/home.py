@@ -67,6 +67,11 @@ class Home:
         return self.root / "jobs"
 
     @property
+    def joined(self) -> Path:
+        """Where the study folder is of each project that began as a name."""
+        return self.root / "joined"
+
+    @property
     def papers(self) -> Path:
         """Copies of each project's latest PDF and bundle, for people to open."""
         return self.root / "papers"

@@ -3,19 +3,27 @@
 from pathlib import Path
 
 from domain.errors import Code, ScholarError
-from domain.study import STUDY_FILE, Study, StudyLimits, parse_study
+from domain.study import STUDY_FILE, Study, StudyLimits, parse_project, parse_study
 
 
 def read_study(folder: Path, limits: StudyLimits) -> Study:
+    return parse_study(_content(folder, limits), limits)
+
+
+def named_project(folder: Path, limits: StudyLimits) -> str | None:
+    return parse_project(_content(folder, limits), limits)
+
+
+def _content(folder: Path, limits: StudyLimits) -> bytes:
     path = folder / STUDY_FILE
-    if not folder.is_dir():
-        raise ScholarError(Code.FILE_MISSING, f"{folder} is not a folder.")
-    if not path.is_file():
-        raise ScholarError(
-            Code.FILE_MISSING, f"{folder} has no {STUDY_FILE}. `scholar init` writes one."
-        )
     try:
+        if not folder.is_dir():
+            raise ScholarError(Code.FILE_MISSING, f"{folder} is not a folder.")
+        if not path.is_file():
+            raise ScholarError(
+                Code.FILE_MISSING, f"{folder} has no {STUDY_FILE}. `scholar init` writes one."
+            )
         with path.open("rb") as file:
-            return parse_study(file.read(limits.max_file_size + 1), limits)
+            return file.read(limits.max_file_size + 1)
     except OSError as error:
         raise ScholarError(Code.FILE_UNUSABLE, f"cannot read {path}: {error.strerror}.") from None

@@ -270,14 +270,7 @@ class Study(Value):
 
 
 def parse_study(content: bytes, limits: StudyLimits) -> Study:
-    if len(content) > limits.max_file_size:
-        raise ScholarError(
-            Code.LIMIT_EXCEEDED,
-            f"{STUDY_FILE} is larger than {limits.max_file_size.human_readable()} "
-            "(setting `study.max_file_size`).",
-        )
-    data = parse_toml(content, STUDY_FILE, Code.INVALID_STUDY)
-    study = validate(Study, data, STUDY_FILE, Code.INVALID_STUDY)
+    study = validate(Study, _tables(content, limits), STUDY_FILE, Code.INVALID_STUDY)
     jobs = sum(experiment.job_count for experiment in study.all_experiments.values())
     if jobs > limits.max_jobs:
         raise ScholarError(
@@ -286,3 +279,21 @@ def parse_study(content: bytes, limits: StudyLimits) -> Study:
             f"{limits.max_jobs:,}. Shrink the matrix or raise the setting `study.max_jobs`.",
         )
     return study
+
+
+def parse_project(content: bytes, limits: StudyLimits) -> str | None:
+    """The `project` key, whatever is wrong elsewhere. Only a sound file can be said to lack it."""
+    named = _tables(content, limits).get("project")
+    if isinstance(named, str) and named.strip():
+        return named.strip()
+    return parse_study(content, limits).project
+
+
+def _tables(content: bytes, limits: StudyLimits) -> dict[str, object]:
+    if len(content) > limits.max_file_size:
+        raise ScholarError(
+            Code.LIMIT_EXCEEDED,
+            f"{STUDY_FILE} is larger than {limits.max_file_size.human_readable()} "
+            "(setting `study.max_file_size`).",
+        )
+    return parse_toml(content, STUDY_FILE, Code.INVALID_STUDY)

@@ -24,7 +24,7 @@ def open_project(p: Project, command: c.OpenProject, context: Context) -> Iterat
 
 def answer(p: Project, command: c.AnswerQuestion) -> Iterator[e.ProjectEvent]:
     """An answer changes no gate. Only a confirmed brief does."""
-    _interviewed(p)
+    open_interview(p)
     if command.topic == "problem" and not command.answer:
         raise ScholarError(
             Code.INVALID_REQUEST, "the problem cannot be skipped. A sentence will do."
@@ -47,7 +47,7 @@ def confirm(p: Project, context: Context) -> Iterator[e.ProjectEvent]:
 
 def interviewed_study(p: Project) -> Submission | None:
     """What confirming the answers so far would submit."""
-    opening = _interviewed(p)
+    opening = open_interview(p)
     if not p.answers.get("problem"):
         return None
     return Submission(
@@ -80,7 +80,7 @@ def keep_note(p: Project, command: c.KeepNote) -> Iterator[e.ProjectEvent]:
         yield e.NoteKept(note=command.note)
 
 
-def _interviewed(p: Project) -> Opening:
+def open_interview(p: Project) -> Opening:
     if p.opening is None:
         raise ScholarError(
             Code.WRONG_STATE,

@@ -48,6 +48,17 @@ def standing_idea(p: Project, study: Submission) -> Idea | None:
     return p.chosen if p.draft and p.draft.targets.scope == draft_of(study).targets.scope else None
 
 
+def hypothesis_for(p: Project, study: Submission) -> Idea:
+    """What the study's experiment tests: the idea in its file, else the one that the PI chose."""
+    idea = study.idea or standing_idea(p, study)
+    if idea is None:
+        message = "study.toml: an experiment tests a hypothesis. Add `[idea]` with `hypothesis`."
+        if p.chosen:
+            message += " The idea that the PI chose was for another brief or other sources."
+        raise ScholarError(Code.INVALID_STUDY, message)
+    return idea
+
+
 def _check_proposal(p: Project, study: Submission, fixture: str | None) -> None:
     if study.mode == "full-auto" and not (study.plan and fixture == fixture_hash(study.plan)):
         raise ScholarError(

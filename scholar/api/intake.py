@@ -1,5 +1,127 @@
 """Routes that take a project from a name to a confirmed brief."""
 
+import asyncio
+
 from fastapi import APIRouter
 
+from domain import commands as c
+from domain.fields import Name, Prose
+from domain.intake import LISTS, QUESTIONS, Topic, answers_of, next_topic
+from domain.literature import Corpus, SourceName
+from domain.rules.intake import interviewed_study, open_interview
+from domain.spending import Limits
+from domain.study import Brief, Idea
+from domain.submissions import Opening, Staffing
+from domain.values import Value, digest, slug
+from scholar.api.service import Call, Caller, RequestBody
+from scholar.api.status import Status, status_of
+
 router = APIRouter(tags=["intake"])
+
+
+class NewProject(RequestBody, Limits):
+    name: Name
+    domain: Prose = ""
+    venue: Prose = ""
+    sources: tuple[SourceName, ...] | None = None
+    """Default: the profile's `literature.default_sources`. With none, nothing is searched."""
+
+
+class Question(Value):
+    topic: Topic
+    question: str
+    is_list: bool
+    """Whether the answer has an item on each line."""
+    answer: str | None
+    skipped: bool
+
+
+class Interview(Value):
+    project: str
+    name: str
+    is_open: bool
+    """False once the brief comes from a study.toml."""
+    questions: tuple[Question, ...]
+    next: Topic | None
+    """The first that is neither answered nor skipped."""
+    brief: Brief | None
+    """What the answers make, once there is a problem."""
+    sources: tuple[SourceName, ...]
+    confirmed: bool
+    """Whether this brief has been put to the scope gate."""
+
+
+class Outline(Value):
+    """What a study.toml must say to join the project with no gate reopened."""
+
+    project: str
+    name: str
+    brief: Brief | None
+    sources: tuple[SourceName, ...]
+    limits: Limits
+    idea: Idea | None
+
+
+@router.post("/projects")
+async def create(call: Caller, request: NewProject) -> Status:
+    """Makes a project from a name. The same `Idempotency-Key` gives the same project."""
+    id = f"{slug(request.name, 'project')}-{digest([call.actor, call.command_id])[:8]}"
+    opening = await asyncio.to_thread(_opening, call, request)
+    await call.send(id, opening.name, c.OpenProject(opening=opening))
+    return await asyncio.to_thread(status_of, call, id)
+
+
+@router.get("/projects/{project}/interview")
+def interview(call: Caller, project: str) -> Interview:
+    p = call.project(project)
+    study = interviewed_study(p) if p.opening else p.draft and p.study
+    answers = p.answers if p.opening or not study else answers_of(study.brief)
+    return Interview(
+        project=p.id,
+        name=p.name,
+        is_open=p.opening is not None,
+        questions=tuple(
+            Question(
+                topic=topic,
+                question=question,
+                is_list=topic in LISTS,
+                answer=answers.get(topic),
+                skipped=topic in answers and answers[topic] is None,
+            )
+            for topic, question in QUESTIONS.items()
+        ),
+        next=next_topic(answers) if p.opening else None,
+        brief=study.brief if study else None,
+        sources=p.opening.sources if p.opening else (study and study.sources) or (),
+        confirmed=bool(study and p.draft and study.brief == p.study.brief),
+    )
+
+
+@router.get("/projects/{project}/outline")
+def outline(call: Caller, project: str) -> Outline:
+    """The brief as it was confirmed, else as far as it has been answered."""
+    p = call.project(project, "draft")
+    opening = open_interview(p)
+    study = p.study if p.draft else interviewed_study(p)
+    return Outline(
+        project=p.id,
+        name=p.name,
+        brief=study.brief if study else None,
+        sources=opening.sources,
+        limits=p.limits if p.draft else opening.staffing.limits,
+        idea=p.chosen,
+    )
+
+
+def _opening(call: Call, request: NewProject) -> Opening:
+    outside = call.service.outside()
+    sources = outside.literature.default_sources if request.sources is None else request.sources
+    limits = Limits(tokens=request.tokens, usd=request.usd)
+    return Opening(
+        name=request.name,
+        domain=request.domain,
+        venue=request.venue,
+        sources=tuple(dict.fromkeys(sources)),
+        corpus=call.installation.blobs.put_value(Corpus()),
+        staffing=Staffing(limits=limits),
+    )

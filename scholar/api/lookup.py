@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from activities.studies import project_ids
+from activities.study_folders import joined_project, project_ids
 from domain.errors import Code, ScholarError
 from domain.project import Project
 from outbox.views import list_projects
@@ -17,6 +17,8 @@ def find_project(call: Call, words: str | None, folder: Path | None = None) -> s
             raise ScholarError(
                 Code.NOT_FOUND, "name a project, or run this in its folder. See `scholar list`."
             )
+        if named := joined_project(call.installation, folder):
+            return find_joined(call, named).id
         id, _ = project_ids(call.installation, folder)
         if id is None:
             raise ScholarError(
@@ -29,6 +31,18 @@ def find_project(call: Call, words: str | None, folder: Path | None = None) -> s
     named = [row.id for row in rows if row.name.casefold() == words.casefold()]
     found = named or [row.id for row in rows if row.id.startswith(words)]
     return only(found, "project", words, "scholar list")
+
+
+def find_joined(call: Call, id: str) -> Project:
+    """The project that a study.toml names. Only its whole id will do, since that cannot change."""
+    p = call.installation.project(id)
+    if call.actor.name not in p.members:
+        raise ScholarError(
+            Code.NOT_FOUND,
+            f"study.toml: `project` is {id!r:.80}, and you have no project with that id. Take the "
+            "whole id from `scholar list`, or remove that line to start a project here.",
+        )
+    return p
 
 
 def find_job(p: Project, words: str) -> str:

@@ -29,7 +29,11 @@ DirectCommand = Annotated[
     | c.ArchiveProject
     | c.RestoreProject
     | c.AssignMember
-    | c.RemoveMember,
+    | c.RemoveMember
+    | c.AnswerQuestion
+    | c.ConfirmBrief
+    | c.AdoptMaterial
+    | c.AllowPanels,
     Body(discriminator="type"),
 ]
 

@@ -7,8 +7,10 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import AfterValidator, Field, SecretStr
 
-from activities.studies import pin_study, project_ids
+from activities.outside import Outside
+from activities.studies import pin_study
 from activities.study_file import read_study
+from activities.study_folders import check_join, join, joined_project, project_ids
 from domain import commands as c
 from domain.changes import plan_changes
 from domain.errors import Code, ScholarError
@@ -18,11 +20,14 @@ from domain.states import State
 from domain.study import Mode, Study
 from domain.submissions import Submission, draft_of, fixture_hash
 from domain.values import Value
+from scholar.api.lookup import find_joined
 from scholar.api.service import Call, Caller, RequestBody
 from scholar.api.status import Status, status_of
 from workers.profiles import profile_secrets
 
 router = APIRouter(tags=["studies"])
+
+_AFRESH = "To start this folder afresh, remove the `project` line from its study.toml."
 
 
 def _absolute(path: Path) -> Path:
@@ -70,11 +75,13 @@ async def run(call: Caller, request: RunRequest) -> Submitted:
     p = await asyncio.to_thread(_project_of, call, request.folder, new=request.new)
     submission, notes = None, list[str]()
     if p.ending or p.archived:
-        notes = ["`scholar run --new` starts this folder afresh."]
+        joined = await asyncio.to_thread(joined_project, call.installation, request.folder)
+        notes = [_AFRESH if joined else "`scholar run --new` starts this folder afresh."]
     elif p.is_agreed and not request.amend:
         submission, notes = await asyncio.to_thread(_prose_only, call, p, request)
     else:
-        submission = await asyncio.to_thread(_pin, call, p, request, request.mode)
+        submission = await asyncio.to_thread(_pin, call, p, request, call.service.outside())
+        submission = submission.but(mode=request.mode or submission.mode)
         if p.is_agreed and not _edits(p, submission):
             notes = ["Nothing differs from the approved contract, so there is nothing to amend."]
     if submission:
@@ -93,7 +100,7 @@ async def run(call: Caller, request: RunRequest) -> Submitted:
 @router.post("/pilots")
 async def pilot(call: Caller, request: PilotRequest) -> Submitted:
     """Runs the folder as it is, on seeds that no contract uses."""
-    p = await asyncio.to_thread(_project_of, call, request.folder, new=False)
+    p = await asyncio.to_thread(_project_of, call, request.folder)
     study = await asyncio.to_thread(_pin, call, p, request)
     if study.plan:
         cells = sum(len(d.conditions) * len(d.arms) for d in study.plan.experiments)
@@ -114,7 +121,8 @@ def register_fixture(call: Caller, request: Folder) -> Fixture:
     """Allows `full-auto` for this exact code, data, command and limits."""
     require_owner(call.actor, "register a fixture")
     study = read_study(request.folder, call.service.settings.study)
-    plan = pin_study(call.installation, request.folder, study, request.search_path).plan
+    p = _project_of(call, request.folder)
+    plan = pin_study(call.installation, p, request.folder, study, request.search_path).plan
     if plan is None:
         raise ScholarError(Code.INVALID_STUDY, "study.toml: a fixture needs an `[experiment]`.")
     command = RegisterFixture(fixture=fixture_hash(plan), name=study.name)
@@ -129,9 +137,17 @@ def fixtures(call: Caller) -> list[Fixture]:
     return [Fixture(fixture=fixture, name=name) for fixture, name in registered.items()]
 
 
-def _project_of(call: Call, folder: Path, *, new: bool) -> Project:
+def _project_of(call: Call, folder: Path, *, new: bool = False) -> Project:
     # The stack reads the folder, and starts its interpreter, as the user who owns the home.
     require_owner(call.actor, "name a folder on this machine")
+    if named := joined_project(call.installation, folder):
+        p = call.project(find_joined(call, named).id, "draft")
+        if new:
+            raise ScholarError(
+                Code.INVALID_REQUEST, f"`--new` cannot be used in a folder of {p.id}. {_AFRESH}"
+            )
+        check_join(call.installation, p, folder)
+        return p
     latest, following = project_ids(call.installation, folder)
     if latest is None:
         return Project(following)
@@ -145,12 +161,15 @@ def _project_of(call: Call, folder: Path, *, new: bool) -> Project:
     return Project(following) if new else p
 
 
-def _pin(call: Call, p: Project, request: Folder, mode: Mode | None = None) -> Submission:
+def _pin(call: Call, p: Project, request: Folder, outside: Outside | None = None) -> Submission:
     study = read_study(request.folder, call.service.settings.study)
     secrets = _secrets(call, p, study, request)
-    submission = pin_study(call.installation, request.folder, study, request.search_path)
-    call.installation.keep_secrets(p.id, secrets)
-    return submission.but(mode=mode or submission.mode)
+    installation, folder = call.installation, request.folder
+    submission = pin_study(installation, p, folder, study, request.search_path, outside)
+    installation.keep_secrets(p.id, secrets)
+    if study.project:
+        join(installation, p.id, folder)
+    return submission
 
 
 def _secrets(call: Call, p: Project, study: Study, request: Folder) -> dict[str, str]:
@@ -171,19 +190,21 @@ def _secrets(call: Call, p: Project, study: Study, request: Folder) -> dict[str,
 def _prose_only(call: Call, p: Project, request: RunRequest) -> tuple[Submission | None, list[str]]:
     """Once a contract is approved, no state of the folder may stop the project being followed."""
     following = f"Following contract {len(p.contracts)} as it was approved."
+    outside = call.service.outside()
     try:
-        submission = _pin(call, p, request)
+        submission = _pin(call, p, request, outside)
     except ScholarError as error:
         if error.code is Code.DISK_FULL:
             raise
         notes = [f"The folder cannot be taken in as it is now: {error.message}", following]
         try:
             study = read_study(request.folder, call.service.settings.study)
-            return pin_study(call.installation, request.folder, study, None), notes
+            return pin_study(call.installation, p, request.folder, study, None, outside), notes
         except ScholarError:
             return None, notes
     edits = _edits(p, submission)
-    if p.state is State.RELEASED and p.study.with_prose_of(submission) != p.study:
+    rewritten = p.study.with_prose_of(submission).but(staffing=p.study.staffing)
+    if p.state is State.RELEASED and rewritten != p.study:
         edits.append("The prose of the released manuscript changed.")
     advice = f"{following} `scholar run --amend` proposes these edits."
     return submission, edits and ["The folder has changed since it was approved.", *edits, advice]
@@ -192,7 +213,11 @@ def _prose_only(call: Call, p: Project, request: RunRequest) -> tuple[Submission
 def _edits(p: Project, submission: Submission) -> list[str]:
     assert p.draft is not None and p.contract is not None
     targets = draft_of(submission).targets
-    edits = ["The brief changed."] if targets.scope != p.draft.targets.scope else []
+    edits = list[str]()
+    if submission.sources != p.study.sources:
+        edits.append("The literature sources changed.")
+    if draft_of(submission.but(sources=p.study.sources)).targets.scope != p.draft.targets.scope:
+        edits.append("The brief changed.")
     if submission.plan is None:
         edits.append("The experiment was removed.")
     elif targets.contract != p.contract.digest:

@@ -79,7 +79,6 @@ def test_files_as_people_save_them_read_the_same(saved):
         ('"10m"', "10m", "Put text in quotes"),
         ('"Shifted copies"', '"The \\beta effect"', "single quotes"),
         ('"It helps."', '"The \\beta term helps."', "single quotes"),
-        ('[idea]\nhypothesis = "It helps."', "", "Add `[idea]`"),
         ("seeds =", 'compare = [["shfted", "baseline"]]\nseeds =', "Nearest: `shifted`"),
         ("seeds =", 'matrix = {dataset = ["a", "b"]}\nseeds =', "`{dataset}` is in no command"),
         ("seeds =", 'matrix = {seed = ["a", "b"]}\nseeds =', "already filled in"),
