@@ -1,13 +1,63 @@
 """Keeps a running process's models and literature settings in step with its profile."""
 
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Mapping
+
+import structlog
 
 from activities.home import Home
-from activities.literature.settings import LiteratureSettings
 from activities.outside import Outside
+from domain.errors import ScholarError
+from workers.profiles import load_settings, profile_file, profile_secrets
 from workers.settings import Settings
+
+log = structlog.get_logger()
+
+
+def outside_of(home: Home, settings: Settings, secrets: Mapping[str, str]) -> Outside:
+    folder = profile_file(home, settings.profile).parent
+    models = {
+        id: row.but(api_key_file=str(folder / os.path.expanduser(row.api_key_file)))  # noqa: PTH111
+        if row.api_key_file
+        else row
+        for id, row in settings.models.items()
+        if not row.disabled
+    }
+    return Outside(
+        models, settings.literature, lambda name: os.environ.get(name) or secrets.get(name)
+    )
 
 
 def live_outside(home: Home, settings: Settings) -> Callable[[], Outside]:
-    return lambda: Outside({}, LiteratureSettings(), os.environ.get)
+    """Each call looks at the files. After an invalid edit, the last good content stays."""
+    profile, lock = profile_file(home, settings.profile), threading.Lock()
+    secrets: Mapping[str, str] = {}
+    seen: list[bytes | None] = []
+
+    def current() -> Outside:
+        nonlocal settings, secrets, seen
+        with lock:
+            # By content: two edits within one tick of the clock can leave the same stamp.
+            now = [_content(file.read_bytes) for file in (profile, profile.with_name(".env"))]
+            if now != seen:
+                seen = now
+                try:
+                    settings = load_settings(home, settings.profile)
+                except ScholarError as error:
+                    log.error("the last good settings stay", reason=error.message)
+                try:
+                    secrets = profile_secrets(home, settings.profile)
+                except ScholarError as error:
+                    log.error("the last good keys stay", reason=error.message)
+            return outside_of(home, settings, secrets)
+
+    current()
+    return current
+
+
+def _content(read: Callable[[], bytes]) -> bytes | None:
+    try:
+        return read()
+    except OSError:
+        return None

@@ -7,9 +7,11 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ByteSize, Field, StringConstraints
 from pydantic.fields import FieldInfo
 
+from activities.literature.settings import LiteratureSettings
+from activities.models.settings import ModelId, ModelSettings
 from activities.settings import WorkSettings
 from domain.units import Seconds
-from domain.values import Value
+from domain.values import Value, canonical
 from workflows.settings import WorkflowSettings
 
 DEFAULT_PROFILE = "local"
@@ -107,6 +109,9 @@ class InitSettings(Value):
 class Profile(WorkSettings):
     """The tables of `profile.toml`."""
 
+    models: dict[ModelId, ModelSettings] = {}
+    """The models that agents use, by id. `default` serves each role that has no row of its own."""
+    literature: LiteratureSettings = LiteratureSettings()
     api: ApiSettings = ApiSettings()
     temporal: TemporalSettings = TemporalSettings()
     workflows: WorkflowSettings = WorkflowSettings()
@@ -114,6 +119,10 @@ class Profile(WorkSettings):
     telemetry: TelemetrySettings = TelemetrySettings()
     logging: LoggingSettings = LoggingSettings()
     init: InitSettings = InitSettings()
+
+    def __hash__(self) -> int:
+        """Tables that are keyed by id are dicts, which have none."""
+        return hash(canonical(self))
 
 
 class Settings(Profile):

@@ -71,7 +71,7 @@ def messages_of(agent: Agent, blobs: Blobs, room: int, *, is_last: bool) -> list
 def tools_of(kind: AnyKind) -> list[ToolDefinition]:
     answer = ToolDefinition(
         name=ANSWER_TOOL,
-        description="Submits your whole answer.",
+        description=f"Submits your whole answer, as one `{kind.answer.__name__}`.",
         parameters_json_schema=kind.answer.model_json_schema(),
     )
     others = (

@@ -166,7 +166,7 @@ def _settle(
     settle = Settle(reservation=reservation.id, turn=seat.turn, charge=reservation.charge)
     if isinstance(result, Reply):
         if result.usage:
-            charge = charge_for(result.usage, attempt.model.price)
+            charge = charge_for(result.usage, result.price)
             settle = settle.but(charge=charge, usage=result.usage)
         settle = settle.but(outcome=received(seat, result.response, attempt.model.name, seconds))
     elif isinstance(result, RequestFailure):

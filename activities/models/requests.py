@@ -1,0 +1,76 @@
+"""One request to a model, sent once. Importing this loads pydantic-ai, which takes seconds."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import lru_cache
+
+import structlog
+from pydantic_ai import models
+from pydantic_ai.direct import model_request
+from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.tools import ToolDefinition
+from pydantic_ai.usage import RequestUsage
+
+from activities.models.clients import client_of
+from activities.models.failures import RequestFailure, failure_of
+from activities.models.routing import Model
+from domain.spending import Price, Usage
+
+__all__ = ["Reply", "RequestFailure", "request"]
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Reply:
+    response: ModelResponse
+    usage: Usage | None
+    """None if the provider reported none."""
+    price: Price | None
+    """For a request of this size at this hour. It is never above the model's."""
+
+
+async def request(
+    model: Model, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition], timeout: float
+) -> Reply:
+    """Raises `RequestFailure`."""
+    client = await asyncio.shield(_client(model, asyncio.get_running_loop()))
+    # Strict mode is not offered everywhere, and drops constraints that the model should read.
+    parameters = models.ModelRequestParameters(
+        function_tools=[replace(tool, strict=False) for tool in tools], allow_text_output=True
+    )
+    began = datetime.now(UTC)
+    try:
+        async with asyncio.timeout(timeout):
+            response = await model_request(
+                client, messages, model_request_parameters=parameters, instrument=False
+            )
+    except Exception as error:  # The SDKs do not validate a reply, so a wrong one fails anyhow.
+        failure, cause = failure_of(error, model, timeout), type(error).__name__
+    else:
+        usage = _usage(response.usage)
+        price = model.listing.paid(usage, began) if usage and model.listing else model.price
+        return Reply(response, usage, price)
+    log.warning("request failed", model=model.id, code=failure.problem.code, cause=cause)
+    raise failure  # Outside the handler, so that no traceback shows the provider's words.
+
+
+@lru_cache(maxsize=32)
+def _client(model: Model, loop: asyncio.AbstractEventLoop) -> asyncio.Future[models.Model]:
+    """Connections belong to a loop. Requests that come together share the one building."""
+    return loop.run_in_executor(None, client_of, model)
+
+
+def _usage(reported: RequestUsage) -> Usage | None:
+    """pydantic-ai counts cached tokens as input too, and gives 0 for what was not reported."""
+    read = reported.cache_read_tokens or reported.details.get("prompt_cache_hit_tokens", 0)
+    usage = Usage(
+        input=reported.input_tokens - read - reported.cache_write_tokens,
+        cache_read=read,
+        cache_write=reported.cache_write_tokens,
+        output=reported.output_tokens,
+    )
+    is_sound = reported.input_tokens > 0 and all(0 <= count < 2**32 for _, count in usage)
+    return usage if is_sound else None

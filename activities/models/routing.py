@@ -1,0 +1,168 @@
+"""Which of a profile's models does a role's work."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from activities.models.catalogue import Listing, listing
+from activities.models.providers import HOSTED, ProviderName
+from activities.models.settings import ModelSettings
+from activities.outside import Outside
+from domain.errors import Code, ScholarError
+from domain.spending import Limits, Price
+from domain.validation import decode, nearest
+
+ROLES = ("scholar", "curator", "panel", "writer", "reviewer")
+DEFAULT = "default"
+HOW_TO_ADD = (
+    'Put `models.default = {provider = "deepseek", name = "deepseek-flash"}` at the top of the '
+    "profile (`scholar config show` names the file) and export DEEPSEEK_API_KEY. The other "
+    "providers are anthropic, openai and openai-compatible."
+)
+# Larger windows have a lower limit on input alone, which is not published with them.
+_LARGEST_CONTEXT = 256_000
+_LONGEST_KEY = 16 * 1024
+
+
+@dataclass(frozen=True)
+class Model:
+    id: str
+    provider: ProviderName
+    name: str
+    base_url: str
+    key: str | None = field(repr=False)
+    key_source: str | None
+    """Where the key came from, in words."""
+    context: int
+    max_tokens: int
+    timeout: float
+    max_reply_size: int
+    price: Price | None
+    """The most that a request can pay."""
+    listing: Listing | None = field(repr=False, compare=False)
+    """Where the price came from, unless the profile gives it."""
+
+    @property
+    def table(self) -> str:
+        return f"`[models.{self.id}]`"
+
+
+def route(
+    outside: Outside, role: str, study_models: Mapping[str, str], hint: str | None = None
+) -> Model:
+    id = _routed_id(outside, role, study_models, hint)
+    if id is None:
+        raise ScholarError(Code.MODEL_MISSING, f"no model is set up for the {role}. {HOW_TO_ADD}")
+    _check_id(outside, role, id)
+    return model_of(outside, id)
+
+
+def has_model(outside: Outside, role: str, study_models: Mapping[str, str]) -> bool:
+    """Whether the role is routed to a row of the profile. Its key is not looked for."""
+    return _routed_id(outside, role, study_models, None) in outside.models
+
+
+def check_staffing(outside: Outside, study_models: Mapping[str, str], limits: Limits) -> None:
+    """Refuses at once what would stop an agent later. Having no model at all is no fault."""
+    for role, id in study_models.items():
+        if role not in (*ROLES, DEFAULT):
+            raise ScholarError(
+                Code.INVALID_STUDY,
+                f"`[models]` names the unknown role `{role}`. The nearest is "
+                f"`{nearest(role, (*ROLES, DEFAULT))}`. The roles are {', '.join(ROLES)}.",
+            )
+        _check_id(outside, role, id)
+    if limits.usd is None:
+        return
+    for id in filter(None, (_routed_id(outside, role, study_models, None) for role in ROLES)):
+        row = outside.models[id]
+        listed = listing(row.provider, row.name, row.url)
+        if not (row.price or (listed and listed.dearest())):
+            raise ScholarError(
+                Code.PRICE_UNKNOWN,
+                f"the price of {row.name} is unknown, so a limit in dollars cannot hold. Set "
+                f"`price` in the profile's `[models.{id}]`, or limit tokens alone.",
+            )
+
+
+def model_of(outside: Outside, id: str) -> Model:
+    row = outside.models[id]
+    key, key_source = _key(outside, id, row)
+    listed = listing(row.provider, row.name, row.url)
+    window = listed and listed.info.context_window
+    usual = 128_000 if row.provider in HOSTED else 32_768
+    context = row.context or min(window or usual, _LARGEST_CONTEXT)
+    max_tokens = row.max_tokens or min(max(context // 8, 8000), context // 4, 32_000)
+    if max_tokens >= context:
+        raise ScholarError(
+            Code.INVALID_SETTINGS,
+            f"`models.{id}.max_tokens` leaves no room for a prompt in a context of {context:,} "
+            f"tokens. Lower it, or set `models.{id}.context`.",
+        )
+    return Model(
+        id=id,
+        provider=row.provider,
+        name=row.name,
+        base_url=row.url,
+        key=key,
+        key_source=key_source,
+        context=context,
+        max_tokens=max_tokens,
+        timeout=row.timeout,
+        max_reply_size=row.max_reply_size,
+        price=row.price or (listed.dearest() if listed else None),
+        listing=None if row.price else listed,
+    )
+
+
+def _routed_id(
+    outside: Outside, role: str, study_models: Mapping[str, str], hint: str | None
+) -> str | None:
+    if role in study_models:
+        return study_models[role]
+    by_name = [id for id, row in outside.models.items() if row.name == hint]
+    if hinted := [id for id in (hint, *by_name) if id in outside.models]:
+        return hinted[0]
+    if DEFAULT in study_models:
+        return study_models[DEFAULT]
+    return next((id for id in (role, DEFAULT) if id in outside.models), None)
+
+
+def _check_id(outside: Outside, role: str, id: str) -> None:
+    if id in outside.models:
+        return
+    known = list(outside.models)
+    advice = f"The nearest is `{nearest(id, known)}`." if known else HOW_TO_ADD
+    raise ScholarError(
+        Code.MODEL_MISSING,
+        f"`[models]` gives the {role} `{id}`, but the profile has no `[models.{id}]` that is "
+        f"turned on. {advice}",
+    )
+
+
+def _key(outside: Outside, id: str, row: ModelSettings) -> tuple[str | None, str | None]:
+    if row.api_key_file:
+        source = f"the file that `models.{id}.api_key_file` names"
+        try:
+            with Path(row.api_key_file).open("rb") as file:
+                key = decode(file.read(_LONGEST_KEY + 1), source, Code.SECRET_MISSING).strip()
+        except OSError as error:
+            message = f"{source} cannot be read: {error.strerror}."
+            raise ScholarError(Code.SECRET_MISSING, message) from None
+    elif variable := row.key_variable:
+        source, key = variable, (outside.secret(variable) or "").strip()
+        if not key:
+            raise ScholarError(
+                Code.SECRET_MISSING,
+                f"`[models.{id}]` needs a key in {variable}. Export it, or put {variable}=... in "
+                "the `.env` beside the profile.",
+            )
+    else:
+        return None, None
+    if len(key) > _LONGEST_KEY or not re.fullmatch(r"[!#-&(-~]+", key):
+        raise ScholarError(
+            Code.SECRET_MISSING,
+            f"{source} does not hold a key alone. A key is one word of plain ASCII, in no quotes.",
+        )
+    return key, source
