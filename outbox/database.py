@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from domain.errors import Code, ScholarError
 from outbox.disk import disk_full
 
-SCHEMA_VERSION = "1"
+SCHEMA_VERSION = "2"
 _BUSY_SECONDS = 30
 
 

@@ -3,17 +3,21 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, cast
 
 import sqlalchemy as sa
 
 from domain import events as e
 from domain.decide import PROJECTS
-from domain.log import Entry
+from domain.log import Aggregate, Entry
+from domain.sessions.events import ErrandGiven, FindingKept, SessionEvent
+from domain.sessions.rules import SESSIONS
+from domain.trajectories.nodes import Node, begun, changed, subject
 from outbox import tables
-from outbox.cursors import move_cursor, read_cursor
+from outbox.cursors import move_cursor
 from outbox.database import Database
-from outbox.record import entries_after
-from outbox.relay import BATCH
+from outbox.relay import Batch, next_batch
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,8 @@ class Projection:
 
     table: sa.Table
     apply: Callable[[sa.Connection, str, Entry], None]
+    aggregate: Aggregate[Any, Any] = PROJECTS
+    """The kind of stream that it reads."""
 
     @property
     def name(self) -> str:
@@ -33,9 +39,8 @@ class Projection:
     def catch_up(self, database: Database) -> int:
         while True:
             with database.reading() as connection:
-                cursor = read_cursor(connection, self.name)
-                if not entries_after(connection, cursor, 1):
-                    return cursor
+                if not (batch := self._next_batch(connection)).moves_cursor:
+                    return batch.last
             with database.writing() as connection:
                 self._apply_batch(connection)
 
@@ -49,13 +54,15 @@ class Projection:
             return connection.scalar(sa.select(sa.func.count()).select_from(self.table)) or 0
 
     def _apply_batch(self, connection: sa.Connection) -> bool:
-        entries = entries_after(connection, read_cursor(connection, self.name), BATCH)
-        for entry in entries:
-            if project := PROJECTS.id_in(entry.stream):
-                self.apply(connection, project, entry)
-        if entries:
-            move_cursor(connection, self.name, entries[-1].position)
-        return bool(entries)
+        batch = self._next_batch(connection)
+        for entry in batch.entries:
+            if id := self.aggregate.id_in(entry.stream):
+                self.apply(connection, id, entry)
+        move_cursor(connection, self.name, batch.last)
+        return batch.moves_cursor
+
+    def _next_batch(self, connection: sa.Connection) -> Batch:
+        return next_batch(connection, self.name, self.aggregate.stream(""))
 
 
 def _project(connection: sa.Connection, project: str, entry: Entry) -> None:
@@ -106,7 +113,23 @@ def _gate(connection: sa.Connection, project: str, entry: Entry) -> None:
             connection.execute(closing.values(status=_CLOSED[type(event)]))
 
 
+def _node(connection: sa.Connection, scope: str, entry: Entry) -> None:
+    table, time = tables.nodes, datetime.fromisoformat(entry.time)
+    event = cast(SessionEvent, SESSIONS.event_of(entry))
+    key = {"scope": scope, "id": subject(scope, event)}
+    if stored := connection.scalar(sa.select(table.c.node).filter_by(**key)):
+        node = changed(Node.model_validate_json(stored), event, time)
+        write = table.update().filter_by(**key)
+        connection.execute(write, {"status": node.status, "node": node.model_dump_json()})
+    elif not isinstance(event, FindingKept):
+        node = begun(key["id"], event, time)
+        row = {"status": node.status, "node": node.model_dump_json(), "parent": node.parent}
+        giver = event.errand.by if isinstance(event, ErrandGiven) else None
+        connection.execute(table.insert().values(**key, revision=entry.revision, giver=giver), row)
+
+
 PROJECT_VIEW = Projection(tables.projects, _project)
 MEMBER_VIEW = Projection(tables.members, _member)
 GATE_VIEW = Projection(tables.gates, _gate)
-PROJECTIONS = (PROJECT_VIEW, MEMBER_VIEW, GATE_VIEW)
+NODE_VIEW = Projection(tables.nodes, _node, SESSIONS)
+PROJECTIONS = (PROJECT_VIEW, MEMBER_VIEW, GATE_VIEW, NODE_VIEW)

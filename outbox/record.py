@@ -138,13 +138,19 @@ class Record:
         return version
 
 
-def entries_after(connection: sa.Connection, position: int, limit: int) -> list[Entry]:
-    """Events of every stream, in the order of their commits.
+def entries_after(
+    connection: sa.Connection, position: int, span: int, prefix: str
+) -> tuple[list[Entry], int]:
+    """Of the next `span` positions: the events of streams with a prefix, and the last position.
 
-    SQLite has one writer at a time, so no lower position can appear later.
+    They come in the order of their commits. SQLite has one writer at a time, so no lower position
+    can appear later.
     """
-    query = sa.select(events).where(events.c.position > position).order_by(events.c.position)
-    return _read(connection.execute(query.limit(limit)))
+    last = min(position + span, connection.scalar(_HEAD) or 0)
+    query = sa.select(events).where(
+        events.c.position.between(position + 1, last), events.c.stream.startswith(prefix)
+    )
+    return _read(connection.execute(query.order_by(events.c.position))), last
 
 
 def _read(rows: sa.Result[Any]) -> list[Entry]:

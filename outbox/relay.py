@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import NoReturn, Protocol
 
+import sqlalchemy as sa
 import structlog
 
 from domain.log import Entry
@@ -28,24 +29,40 @@ class Consumer(Protocol):
 
 
 @dataclass(frozen=True)
+class Batch:
+    entries: Sequence[Entry]
+    last: int
+    """The position that it reaches to."""
+    moves_cursor: bool
+    """Other streams' events cost a consumer no write until a whole batch of them has gathered."""
+
+
+def next_batch(connection: sa.Connection, consumer: str, prefix: str) -> Batch:
+    cursor = read_cursor(connection, consumer)
+    entries, last = entries_after(connection, cursor, BATCH, prefix)
+    return Batch(entries, last, moves_cursor=bool(entries) or last == cursor + BATCH)
+
+
+@dataclass(frozen=True)
 class Delivery:
     """A consumer that acts outside the database. After a crash it may see a batch again."""
 
     name: str
     deliver: Callable[[Sequence[Entry]], Awaitable[None]]
+    prefix: str = ""
+    """Of the streams that it wants."""
 
     async def advance(self, database: Database) -> int:
-        cursor, entries = await asyncio.to_thread(self._unread, database)
-        if not entries:
-            return cursor
-        await self.deliver(entries)
-        await asyncio.to_thread(self._acknowledge, database, entries[-1].position)
-        return entries[-1].position
+        unread = await asyncio.to_thread(self._unread, database)
+        if unread.entries:
+            await self.deliver(unread.entries)
+        if unread.moves_cursor:
+            await asyncio.to_thread(self._acknowledge, database, unread.last)
+        return unread.last
 
-    def _unread(self, database: Database) -> tuple[int, list[Entry]]:
+    def _unread(self, database: Database) -> Batch:
         with database.reading() as connection:
-            cursor = read_cursor(connection, self.name)
-            return cursor, entries_after(connection, cursor, BATCH)
+            return next_batch(connection, self.name, self.prefix)
 
     def _acknowledge(self, database: Database, position: int) -> None:
         with database.writing() as connection:

@@ -60,3 +60,20 @@ gates = sa.Table(
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("opened_at", sa.Text, nullable=False),
 )
+
+nodes = sa.Table(
+    "nodes",
+    metadata,
+    sa.Column("scope", sa.Text, primary_key=True),
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("parent", sa.Text),
+    # Of the event that began the node, which orders siblings and is their cursor.
+    sa.Column("revision", sa.Integer, nullable=False),
+    # Set on an errand's assignment alone.
+    sa.Column("giver", sa.Text),
+    # A `Node`, as JSON.
+    sa.Column("node", sa.Text, nullable=False),
+    sa.Index("nodes_by_parent", "scope", "parent", "revision"),
+    sa.Index("nodes_by_giver", "giver"),
+)

@@ -11,6 +11,8 @@ from domain.decide import PROJECTS
 from domain.events import AttemptStarted
 from domain.log import Entry
 from domain.next_action import next_action
+from outbox.nodes import open_errands
+from outbox.relay import Delivery
 from outbox.views import list_projects
 from workers.messages import Messenger
 from workflows import names
@@ -25,8 +27,13 @@ class Reconciler:
         self._at_rest: dict[str, int] = {}
         """The revision at which each project was found to need no workflow."""
 
-    async def wake_projects(self, entries: Sequence[Entry]) -> None:
-        """The relay's consumer. A command that came through its workflow has woken it already."""
+    @property
+    def waker(self) -> Delivery:
+        """The relay's consumer. It is not handed the sessions' events, which are far more."""
+        return Delivery("wake", self._wake_projects, PROJECTS.stream(""))
+
+    async def _wake_projects(self, entries: Sequence[Entry]) -> None:
+        """A command that came through its workflow has woken it already."""
         reported = (e for e in entries if e.actor.kind == "system")
         latest = {e.stream: e.revision for e in reported if e.type != AttemptStarted.__name__}
         for stream, revision in latest.items():
@@ -43,13 +50,19 @@ class Reconciler:
             await asyncio.sleep(every)
 
     async def reconcile(self) -> None:
-        rows = await asyncio.to_thread(list_projects, self._installation.record.database)
+        database = self._installation.record.database
+        rows = await asyncio.to_thread(list_projects, database)
         rows = [row for row in rows if self._at_rest.get(row.id) != row.revision]
-        if not rows:
+        errands = await asyncio.to_thread(open_errands, database)
+        if not rows and not errands:
             return
         # The list lags a little. That is harmless, since starting a running workflow does nothing.
         listed = self._messenger.client.list_workflows("ExecutionStatus = 'Running'")
         running = {execution.id async for execution in listed}
+        for errand in errands:
+            if names.assignment_workflow_id(errand.id, errand.id) not in running:
+                log.info("starting a missing workflow", errand=errand.id)
+                await self._messenger.start_assignment(errand.id, errand.id, errand.label)
         for row in rows:
             p = await asyncio.to_thread(self._installation.project, row.id)
             action = next_action(p)

@@ -23,7 +23,7 @@ from activities.side_process import SideProcess
 from activities.steps import StepActivities
 from domain.rules.guards import refuse_unknown
 from outbox.projections import PROJECTIONS
-from outbox.relay import Delivery, relay
+from outbox.relay import relay
 from outbox.watch import Watch
 from workers.engine import connect
 from workers.live import live_outside
@@ -91,7 +91,7 @@ def _relay(
         reconciler.run(settings.workflows.reconcile_every),
         # None of these need hurry. A workflow hears of its own steps and jobs directly, and a
         # reader brings a view up to date itself.
-        relay(database, watch, Delivery("wake", reconciler.wake_projects), linger=0.3),
+        relay(database, watch, reconciler.waker, linger=0.3),
         *(relay(database, watch, projection, linger=2) for projection in PROJECTIONS),
     ]
 

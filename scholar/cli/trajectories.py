@@ -1,5 +1,94 @@
 """`scholar trajectory`."""
 
+from typing import Annotated
+
 import typer
 
+from domain.errors import Code, ScholarError
+from scholar.cli import render_trajectories as render
+from scholar.cli.client import Api, Document
+from scholar.cli.output import JsonFlag, emit
+
 app = typer.Typer()
+
+
+@app.command()
+def trajectory(
+    project: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[PROJECT]",
+            help="A project, or the id of a team's review. Default: this study folder's project.",
+            show_default=False,
+        ),
+    ] = None,
+    research: Annotated[
+        bool, typer.Option("--research", help="The project's history, a line for each event.")
+    ] = False,
+    session: Annotated[
+        bool, typer.Option("--session", help="What agents did, a line for each step.")
+    ] = False,
+    node: Annotated[
+        str | None, typer.Option(metavar="ID", help="One agent or assignment of the tree.")
+    ] = None,
+    detail: Annotated[
+        bool, typer.Option("--detail", help="With `--node`: its prompts, replies and tool calls.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show the tree of agents, with what each did and spent."""
+    if research + session + (node is not None) > 1:
+        raise ScholarError(
+            Code.INVALID_REQUEST, "give only one of `--research`, `--session` and `--node`."
+        )
+    if (detail and node is None) or node == "":
+        raise ScholarError(
+            Code.INVALID_REQUEST, "give `--node` an id from the tree that this command prints."
+        )
+    api = Api()
+    scope = _scope(api, project)
+    if research:
+        entries = _every(api, scope, "research")
+        emit(entries, lambda: render.research(entries))
+    elif session:
+        entries = _every(api, scope, "session")
+        emit(entries, lambda: render.session(entries))
+    elif node:
+        found = api.get("trajectories", scope, "nodes", node)
+        if detail:
+            found["conversation"] = _every(api, scope, "nodes", found["id"], "detail")
+        emit(found, lambda: render.node(found))
+    else:
+        nodes, total = _descendants(api, scope, None), api.get("trajectories", scope, "spend")
+        emit({"id": scope, "nodes": nodes, "total": total}, lambda: render.tree(nodes, total))
+
+
+def _scope(api: Api, words: str | None) -> str:
+    try:
+        return api.project(words)
+    except ScholarError as error:
+        if error.code is not Code.NOT_FOUND or not words:
+            raise
+        found: list[str] = [e["id"] for e in api.get("errands") if e["id"].startswith(words)]
+        if len(found) > 1:
+            message = f"`{words}` fits {len(found)} reviews: {', '.join(found[-5:])}"
+            raise ScholarError(Code.AMBIGUOUS, message) from None
+        if not found:
+            raise
+        return found[0]
+
+
+def _descendants(api: Api, scope: str, parent: str | None) -> list[Document]:
+    """Each node comes before its children."""
+    nodes = []
+    for node in _every(api, scope, "topology", parent=parent):
+        nodes += [node, *(_descendants(api, scope, node["id"]) if node["children"] else ())]
+    return nodes
+
+
+def _every(api: Api, scope: str, *path: str, **query: object) -> list[Document]:
+    items, page = list[Document](), {"cursor": 0, "more": True}
+    while page["more"]:
+        got = api.get("trajectories", scope, *path, after=page["cursor"], limit=1000, **query)
+        items, page = items + got["items"], got
+    return items

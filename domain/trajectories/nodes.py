@@ -1,0 +1,144 @@
+"""The tree of a session: assignments, and under them the agents that work on them."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Literal, assert_never
+
+from domain.sessions import events as e
+from domain.sessions.agents import Status
+from domain.spending import Usage
+from domain.values import Problem, Value
+
+
+class Spend(Value):
+    requests: int = 0
+    """Attempts at a model request, whatever came of them."""
+    usage: Usage = Usage()
+    """As providers reported it."""
+    unknown_tokens: int = 0
+    """Charged for requests whose usage nobody knows, at their worst case. Not in `usage`."""
+    cost: float | None = 0
+    """The dollars charged for both. Null if any price is unknown."""
+
+
+class ToolUse(Value):
+    tool: str
+    outcome: str
+    """`ok`, or an error's code."""
+    calls: int
+
+
+class Node(Spend):
+    """What it spent is its own. Its children's is theirs."""
+
+    id: str
+    type: Literal["assignment", "agent"]
+    assignment: str
+    parent: str | None = None
+    role: str | None = None
+    label: str
+    mode: Literal["one-shot", "continuable"] | None = None
+    status: Status | Literal["waiting"] = "running"
+    problem: Problem | None = None
+    """Why it failed, was cancelled or waits."""
+    waits_until: datetime | None = None
+    started_at: datetime
+    ended_at: datetime | None = None
+    seconds: float = 0
+    """Spent in requests and tools. Waits do not count."""
+    refusals: int = 0
+    """Answers that were sent back."""
+    models: tuple[str, ...] = ()
+    tools: tuple[ToolUse, ...] = ()
+    references: tuple[str, ...] = ()
+    children: int = 0
+
+    def as_of(self, now: datetime, hold: Problem | None) -> "Node":
+        """No event ends a wait, and what holds up an assignment is in its project's stream."""
+        if self.status != "running":
+            return self
+        if hold:
+            return self.but(status="waiting", problem=hold, waits_until=None)
+        if self.waits_until and self.waits_until > now:
+            return self.but(status="waiting")
+        return self.but(problem=None, waits_until=None)
+
+
+def total(spends: Iterable[Spend]) -> Spend:
+    whole = Spend()
+    for part in spends:
+        whole = whole.but(
+            requests=whole.requests + part.requests,
+            usage=whole.usage + part.usage,
+            unknown_tokens=whole.unknown_tokens + part.unknown_tokens,
+            cost=_sum(whole.cost, part.cost),
+        )
+    return whole
+
+
+def subject(scope: str, event: e.SessionEvent) -> str:
+    """The id of the node that an event is about."""
+    match event:
+        case e.ErrandGiven():
+            return scope
+        case e.AssignmentOpened() | e.AssignmentClosed() | e.FindingKept():
+            return event.assignment
+        case e.AgentStarted():
+            return event.spec.id
+        case e.RequestReserved():
+            return event.reservation.agent
+    return event.agent
+
+
+def begun(id: str, event: e.SessionEvent, time: datetime) -> Node:
+    """A node, from the first event about it."""
+    if isinstance(event, e.AgentStarted):
+        shown = {"id", "assignment", "parent", "role", "label", "mode", "references"}
+        return Node(type="agent", started_at=time, **event.spec.model_dump(include=shown))
+    assert isinstance(event, e.ErrandGiven | e.AssignmentOpened), "nothing else begins a node"
+    label = event.errand.label if isinstance(event, e.ErrandGiven) else event.label
+    return Node(id=id, type="assignment", assignment=id, label=label, started_at=time)
+
+
+def changed(node: Node, event: e.SessionEvent, time: datetime) -> Node:
+    match event:
+        case e.ErrandGiven() | e.FindingKept() | e.AgentStarted():
+            return node
+        case e.AssignmentOpened() | e.AgentContinued() | e.AgentResumed():
+            return node.but(status="running", problem=None, waits_until=None, ended_at=None)
+        case e.AssignmentClosed() | e.AgentEnded():
+            return _ended(node, event.status, event.problem, time)
+        case e.AnswerAccepted():
+            return _ended(node, "succeeded", None, time)
+        case e.AnswerRefused():
+            return node.but(refusals=node.refusals + 1)
+        case e.RequestReserved():
+            return node.but(requests=node.requests + 1, problem=None, waits_until=None)
+        case e.RequestSettled(charge=charge, usage=usage):
+            return node.but(
+                usage=node.usage + (usage or Usage()),
+                unknown_tokens=node.unknown_tokens + (0 if usage else charge.tokens),
+                cost=_sum(node.cost, charge.cost),
+            )
+        case e.ReplyReceived():
+            models = tuple(dict.fromkeys((*node.models, event.model)))
+            return node.but(models=models, seconds=node.seconds + event.seconds)
+        case e.RequestFailed():
+            seconds = node.seconds + event.seconds
+            return node.but(problem=event.problem, waits_until=event.retry_at, seconds=seconds)
+        case e.ToolAnswered():
+            calls = {(use.tool, use.outcome): use.calls for use in node.tools}
+            key = event.call.tool, event.outcome
+            calls[key] = calls.get(key, 0) + 1
+            tools = (ToolUse(tool=t, outcome=o, calls=n) for (t, o), n in sorted(calls.items()))
+            return node.but(tools=tuple(tools), seconds=node.seconds + event.seconds)
+        case _:
+            assert_never(event)
+
+
+def _ended(node: Node, status: Status, problem: Problem | None, time: datetime) -> Node:
+    return node.but(status=status, problem=problem, waits_until=None, ended_at=time)
+
+
+def _sum(cost: float | None, other: float | None) -> float | None:
+    return None if cost is None or other is None else cost + other

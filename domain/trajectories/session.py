@@ -1,0 +1,87 @@
+"""The session trajectory: each event of a session, without what was said in it."""
+
+from datetime import UTC, datetime
+from typing import assert_never, cast
+
+from domain.amounts import duration
+from domain.log import Entry
+from domain.sessions import events as e
+from domain.sessions.rules import SESSIONS
+from domain.spending import Usage
+from domain.trajectories.nodes import subject
+from domain.values import Problem, Value
+
+
+class SessionEntry(Value):
+    cursor: int
+    time: datetime
+    type: str
+    node: str
+    text: str
+    usage: Usage | None = None
+    """Of a settled request, if the provider reported it."""
+
+
+def session_entry(scope: str, entry: Entry) -> SessionEntry:
+    """It needs no other event, so a page costs the same wherever it lies in the stream."""
+    event = cast(e.SessionEvent, SESSIONS.event_of(entry))
+    return SessionEntry(
+        cursor=entry.revision,
+        time=datetime.fromisoformat(entry.time),
+        type=entry.type,
+        node=subject(scope, event),
+        text=" ".join(_words(event).split()),
+        usage=event.usage if isinstance(event, e.RequestSettled) else None,
+    )
+
+
+def _words(event: e.SessionEvent) -> str:
+    match event:
+        case e.ErrandGiven(errand=errand):
+            return f"{errand.by} asked for it."
+        case e.AssignmentOpened():
+            return f"Opened: {event.label}"
+        case e.AssignmentClosed() | e.AgentEnded():
+            return _ending(event.status, event.problem)
+        case e.FindingKept():
+            return f"Kept the result of `{event.name}`."
+        case e.AgentStarted(spec=spec):
+            return f"Started as {spec.role}: {spec.label}"
+        case e.AgentContinued():
+            return f"Got another message, of the kind `{event.message.kind}`."
+        case e.AgentResumed():
+            return "Went on from where it had stopped."
+        case e.RequestReserved(reservation=reservation):
+            return f"Reserved {reservation.charge.tokens:,} tokens for a request."
+        case e.RequestSettled():
+            return _settlement(event)
+        case e.ReplyReceived():
+            parts = ["an answer"] * event.is_answer
+            if event.calls:
+                parts.append(f"calls to {', '.join(call.tool for call in event.calls)}")
+            return f"{event.model} replied in {duration(event.seconds)} with {' and '.join(parts)}."
+        case e.RequestFailed(problem=problem):
+            again = f"{event.retry_at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+            return f"The request failed, and is tried again at {again}. {problem.error()}"
+        case e.ToolAnswered():
+            return f"Called {event.call.tool}: {event.outcome}."
+        case e.AnswerRefused():
+            return f"Its answer was sent back: {event.cause}."
+        case e.AnswerAccepted():
+            return "Its answer was accepted."
+        case _:
+            assert_never(event)
+
+
+def _ending(status: str, problem: Problem | None) -> str:
+    return f"{status.capitalize()}. {problem.error() if problem else ''}"
+
+
+def _settlement(event: e.RequestSettled) -> str:
+    charge = event.charge
+    price = "cost unknown" if charge.cost is None else f"${charge.cost:.4f}"
+    if event.usage:
+        return f"Used {charge.tokens:,} tokens ({price})."
+    if charge.tokens:
+        return f"Its usage is unknown, so all {charge.tokens:,} tokens stay charged ({price})."
+    return "The request cost nothing."

@@ -1,0 +1,65 @@
+"""Questions about assignments and agents. Each catches the view up first."""
+
+import sqlalchemy as sa
+
+from domain.trajectories.nodes import Node, Spend, total
+from outbox.database import Database
+from outbox.projections import NODE_VIEW
+from outbox.tables import nodes
+
+_below = nodes.alias()
+_CHILDREN = (
+    sa.select(sa.func.count())
+    .where(_below.c.scope == nodes.c.scope, _below.c.parent == nodes.c.id)
+    .scalar_subquery()
+)
+_NODES = sa.select(nodes.c.revision, nodes.c.node, _CHILDREN)
+_ERRANDS = _NODES.where(nodes.c.giver > "")  # Unlike IS NOT NULL, this always uses the index.
+
+
+def lineage(database: Database, scope: str, id: str) -> list[Node]:
+    """A node's assignment first, and the node last. Empty if there is no such node."""
+    line: list[Node] = []
+    wanted: str | None = id
+    while wanted and (found := _read(database, _NODES.filter_by(scope=scope, id=wanted))):
+        line.insert(0, found[0][1])
+        wanted = line[0].parent
+    return line
+
+
+def children(
+    database: Database, scope: str, parent: str | None, after: int, limit: int
+) -> list[tuple[int, Node]]:
+    """Oldest first, each with its cursor. Those of no parent are the assignments."""
+    query = _NODES.filter_by(scope=scope, parent=parent).where(nodes.c.revision > after)
+    return _read(database, query.order_by(nodes.c.revision).limit(limit))
+
+
+def node_ids(database: Database, scope: str) -> list[str]:
+    NODE_VIEW.catch_up(database)
+    with database.reading() as connection:
+        return list(connection.scalars(sa.select(nodes.c.id).filter_by(scope=scope)))
+
+
+def spend_of(database: Database, scope: str) -> Spend:
+    return total(node for _, node in _read(database, _NODES.filter_by(scope=scope)))
+
+
+def errands_of(database: Database, person: str, id: str | None = None) -> list[Node]:
+    """The assignments of the errands that a person gave, or of the one named. Oldest first."""
+    query = _NODES.filter_by(giver=person)
+    found = _read(database, query if id is None else query.filter_by(scope=id))
+    return sorted((node for _, node in found), key=lambda node: node.started_at)
+
+
+def open_errands(database: Database) -> list[Node]:
+    return [node for _, node in _read(database, _ERRANDS.filter_by(status="running"))]
+
+
+def _read(database: Database, query: sa.Select[int, str, int]) -> list[tuple[int, Node]]:
+    NODE_VIEW.catch_up(database)
+    with database.reading() as connection:
+        return [
+            (revision, Node.model_validate_json(node).but(children=count))
+            for revision, node, count in connection.execute(query)
+        ]
