@@ -71,6 +71,7 @@ class Proposal(Value):
 
     inputs: Sha256
     ideas: tuple[AuditedIdea, ...] = Field(min_length=1)
+    models: tuple[str, ...] = ()
     absent: tuple[str, ...] = ()
     """The panel's members that failed, each with why."""
 

@@ -90,6 +90,7 @@ class Search(Value):
     sources: tuple[SourceStatus, ...]
     survey: Survey | None = None
     """A model's reading of the corpus."""
+    models: tuple[str, ...] = ()
     absent: tuple[str, ...] = ()
     """The panel's members that failed, each with why."""
 

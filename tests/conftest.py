@@ -20,3 +20,18 @@ def own_lab(tmp_path):
     """A home for one test, which may kill its stack or change its profile."""
     with Lab(tmp_path) as private:
         yield private
+
+
+@pytest.fixture(scope="session")
+def shared_studio(tmp_path_factory):
+    from tests.studio import Studio
+
+    with Studio(tmp_path_factory.mktemp("studio")) as shared:
+        yield shared
+
+
+@pytest.fixture
+def studio(shared_studio):
+    """One home with a real stack, a scripted model and a literature server."""
+    shared_studio.play()
+    return shared_studio

@@ -14,6 +14,7 @@ from activities.agents.kinds import AnyKind, Kind
 from activities.agents.prompting import render
 from activities.agents.skills import skills_for
 from activities.installation import Installation
+from activities.models.routing import has_model
 from activities.outside import Outside
 from domain.errors import ScholarError
 from domain.project import Project
@@ -92,6 +93,9 @@ class Desk:
         agents = self.installation.session(self.commission.scope).agents.values()
         ours = (agent for agent in agents if agent.spec.assignment == self.commission.assignment)
         return tuple(dict.fromkeys(model for agent in ours for model in agent.models))
+
+    def has_model(self, role: str) -> bool:
+        return has_model(self.outside, role, self.commission.models)
 
     def ask(self, task: Task[T]) -> T:
         """If the agent fails, so does the assignment, and a retry goes on from there."""

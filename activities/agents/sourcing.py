@@ -1,0 +1,30 @@
+"""Holds what agents say of the literature to the corpus."""
+
+from collections.abc import Collection, Iterator
+
+from activities.tools.tool import Scene
+from domain.grounding import ungrounded_numbers
+from domain.literature import Corpus
+from domain.validation import nearest
+
+
+def unknown_keys(keys: Collection[str], corpus: Corpus) -> Iterator[str]:
+    known = [work.key for work in corpus.references]
+    for key in keys:
+        if key not in known:
+            hint = f"The nearest is `{nearest(key, known)}`." if known else "There are none."
+            yield f"`{key}` is not the key of a work that you were given. {hint}"
+
+
+def unsourced(text: str, keys: Collection[str], scene: Scene) -> Iterator[str]:
+    """A number must occur in the brief, or in one of the works with these keys."""
+    snapshot, study = scene.snapshot, scene.project.study
+    works = (work for work in snapshot.corpus.references if work.key in keys)
+    sources = [
+        study.name,
+        study.brief.model_dump_json(),
+        *(f"{work.key} {work.title} {work.year or ''} {work.abstract}" for work in works),
+        *(passage.text for passage in snapshot.passages if passage.key in keys),
+    ]
+    for number in ungrounded_numbers(text, sources):
+        yield f"“{number}” is in neither the brief nor the works that you name. Leave it out."
