@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from domain.freezing import rerun_originals
+from domain.next_action import next_action
 from domain.progress import WORKING
 from domain.project import Project
 from domain.states import STAGE_OF, STAGES, State
@@ -30,7 +31,7 @@ def stages(p: Project) -> tuple[Stage, ...]:
     reached = STAGES.index("evidence" if analysing and not p.ending else STAGE_OF[p.phase])
     if p.phase is State.RELEASED:
         reached = len(STAGES)
-    held = p.parked or p.ending or p.state is State.BLOCKED_GATE
+    held = next_action(p).state == "blocked" or p.ending or p.state is State.BLOCKED_GATE
     return tuple(
         Stage(id=stage, state="done")
         if index < reached

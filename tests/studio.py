@@ -27,11 +27,19 @@ class Studio(Lab):
             super().__exit__()
 
     def configure(self, **tables):
-        model = {"api_key_env": "STUDIO_KEY", "price": {"input": 1, "output": 4}, "max_tokens": 4000}
+        model = {
+            "api_key_env": "STUDIO_KEY",
+            "price": {"input": 1, "output": 4},
+            "max_tokens": 4000,
+        }
         usual = {
             "models": {
                 "default": model
-                | {"provider": "openai-compatible", "name": "scripted", "base_url": f"{self.models.url}/v1"},
+                | {
+                    "provider": "openai-compatible",
+                    "name": "scripted",
+                    "base_url": f"{self.models.url}/v1",
+                },
                 "claude": model
                 | {"provider": "anthropic", "name": "scripted-claude", "base_url": self.models.url},
             },
@@ -41,7 +49,9 @@ class Studio(Lab):
         }
         layers = (usual, self._tables, tables)
         names = {name for layer in layers for name in layer}
-        super().configure(**{n: {k: v for x in layers for k, v in x.get(n, {}).items()} for n in names})
+        super().configure(
+            **{n: {k: v for x in layers for k, v in x.get(n, {}).items()} for n in names}
+        )
 
     def play(self, **parts):
         """From here on the model plays these parts otherwise, and its requests are counted anew."""

@@ -14,7 +14,7 @@ from activities.agents.kinds import AnyKind, Kind
 from activities.agents.prompting import render
 from activities.agents.skills import skills_for
 from activities.installation import Installation
-from activities.models.routing import has_model
+from activities.models.routing import has_model, route
 from activities.outside import Outside
 from domain.errors import ScholarError
 from domain.project import Project
@@ -164,6 +164,8 @@ class Desk:
 
     def _hire(self, task: Task[T], as_panel: bool) -> Hire:
         p, panels = self.commission.project, self.settings.panels
+        # A missing model or key is the assignment's fault, and no gap in a panel.
+        route(self.outside, task.kind.role, self.commission.models, task.model_hint)
         skills = skills_for(p.study.brief.domain, p.study.brief.venue) if p else ()
         spec = AgentSpec(
             id=self._id(task.name),

@@ -14,6 +14,7 @@ from outbox.watch import Watch
 from scholar.api import (
     administration,
     errors,
+    findings,
     gates,
     hello,
     intake,
@@ -75,6 +76,7 @@ def create_app(home: Home, settings: Settings) -> FastAPI:
         gates,
         jobs,
         results,
+        findings,
         teams,
         tools,
         trajectories,

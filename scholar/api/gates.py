@@ -30,6 +30,8 @@ class GateView(Gate):
     details: tuple[Detail, ...] = ()
     """What the decision rests on. Given for one pending gate at a time."""
     estimate: Estimate | None = None
+    ideas: int = 0
+    """How many there are to choose from, if agents proposed them."""
 
 
 class Verdict(RequestBody):
@@ -38,6 +40,9 @@ class Verdict(RequestBody):
     target: Sha256 | None = None
     """If given, it must be the gate's. A gate's target never changes."""
     job_hours: float | None = Field(default=None, gt=0)
+    tokens: int | None = Field(default=None, gt=0, lt=2**53)
+    usd: float | None = Field(default=None, gt=0)
+    idea: int | None = Field(default=None, ge=1, le=1000)
 
 
 @router.get("/gates")
@@ -55,9 +60,11 @@ def gate(call: Caller, gate: str, folder: Path | None = None) -> GateView:
     if found != p.pending:
         return _view(p, found.id)
     blobs = call.installation.blobs
-    corpus = blobs.read_value(p.study.corpus, Corpus) if found.kind == "idea" else Corpus()
+    is_idea = found.kind == "idea"
+    corpus = blobs.read_value(p.corpus.corpus, Corpus) if is_idea and p.corpus else Corpus()
+    ideas = len(p.proposal.ideas) if is_idea and p.proposal and not p.study.idea else 0
     details, estimate = brief(p, found, corpus, lambda blob: blobs.read_value(blob, Tree))
-    return _view(p, found.id).but(details=details, estimate=estimate)
+    return _view(p, found.id).but(details=details, estimate=estimate, ideas=ideas)
 
 
 @router.post("/gates/{gate}/decision")
@@ -81,13 +88,7 @@ def _command(call: Call, id: str, verdict: Verdict) -> tuple[Project, DecideGate
     p = call.project(
         known[only([id] if id in known else [], "gate", id, "scholar gate list")], "decide"
     )
-    return p, DecideGate(
-        gate=id,
-        target=verdict.target or p.gates[id].target,
-        decision=verdict.decision,
-        reason=verdict.reason,
-        job_hours=verdict.job_hours,
-    )
+    return p, DecideGate(gate=id, **dict(verdict.but(target=verdict.target or p.gates[id].target)))
 
 
 def _find(call: Call, words: str, folder: Path | None) -> tuple[Project, Gate]:

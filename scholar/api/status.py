@@ -1,5 +1,6 @@
 """A project's status document."""
 
+from collections import Counter
 from datetime import UTC, datetime
 from urllib.parse import quote
 
@@ -30,6 +31,22 @@ class Failure(Problem):
 class Spend(Value):
     job_hours: float
     job_hours_limit: float | None
+    tokens: int
+    tokens_limit: int
+    usd: float | None
+    """None if a model's price is unknown."""
+    usd_limit: float | None
+
+
+class AgentCounts(Value):
+    """Of the present assignment."""
+
+    running: int = 0
+    succeeded: int = 0
+    failed: int = 0
+    cancelled: int = 0
+    waiting_until: datetime | None = None
+    """When the last of them tries again, after a rate limit or an outage."""
 
 
 class Status(Value):
@@ -44,6 +61,7 @@ class Status(Value):
     next_action: NextAction
     jobs: status.JobCounts
     """Of the latest contract, with its reruns. Pilots are not counted."""
+    agents: AgentCounts
     seconds_left: float | None
     spend: Spend
     contract: int | None
@@ -64,7 +82,17 @@ def status_of(call: Call, id: str) -> Status:
     authorise(p, call.actor, "read")
 
     action = next_action(p)
-    error = Failure(code=p.parked.code, message=p.parked.message) if p.parked else None
+    parked = p.parked if action.state == "blocked" else None
+    error = Failure(code=parked.code, message=parked.message) if parked else None
+    session, now, agents = call.installation.session(id), datetime.now(UTC), AgentCounts()
+    if due := action.assignment:
+        ours = (agent for agent in session.agents.values() if agent.spec.assignment == due.id)
+        agents = AgentCounts.model_validate(Counter(agent.status for agent in ours))
+        if wait := session.longest_wait(due.id, now):
+            until, why = wait
+            agents = agents.but(waiting_until=until)
+            again = f"It goes on by itself at {until:%Y-%m-%d %H:%M:%S} UTC."
+            action = action.but(reason=f"{action.reason} Waiting: {why.message} {again}")
     if action.state == "running" and not has_space(call.installation.home.root, ROOM_FOR_A_COMMIT):
         # The one reason to be parked that the record cannot be told.
         full = disk_full()
@@ -94,8 +122,18 @@ def status_of(call: Call, id: str) -> Status:
         gates=(PendingGate(id=p.pending.id, kind=p.pending.kind),) if p.pending else (),
         next_action=action,
         jobs=status.count(p, status.current_jobs(p)),
-        seconds_left=status.seconds_left(p, datetime.now(UTC), service.settings.jobs.at_once),
-        spend=Spend(job_hours=p.spent_seconds / 3600, job_hours_limit=p.job_hours),
+        seconds_left=status.seconds_left(p, now, service.settings.jobs.at_once),
+        agents=agents,
+        spend=Spend(
+            job_hours=p.spent_seconds / 3600,
+            job_hours_limit=p.job_hours,
+            tokens=session.spent.tokens,
+            tokens_limit=service.settings.agents.tokens
+            if p.limits.tokens is None
+            else p.limits.tokens,
+            usd=session.spent.cost,
+            usd_limit=p.limits.usd,
+        ),
         contract=p.contract.version if p.contract else None,
         error=error,
         warnings=p.manuscript.warnings if p.manuscript and p.is_written else (),

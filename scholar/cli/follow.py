@@ -60,12 +60,16 @@ def _ask(api: Api, status: Document) -> Document | None:
         if answer in ("l", "later"):
             return None
         decision = _DECISIONS.get(answer, answer)
-        reason = ""
+        reason, idea = "", None
+        while (
+            decision == "approve" and gate["ideas"] > 1 and idea not in range(1, gate["ideas"] + 1)
+        ):
+            idea = typer.prompt(f"Which idea, 1 to {gate['ideas']}", type=int, err=True)
         while decision != "approve" and not reason.strip():
             reason = typer.prompt("Reason", err=True)
     except typer.Abort:
         return None
-    verdict = {"decision": decision, "reason": reason, "target": gate["target"]}
+    verdict = {"decision": decision, "reason": reason, "target": gate["target"], "idea": idea}
     try:
         decided: Document = api.post("gates", gate["id"], "decision", body=verdict)
     except ScholarError as error:

@@ -24,6 +24,15 @@ GateArgument = Annotated[
 HoursOption = Annotated[
     float | None, typer.Option(help="At a budget gate: the new limit. Default: the proposed one.")
 ]
+TokensOption = Annotated[
+    int | None, typer.Option(help="At a budget gate: the agents' new token limit.")
+]
+UsdOption = Annotated[
+    float | None, typer.Option(help="At a budget gate: their new limit in dollars.")
+]
+IdeaOption = Annotated[
+    int | None, typer.Option(help="Which of the proposed ideas. Default: the first.")
+]
 
 
 @app.command("list")
@@ -55,10 +64,14 @@ def approve(
     gate: GateArgument = None,
     reason: ReasonOption = "",
     job_hours: HoursOption = None,
+    tokens: TokensOption = None,
+    usd: UsdOption = None,
+    idea: IdeaOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Approve a gate."""
-    _decide(gate, {"decision": "approve", "reason": reason, "job_hours": job_hours})
+    choices = {"job_hours": job_hours, "tokens": tokens, "usd": usd, "idea": idea}
+    _decide(gate, {"decision": "approve", "reason": reason} | choices)
 
 
 @app.command()
@@ -79,11 +92,15 @@ def sign(
     gate: GateArgument = None,
     reason: ReasonOption = "",
     job_hours: HoursOption = None,
+    tokens: TokensOption = None,
+    usd: UsdOption = None,
+    idea: IdeaOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Print the input of the decide_gate Signal, good for that decision alone."""
     api = Api()
-    verdict = {"decision": decision, "reason": reason, "job_hours": job_hours}
+    choices = {"job_hours": job_hours, "tokens": tokens, "usd": usd, "idea": idea}
+    verdict = {"decision": decision, "reason": reason} | choices
     signed = api.post("gates", _find(api, gate)["id"], "signature", body=verdict)
     emit(signed, json.dumps(signed, separators=(",", ":")))
 

@@ -1,9 +1,11 @@
 """The API's documents as text."""
 
+import shutil
+import sys
 import textwrap
 from collections.abc import Sequence
 
-from domain.amounts import duration
+from domain.amounts import allowance, duration, spending
 from scholar.cli.client import Document
 from scholar.cli.output import table
 
@@ -23,6 +25,13 @@ def job_counts(status: Document) -> str:
     return ", ".join([f"{counts['succeeded']} of {sum(counts.values())} done", *others, *timing])
 
 
+def agent_counts(status: Document) -> str:
+    counts, spend = status["agents"], status["spend"]
+    named = {"succeeded": "done", "running": "at work", "failed": "failed"}
+    agents = ", ".join(f"{counts[key]} {word}" for key, word in named.items() if counts[key])
+    return agents and f"Agents: {agents}; {spending(spend['tokens'], spend['usd'])}"
+
+
 def status(status: Document) -> str:
     action, spend, error = status["next_action"], status["spend"], status["error"]
     rows: list[tuple[str, str | None]] = [("Project", f"{status['id']} ({status['state']})")]
@@ -30,6 +39,9 @@ def status(status: Document) -> str:
         rows.append(("Jobs", job_counts(status)))
     if limit := spend["job_hours_limit"]:
         rows.append(("Budget", f"{spend['job_hours']:.3g} of {limit:g} job-hours"))
+    if spend["tokens"]:
+        limit = allowance(spend["tokens_limit"], spend["usd_limit"])
+        rows.append(("Models", f"{spending(spend['tokens'], spend['usd'])}, of {limit}"))
     rows.append(("Parked" if error else "Now", action["reason"]))
     if error and error["job"]:
         rows.append(("Log", f"scholar logs {status['id']} {error['job']}"))
@@ -51,6 +63,21 @@ def labelled(rows: Sequence[tuple[str, str | None]]) -> str:
     )
 
 
+def details(document: Document) -> list[tuple[str, str]]:
+    """Prose is wrapped on a terminal, and a long part is set off by a blank line."""
+    width = shutil.get_terminal_size().columns - _LABEL - 4 if sys.stdout.isatty() else 0
+
+    def text(lines: list[str]) -> str:
+        if width >= 40:
+            wrapper = textwrap.TextWrapper(
+                width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+            )
+            lines = [wrapper.fill(part) for line in lines for part in line.split("\n")]
+        return "\n".join(lines) + "\n" * (len(lines) > 5)
+
+    return [(detail["label"], text(detail["lines"])) for detail in document["details"]]
+
+
 def gate(gate: Document) -> str:
     rows: list[tuple[str, str | None]] = [
         ("Gate", f"{gate['id']} ({gate['status']})"),
@@ -60,7 +87,7 @@ def gate(gate: Document) -> str:
         how = "" if gate["basis"] == "decision" else f", through {gate['basis']}"
         rows.append(("Decided", f"by {gate['decided_by']} at {gate['decided_at'][:19]} UTC{how}"))
         rows.append(("Reason", gate["reason"]))
-    rows += [(detail["label"], "\n".join(detail["lines"])) for detail in gate["details"]]
+    rows += details(gate)
     rows += [("PDF", gate.get("pdf")), ("Zip", gate.get("bundle"))]
     title = f"{gate['kind'].capitalize()}, version {gate['version']}: {gate['project_name']}"
     return f"{title}\n\n{labelled(rows)}"

@@ -114,7 +114,12 @@ def _propose(desk: Desk, corpus: Corpus) -> tuple[list[IdeaCard], tuple[str, ...
     views = seats(PROPOSERS, desk.settings.panels.members)
     each = -(-wanted // len(views))
     members = [
-        Task(f"proposer-{view.name}", f"Idea panel: {view.name}", PROPOSE, {**values, "count": each, "view": view})
+        Task(
+            f"proposer-{view.name}",
+            f"Idea panel: {view.name}",
+            PROPOSE,
+            {**values, "count": each, "view": view},
+        )
         for view in views
     ]
     outcomes = desk.ask_all("panel", members, as_panel=True)

@@ -9,7 +9,7 @@ from activities.agents.desk import Desk, Task, absentees
 from activities.agents.kinds import AnyKind, Kind
 from activities.agents.sourcing import unknown_keys, unsourced
 from activities.literature.materials import read_adopted
-from activities.literature.search import Found, search
+from activities.literature.search import search
 from activities.literature.snapshots import build_snapshot
 from activities.tools.literature import CORPUS_SNAPSHOT, PASSAGE_LOOKUP
 from activities.tools.tool import Scene
@@ -89,17 +89,27 @@ def _gather(desk: Desk) -> Snapshot:
     own = Corpus(references=(*bibliography.references, *adopted.references))
     brief = study.brief
     topic = " ".join([study.name, brief.problem, brief.scope, *brief.questions])
-    return build_snapshot(home, desk.outside, found, topic=topic, queries=queries, own=own, passages=passages)
+    return build_snapshot(
+        home, desk.outside, found, topic=topic, queries=queries, own=own, passages=passages
+    )
 
 
 def _read(desk: Desk, snapshot: Snapshot, blob: Blob) -> tuple[Survey, tuple[str, ...]]:
     works = snapshot.corpus.references
     values = {"study": desk.project.study, "snapshot": snapshot, "works": works[:SHOWN]}
     members = [
-        Task(f"reader-{view.name}", f"Literature panel: {view.name}", READ, {**values, "view": view}, snapshot=blob)
+        Task(
+            f"reader-{view.name}",
+            f"Literature panel: {view.name}",
+            READ,
+            {**values, "view": view},
+            snapshot=blob,
+        )
         for view in seats(READERS, desk.settings.panels.members if desk.has_panels else 0)
     ]
     outcomes = desk.ask_all("panel", members, as_panel=True) if members else []
     readings = [(o.task.label, o.answer) for o in outcomes if o.answer]
-    curator = Task("curator", "Write the survey", CURATE, {**values, "readings": readings}, snapshot=blob)
+    curator = Task(
+        "curator", "Write the survey", CURATE, {**values, "readings": readings}, snapshot=blob
+    )
     return desk.ask(curator), absentees(outcomes)

@@ -1,0 +1,45 @@
+"""What a PI is shown at a gate: all that the decision rests on."""
+
+import re
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from statistics import mean, stdev
+
+from domain.amounts import duration
+from domain.briefings.budgets import budget
+from domain.briefings.contracts import Estimate, contract, estimate_of
+from domain.briefings.details import Detail
+from domain.briefings.questions import idea, scope
+from domain.briefings.releases import release
+from domain.changes import plan_changes
+from domain.freezing import Layout, lay_out, rerun_originals
+from domain.gates import Gate
+from domain.jobs import Job
+from domain.literature import Corpus
+from domain.plans import Design, Plan
+from domain.project import Project
+from domain.values import Blob, File, Tree, Value
+
+__all__ = ["Detail", "Estimate", "brief"]
+
+
+def brief(
+    p: Project, gate: Gate, corpus: Corpus, tree: Callable[[Blob], Tree]
+) -> tuple[tuple[Detail, ...], Estimate | None]:
+    """For the pending gate."""
+    estimate = None
+    match gate.kind:
+        case "scope":
+            details = scope(p)
+        case "idea":
+            details = idea(p, corpus)
+        case "contract":
+            assert p.study.plan is not None
+            layout = lay_out(p, p.study.plan)
+            estimate = estimate_of(p, p.study.plan, layout)
+            details = contract(p, p.study.plan, layout, estimate, tree)
+        case "budget":
+            details = budget(p, gate)
+        case "release":
+            details = release(p)
+    return tuple(detail for detail in details if detail.lines), estimate

@@ -1,0 +1,22 @@
+"""The budget gate, for jobs or for agents."""
+
+from collections.abc import Iterator
+
+from domain.amounts import allowance, spending
+from domain.briefings.details import Detail, detail
+from domain.gates import Gate
+from domain.progress import shortfall
+from domain.project import Project
+
+
+def budget(p: Project, gate: Gate) -> Iterator[Detail]:
+    if gate.limits and (short := shortfall(p)):
+        yield detail("Spent", spending(short.spent.tokens, short.spent.cost))
+        yield detail("Limit", allowance(short.limits.tokens, short.limits.usd))
+        yield detail("Next request", f"at most {spending(short.wanted.tokens, short.wanted.cost)}")
+        proposed = allowance(gate.limits.tokens, gate.limits.usd)
+        yield detail("Proposed", f"{proposed} in all. `--tokens` and `--usd` set others.")
+        return
+    yield detail("Spent", f"{p.spent_seconds / 3600:.3g} of {p.job_hours:g} job-hours")
+    yield detail("Left to run", f"{len(p.queue) + len(p.running)} jobs")
+    yield detail("Proposed", f"{gate.job_hours:g} job-hours in all. `--job-hours` sets another.")

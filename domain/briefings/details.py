@@ -1,0 +1,17 @@
+"""A labelled part of a briefing."""
+
+from domain.values import Value
+
+LISTED = 12
+
+
+class Detail(Value):
+    label: str
+    lines: tuple[str, ...]
+
+
+def detail(label: str, *lines: str | None, most: int | None = None) -> Detail:
+    kept = tuple(line for line in lines if line)
+    if most and len(kept) > most:
+        kept = (*kept[:most], f"and {len(kept) - most} more")
+    return Detail(label=label, lines=kept)

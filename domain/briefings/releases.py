@@ -1,0 +1,49 @@
+"""The release gate: the claims, the reviews and the reruns."""
+
+from collections.abc import Iterator
+
+from domain.briefings.details import LISTED, Detail, detail
+from domain.changes import listing
+from domain.project import Project
+
+
+def release(p: Project) -> Iterator[Detail]:
+    assert p.analysis and p.manuscript and p.review and p.bundle
+    yield detail(
+        "Claims",
+        *(
+            f"{c.verdict}: {c.arm} against {c.against} on {c.metric} {c.condition}".strip()
+            for c in p.analysis.claims
+            if c.contract == p.analysis.contract
+        ),
+        most=LISTED,
+    )
+    yield detail("Review", *(f"{check.name}: {check.detail}" for check in p.review.checks))
+    if prose := p.prose if p.study.staff.sections else None:
+        written = listing([name.replace("_", " ") for name in p.study.staff.sections])
+        yield detail(
+            "Writer", f"{listing(list(prose.models))} wrote the {written}.", prose.response
+        )
+    if critique := p.critique:
+        yield detail(
+            "Team",
+            f"{critique.team} says {critique.verdict}. `scholar review {p.id}` prints its report.",
+            *critique.summary,
+            most=LISTED,
+        )
+    yield detail("Warnings", *p.manuscript.warnings)
+    repeats = p.bundle.replications
+    misses = [r for r in repeats if not r.matches]
+    yield detail(
+        "Reruns",
+        f"{len(repeats) - len(misses)} of {len(repeats)} values repeated within tolerance"
+        if repeats
+        else "None were made.",
+        *(
+            f"MISMATCH in {r.job}: {r.metric} was {r.original:.6g}, then "
+            f"{'not collected' if r.rerun is None else f'{r.rerun:.6g}'} "
+            f"(tolerance {r.tolerance:.3g})"
+            for r in misses
+        ),
+    )
+    yield detail("Bundle", f"Verified from a fresh folder. Signed by {p.bundle.key}")
