@@ -1,24 +1,17 @@
 """What a PI is shown at a gate: all that the decision rests on."""
 
-import re
-import shlex
-from collections.abc import Callable, Iterator, Sequence
-from statistics import mean, stdev
+from collections.abc import Callable
 
-from domain.amounts import duration
 from domain.briefings.budgets import budget
 from domain.briefings.contracts import Estimate, contract, estimate_of
 from domain.briefings.details import Detail
 from domain.briefings.questions import idea, scope
 from domain.briefings.releases import release
-from domain.changes import plan_changes
-from domain.freezing import Layout, lay_out, rerun_originals
+from domain.freezing import lay_out
 from domain.gates import Gate
-from domain.jobs import Job
 from domain.literature import Corpus
-from domain.plans import Design, Plan
 from domain.project import Project
-from domain.values import Blob, File, Tree, Value
+from domain.values import Blob, Tree
 
 __all__ = ["Detail", "Estimate", "brief"]
 

@@ -32,7 +32,9 @@ def showing_progress() -> Iterator[Callable[[Document], None]]:
         line = Text("  ").join(map(Text, marks, colours))
         spinner.update(text=Text(printable(status["next_action"]["reason"])))
         bar = Table.grid(padding=(0, 2))
-        if total := sum(status["jobs"].values()):
+        if agents := render.agent_counts(status):
+            bar.add_row(Text(agents))
+        elif total := sum(status["jobs"].values()):
             done = ProgressBar(total, status["jobs"]["succeeded"], width=24)
             bar.add_row(done, Text(render.job_counts(status)))
         live.update(Group(line, bar, spinner))
@@ -49,7 +51,7 @@ class _Lines:
         counts, action = status["jobs"], status["next_action"]
         total = sum(counts.values())
         # A thousand jobs make twenty lines.
-        moment = action["code"], 20 * counts["succeeded"] // (total or 1)
+        moment = action["reason"], 20 * counts["succeeded"] // (total or 1)
         if moment != self._last:
             self._last = moment
             busy = counts["queued"] or counts["running"]
