@@ -6,21 +6,24 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from domain import commands as c
+from domain.assignments import idea_inputs, search_inputs
 from domain.claims import Analysis
 from domain.decide import decide
 from domain.dispatch import may_start
 from domain.errors import Code, ScholarError
 from domain.evolve import evolve
+from domain.ideas import Audit, AuditedIdea, IdeaCard, Proposal, Scores
 from domain.jobs import Result
-from domain.literature import FrozenCorpus
+from domain.literature import FrozenCorpus, Search
 from domain.log import Context
 from domain.next_action import next_action
-from domain.papers import Bundle, Check, Manuscript, Review
+from domain.papers import AgentProse, Bundle, Check, Critique, Manuscript, Review
 from domain.people import SYSTEM, Actor
 from domain.plans import Environment, design_of, plan_of
 from domain.project import Project
+from domain.spending import Charge, Shortfall
 from domain.study import Study
-from domain.submissions import Submission
+from domain.submissions import Staffing, Submission
 from domain.values import Blob, Problem
 
 PI = Actor(kind="person", name="ada")
@@ -69,6 +72,32 @@ def submission(code="code", **changes):
         site=blob("site") if designs else None,
         corpus=blob("corpus"),
     )
+
+
+def staffed(study=None, sources=("arxiv",), **staffing):
+    """A study whose agents search, write and review."""
+    staff = {"sections": ("discussion",), "team": blob("team"), "revisions": 1, **staffing}
+    return (study or submission()).but(sources=sources or None, staffing=Staffing(**staff))
+
+
+def critique(verdict="go"):
+    return Critique(
+        team="paper-review",
+        verdict=verdict,
+        summary=(),
+        asks_for_changes=verdict != "go",
+        report=blob(verdict),
+        models=("m",),
+    )
+
+
+def idea(hypothesis, verdict="no match found"):
+    texts = dict.fromkeys(
+        ["title", "hypothesis", "gap", "difference", "falsified_by", "experiment"], hypothesis
+    )
+    scores = dict.fromkeys(Scores.model_fields, 3)
+    card = IdeaCard(**texts, nearest_work=(), scores=scores, queries=("q",))
+    return AuditedIdea(card=card, audit=Audit(verdict=verdict, reason=""))
 
 
 def rising(spec):
@@ -126,11 +155,33 @@ class Story:
         product = product or self._placeholder(step)
         return self.do(c.FinishStep(step=step, epoch=p.epoch, product=product))
 
+    def deliver(self, deliverable=None):
+        due, p = self.action.assignment, self.project
+        search = Search(inputs=search_inputs(p), snapshot=blob("snapshot"), queries=(), sources=())
+        ideas = tuple(idea(f"Idea {len(p.remarks)}.{number}") for number in (1, 2))
+        sections = dict.fromkeys(p.study.staff.sections, blob(f"draft {p.drafts}"))
+        usual = {
+            "search": FrozenCorpus(corpus=blob(search.inputs), references=1, search=search),
+            "ideate": Proposal(inputs=idea_inputs(p), ideas=ideas),
+            "draft": AgentProse(sections=sections, models=("m",)),
+            "critique": critique(),
+        }[due.step]
+        return self.do(c.FinishAssignment(assignment=due.id, deliverable=deliverable or usual))
+
+    def run_short(self):
+        limits = self.project.limits.but(tokens=self.project.limits.tokens or 1000)
+        short = Shortfall(
+            limits=limits, spent=Charge(tokens=limits.tokens), wanted=Charge(tokens=9)
+        )
+        return self.do(c.ReportShortfall(assignment=self.action.assignment.id, shortfall=short))
+
     def work(self, values=rising, seconds=1.0, until=None):
         """Does what workers would, until a person is needed or the step `until` is next."""
         while True:
             if self.action.step and self.action.step != until:
                 self.finish_step()
+            elif self.action.assignment and self.action.code != until:
+                self.deliver()
             elif startable := self.startable():
                 self.start(startable[0])
                 self.succeed(startable[0], values(self.project.jobs[startable[0]].spec), seconds)

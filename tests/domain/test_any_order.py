@@ -10,12 +10,16 @@ from domain import events as e
 from domain.decide import PROJECTS
 from domain.errors import Code, ScholarError
 from domain.evolve import evolve
+from domain.intake import Material
+from domain.notes import Note
 from domain.papers import Check, Review
 from domain.people import Actor
 from domain.project import Project
+from domain.spending import Limits
 from domain.states import PHASES, State
+from domain.submissions import Opening
 from domain.values import Problem, plain
-from tests.domain.stories import PI, Story, experiment, submission
+from tests.domain.stories import PI, Story, blob, critique, experiment, staffed, submission
 
 MISSING = {"name": "accuracy", "better": "higher", "expected": 9, "tolerance": 0.1}
 SMALL = experiment(seeds=2, parallel=2)
@@ -30,7 +34,12 @@ STUDIES = [
     submission(experiment=experiment(seeds=3)),
     submission(experiment=None),
     submission(experiment=None, idea=None),
+    staffed(submission(experiment=SMALL)),
+    staffed(submission(experiment=SMALL), sources=(), team=None, limits=Limits(tokens=5)),
+    staffed(submission(experiment=None, idea=None)),
 ]
+OPENING = c.OpenProject(opening=Opening(name="A name", sources=("arxiv",), corpus=blob("corpus")))
+MATERIAL = Material(id="m", name="notes.md", kind="notes", files=blob("notes"), size=5)
 OTHERS = [Actor(kind="agent", name="ada"), Actor(kind="person", name="bob")]
 PROBLEM = Problem(code=Code.INTERNAL, message="A fault.")
 
@@ -47,6 +56,11 @@ def any_move(story, pick):
             return story.start(pick.choice(startable))
         if action.step:
             return story.finish_step()
+        if action.assignment:
+            if pick.random() < 0.15:
+                return story.run_short()
+            is_harsh = action.code == "critique" and pick.random() < 0.5
+            return story.deliver(critique("no-go") if is_harsh else None)
         if p.pending:
             return story.decide(actor=actor)
     gate = pick.choice(list(p.gates.values())[-2:] or [None])
@@ -76,6 +90,18 @@ def any_move(story, pick):
             product=Review(checks=(Check(name="x", passed=False, detail=""),)),
         ),
     ]
+    if pick.random() < (0.7 if p.draft is None else 0.15):
+        due = action.assignment.id if action.assignment else "none"
+        commands = [
+            c.AnswerQuestion(topic="problem", answer=pick.choice(["Why?", "How?"])),
+            c.ConfirmBrief(),
+            c.ImportMaterial(material=MATERIAL),
+            c.AdoptMaterial(material="m"),
+            c.AllowPanels(allowed=not p.panels_allowed),
+            c.KeepNote(note=Note(kind="evidence", text="A note.")),
+            c.FailAssignment(assignment=due, problem=PROBLEM),
+            c.FinishAssignment(assignment="outdated", deliverable=critique()),
+        ]
     for decision in ("approve", "revise", "reject") if gate else ():
         commands.append(
             c.DecideGate(gate=gate.id, target=gate.target, decision=decision, reason="So.")
@@ -84,7 +110,8 @@ def any_move(story, pick):
     return story.do(command, None if isinstance(command, c.Report) else actor)
 
 
-def check_gates(p, events):
+def check_gates(story, events):
+    p = story.project
     passed = {(g.kind, g.target) for g in p.gates.values() if g.status == "approved"}
     assert all(g.decided_by == "ada" for g in p.gates.values() if g.decided_by)
     reached = PHASES.index(p.phase)
@@ -94,7 +121,9 @@ def check_gates(p, events):
             ("idea", State.IDEA_APPROVED),
             ("contract", State.CONTRACT_APPROVED),
         ]:
-            if reached >= PHASES.index(state):
+            if kind == "idea" and p.chosen and p.chosen == p.study.idea:
+                assert any(isinstance(event, e.IdeaChosen) for event in story.events)
+            elif reached >= PHASES.index(state):
                 assert (kind, getattr(p.draft.targets, kind)) in passed
         if p.state is State.RELEASED:
             assert ("release", p.bundle.file.sha256) in passed
@@ -102,6 +131,9 @@ def check_gates(p, events):
         if isinstance(event, e.AttemptStarted) and not (spec := p.jobs[event.job].spec).pilot:
             assert ("contract", p.contract.digest) in passed
             assert (spec.original or spec.id) in p.contract.jobs
+        if isinstance(event, e.IdeaChosen):
+            approval = events[events.index(event) - 1]
+            assert (approval.basis, approval.by) == ("decision", "ada")
         if isinstance(event, e.EvidenceAnalysed):
             assert all(p.jobs[id].values or p.jobs[id].dropped for id in p.contract.jobs)
 
@@ -115,7 +147,7 @@ def check_next_action(story):
     )
     assert set(p.running) <= set(action.jobs)
     if action.state == "running":
-        assert action.step or p.running or story.startable()
+        assert action.step or action.assignment or p.running or story.startable()
     elif action.state == "done":
         assert p.state in (State.RELEASED, State.STOPPED, State.FAILED, State.ARCHIVED)
     else:
@@ -150,12 +182,12 @@ def test_no_order_of_commands_skips_a_gate_or_strands_a_project(first_seed):
     states = set()
     for seed in range(first_seed, first_seed + 100):
         story, pick = Story(), random.Random(seed)
-        story.submit(pick.choice(STUDIES))
+        story.do(OPENING) if seed % 5 == 0 else story.submit(pick.choice(STUDIES))
         for _ in range(pick.randint(10, 120)):
             before = len(story.events)
             with contextlib.suppress(ScholarError):
                 any_move(story, pick)
-            check_gates(story.project, story.events[before:])
+            check_gates(story, story.events[before:])
             check_next_action(story)
             states.add(story.project.state)
         obey(story)
@@ -165,9 +197,9 @@ def test_no_order_of_commands_skips_a_gate_or_strands_a_project(first_seed):
 
 def test_events_fold_to_the_same_project_after_being_stored():
     kinds = set()
-    for seed in range(60):
+    for seed in range(200):
         story, pick = Story(), random.Random(seed)
-        story.submit(pick.choice(STUDIES))
+        story.do(OPENING) if seed % 5 == 0 else story.submit(pick.choice(STUDIES))
         for _ in range(120):
             with contextlib.suppress(ScholarError):
                 any_move(story, pick)
