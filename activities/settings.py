@@ -7,12 +7,14 @@ from activities.manuscript.settings import ManuscriptSettings
 from activities.programs.settings import ProgramSettings
 from activities.runners.settings import JobSettings
 from activities.teams.settings import TeamSettings
+from domain.intake import MaterialLimits
 from domain.study import StudyLimits
 from domain.values import Value
 
 
 class WorkSettings(Value):
     study: StudyLimits = StudyLimits()
+    material: MaterialLimits = MaterialLimits()
     snapshot: SnapshotSettings = SnapshotSettings()
     jobs: JobSettings = JobSettings()
     manuscript: ManuscriptSettings = ManuscriptSettings()

@@ -1,19 +1,31 @@
 """Reads a study folder into a submission."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from activities.capture.plans import capture_plan
 from activities.installation import Installation
 from activities.literature.bibliography import read_bibliography
 from activities.manuscript.sources import pin_writing
+from activities.models.routing import check_staffing, has_model
 from activities.outside import Outside
+from activities.teams.discovery import pin_team
 from domain.literature import Corpus
+from domain.manuscript.sections import sections_for_writer
 from domain.project import Project
 from domain.rules.studies import hypothesis_for
 from domain.spending import Limits
 from domain.study import Study
-from domain.submissions import Staffing, Submission
+from domain.submissions import Staffing, Submission, Writing
 from outbox.disk import reporting_full_disk, require_space
+
+
+@dataclass(frozen=True)
+class AgentMeans:
+    """What a study's agents can be given."""
+
+    outside: Outside
+    dsh_home: Path | None
 
 
 def pin_study(
@@ -22,12 +34,12 @@ def pin_study(
     folder: Path,
     study: Study,
     search_path: str | None,
-    outside: Outside | None = None,
+    agents: AgentMeans | None = None,
 ) -> Submission:
     """Stores what the study refers to.
 
-    With no `search_path`, its experiments are left out. With no `outside`, its agents are: a pilot
-    or a fixture gives them no work.
+    With no `search_path`, its experiments are left out. With no `agents`, its staffing is: a pilot
+    or a fixture gives agents no work.
     """
     settings, blobs = installation.settings, installation.blobs
     require_space(installation.home.root, settings.jobs.min_free_space)
@@ -47,9 +59,9 @@ def pin_study(
             writing=writing,
             sources=tuple(dict.fromkeys(study.literature.sources)) or None,
         )
-        if outside:
-            staffing = _staffing(installation, outside, folder, study, submission)
-            submission = submission.but(staffing=None if staffing == Staffing() else staffing)
+        if agents:
+            staffing = _staffing(installation, agents, folder, study, writing)
+            submission = submission.but(staffing=staffing)
         if search_path is None or not study.all_experiments:
             return submission
         idea = hypothesis_for(p, submission)
@@ -66,8 +78,17 @@ def pin_study(
 
 
 def _staffing(
-    installation: Installation, outside: Outside, folder: Path, study: Study, pinned: Submission
-) -> Staffing:
+    installation: Installation, agents: AgentMeans, folder: Path, study: Study, writing: Writing
+) -> Staffing | None:
     """A role with no model gets no work, so a study with its idea written needs none."""
+    outside, wanted = agents.outside, study.agents
     limits = Limits(tokens=study.budget.tokens, usd=study.budget.usd)
-    return Staffing(limits=limits, models=study.models)
+    check_staffing(outside, study.models, limits)
+    staffing = Staffing(limits=limits, models=study.models)
+    if wanted.write and has_model(outside, "writer", study.models):
+        staffing = staffing.but(sections=sections_for_writer(writing))
+    if wanted.review and has_model(outside, "reviewer", study.models):
+        settings, blobs = installation.settings.teams, installation.blobs
+        team = pin_team(wanted.team, folder, settings, blobs, agents.dsh_home)
+        staffing = staffing.but(team=team, revisions=wanted.revisions)
+    return None if staffing == Staffing() else staffing

@@ -32,6 +32,8 @@ class SubmitStudy(Value):
     reason: Reason = ""
     fixture: Sha256 | None = None
     """The registered fixture that the study matches, if any."""
+    panels: bool | None = None
+    """The PI's consent to panels, in the commit that may set agents to work."""
 
 
 class OpenProject(Value):

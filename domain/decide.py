@@ -57,7 +57,7 @@ def _admit(p: Project, command: c.Command, context: Context) -> None:
 
 def _permission(command: c.Instruction) -> Permission:
     match command:
-        case c.SubmitStudy(approve=False) | c.RequestPilot():
+        case c.SubmitStudy(approve=False, panels=None | False) | c.RequestPilot():
             return "draft"
         case c.OpenProject() | c.AnswerQuestion() | c.ImportMaterial() | c.KeepNote():
             return "draft"

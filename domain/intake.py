@@ -4,7 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import Literal
 
-from domain.study import Brief
+from pydantic import ByteSize, Field
+
+from domain.literature import SourceName
+from domain.spending import Limits
+from domain.study import Brief, Idea
 from domain.values import Blob, Value
 
 Topic = Literal["problem", "scope", "questions", "metrics", "outputs", "constraints", "material"]
@@ -24,16 +28,45 @@ LISTS: tuple[Topic, ...] = ("questions", "metrics", "outputs", "constraints", "m
 """The topics whose answer has an item on each line."""
 
 
+MaterialKind = Literal["folder", "paper", "bibliography", "results", "notes"]
+
+
+class MaterialLimits(Value):
+    max_size: ByteSize = ByteSize(2 * 2**30)
+    """The most that one `scholar import` takes in."""
+    max_files: int = Field(default=20_000, gt=0)
+    """The most files in an imported folder."""
+    max_pdf_size: ByteSize = ByteSize(100 * 2**20)
+    """The largest imported PDF that is read."""
+    max_papers: int = Field(default=200, ge=0)
+    """The most adopted PDFs that are read for a project."""
+    max_text_size: ByteSize = Field(default=ByteSize(200 * 1024), gt=0)
+    """How much of one adopted file's text is read, from its start."""
+    max_total_text: ByteSize = ByteSize(20 * 2**20)
+    """How much text is read from all of a project's adopted files."""
+
+
 class Material(Value):
     """Imported files. Nothing reads them until a PI adopts them, and they are never evidence."""
 
     id: str
     name: str
-    kind: Literal["folder", "paper", "bibliography", "results", "notes"]
+    kind: MaterialKind
     files: Blob
     """A `Tree`."""
     size: int
     adopted_by: str | None = None
+
+
+class Outline(Value):
+    """What a study.toml must say to join the project with no gate reopened."""
+
+    project: str
+    name: str
+    brief: Brief | None
+    sources: tuple[SourceName, ...]
+    limits: Limits
+    idea: Idea | None
 
 
 def next_topic(answers: Answers) -> Topic | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from domain import commands as c
 from domain import events as e
 from domain.errors import Code, ScholarError
-from domain.intake import brief_of
+from domain.intake import Outline, brief_of
 from domain.log import Context
 from domain.project import Project
 from domain.rules.guards import refuse_unknown
@@ -24,7 +24,7 @@ def open_project(p: Project, command: c.OpenProject, context: Context) -> Iterat
 
 def answer(p: Project, command: c.AnswerQuestion) -> Iterator[e.ProjectEvent]:
     """An answer changes no gate. Only a confirmed brief does."""
-    open_interview(p)
+    _interviewed(p)
     if command.topic == "problem" and not command.answer:
         raise ScholarError(
             Code.INVALID_REQUEST, "the problem cannot be skipped. A sentence will do."
@@ -47,7 +47,7 @@ def confirm(p: Project, context: Context) -> Iterator[e.ProjectEvent]:
 
 def interviewed_study(p: Project) -> Submission | None:
     """What confirming the answers so far would submit."""
-    opening = open_interview(p)
+    opening = _interviewed(p)
     if not p.answers.get("problem"):
         return None
     return Submission(
@@ -57,6 +57,20 @@ def interviewed_study(p: Project) -> Submission | None:
         corpus=opening.corpus,
         sources=opening.sources or None,
         staffing=opening.staffing,
+    )
+
+
+def outline_of(p: Project) -> Outline:
+    """The brief as it was confirmed, else as far as it has been answered."""
+    opening = _interviewed(p)
+    study = p.study if p.draft else interviewed_study(p)
+    return Outline(
+        project=p.id,
+        name=p.name,
+        brief=study.brief if study else None,
+        sources=opening.sources,
+        limits=p.limits if p.draft else opening.staffing.limits,
+        idea=p.chosen,
     )
 
 
@@ -80,7 +94,7 @@ def keep_note(p: Project, command: c.KeepNote) -> Iterator[e.ProjectEvent]:
         yield e.NoteKept(note=command.note)
 
 
-def open_interview(p: Project) -> Opening:
+def _interviewed(p: Project) -> Opening:
     if p.opening is None:
         raise ScholarError(
             Code.WRONG_STATE,

@@ -10,6 +10,7 @@ from domain.jobs import JobSpec, Pilot
 from domain.log import Context
 from domain.plans import Plan
 from domain.project import Project
+from domain.rules.assignments import allow_panels
 from domain.rules.guards import needs_reason, refuse_unknown
 from domain.rules.jobs import withdraw
 from domain.states import State
@@ -26,6 +27,8 @@ def submit(p: Project, command: c.SubmitStudy, context: Context) -> Iterator[e.P
         yield e.ProjectCreated(name=study.name, pi=context.actor.name, at=context.now)
     if p.opening:
         yield e.InterviewClosed()
+    if command.panels:
+        yield from allow_panels(p, c.AllowPanels(), context)
     study = study.but(idea=study.idea or standing_idea(p, study))
     following = p.is_agreed and not command.amend
     if following:

@@ -4,17 +4,22 @@ import asyncio
 
 from fastapi import APIRouter
 
+from activities.imports import pin_material
+from activities.models.routing import check_staffing
 from domain import commands as c
 from domain.fields import Name, Prose
-from domain.intake import LISTS, QUESTIONS, Topic, answers_of, next_topic
+from domain.intake import LISTS, QUESTIONS, Material, Outline, Topic, answers_of, next_topic
 from domain.literature import Corpus, SourceName
-from domain.rules.intake import interviewed_study, open_interview
+from domain.registry import require_owner
+from domain.rules.intake import interviewed_study, outline_of
 from domain.spending import Limits
-from domain.study import Brief, Idea
+from domain.study import Brief
 from domain.submissions import Opening, Staffing
 from domain.values import Value, digest, slug
+from scholar.api.lookup import matching, only
 from scholar.api.service import Call, Caller, RequestBody
 from scholar.api.status import Status, status_of
+from scholar.api.studies import AbsolutePath
 
 router = APIRouter(tags=["intake"])
 
@@ -51,15 +56,15 @@ class Interview(Value):
     """Whether this brief has been put to the scope gate."""
 
 
-class Outline(Value):
-    """What a study.toml must say to join the project with no gate reopened."""
+class Import(RequestBody):
+    path: AbsolutePath
 
-    project: str
-    name: str
-    brief: Brief | None
-    sources: tuple[SourceName, ...]
-    limits: Limits
-    idea: Idea | None
+
+class Panels(Value):
+    allowed: bool
+    """By the project's PI."""
+    enabled: bool
+    """By the profile. A panel needs both."""
 
 
 @router.post("/projects")
@@ -99,24 +104,44 @@ def interview(call: Caller, project: str) -> Interview:
 
 @router.get("/projects/{project}/outline")
 def outline(call: Caller, project: str) -> Outline:
-    """The brief as it was confirmed, else as far as it has been answered."""
-    p = call.project(project, "draft")
-    opening = open_interview(p)
-    study = p.study if p.draft else interviewed_study(p)
-    return Outline(
-        project=p.id,
-        name=p.name,
-        brief=study.brief if study else None,
-        sources=opening.sources,
-        limits=p.limits if p.draft else opening.staffing.limits,
-        idea=p.chosen,
-    )
+    """What `scholar init --project` writes into a study.toml."""
+    return outline_of(call.project(project, "draft"))
+
+
+@router.post("/projects/{project}/materials")
+async def import_material(call: Caller, project: str, request: Import) -> Material:
+    """Copies a file or a folder of this machine. The same content is the same material."""
+    require_owner(call.actor, "name a file on this machine")
+    p = await asyncio.to_thread(call.project, project, "draft")
+    material = await asyncio.to_thread(pin_material, call.installation, request.path)
+    await call.send(p.id, p.name, c.ImportMaterial(material=material))
+    return (await asyncio.to_thread(call.project, project)).materials[material.id]
+
+
+@router.get("/projects/{project}/materials")
+def materials(call: Caller, project: str) -> list[Material]:
+    return list(call.project(project, "read_all").materials.values())
+
+
+@router.get("/projects/{project}/material")
+def material(call: Caller, project: str, named: str) -> Material:
+    """Finds one by its id, its name or a unique prefix of its id."""
+    known = call.project(project, "read_all").materials
+    found = [id for id in known if known[id].name == named] or matching(known, named)
+    return known[only(found, "material", named, f"scholar import --list --project {project}")]
+
+
+@router.get("/projects/{project}/panels")
+def panels(call: Caller, project: str) -> Panels:
+    allowed = call.project(project).panels_allowed
+    return Panels(allowed=allowed, enabled=call.service.settings.panels.enabled)
 
 
 def _opening(call: Call, request: NewProject) -> Opening:
     outside = call.service.outside()
     sources = outside.literature.default_sources if request.sources is None else request.sources
     limits = Limits(tokens=request.tokens, usd=request.usd)
+    check_staffing(outside, {}, limits)
     return Opening(
         name=request.name,
         domain=request.domain,

@@ -7,8 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import AfterValidator, Field, SecretStr
 
-from activities.outside import Outside
-from activities.studies import pin_study
+from activities.studies import AgentMeans, pin_study
 from activities.study_file import read_study
 from activities.study_folders import check_join, join, joined_project, project_ids
 from domain import commands as c
@@ -31,13 +30,16 @@ _AFRESH = "To start this folder afresh, remove the `project` line from its study
 
 
 def _absolute(path: Path) -> Path:
-    if not path.is_absolute():
+    if not path.is_absolute() or "\0" in str(path):
         raise ValueError("give an absolute path")
-    return path.resolve()
+    return path
+
+
+AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
 
 
 class Folder(RequestBody):
-    folder: Annotated[Path, AfterValidator(_absolute)]
+    folder: Annotated[AbsolutePath, AfterValidator(lambda path: path.resolve())]
     search_path: str
     """The PATH on which to find the study's program."""
     secrets: dict[str, SecretStr] = {}
@@ -48,6 +50,9 @@ class RunRequest(Folder):
     approve: bool = False
     amend: bool = False
     new: bool = False
+    panels: bool = False
+    dsh_home: AbsolutePath | None = None
+    """The caller's `DSH_HOME`, whose teams may review the paper."""
     mode: Mode | None = None
     reason: c.Reason = ""
 
@@ -73,14 +78,15 @@ class Fixture(Value):
 async def run(call: Caller, request: RunRequest) -> Submitted:
     """Creates the folder's project, or brings it the folder's edits."""
     p = await asyncio.to_thread(_project_of, call, request.folder, new=request.new)
+    agents = AgentMeans(await asyncio.to_thread(call.service.outside), request.dsh_home)
     submission, notes = None, list[str]()
     if p.ending or p.archived:
         joined = await asyncio.to_thread(joined_project, call.installation, request.folder)
         notes = [_AFRESH if joined else "`scholar run --new` starts this folder afresh."]
     elif p.is_agreed and not request.amend:
-        submission, notes = await asyncio.to_thread(_prose_only, call, p, request)
+        submission, notes = await asyncio.to_thread(_prose_only, call, p, request, agents)
     else:
-        submission = await asyncio.to_thread(_pin, call, p, request, call.service.outside())
+        submission = await asyncio.to_thread(_pin, call, p, request, agents)
         submission = submission.but(mode=request.mode or submission.mode)
         if p.is_agreed and not _edits(p, submission):
             notes = ["Nothing differs from the approved contract, so there is nothing to amend."]
@@ -91,6 +97,7 @@ async def run(call: Caller, request: RunRequest) -> Submitted:
             approve=request.approve,
             amend=request.amend,
             reason=request.reason,
+            panels=request.panels or None,
             fixture=fixture if fixture in call.service.doorkeeper.registry.fixtures else None,
         )
         await call.send(p.id, submission.name, command)
@@ -161,11 +168,11 @@ def _project_of(call: Call, folder: Path, *, new: bool = False) -> Project:
     return Project(following) if new else p
 
 
-def _pin(call: Call, p: Project, request: Folder, outside: Outside | None = None) -> Submission:
+def _pin(call: Call, p: Project, request: Folder, agents: AgentMeans | None = None) -> Submission:
     study = read_study(request.folder, call.service.settings.study)
     secrets = _secrets(call, p, study, request)
     installation, folder = call.installation, request.folder
-    submission = pin_study(installation, p, folder, study, request.search_path, outside)
+    submission = pin_study(installation, p, folder, study, request.search_path, agents)
     installation.keep_secrets(p.id, secrets)
     if study.project:
         join(installation, p.id, folder)
@@ -187,19 +194,20 @@ def _secrets(call: Call, p: Project, study: Study, request: Folder) -> dict[str,
     return {name: known[name] for name in names}
 
 
-def _prose_only(call: Call, p: Project, request: RunRequest) -> tuple[Submission | None, list[str]]:
+def _prose_only(
+    call: Call, p: Project, request: Folder, agents: AgentMeans
+) -> tuple[Submission | None, list[str]]:
     """Once a contract is approved, no state of the folder may stop the project being followed."""
     following = f"Following contract {len(p.contracts)} as it was approved."
-    outside = call.service.outside()
     try:
-        submission = _pin(call, p, request, outside)
+        submission = _pin(call, p, request, agents)
     except ScholarError as error:
         if error.code is Code.DISK_FULL:
             raise
         notes = [f"The folder cannot be taken in as it is now: {error.message}", following]
         try:
             study = read_study(request.folder, call.service.settings.study)
-            return pin_study(call.installation, p, request.folder, study, None, outside), notes
+            return pin_study(call.installation, p, request.folder, study, None, agents), notes
         except ScholarError:
             return None, notes
     edits = _edits(p, submission)

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from activities.home import Home
+from scholar.cli.client import Api
 from scholar.cli.output import JsonFlag, emit, note, table
 
 app = typer.Typer()
@@ -17,13 +18,26 @@ app = typer.Typer()
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Your code.")] = Path(),
+    project: Annotated[
+        str | None,
+        typer.Option(
+            "--project",
+            metavar="PROJECT",
+            help="Join the folder to a project from `scholar new`, with its brief and idea.",
+        ),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Write a commented study.toml that fits what is in the folder."""
+    from domain.intake import Outline
     from scholar.starter.draft import write_study
     from workers.profiles import load_settings
 
-    draft = write_study(Path(os.path.realpath(folder)), load_settings(Home.locate()))
+    outline = None
+    if project is not None:
+        api = Api()
+        outline = Outline.model_validate(api.get("projects", api.project(project), "outline"))
+    draft = write_study(Path(os.path.realpath(folder)), load_settings(Home.locate()), outline)
     if not draft.saw_everything:
         note("The folder has more files than `init.max_files`. The deepest were not looked at.")
     edits = table(["LINE", "KEY", "TO EDIT"], ([e.line, e.key, e.advice] for e in draft.edits))

@@ -13,6 +13,7 @@ from domain.errors import Code, ScholarError
 from scholar.cli import render
 from scholar.cli.client import Api, Document, study_folder
 from scholar.cli.follow import conclude, follow, follow_and_ask, next_status
+from scholar.cli.intake import PanelsFlag, warn_if_panels_are_off
 from scholar.cli.output import JsonFlag, emit, note, table
 
 app = typer.Typer()
@@ -44,14 +45,21 @@ def run(
     new: Annotated[
         bool, typer.Option("--new", help="Start afresh in a folder whose project is over.")
     ] = False,
+    panels: PanelsFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Create or resume a folder's project, and follow it. Ctrl-C only detaches."""
+    from activities.teams.discovery import users_dsh_home
+
     if reason and not approve:
         raise ScholarError(Code.INVALID_REQUEST, "`--reason` goes with `--approve`.")
     request = _request(folder) | {"approve": approve, "amend": amend, "new": new}
+    request |= {"mode": mode, "reason": reason, "panels": panels}
+    request["dsh_home"] = str(users_dsh_home())
     api = Api()
-    status = _submit(api, request | {"mode": mode, "reason": reason})
+    status = _submit(api, request)
+    if panels:
+        warn_if_panels_are_off(api, status["id"])
     halted = status["state"] in ("STOPPED", "FAILED", "ARCHIVED")
     conclude(api, status if detach else follow_and_ask(api, status))
     if halted:

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -13,12 +14,14 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 
 from domain.errors import Code, ScholarError
+from domain.intake import Outline
 from domain.study import STUDY_FILE
 from scholar.starter.commands import Command, guess_command, written
 from scholar.starter.survey import Survey, survey
 from workers.settings import Settings
 
 _HUGGING_FACE = ("transformers", "datasets", "huggingface_hub", "diffusers", "timm", "peft")
+_MARKED = re.compile(r"""(\w+) = (?:"(?:\\.|[^"\\])*"|'[^']*'|[^"'#])*  # EDIT: (.*)""")
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class _Cache:
         return any(self.path.glob("hub/*--*"))
 
 
-def write_study(folder: Path, settings: Settings) -> Draft:
+def write_study(folder: Path, settings: Settings, outline: Outline | None = None) -> Draft:
     path = folder / STUDY_FILE
     if os.path.lexists(path):
         raise ScholarError(
@@ -60,7 +63,7 @@ def write_study(folder: Path, settings: Settings) -> Draft:
         )
     found = survey(folder, settings)
     command = guess_command(found)
-    text = _render(found, command)
+    text = _render(found, command, outline)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
@@ -75,12 +78,12 @@ def write_study(folder: Path, settings: Settings) -> Draft:
     edits = [
         Edit(number, *marked.groups())
         for number, line in enumerate(text.split("\n"), 1)
-        if (marked := re.fullmatch(r"(\w+) = .*  # EDIT: (.*)", line))
+        if (marked := _MARKED.fullmatch(line))
     ]
     return Draft(path, command.words, edits, found.is_whole)
 
 
-def _render(found: Survey, command: Command) -> str:
+def _render(found: Survey, command: Command, outline: Outline | None) -> str:
     env, cache = {}, None
     if found.imports(*_HUGGING_FACE, "sentence_transformers"):
         cache = _Cache(_hugging_face_home())
@@ -93,7 +96,11 @@ def _render(found: Survey, command: Command) -> str:
     templates.filters.update(toml=_toml, comment=_printable)
     template = (files("scholar.starter") / "study.toml.j2").read_text(encoding="utf-8")
     return templates.from_string(template).render(
-        name=_printable(found.folder.name).strip() or "My study",
+        name=outline.name if outline else _printable(found.folder.name).strip() or "My study",
+        outline=outline,
+        brief=outline.brief.model_dump(mode="json", exclude_defaults=True)
+        if outline and outline.brief
+        else {},
         exclude=[f"/{path}/" for path in found.leftovers],
         bibliography=next(map(written, found.with_suffix(".bib", ".ris")), None),
         command=command,
@@ -112,11 +119,14 @@ def _hugging_face_home() -> Path:
     return Path(os.environ.get("HF_HOME") or f"{caches}/huggingface").expanduser().absolute()
 
 
-def _toml(value: str | list[str]) -> str:
-    if isinstance(value, list):
+def _toml(value: str | Sequence[str]) -> str:
+    """One line that reads back as the same text, since a brief is approved by its hash."""
+    if not isinstance(value, str):
         return f"[{', '.join(map(_toml, value))}]"
-    text = _printable(value)
-    return f"'{text}'" if "\\" in text and "'" not in text else json.dumps(text, ensure_ascii=False)
+    if value.isprintable() and "\\" in value and "'" not in value:
+        return f"'{value}'"
+    quoted = json.dumps(value, ensure_ascii=False)
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08X}" for c in quoted)
 
 
 def _printable(text: str) -> str:

@@ -1,0 +1,174 @@
+"""Reads adopted material into works and passages. What is no work has no key to be cited by."""
+
+import hashlib
+import re
+import tempfile
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from activities.installation import Installation
+from activities.literature.bibliography import read_bibliography
+from activities.literature.pdf_title import arxiv_id, title_of
+from activities.outside import Outside
+from domain.clipping import clipped
+from domain.errors import Code, ScholarError
+from domain.intake import Material, MaterialKind, MaterialLimits
+from domain.literature import Corpus, Passage, Reference
+from domain.validation import decode
+from domain.values import File, Tree, digest, slug
+
+_SUFFIXES: dict[MaterialKind, str] = {
+    "bibliography": ".bib .bibtex .ris",
+    "paper": ".pdf",
+    "notes": ".md .markdown .txt .rst .tex .typ .org .qmd .rmd",
+    "results": ".csv .tsv",
+}
+"""In the order in which they are read, while the limits leave room."""
+_OTHER = {".py", ".r", ".jl", ".m", ".c", ".cc", ".cpp", ".cu", ".h", ".rs", ".go", ".java", ".sql"}
+"""The code that is read in a folder. Settings, logs and shell scripts are not: they hold keys."""
+_PASSAGE = 1200
+
+
+def kind_of(name: str) -> MaterialKind | None:
+    suffix = PurePosixPath(name).suffix.lower()
+    return next((kind for kind, known in _SUFFIXES.items() if suffix in known.split()), None)
+
+
+def opening_text(source: IO[bytes], name: str, limits: MaterialLimits) -> str:
+    """As much of a file as is read, in whole characters."""
+    content = source.read(limits.max_text_size)
+    if b"\0" in content:
+        raise ScholarError(
+            Code.FILE_UNUSABLE,
+            f"{name} is not UTF-8 text. Save a table as CSV and a document as PDF or plain text, "
+            "or unpack an archive and import its folder.",
+        )
+    if source.read(1):
+        content = content[:-3] + re.sub(rb"[\xc0-\xff][\x80-\xbf]*\Z", b"", content[-3:])
+    return re.sub(r"\r\n?", "\n", decode(content, name, Code.FILE_UNUSABLE))
+
+
+def read_adopted(
+    installation: Installation, outside: Outside, materials: Sequence[Material]
+) -> tuple[Corpus, tuple[Passage, ...]]:
+    """Files that cannot be read, or lie past a limit, are named in a passage that says so."""
+    reading = _Reading(installation, outside, installation.settings.material.max_total_text)
+    unread: list[str] = []
+    for name, file, kind in _in_order(installation, materials):
+        try:
+            if kind == "bibliography":
+                reading.add_bibliography(name, file)
+            elif kind == "paper":
+                reading.add_paper(name, file)
+            else:
+                reading.add_text(name, file, is_table=kind == "results")
+        except ScholarError as error:
+            if not error.code.refuses_input:
+                raise
+            unread.append(error.message)
+    if unread:
+        text = clipped("\n".join(unread), _PASSAGE)
+        reading.add_passages(None, f"{len(unread):,} of the adopted files, not read", [text])
+    return Corpus(references=tuple(reading.works.values())), tuple(reading.passages)
+
+
+def _in_order(
+    installation: Installation, materials: Sequence[Material]
+) -> list[tuple[str, File, MaterialKind | None]]:
+    """Each file that holds text, once. Code comes last, and has no kind."""
+    found: dict[str, tuple[str, File, MaterialKind | None]] = {}
+    for material in materials:
+        for file in installation.blobs.read_value(material.files, Tree).files:
+            if material.kind != "folder":
+                found.setdefault(file.sha256, (file.path, file, material.kind))
+            elif (kind := kind_of(file.path)) or PurePosixPath(file.path).suffix.lower() in _OTHER:
+                found.setdefault(file.sha256, (f"{material.name}/{file.path}", file, kind))
+    order = [*_SUFFIXES, None]
+    return sorted(found.values(), key=lambda entry: (order.index(entry[2]), entry[0].count("/")))
+
+
+@dataclass
+class _Reading:
+    installation: Installation
+    outside: Outside
+    room: int
+    """The bytes of text that may still be read."""
+    papers: int = 0
+    works: dict[str, Reference] = field(default_factory=dict)
+    passages: list[Passage] = field(default_factory=list)
+
+    def add_bibliography(self, name: str, file: File) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            self.installation.blobs.copy_to(file.blob, copy := Path(folder) / "copy")
+            corpus = read_bibliography(copy, name, self.installation.settings.manuscript)
+        for work in corpus.references:
+            # Two bibliographies may give one key to different works.
+            if self.works.get(work.key, work) != work:
+                work = work.but(key=f"{work.key}-{digest(work)[:4]}")
+            self.works[work.key] = work
+
+    def add_paper(self, name: str, file: File) -> None:
+        limits = self.installation.settings.material
+        self._require(name, self.papers < limits.max_papers, "max_papers")
+        self._require(name, file.size <= limits.max_pdf_size, "max_pdf_size")
+        self._require(name, self.room > 0, "max_total_text")
+        self.papers += 1
+        work, pages = read_paper(self.installation.blobs.read(file.blob), name, self.outside)
+        self.works[work.key] = work
+        floor = max(self.room - limits.max_text_size, 0)
+        for number, page in enumerate(pages, start=1):
+            if self.room > floor:
+                self.add_passages(work.key, f"{name}, page {number}", _pieces(page))
+
+    def add_text(self, name: str, file: File, is_table: bool) -> None:
+        limits = self.installation.settings.material
+        self._require(name, self.room > 0, "max_total_text")
+        with self.installation.blobs.open(file.blob) as source:
+            text = opening_text(source, name, limits)
+        origin = f"{name}, unverified {'results' if is_table else 'notes'} from the PI"
+        if file.size > limits.max_text_size:
+            origin += f", only its first {limits.max_text_size.human_readable()}"
+        if is_table:
+            # A row means nothing without the names of its columns, and half a number is wrong.
+            text = text.rpartition("\n")[0] or text if file.size > limits.max_text_size else text
+            header, _, rows = text.strip().partition("\n")
+            header = header if len(header) <= _PASSAGE else f"{header[:_PASSAGE]}…"
+            self.add_passages(None, origin, [f"{header}\n{x}" for x in _pieces(rows)] or [header])
+        else:
+            self.add_passages(None, origin, _pieces(text))
+
+    def add_passages(self, key: str | None, origin: str, texts: Sequence[str]) -> None:
+        for text in filter(None, texts):
+            id = f"adopted-{len(self.passages) + 1}"
+            self.passages.append(Passage(id=id, key=key, origin=origin, text=text))
+            self.room -= len(text.encode())
+
+    def _require(self, name: str, fits: bool, setting: str) -> None:
+        if not fits:
+            raise ScholarError(Code.LIMIT_EXCEEDED, f"{name} is past `material.{setting}`.")
+
+
+def read_paper(content: bytes, name: str, outside: Outside) -> tuple[Reference, Sequence[str]]:
+    """The work that a PDF is, and the text of its pages."""
+    import io
+
+    from pypdf import PdfReader
+
+    pages = [page.extract_text() for page in PdfReader(io.BytesIO(content)).pages]
+    title = title_of(content)
+    key = f"{slug(title, 'paper')}-{hashlib.sha256(content).hexdigest()[:4]}"
+    return Reference(key=key, title=title, arxiv=arxiv_id(pages[0])), pages
+
+
+def _pieces(text: str) -> list[str]:
+    """Cut between lines where it can be, else between words."""
+    pieces = [""]
+    for line in text.split("\n"):
+        for part in textwrap.wrap(line, _PASSAGE) if len(line) > _PASSAGE else [line]:
+            if len(pieces[-1]) + len(part) > _PASSAGE:
+                pieces.append("")
+            pieces[-1] += f"{part}\n"
+    return [piece.strip("\n") for piece in pieces if piece.strip()]
