@@ -1,22 +1,27 @@
 """Takes in the files that a PI already has, as material that nothing reads until it is adopted."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from activities.capture.ignoring import is_clutter, is_never_code
 from activities.capture.paths import printable
 from activities.installation import Installation
 from activities.literature.bibliography import read_bibliography
-from activities.literature.materials import kind_of, opening_text
+from activities.literature.materials import is_read_in_a_folder, kind_of, opening_text
 from domain.errors import Code, ScholarError
 from domain.intake import Material, MaterialLimits
 from domain.values import File, Tree, slug
 from outbox.disk import require_space
 
+_NAMED = 5
 
-def pin_material(installation: Installation, path: Path) -> Material:
-    """Everything is listed and checked first, so that what is refused leaves nothing stored."""
+
+def pin_material(installation: Installation, path: Path) -> tuple[Material, list[str]]:
+    """The material, and what its owner should know: what is left out, or will not be read.
+
+    Everything is listed and checked first, so that what is refused leaves nothing stored.
+    """
     settings, home = installation.settings, installation.home.root
     real = Path(os.path.realpath(path))
     name = printable(real.name if path.name in ("", "..") else path.name)
@@ -27,15 +32,14 @@ def pin_material(installation: Installation, path: Path) -> Material:
         )
     try:
         if is_folder := real.is_dir():
-            found = _within_limits(name, _walk(real, real, home), settings.material)
+            links: list[str] = []
+            found = _within_limits(name, _walk(real, home, links), settings.material)
+            notes = _notes_on_folder(installation, found, links)
         elif real.is_file():
             found = _within_limits(name, iter([(name, real)]), settings.material)
-            _check_lone_file(real, name, settings.material)
+            notes = _check_file(installation, real, name)
         else:
             raise ScholarError(Code.FILE_MISSING, f"{printable(str(path))} is no file or folder.")
-        for inside, source in found.items():
-            if kind_of(inside) == "bibliography":
-                read_bibliography(source, inside, settings.manuscript)
         size = sum(source.stat().st_size for source in found.values())
         require_space(home, settings.jobs.min_free_space + size)
         stored = {inside: installation.blobs.put_file(found[inside]) for inside in sorted(found)}
@@ -46,33 +50,36 @@ def pin_material(installation: Installation, path: Path) -> Material:
         ) from None
     files = tuple(File(path=key, sha256=x.sha256, size=x.size) for key, x in stored.items())
     tree = installation.blobs.put_value(Tree(files=files))
-    return Material(
+    material = Material(
         id=f"{slug(name if is_folder else Path(name).stem, 'material')}-{tree.sha256[:8]}",
         name=name,
         kind="folder" if is_folder else kind_of(name) or "notes",
         files=tree,
         size=sum(file.size for file in files),
     )
+    return material, notes
 
 
-def _walk(root: Path, folder: Path, home: Path) -> Iterator[tuple[str, Path]]:
-    """Hidden files are left out, since that is where keys are kept."""
-    for path in sorted(folder.iterdir()):
-        inside = printable(path.relative_to(root).as_posix())
-        if path.name.startswith(".") or path == home or is_never_code(path, path.is_dir()):
-            continue
-        if path.is_symlink():
-            # A link that stays inside adds nothing: the walk comes to its target anyway.
-            if not Path(os.path.realpath(path)).is_relative_to(root):
-                raise ScholarError(
-                    Code.LINK_ESCAPES,
-                    f"{inside} is a link that leaves the folder. Remove the link, and import what "
-                    "it points to by itself.",
-                )
-        elif path.is_dir():
-            yield from _walk(root, path, home)
-        elif path.is_file():
-            yield inside, path
+def _walk(root: Path, home: Path, links: list[str]) -> Iterator[tuple[str, Path]]:
+    """Hidden files are left out, since that is where keys are kept.
+
+    No link is followed. Those that leave the folder are added to `links`.
+    """
+    folders = [root]
+    while folders:
+        for path in sorted(folders.pop().iterdir()):
+            if path.name.startswith(".") or path == home:
+                continue
+            inside = printable(path.relative_to(root).as_posix())
+            if path.is_symlink():
+                if not Path(os.path.realpath(path)).is_relative_to(root):
+                    links.append(inside)
+            elif is_never_code(path, path.is_dir()):
+                continue
+            elif path.is_dir():
+                folders.append(path)
+            elif path.is_file():
+                yield inside, path
 
 
 def _within_limits(
@@ -87,18 +94,62 @@ def _within_limits(
         if len(found) > limits.max_files:
             raise _too_much(name, f"{limits.max_files:,} files", "max_files")
     if not size:
-        raise ScholarError(Code.FILE_UNUSABLE, f"{name} holds nothing to import.")
+        raise ScholarError(
+            Code.FILE_UNUSABLE,
+            f"{name} holds nothing to import. Hidden files and links do not count.",
+        )
     return found
 
 
-def _check_lone_file(path: Path, name: str, limits: MaterialLimits) -> None:
-    """A folder may hold anything. A file that is named by itself is meant to be read."""
-    kind = kind_of(name)
-    if kind == "paper" and path.stat().st_size > limits.max_pdf_size:
-        raise _too_much(name, limits.max_pdf_size.human_readable(), "max_pdf_size")
-    if kind not in ("paper", "bibliography"):
-        with path.open("rb") as source:
+def _notes_on_folder(
+    installation: Installation, found: dict[str, Path], links: Sequence[str]
+) -> list[str]:
+    """A folder may hold anything, so a file that cannot be read does not refuse it."""
+    faults, other = list[str](), list[str]()
+    for inside, path in found.items():
+        if not is_read_in_a_folder(inside):
+            other.append(inside)
+            continue
+        try:
+            _check_file(installation, path, inside)
+        except ScholarError as error:
+            faults.append(f"Kept, but it will not be read: {error.message}")
+    notes = faults[:_NAMED]
+    if len(faults) > _NAMED:
+        notes.append(f"{len(faults) - _NAMED:,} more files cannot be read.")
+    if other:
+        notes.append(f"Kept, but of a kind that is not read in a folder: {_some(other)}.")
+    if links:
+        notes.append(f"Left out, as links that leave the folder: {_some(links)}.")
+    return notes
+
+
+def _check_file(installation: Installation, path: Path, name: str) -> list[str]:
+    """Refuses a file that cannot be read, and says so if only a part of it will be."""
+    settings, kind, size = installation.settings, kind_of(name), path.stat().st_size
+    limits = settings.material
+    if kind == "bibliography":
+        read_bibliography(path, name, settings.manuscript)
+        return []
+    with path.open("rb") as source:
+        if kind != "paper":
             opening_text(source, name, limits)
+        elif size > limits.max_pdf_size:
+            raise _too_much(name, limits.max_pdf_size.human_readable(), "max_pdf_size")
+        elif b"%PDF-" not in source.read(1024):
+            raise ScholarError(
+                Code.FILE_UNUSABLE,
+                f"{name} is not a PDF. A download that needs a login often saves a web page.",
+            )
+    if kind != "paper" and size > limits.max_text_size:
+        most = limits.max_text_size.human_readable()
+        return [f"Only the first {most} of {name} will be read (`material.max_text_size`)."]
+    return []
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _NAMED
+    return ", ".join(names[:_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _too_much(name: str, limit: str, setting: str) -> ScholarError:

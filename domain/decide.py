@@ -14,7 +14,7 @@ from domain.log import Aggregate, Context
 from domain.people import Permission
 from domain.project import Project
 from domain.rules import assignments, gates, intake, jobs, lifecycle, steps, studies
-from domain.rules.guards import authorise
+from domain.rules.guards import authorise, refuse_if_over
 from domain.states import PHASES, State
 
 
@@ -44,15 +44,8 @@ def _admit(p: Project, command: c.Command, context: Context) -> None:
     authorise(p, context.actor, _permission(command))
     if isinstance(command, c.DecideGate | c.ArchiveProject | c.RestoreProject | c.CancelJob):
         return
-    if p.archived and not isinstance(command, c.AssignMember | c.RemoveMember):
-        raise ScholarError(
-            Code.WRONG_STATE, f"{p.id} is archived. Bring it back with `scholar archive --undo`."
-        )
-    if p.ending and not isinstance(command, c.AssignMember | c.RemoveMember):
-        raise ScholarError(
-            Code.WRONG_STATE,
-            f"{p.id} has ended ({p.ending}). `scholar run --new` starts its folder afresh.",
-        )
+    if not isinstance(command, c.AssignMember | c.RemoveMember):
+        refuse_if_over(p)
 
 
 def _permission(command: c.Instruction) -> Permission:

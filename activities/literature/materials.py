@@ -27,14 +27,19 @@ _SUFFIXES: dict[MaterialKind, str] = {
     "results": ".csv .tsv",
 }
 """In the order in which they are read, while the limits leave room."""
-_OTHER = {".py", ".r", ".jl", ".m", ".c", ".cc", ".cpp", ".cu", ".h", ".rs", ".go", ".java", ".sql"}
+_CODE = {".py", ".r", ".jl", ".m", ".c", ".cc", ".cpp", ".cu", ".h", ".rs", ".go", ".java", ".sql"}
 """The code that is read in a folder. Settings, logs and shell scripts are not: they hold keys."""
 _PASSAGE = 1200
+_ABOVE_HEADER = 20
 
 
 def kind_of(name: str) -> MaterialKind | None:
     suffix = PurePosixPath(name).suffix.lower()
     return next((kind for kind, known in _SUFFIXES.items() if suffix in known.split()), None)
+
+
+def is_read_in_a_folder(name: str) -> bool:
+    return kind_of(name) is not None or PurePosixPath(name).suffix.lower() in _CODE
 
 
 def opening_text(source: IO[bytes], name: str, limits: MaterialLimits) -> str:
@@ -84,8 +89,9 @@ def _in_order(
         for file in installation.blobs.read_value(material.files, Tree).files:
             if material.kind != "folder":
                 found.setdefault(file.sha256, (file.path, file, material.kind))
-            elif (kind := kind_of(file.path)) or PurePosixPath(file.path).suffix.lower() in _OTHER:
-                found.setdefault(file.sha256, (f"{material.name}/{file.path}", file, kind))
+            elif is_read_in_a_folder(file.path):
+                name = f"{material.name}/{file.path}"
+                found.setdefault(file.sha256, (name, file, kind_of(name)))
     order = [*_SUFFIXES, None]
     return sorted(found.values(), key=lambda entry: (order.index(entry[2]), entry[0].count("/")))
 
@@ -131,14 +137,8 @@ class _Reading:
         origin = f"{name}, unverified {'results' if is_table else 'notes'} from the PI"
         if file.size > limits.max_text_size:
             origin += f", only its first {limits.max_text_size.human_readable()}"
-        if is_table:
-            # A row means nothing without the names of its columns, and half a number is wrong.
-            text = text.rpartition("\n")[0] or text if file.size > limits.max_text_size else text
-            header, _, rows = text.strip().partition("\n")
-            header = header if len(header) <= _PASSAGE else f"{header[:_PASSAGE]}…"
-            self.add_passages(None, origin, [f"{header}\n{x}" for x in _pieces(rows)] or [header])
-        else:
-            self.add_passages(None, origin, _pieces(text))
+            text = text.rpartition("\n")[0] or text  # Half a number is a wrong number.
+        self.add_passages(None, origin, _table_pieces(text) if is_table else _pieces(text))
 
     def add_passages(self, key: str | None, origin: str, texts: Sequence[str]) -> None:
         for text in filter(None, texts):
@@ -161,6 +161,16 @@ def read_paper(content: bytes, name: str, outside: Outside) -> tuple[Reference, 
     title = title_of(content)
     key = f"{slug(title, 'paper')}-{hashlib.sha256(content).hexdigest()[:4]}"
     return Reference(key=key, title=title, arxiv=arxiv_id(pages[0])), pages
+
+
+def _table_pieces(text: str) -> list[str]:
+    """Each begins with the names of the columns, and with any title above them."""
+    lines = [line for line in text.split("\n") if re.search(r'[^\s,;"]', line)]
+    cells = (re.findall(r'(?:"[^"]*"|[^,;\t"])+', line) for line in lines[:_ABOVE_HEADER])
+    is_row = (len(found) > 1 and not found[0].startswith("#") for found in cells)
+    last = next((number for number, row in enumerate(is_row) if row), 0)
+    head = clipped("\n".join(lines[: last + 1]), _PASSAGE)
+    return [f"{head}\n{rows}" for rows in _pieces("\n".join(lines[last + 1 :]))] or [head]
 
 
 def _pieces(text: str) -> list[str]:

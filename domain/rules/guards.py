@@ -26,6 +26,18 @@ def authorise(p: Project, actor: Actor, permission: Permission) -> None:
         raise ScholarError(Code.FORBIDDEN, f"{p.id}: {_ACTS[permission]}, and you are {who}.")
 
 
+def refuse_if_over(p: Project) -> None:
+    if p.archived:
+        raise ScholarError(
+            Code.WRONG_STATE, f"{p.id} is archived. Bring it back with `scholar archive --undo`."
+        )
+    if p.ending:
+        way_out = "`scholar run --new` starts its folder afresh."
+        if p.opening:
+            way_out = "`scholar new` starts another."
+        raise ScholarError(Code.WRONG_STATE, f"{p.id} has ended ({p.ending}). {way_out}")
+
+
 def needs_reason(reason: str, act: str) -> str:
     if not reason:
         raise ScholarError(Code.REASON_REQUIRED, f"give a `--reason` to {act}. It is recorded.")

@@ -29,8 +29,9 @@ def answer(p: Project, command: c.AnswerQuestion) -> Iterator[e.ProjectEvent]:
         raise ScholarError(
             Code.INVALID_REQUEST, "the problem cannot be skipped. A sentence will do."
         )
-    if command.topic not in p.answers or p.answers[command.topic] != (command.answer or None):
-        yield e.QuestionAnswered(topic=command.topic, answer=command.answer or None)
+    text = command.answer.replace("\r\n", "\n") or None
+    if command.topic not in p.answers or p.answers[command.topic] != text:
+        yield e.QuestionAnswered(topic=command.topic, answer=text)
 
 
 def confirm(p: Project, context: Context) -> Iterator[e.ProjectEvent]:
@@ -61,16 +62,24 @@ def interviewed_study(p: Project) -> Submission | None:
 
 
 def outline_of(p: Project) -> Outline:
-    """The brief as it was confirmed, else as far as it has been answered."""
-    opening = _interviewed(p)
-    study = p.study if p.draft else interviewed_study(p)
+    """The brief as it was confirmed, else as far as it has been answered.
+
+    It outlasts the interview, so that a study.toml that was lost can be written again.
+    """
+    if p.draft and p.answers:
+        study = p.study
+        brief, sources, limits, idea = study.brief, study.sources or (), p.limits, study.idea
+        return Outline(
+            project=p.id, name=p.name, brief=brief, sources=sources, limits=limits, idea=idea
+        )
+    opening, so_far = _interviewed(p), interviewed_study(p)
     return Outline(
         project=p.id,
         name=p.name,
-        brief=study.brief if study else None,
+        brief=so_far.brief if so_far else None,
         sources=opening.sources,
-        limits=p.limits if p.draft else opening.staffing.limits,
-        idea=p.chosen,
+        limits=opening.staffing.limits,
+        idea=None,
     )
 
 

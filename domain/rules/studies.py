@@ -58,6 +58,8 @@ def hypothesis_for(p: Project, study: Submission) -> Idea:
         message = "study.toml: an experiment tests a hypothesis. Add `[idea]` with `hypothesis`."
         if p.chosen:
             message += " The idea that the PI chose was for another brief or other sources."
+        elif p.pending and p.pending.kind == "idea" and p.study.idea is None:
+            message += f" Or first choose one of the agents': `scholar gate show {p.pending.id}`."
         raise ScholarError(Code.INVALID_STUDY, message)
     return idea
 

@@ -11,6 +11,7 @@ from domain.fields import Name, Prose
 from domain.intake import LISTS, QUESTIONS, Material, Outline, Topic, answers_of, next_topic
 from domain.literature import Corpus, SourceName
 from domain.registry import require_owner
+from domain.rules.guards import refuse_if_over
 from domain.rules.intake import interviewed_study, outline_of
 from domain.spending import Limits
 from domain.study import Brief
@@ -58,6 +59,11 @@ class Interview(Value):
 
 class Import(RequestBody):
     path: AbsolutePath
+
+
+class Imported(Material):
+    notes: tuple[str, ...]
+    """What was left out, or will not be read."""
 
 
 class Panels(Value):
@@ -109,13 +115,15 @@ def outline(call: Caller, project: str) -> Outline:
 
 
 @router.post("/projects/{project}/materials")
-async def import_material(call: Caller, project: str, request: Import) -> Material:
+async def import_material(call: Caller, project: str, request: Import) -> Imported:
     """Copies a file or a folder of this machine. The same content is the same material."""
     require_owner(call.actor, "name a file on this machine")
     p = await asyncio.to_thread(call.project, project, "draft")
-    material = await asyncio.to_thread(pin_material, call.installation, request.path)
+    refuse_if_over(p)  # Before gigabytes are copied for nothing.
+    material, notes = await asyncio.to_thread(pin_material, call.installation, request.path)
     await call.send(p.id, p.name, c.ImportMaterial(material=material))
-    return (await asyncio.to_thread(call.project, project)).materials[material.id]
+    kept = (await asyncio.to_thread(call.project, project)).materials[material.id]
+    return Imported(**dict(kept), notes=tuple(notes))
 
 
 @router.get("/projects/{project}/materials")

@@ -1,29 +1,19 @@
-"""`scholar new`, `interview`, `import`, `adopt` and `panels`."""
+"""`scholar new`, `interview` and `panels`."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from domain.amounts import size
 from domain.errors import Code, ScholarError
 from scholar.cli import render
 from scholar.cli.client import Api, Document, ProjectArgument, study_folder
 from scholar.cli.follow import conclude, follow_and_ask
 from scholar.cli.interview import answer, brief_text, converse, is_attended, question_text
-from scholar.cli.output import JsonFlag, emit, note, table
+from scholar.cli.output import JsonFlag, emit, note
 
 app = typer.Typer()
 
 Topic = Literal["problem", "scope", "questions", "metrics", "outputs", "constraints", "material"]
-ProjectOption = Annotated[
-    str | None,
-    typer.Option(
-        "--project",
-        metavar="PROJECT",
-        help="An id, a unique prefix or a name. Default: the project of this study folder.",
-    ),
-]
 PanelsFlag = Annotated[
     bool, typer.Option("--panels", help="Allow panels of agents, which multiply the spend.")
 ]
@@ -57,6 +47,7 @@ def new(
     request = {"name": name, "domain": domain, "venue": venue, "tokens": tokens, "usd": usd}
     api = Api()
     status = api.post("projects", body=request | {"sources": [] if no_search else named or None})
+    _warn_of_namesakes(api, status)
     if panels:
         status = api.command(status["id"], "AllowPanels")
         warn_if_panels_are_off(api, status["id"])
@@ -70,9 +61,13 @@ def new(
 @app.command()
 def interview(
     project: ProjectArgument = None,
-    text: Annotated[
-        str | None,
-        typer.Option("--answer", metavar="TEXT", help="Answer the next question, or `--topic`."),
+    lines: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--answer",
+            metavar="TEXT",
+            help="Answer the next question, or `--topic`. Repeat it for each item of a list.",
+        ),
     ] = None,
     topic: Annotated[Topic | None, typer.Option(help="The question to answer or edit.")] = None,
     skip: Annotated[bool, typer.Option("--skip", help="Leave it unanswered.")] = False,
@@ -82,17 +77,17 @@ def interview(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a project's brief, one question at a time. It resumes where you left it."""
-    if skip and text is not None:
+    if skip and lines:
         raise ScholarError(Code.INVALID_REQUEST, "give `--answer` or `--skip`, not both.")
     api = Api()
     id = _interviewee(api, project)
     asked = api.get("projects", id, "interview")
-    if skip or text is not None:
+    if skip or lines:
         if (subject := topic or asked["next"]) is None:
             raise ScholarError(
                 Code.INVALID_REQUEST, "no question is left. Name the one to edit with `--topic`."
             )
-        asked, topic = answer(api, id, subject, text or ""), None
+        asked, topic = answer(api, id, subject, "\n".join(lines or ())), None
     elif is_attended() and asked["is_open"] and not confirm:
         _talk(api, asked, topic)
         return
@@ -101,6 +96,14 @@ def interview(
         emit(status, lambda: render.status(status))
     else:
         emit(asked, lambda: _next_move(asked, topic))
+
+
+def _warn_of_namesakes(api: Api, status: Document) -> None:
+    try:
+        api.get("lookup", project=status["name"])
+    except ScholarError as error:
+        if error.code is Code.AMBIGUOUS:
+            note(f"Another project has this name, so call this one by its id, {status['id']}.")
 
 
 def _interviewee(api: Api, words: str | None) -> str:
@@ -131,61 +134,6 @@ def _next_move(asked: Document, topic: str | None) -> str:
         return f"{question_text(asked, subject)}\n\nNext: {command} --answer TEXT{skipping}"
     move = "It is confirmed." if asked["confirmed"] else f"Next: {command} --confirm"
     return f"{brief_text(asked)}\n\n{move}\nEdit: {command} --topic TOPIC --answer TEXT"
-
-
-@app.command("import")
-def import_material(
-    path: Annotated[
-        Path | None,
-        typer.Argument(
-            metavar="[PATH]", help="A folder, a PDF, a bibliography, a table of results or notes."
-        ),
-    ] = None,
-    project: ProjectOption = None,
-    listing: Annotated[bool, typer.Option("--list", help="List what has been imported.")] = False,
-    adopting: Annotated[bool, typer.Option("--adopt", help="Adopt it at once.")] = False,
-    as_json: JsonFlag = False,
-) -> None:
-    """Bring in what you already have. Nothing reads it until the PI adopts it."""
-    if listing == (path is not None) or (listing and adopting):
-        raise ScholarError(Code.INVALID_REQUEST, "give a PATH to import, or `--list` by itself.")
-    api = Api()
-    id = api.project(project)
-    if path is None:
-        found = api.get("projects", id, "materials")
-        emit(found, _materials(found) if found else f"{id} has no imported material.")
-        return
-    material = api.post("projects", id, "materials", body={"path": str(path.absolute())})
-    if adopting:
-        _adopt(api, id, material["id"])
-        return
-    advice = f"Nothing reads it until the PI runs: scholar adopt {material['id']} --project {id}"
-    emit(material, _materials([material]) + ("" if material["adopted_by"] else f"\n\n{advice}"))
-
-
-@app.command()
-def adopt(
-    material: Annotated[
-        str, typer.Argument(metavar="MATERIAL", help="Its id, a unique prefix or its file's name.")
-    ],
-    project: ProjectOption = None,
-    as_json: JsonFlag = False,
-) -> None:
-    """Let agents read imported material. It is sent to models, and is never evidence."""
-    api = Api()
-    _adopt(api, api.project(project), material)
-
-
-def _adopt(api: Api, project: str, words: str) -> None:
-    id = api.get("projects", project, "material", named=words)["id"]
-    api.command(project, "AdoptMaterial", material=id)
-    material = api.get("projects", project, "material", named=id)
-    emit(material, f"{_materials([material])}\n\nAgents may read it. It is never evidence.")
-
-
-def _materials(found: list[Document]) -> str:
-    rows = ([m["id"], m["kind"], size(m["size"]), m["adopted_by"] or "–", m["name"]] for m in found)
-    return table(["MATERIAL", "KIND", "SIZE", "ADOPTED BY", "NAME"], rows)
 
 
 @app.command()

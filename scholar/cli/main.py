@@ -19,6 +19,7 @@ from scholar.cli import (
     init,
     intake,
     jobs,
+    materials,
     projects,
     results,
     run,
@@ -38,6 +39,7 @@ app = typer.Typer(
 app.add_typer(init.app)
 app.add_typer(run.app)
 app.add_typer(intake.app)
+app.add_typer(materials.app)
 app.add_typer(projects.app)
 app.add_typer(jobs.app)
 app.add_typer(results.app)

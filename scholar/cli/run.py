@@ -132,6 +132,9 @@ def demo(as_json: JsonFlag = False) -> None:
             shutil.copytree(packaged, folder, dirs_exist_ok=True, ignore=leave)
             written = (packaged / plan.name).read_text(encoding="utf-8")
         plan.write_text(written.replace('["python",', f'["{python.name}",'), encoding="utf-8")
+    elif not re.search(r"(?m)^\W*agents\b", written := plan.read_text(encoding="utf-8")):
+        # A copy from before there were agents would set them to work, and spend.
+        plan.write_text(f"{written}\n[agents]\nwrite = false\nreview = false\n", encoding="utf-8")
     note(f"The demo's study is in {folder}. Running it approves its scope, idea and contract.")
 
     # The demo's script needs NumPy, which our own environment has.

@@ -58,9 +58,14 @@ class _Cache:
 def write_study(folder: Path, settings: Settings, outline: Outline | None = None) -> Draft:
     path = folder / STUDY_FILE
     if os.path.lexists(path):
-        raise ScholarError(
-            Code.FILE_EXISTS, f"{path} already exists. Edit it, or move it away to start afresh."
-        )
+        advice = "Edit it, or move it away to start afresh."
+        if outline:
+            advice = (
+                "Move it away and copy its experiment into the new one. Or put "
+                f'`project = "{outline.project}"` at its top, and its own brief and idea are '
+                "proposed to that project by `scholar run`."
+            )
+        raise ScholarError(Code.FILE_EXISTS, f"{path} already exists. {advice}")
     found = survey(folder, settings)
     command = guess_command(found)
     text = _render(found, command, outline)
