@@ -4,10 +4,15 @@ import argparse
 import os
 import platform
 
-from benchmarks import at_rest, large_files, throughput
+from benchmarks import agents, at_rest, large_files, throughput
 from benchmarks.bench import running_bench
 
-BENCHMARKS = {"throughput": throughput, "at_rest": at_rest, "large_files": large_files}
+BENCHMARKS = {
+    "throughput": throughput,
+    "at_rest": at_rest,
+    "large_files": large_files,
+    "agents": agents,
+}
 
 
 def main() -> None:

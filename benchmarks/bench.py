@@ -13,6 +13,8 @@ from typing import Any
 
 import psutil
 
+from activities.home import Home
+
 SCHOLAR = str(Path(sys.executable).with_name("scholar"))
 
 
@@ -30,8 +32,20 @@ class Bench:
     root: Path
 
     @property
+    def home(self) -> Home:
+        return Home(self.root / "home")
+
+    @property
     def env(self) -> dict[str, str]:
-        return os.environ | {"SCHOLAR_HOME": str(self.root / "home")}
+        return os.environ | {"SCHOLAR_HOME": str(self.home.root)}
+
+    def configure(self, profile: str) -> None:
+        """Starts the stack afresh with this `profile.toml`."""
+        self.scholar("down")
+        path = self.home.profiles / "local" / "profile.toml"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(profile)
+        self.scholar("up", "--detach")
 
     def scholar(self, *arguments: str | Path) -> Any:
         done = subprocess.run(

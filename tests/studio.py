@@ -44,7 +44,7 @@ class Studio(Lab):
                 | {"provider": "anthropic", "name": "scripted-claude", "base_url": self.models.url},
             },
             "literature": self.literature.profile,
-            "agents": {"first_pause": "20ms", "attempts": 3},
+            "agents": {"first_pause": "20ms", "attempts": 3, "max_steps": 8},
             "panels": {"enabled": True},
         }
         layers = (usual, self._tables, tables)

@@ -136,7 +136,7 @@ class ProjectWorkflow:
         project, due = self._ref.project, outlook.action.assignment
         for outdated in outlook.outdated:
             await dismiss(d.AssignmentRef(scope=project, assignment=outdated))
-        assigned, self._assigned = self._assigned, due and (due.id, outlook.epoch)
+        assigned, self._assigned = self._assigned, (due.id, outlook.epoch) if due else None
         if due and assigned != self._assigned:
             ref = d.AssignmentRef(scope=project, assignment=due.id)
             id = names.assignment_workflow_id(project, due.id)

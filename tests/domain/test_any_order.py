@@ -64,6 +64,8 @@ def any_move(story, pick):
         if p.pending:
             return story.decide(actor=actor)
     gate = pick.choice(list(p.gates.values())[-2:] or [None])
+    if p.pending and p.contract and not p.is_agreed and pick.random() < 0.3:
+        return story.decide("reject", reason="The approved plan will do.")
     attempt = p.jobs[job].attempt if job in p.jobs else 0
     commands = [
         *[
@@ -196,8 +198,10 @@ def test_no_order_of_commands_skips_a_gate_or_strands_a_project(first_seed):
 
 
 def test_events_fold_to_the_same_project_after_being_stored():
-    kinds = set()
-    for seed in range(200):
+    unseen, seeds = set(PROJECTS.events.__args__) - {e.MemberRemoved}, iter(range(2000))
+    while unseen:
+        seed = next(seeds, None)
+        assert seed is not None, f"no story had {unseen}"
         story, pick = Story(), random.Random(seed)
         story.do(OPENING) if seed % 5 == 0 else story.submit(pick.choice(STUDIES))
         for _ in range(120):
@@ -206,7 +210,5 @@ def test_events_fold_to_the_same_project_after_being_stored():
         p = Project("study")
         for event in story.events:
             p = evolve(p, type(event).model_validate(plain(event)))
-            kinds.add(type(event))
+            unseen.discard(type(event))
         assert p == story.project
-
-    assert set(PROJECTS.events.__args__) - kinds == {e.MemberRemoved}

@@ -162,9 +162,9 @@ def _counter_search(desk: Desk, card: IdeaCard, corpus: Corpus) -> _Candidates:
 
 
 def _verdict(found: _Candidates, outcome: Outcome[Overlaps] | None) -> Audit:
-    works, answer = found.corpus.references, outcome and outcome.answer
+    works, answer = found.corpus.references, outcome.answer if outcome else None
     if answer is None:
-        why = outcome and outcome.problem
+        why = outcome.problem if outcome else None
         reason = f"The auditor failed: {why.message}" if why else "The search gave nothing to read."
         return Audit(verdict="inconclusive", reason=reason, sources=found.sources)
     overlaps = tuple(work.but(abstract="") for work in works if work.key in answer.overlaps)
