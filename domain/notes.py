@@ -1,17 +1,27 @@
-"""What agents and people jot down in a project. No note is evidence, or enters a paper."""
+"""What agents jot down in a project. No note is evidence, or enters a paper."""
 
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from domain.claims import Verdict
 from domain.fields import Text
-from domain.ideas import IdeaCard
-from domain.values import Value
+from domain.ideas import Audit, IdeaCard
+from domain.values import Value, digest
+
+NoteText = Annotated[Text, Field(max_length=10_000)]
 
 
 class Note(Value):
     kind: Literal["evidence", "claim", "idea"]
-    text: Annotated[Text, Field(max_length=10_000)]
+    text: NoteText
     cites: tuple[str, ...] = Field(default=(), max_length=100)
-    """Ids of jobs or of the analysis's claims."""
+    """Ids of jobs, or for a claim those of the contract's comparisons."""
+    asserts: Verdict | None = None
+    """The verdict that a claim's author takes those comparisons to have."""
     card: IdeaCard | None = None
+    audit: Audit | None = None
+
+    @property
+    def id(self) -> str:
+        return f"note-{digest(self)[:8]}"

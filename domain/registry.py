@@ -11,11 +11,19 @@ from domain.people import OWNER, Actor
 from domain.values import Sha256, Value
 
 
+class Binding(Value):
+    """What confines an agent's token to the tools of one role, in one project."""
+
+    project: str
+    role: str
+
+
 class Token(Value):
     id: str
     sha256: Sha256
     holder: Actor
     label: str = ""
+    binding: Binding | None = None
 
 
 class IssueToken(Value):

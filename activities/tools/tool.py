@@ -11,7 +11,9 @@ from activities.outside import Outside
 from domain.commands import Instruction
 from domain.errors import Code, ScholarError
 from domain.literature import Corpus, Snapshot
+from domain.people import SYSTEM, Actor, Permission
 from domain.project import Project
+from domain.rules.guards import authorise
 from domain.validation import validate
 from domain.values import Blob, Value
 
@@ -39,10 +41,21 @@ class Scene:
     given: Blob | None = None
     send: Callable[[Instruction], None] | None = None
     """Gives the project a command as an agent. Our own agents only read, and have none."""
+    actor: Actor = SYSTEM
+    """A host's agent can do no more than the person whose token it holds."""
 
     @property
     def project(self) -> Project:
         return self.installation.project(self.scope)
+
+    def require(self, permission: Permission) -> None:
+        if self.actor != SYSTEM:
+            authorise(self.project, self.actor, permission)
+
+    def order(self, instruction: Instruction) -> None:
+        if self.send is None:
+            raise ScholarError(Code.FORBIDDEN, "you may only read.")
+        self.send(instruction)
 
     @cached_property
     def snapshot(self) -> Snapshot:
@@ -59,6 +72,7 @@ class Tool(Generic[A, R]):
 
     run: Callable[[Scene, A], R]
     writes: bool = False
+    needs: Permission = "read"
 
     @property
     def name(self) -> str:
@@ -83,6 +97,7 @@ class Tool(Generic[A, R]):
         arguments = validate(self.arguments, given, self.name, Code.INVALID_REQUEST)
         if arguments.project_id not in (None, "", scene.scope):
             raise ScholarError(Code.FORBIDDEN, f"you are bound to {scene.scope}, and no other.")
+        scene.require(self.needs)
         return self.run(scene, arguments)
 
 

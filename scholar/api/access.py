@@ -10,7 +10,15 @@ from collections import Counter
 from activities.installation import Installation
 from domain.errors import Code, ScholarError
 from domain.people import OWNER, SYSTEM, Actor
-from domain.registry import REGISTRY, REGISTRY_ID, IssueToken, Registry, RegistryCommand, Token
+from domain.registry import (
+    REGISTRY,
+    REGISTRY_ID,
+    Binding,
+    IssueToken,
+    Registry,
+    RegistryCommand,
+    Token,
+)
 from outbox.disk import write_atomically
 
 
@@ -31,7 +39,7 @@ class Doorkeeper:
             REGISTRY, REGISTRY_ID, command, actor=actor, command_id=uuid.uuid4().hex
         )
 
-    def admit(self, secret: str | None) -> Actor:
+    def admit(self, secret: str | None) -> Token:
         token = self.registry.tokens.get(_hash(secret)) if secret else None
         # Callers with no valid token share one allowance, so they cannot use up anyone else's.
         self._count(token.id if token else None)
@@ -41,11 +49,13 @@ class Doorkeeper:
                 "send `Authorization: Bearer TOKEN` with a token that has not been revoked. "
                 "`scholar token create` makes one.",
             )
-        return token.holder
+        return token
 
-    def issue(self, holder: Actor, label: str, by: Actor) -> tuple[Token, str]:
+    def issue(
+        self, holder: Actor, label: str, by: Actor, binding: Binding | None = None
+    ) -> tuple[Token, str]:
         secret = _new_secret()
-        return self._register(secret, holder, label, by), secret
+        return self._register(secret, holder, label, by, binding), secret
 
     def provide_owner_token(self) -> None:
         """Keeps a valid token in the home, where the command line finds it."""
@@ -56,8 +66,12 @@ class Doorkeeper:
         owner = Actor(kind="person", name=OWNER)
         self._register(path.read_text().strip(), owner, "command line", SYSTEM)
 
-    def _register(self, secret: str, holder: Actor, label: str, by: Actor) -> Token:
-        token = Token(id=_hash(secret)[:10], sha256=_hash(secret), holder=holder, label=label)
+    def _register(
+        self, secret: str, holder: Actor, label: str, by: Actor, binding: Binding | None = None
+    ) -> Token:
+        token = Token(
+            id=_hash(secret)[:10], sha256=_hash(secret), holder=holder, label=label, binding=binding
+        )
         self.change(IssueToken(token=token), by)
         return token
 

@@ -6,12 +6,15 @@ from fastapi import APIRouter
 from pydantic import ByteSize, StringConstraints
 
 from activities.outputs import Removal, collect_garbage
+from activities.tools.registry import ROLES
+from domain.errors import Code, ScholarError
 from domain.people import OWNER, Actor, Person
-from domain.registry import RevokeToken, require_owner
+from domain.registry import Binding, RevokeToken, Token, require_owner
+from domain.rules.guards import refuse_unknown
 from domain.values import Value
 from outbox.projections import PROJECTIONS
 from outbox.views import list_projects
-from scholar.api.service import Caller, RequestBody
+from scholar.api.service import Call, Caller, RequestBody
 
 router = APIRouter(tags=["administration"])
 
@@ -20,12 +23,15 @@ class TokenRequest(RequestBody):
     person: Person = OWNER
     agent: bool = False
     label: Annotated[str, StringConstraints(max_length=200)] = ""
+    binding: Binding | None = None
+    """Makes it an agent's token, good for one role's tools in one project and nothing else."""
 
 
 class TokenView(Value):
     id: str
     holder: Actor
     label: str
+    binding: Binding | None
     token: str | None = None
     """Shown once, when it is made."""
 
@@ -47,14 +53,17 @@ class Swept(Value):
 def tokens(call: Caller) -> list[TokenView]:
     require_owner(call.actor, "list tokens")
     held = call.service.doorkeeper.registry.tokens.values()
-    return [TokenView(id=token.id, holder=token.holder, label=token.label) for token in held]
+    return [_view(token) for token in held]
 
 
 @router.post("/tokens")
 def create_token(call: Caller, request: TokenRequest) -> TokenView:
-    holder = Actor(kind="agent" if request.agent else "person", name=request.person)
-    token, secret = call.service.doorkeeper.issue(holder, request.label, call.actor)
-    return TokenView(id=token.id, holder=holder, label=token.label, token=secret)
+    binding = request.binding
+    holder = Actor(kind="agent" if request.agent or binding else "person", name=request.person)
+    if binding:
+        _check_binding(call, binding, request.person)
+    token, secret = call.service.doorkeeper.issue(holder, request.label, call.actor, binding)
+    return _view(token).but(token=secret)
 
 
 @router.delete("/tokens/{id}", status_code=204)
@@ -89,3 +98,17 @@ def gc(call: Caller, sweep: Sweep) -> Swept:
         )
     )
     return Swept(freed=sum(file.size for file in files), dry_run=sweep.dry_run, files=files)
+
+
+def _check_binding(call: Call, binding: Binding, person: str) -> None:
+    require_owner(call.actor, "make a token")
+    refuse_unknown("agent role", [binding.role], list(ROLES))
+    if person not in call.installation.project(binding.project).members:
+        raise ScholarError(
+            Code.NOT_FOUND,
+            f"{person} is a member of no project {binding.project}. See `scholar member list`.",
+        )
+
+
+def _view(token: Token) -> TokenView:
+    return TokenView(id=token.id, holder=token.holder, label=token.label, binding=token.binding)

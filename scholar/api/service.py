@@ -21,6 +21,7 @@ from domain.commands import Instruction, Order
 from domain.errors import Code, ScholarError
 from domain.people import Actor, Permission
 from domain.project import Project
+from domain.registry import Token
 from domain.rules.guards import authorise
 from domain.signatures import Signed, sign
 from domain.values import Value
@@ -57,8 +58,12 @@ class Call:
     """One authenticated request."""
 
     service: Service
-    actor: Actor
+    token: Token
     command_id: str
+
+    @property
+    def actor(self) -> Actor:
+        return self.token.holder
 
     @property
     def installation(self) -> Installation:
@@ -115,8 +120,22 @@ def _call(
     idempotency_key: Annotated[str | None, Header(pattern=r"^[!-~]{1,128}$")] = None,
 ) -> Call:
     service: Service = request.state.service
-    actor = service.doorkeeper.admit(bearer.credentials if bearer else None)
-    return Call(service, actor, idempotency_key or uuid.uuid4().hex)
+    token = service.doorkeeper.admit(bearer.credentials if bearer else None)
+    return Call(service, token, idempotency_key or uuid.uuid4().hex)
 
 
-Caller = Annotated[Call, Depends(_call)]
+AnyCaller = Annotated[Call, Depends(_call)]
+"""Admits a token that is bound to a project and a role too. Only the tools' routes do."""
+
+
+async def _unbound(call: AnyCaller) -> Call:
+    if binding := call.token.binding:
+        raise ScholarError(
+            Code.FORBIDDEN,
+            f"this token is for the {binding.role}'s tools in {binding.project}, and nothing "
+            "else. `GET /v2/tools` lists them.",
+        )
+    return call
+
+
+Caller = Annotated[Call, Depends(_unbound)]

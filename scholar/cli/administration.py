@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from scholar.cli.client import Api, ProjectArgument
+from domain.errors import Code, ScholarError
+from scholar.cli.client import Api, Document, ProjectArgument
 from scholar.cli.output import JsonFlag, emit, note, table
 
 app = typer.Typer()
@@ -31,11 +32,23 @@ def create(
     agent: Annotated[
         bool, typer.Option("--agent", help="For their agent, which can decide nothing.")
     ] = False,
+    role: Annotated[
+        str | None,
+        typer.Option(help="For an agent that gets only this role's tools, in only one project."),
+    ] = None,
+    project: ProjectOption = None,
     label: Annotated[str, typer.Option(help="What it is for.")] = "",
     as_json: JsonFlag = False,
 ) -> None:
     """Make a token. It is shown once."""
-    made = Api().post("tokens", body={"person": person, "agent": agent, "label": label})
+    if project is not None and role is None:
+        raise ScholarError(
+            Code.INVALID_REQUEST, "`--project` binds an agent's token, and needs a `--role` too."
+        )
+    api = Api()
+    binding = None if role is None else {"project": api.project(project), "role": role}
+    wanted = {"person": person, "agent": agent, "label": label, "binding": binding}
+    made = api.post("tokens", body=wanted)
     note(f"Token {made['id']}. Only its hash is stored, so keep it now.")
     emit(made, made["token"])
 
@@ -44,8 +57,13 @@ def create(
 def list_tokens(as_json: JsonFlag = False) -> None:
     """List the tokens in force."""
     found = Api().get("tokens")
-    rows = ([t["id"], t["holder"]["name"], t["holder"]["kind"], t["label"]] for t in found)
+    rows = ([t["id"], t["holder"]["name"], _kind(t), t["label"]] for t in found)
     emit(found, table(["TOKEN", "HOLDER", "KIND", "LABEL"], rows))
+
+
+def _kind(token: Document) -> str:
+    bound = token["binding"]
+    return f"agent ({bound['role']} in {bound['project']})" if bound else token["holder"]["kind"]
 
 
 @tokens.command()

@@ -1,0 +1,143 @@
+"""The statistician's tools. Notes say what an agent thinks; only the analysis gives a verdict."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from activities.tools.requests import Request, request
+from activities.tools.tool import Arguments, Scene, Tool
+from domain.assertions import discrepancies
+from domain.claims import ArmSummary, Claim, Verdict
+from domain.commands import KeepNote
+from domain.contracts import Comparison
+from domain.errors import Code, ScholarError
+from domain.evidence import check_manifest
+from domain.notes import Note, NoteText
+from domain.rules.guards import refuse_unknown
+from domain.signatures import Signed
+from domain.values import Value
+from domain.work import Standing, standing
+
+
+class Noted(Value):
+    id: str
+    status: Literal["unverified"] = "unverified"
+    """A note stays so. It is never evidence, and no manuscript holds it."""
+
+
+class Observation(Arguments):
+    text: NoteText
+    jobs: tuple[str, ...] = Field(default=(), max_length=100)
+    """The ids of the jobs that it is about."""
+
+
+def evidence_note_create(scene: Scene, arguments: Observation) -> Noted:
+    """Records an observation for the PI, such as an outlying seed or a doubt about a metric. It
+    enters the project's permanent history, which a bundle publishes, and changes no result."""
+    refuse_unknown("job", arguments.jobs, list(scene.project.jobs))
+    return _keep(scene, Note(kind="evidence", text=arguments.text, cites=arguments.jobs))
+
+
+class Statement(Arguments):
+    text: NoteText
+    """The claim, in a sentence or two."""
+    comparisons: tuple[str, ...] = Field(min_length=1, max_length=100)
+    """The ids of the comparisons that it rests on, from `analysis_request`."""
+    asserts: Verdict
+    """The verdict that each of them must have for the claim to be true."""
+
+
+def claim_create(scene: Scene, arguments: Statement) -> Noted:
+    """Records a claim about comparisons of the contract in force, before or after they are
+    analysed. It moves no verdict. Check it with `claim_verify_request` before you repeat it."""
+    contract = scene.project.contract
+    if contract is None:
+        raise ScholarError(
+            Code.WRONG_STATE, "no contract is in force, so there is no comparison to claim about."
+        )
+    refuse_unknown("comparison", arguments.comparisons, [c.id for c in contract.comparisons])
+    cites = tuple(dict.fromkeys(arguments.comparisons))
+    note = Note(kind="claim", text=arguments.text, cites=cites, asserts=arguments.asserts)
+    return _keep(scene, note)
+
+
+class ClaimNamed(Arguments):
+    claim: str
+    """The id that `claim_create` gave."""
+
+
+class Verification(Value):
+    outcome: Literal["consistent", "inconsistent", "not analysed"]
+    discrepancies: tuple[str, ...] = ()
+    results: tuple[Claim, ...] = ()
+    """The analysis's own, for the comparisons that the claim cites."""
+    work: Standing
+    """Of the analysis."""
+
+
+def claim_verify_request(scene: Scene, arguments: ClaimNamed) -> Verification:
+    """Checks a claim against the analysis: that each comparison has the verdict that it asserts,
+    that each of its numbers is one of their statistics, and that their runs' signed manifests
+    still agree with the contract. Its wording and its signs are not checked."""
+    p = scene.project
+    notes = {note.id: note for note in p.notes if note.kind == "claim"}
+    refuse_unknown("claim", [arguments.claim], list(notes))
+    note, work = notes[arguments.claim], standing(p, "analysis")
+    if p.analysis is None:
+        return Verification(outcome="not analysed", work=work)
+    results = tuple(claim for claim in p.analysis.claims if claim.id in note.cites)
+    context = [p.name, p.study.brief.model_dump_json()]
+    found = (*discrepancies(note, p.analysis, context), *_rejected_runs(scene, results))
+    return Verification(
+        outcome="inconsistent" if found else "consistent",
+        discrepancies=found,
+        results=results,
+        work=work,
+    )
+
+
+class Findings(Value):
+    work: Standing
+    comparisons: tuple[Comparison, ...] = ()
+    """What the contract in force registered. Given until there are results."""
+    results: tuple[Claim, ...] = ()
+    """One for each comparison, under its id."""
+    arms: tuple[ArmSummary, ...] = ()
+
+
+def analysis_request(scene: Scene, arguments: Request) -> Findings:
+    """The pre-registered analysis: each comparison's effect, interval, p-values and verdict. It
+    runs by itself once every job is done, and takes no choice of test, metric or runs. Report an
+    inconclusive result as inconclusive."""
+    work, p = request(scene, "analysis", arguments.retry), scene.project
+    if (analysis := p.analysis) is None:
+        return Findings(work=work, comparisons=p.contract.comparisons if p.contract else ())
+    results = tuple(claim for claim in analysis.claims if claim.contract == analysis.contract)
+    return Findings(work=work, results=results, arms=analysis.arms)
+
+
+def _keep(scene: Scene, note: Note) -> Noted:
+    scene.order(KeepNote(note=note))
+    return Noted(id=note.id)
+
+
+def _rejected_runs(scene: Scene, claims: Sequence[Claim]) -> Iterator[str]:
+    p, installation = scene.project, scene.installation
+    pairs = (pair for claim in claims for pair in claim.pairs)
+    for id in dict.fromkeys(id for pair in pairs for id in (pair.job, pair.against_job)):
+        job = p.jobs[id]
+        assert job.result is not None
+        try:
+            signed = installation.blobs.read_value(job.result.manifest, Signed)
+            check_manifest(p, job, signed, installation.key.public_key())
+        except ScholarError as error:
+            yield str(error)
+
+
+TOOLS = (
+    Tool(evidence_note_create, writes=True, needs="draft"),
+    Tool(claim_create, writes=True, needs="draft"),
+    Tool(claim_verify_request),
+    Tool(analysis_request, writes=True),
+)
