@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal, assert_never
 
+from domain.places import without_paths
 from domain.sessions import events as e
 from domain.sessions.agents import Status
 from domain.spending import Usage
@@ -38,7 +39,8 @@ class Node(Spend):
     role: str | None = None
     label: str
     mode: Literal["one-shot", "continuable"] | None = None
-    status: Status | Literal["waiting"] = "running"
+    status: Status | Literal["queued", "waiting"] = "running"
+    """`queued` is before an agent's first request."""
     problem: Problem | None = None
     """Why it failed, was cancelled or waits."""
     waits_until: datetime | None = None
@@ -61,6 +63,8 @@ class Node(Spend):
             return self.but(status="waiting", problem=hold, waits_until=None)
         if self.waits_until and self.waits_until > now:
             return self.but(status="waiting")
+        if self.type == "agent" and not self.requests:
+            return self.but(status="queued")
         return self.but(problem=None, waits_until=None)
 
 
@@ -93,10 +97,13 @@ def subject(scope: str, event: e.SessionEvent) -> str:
 def begun(id: str, event: e.SessionEvent, time: datetime) -> Node:
     """A node, from the first event about it."""
     if isinstance(event, e.AgentStarted):
-        shown = {"id", "assignment", "parent", "role", "label", "mode", "references"}
-        return Node(type="agent", started_at=time, **event.spec.model_dump(include=shown))
+        shown = {"id", "assignment", "parent", "role", "mode", "references"}
+        label = without_paths(event.spec.label)
+        return Node(
+            type="agent", label=label, started_at=time, **event.spec.model_dump(include=shown)
+        )
     assert isinstance(event, e.ErrandGiven | e.AssignmentOpened), "nothing else begins a node"
-    label = event.errand.label if isinstance(event, e.ErrandGiven) else event.label
+    label = without_paths(event.errand.label if isinstance(event, e.ErrandGiven) else event.label)
     return Node(id=id, type="assignment", assignment=id, label=label, started_at=time)
 
 
@@ -124,8 +131,8 @@ def changed(node: Node, event: e.SessionEvent, time: datetime) -> Node:
             models = tuple(dict.fromkeys((*node.models, event.model)))
             return node.but(models=models, seconds=node.seconds + event.seconds)
         case e.RequestFailed():
-            seconds = node.seconds + event.seconds
-            return node.but(problem=event.problem, waits_until=event.retry_at, seconds=seconds)
+            seconds, problem = node.seconds + event.seconds, _shown(event.problem)
+            return node.but(problem=problem, waits_until=event.retry_at, seconds=seconds)
         case e.ToolAnswered():
             calls = {(use.tool, use.outcome): use.calls for use in node.tools}
             key = event.call.tool, event.outcome
@@ -137,7 +144,11 @@ def changed(node: Node, event: e.SessionEvent, time: datetime) -> Node:
 
 
 def _ended(node: Node, status: Status, problem: Problem | None, time: datetime) -> Node:
-    return node.but(status=status, problem=problem, waits_until=None, ended_at=time)
+    return node.but(status=status, problem=_shown(problem), waits_until=None, ended_at=time)
+
+
+def _shown(problem: Problem | None) -> Problem | None:
+    return problem.but(message=without_paths(problem.message)) if problem else None
 
 
 def _sum(cost: float | None, other: float | None) -> float | None:

@@ -179,7 +179,8 @@ def _note(note: Note) -> str:
     text = " ".join(note.text.split())
     cut = text if len(text) <= _NOTE_WIDTH else f"{text[:_NOTE_WIDTH]}…"
     cites = f" It cites {_some(note.cites)}." if note.cites else ""
-    return f'Kept an unverified {note.kind} note: "{cut}"{cites}'
+    audit = f" Its novelty audit: {note.audit.verdict}." if note.audit else ""
+    return f'Kept the unverified {note.kind} {note.id}: "{cut}"{cites}{audit}'
 
 
 def _corpus(corpus: FrozenCorpus) -> str:

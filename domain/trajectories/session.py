@@ -3,8 +3,9 @@
 from datetime import UTC, datetime
 from typing import assert_never, cast
 
-from domain.amounts import duration
+from domain.amounts import dollars, duration
 from domain.log import Entry
+from domain.places import without_paths
 from domain.sessions import events as e
 from domain.sessions.rules import SESSIONS
 from domain.spending import Usage
@@ -30,7 +31,7 @@ def session_entry(scope: str, entry: Entry) -> SessionEntry:
         time=datetime.fromisoformat(entry.time),
         type=entry.type,
         node=subject(scope, event),
-        text=" ".join(_words(event).split()),
+        text=without_paths(" ".join(_words(event).split())),
         usage=event.usage if isinstance(event, e.RequestSettled) else None,
     )
 
@@ -79,7 +80,7 @@ def _ending(status: str, problem: Problem | None) -> str:
 
 def _settlement(event: e.RequestSettled) -> str:
     charge = event.charge
-    price = "cost unknown" if charge.cost is None else f"${charge.cost:.4f}"
+    price = "cost unknown" if charge.cost is None else dollars(charge.cost)
     if event.usage:
         return f"Used {charge.tokens:,} tokens ({price})."
     if charge.tokens:

@@ -19,6 +19,7 @@ from scholar.api import (
     hello,
     intake,
     jobs,
+    lanes,
     projects,
     results,
     studies,
@@ -80,6 +81,7 @@ def create_app(home: Home, settings: Settings) -> FastAPI:
         teams,
         tools,
         trajectories,
+        lanes,
         administration,
     ):
         app.include_router(subject.router, prefix="/v2")

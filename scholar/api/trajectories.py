@@ -1,27 +1,20 @@
-"""Routes for the two trajectories and the tree of agents. They read the record, and wake nothing.
+"""Routes for the tree of agents. They read the record, and wake nothing.
 
 A `scope` is the id of a project, or of an errand.
 """
 
-import asyncio
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Annotated, Generic, TypeVar
 
 from fastapi import APIRouter, Query
 
-from domain.decide import PROJECTS
 from domain.errors import Code
-from domain.log import Entry
 from domain.people import Permission
 from domain.progress import open_assignment, shortfall
 from domain.project import Project
-from domain.sessions.rules import SESSIONS
 from domain.trajectories.conversations import Exchange, conversation
 from domain.trajectories.nodes import Node, Spend
-from domain.trajectories.research import ResearchEntry, research_entry
-from domain.trajectories.session import SessionEntry, session_entry
 from domain.values import Problem, Value
 from outbox.nodes import children, errands_of, lineage, node_ids, spend_of
 from scholar.api.lookup import matching, only
@@ -29,10 +22,11 @@ from scholar.api.service import Call, Caller
 
 router = APIRouter(tags=["trajectories"])
 
+MOST_ITEMS = 1000
+
 T = TypeVar("T")
 After = Annotated[int, Query(ge=0, lt=2**31, description="The `cursor` of the page before.")]
-Limit = Annotated[int, Query(ge=1, le=1000)]
-Wait = Annotated[float, Query(ge=0, le=60, description="Seconds to wait for a first item.")]
+Limit = Annotated[int, Query(ge=1, le=MOST_ITEMS)]
 
 _AT_BUDGET_GATE = Problem(
     code=Code.BUDGET_EXHAUSTED, message="the PI has to decide on a new limit."
@@ -68,27 +62,10 @@ def errands(call: Caller) -> list[Node]:
     return errands_of(call.installation.record.database, call.actor.name)
 
 
-@router.get("/trajectories/{scope}/research")
-async def research(
-    call: Caller, scope: str, after: After = 0, limit: Limit = 200, wait: Wait = 0
-) -> Page[ResearchEntry]:
-    """A line for each of the project's events. An errand has none."""
-    return await _follow(call, scope, PROJECTS.stream(scope), research_entry, after, limit, wait)
-
-
-@router.get("/trajectories/{scope}/session")
-async def session(
-    call: Caller, scope: str, after: After = 0, limit: Limit = 200, wait: Wait = 0
-) -> Page[SessionEntry]:
-    """A line for each thing that an agent did, without what was said."""
-    stream = SESSIONS.stream(scope)
-    return await _follow(call, scope, stream, lambda e: session_entry(scope, e), after, limit, wait)
-
-
 @router.get("/trajectories/{scope}/spend")
 def spend(call: Caller, scope: str) -> Spend:
     """The sum over all nodes."""
-    _admit(call, scope)
+    admit(call, scope)
     return spend_of(call.installation.record.database, scope)
 
 
@@ -97,7 +74,7 @@ def topology(
     call: Caller, scope: str, parent: str | None = None, after: After = 0, limit: Limit = 200
 ) -> Topology:
     """A node's direct children, or with no `parent` the assignments."""
-    p = _admit(call, scope)
+    p = admit(call, scope)
     line = _lineage(call, scope, parent) if parent else []
     database = call.installation.record.database
     found = children(database, scope, line[-1].id if line else None, after, limit + 1)
@@ -112,7 +89,7 @@ def topology(
 @router.get("/trajectories/{scope}/nodes/{node}")
 def node(call: Caller, scope: str, node: str) -> NodeView:
     """`node` is an id, a unique prefix, or an agent's name: what follows the dot in its id."""
-    p = _admit(call, scope)
+    p = admit(call, scope)
     line = _lineage(call, scope, node)
     return NodeView(**dict(_now(p, line[-1])), breadcrumbs=_crumbs(line))
 
@@ -122,7 +99,7 @@ def detail(
     call: Caller, scope: str, node: str, after: After = 0, limit: Limit = 50
 ) -> Page[Exchange]:
     """An agent's conversation, with prompts, arguments and results. An assignment has none."""
-    _admit(call, scope, "read_all")
+    admit(call, scope, "read_all")
     agent = call.installation.session(scope).agents.get(_lineage(call, scope, node)[-1].id)
     if agent is None:
         return Page(items=(), cursor=after, more=False)
@@ -131,36 +108,12 @@ def detail(
     return Page(items=items, cursor=cursor, more=cursor <= len(agent.turns))
 
 
-def _admit(call: Call, scope: str, permission: Permission = "read") -> Project | None:
+def admit(call: Call, scope: str, permission: Permission = "read") -> Project | None:
     """An errand belongs to whoever gave it. To anyone else it does not exist."""
     database = call.installation.record.database
     if not call.installation.project(scope).exists and errands_of(database, call.actor.name, scope):
         return None
     return call.project(scope, permission)
-
-
-async def _follow(
-    call: Call,
-    scope: str,
-    stream: str,
-    shown: Callable[[Entry], T],
-    after: int,
-    limit: int,
-    wait: float,
-) -> Page[T]:
-    def read() -> Page[T]:
-        _admit(call, scope)
-        found = call.installation.record.entries(stream, after, limit + 1)
-        items = tuple(map(shown, found[:limit]))
-        return Page(items=items, cursor=after + len(items), more=len(found) > limit)
-
-    deadline = time.monotonic() + wait
-    while True:
-        position = call.service.watch.position
-        page = await asyncio.to_thread(read)
-        if page.items or (left := deadline - time.monotonic()) <= 0:
-            return page
-        await call.service.watch.past(position, left)
 
 
 def _lineage(call: Call, scope: str, words: str) -> list[Node]:

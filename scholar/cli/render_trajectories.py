@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from domain.amounts import duration
@@ -11,6 +11,7 @@ from scholar.cli.output import table
 from scholar.cli.render import labelled
 
 _NO_AGENTS = "No agent has worked on it. `--research` shows what else has happened."
+_NO_PROJECT = "It belongs to no project, so it has no research trajectory."
 _LABEL_WIDTH = 40
 _BUCKETS = {"input": "IN", "cache_read": "CACHE R", "cache_write": "CACHE W", "output": "OUT"}
 _HEADINGS = {
@@ -121,16 +122,22 @@ def _part(part: Document) -> str:
     return f"── {heading}\n{textwrap.indent(part['text'].strip(), '   ')}"
 
 
-def research(entries: list[Document]) -> str:
-    if not entries:
-        return "It belongs to no project, so it has no research trajectory."
-    rows = ([e["cursor"], _moment(e["time"]), _who(e["actor"]), e["text"]] for e in entries)
-    return table(["#", "TIME (UTC)", "BY", "WHAT"], rows)
+def lane(name: str, pages: Iterable[list[Document]]) -> Iterator[str]:
+    """A line for each entry, as it comes. A column widens when a later page needs it to."""
+    header, width = "BY" if name == "research" else "NODE", 0
 
+    def line(number: object, time: str, who: str, text: str) -> str:
+        return f"{number:>4}  {time:<19}  {who:<{width}}  {text}"
 
-def session(entries: list[Document]) -> str:
-    rows = ([e["cursor"], _moment(e["time"]), e["node"], e["text"]] for e in entries)
-    return table(["#", "TIME (UTC)", "NODE", "WHAT"], rows) if entries else _NO_AGENTS
+    for page in filter(None, pages):
+        whos = [_who(entry["actor"]) if name == "research" else entry["node"] for entry in page]
+        is_first, width = not width, max(width, len(header), *map(len, whos))
+        if is_first:
+            yield line("#", "TIME (UTC)", header, "WHAT")
+        for entry, who in zip(page, whos, strict=True):
+            yield line(entry["cursor"], _moment(entry["time"]), who, entry["text"])
+    if not width:
+        yield _NO_PROJECT if name == "research" else _NO_AGENTS
 
 
 def _who(actor: Document) -> str:

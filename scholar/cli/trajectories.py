@@ -1,5 +1,6 @@
 """`scholar trajectory`."""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
@@ -7,9 +8,12 @@ import typer
 from domain.errors import Code, ScholarError
 from scholar.cli import render_trajectories as render
 from scholar.cli.client import Api, Document
-from scholar.cli.output import JsonFlag, emit
+from scholar.cli.output import JsonFlag, emit, json_wanted, printable
 
 app = typer.Typer()
+
+_PAGE = 1000
+_PATIENCE = 1
 
 
 @app.command()
@@ -34,6 +38,12 @@ def trajectory(
     detail: Annotated[
         bool, typer.Option("--detail", help="With `--node`: its prompts, replies and tool calls.")
     ] = False,
+    follow: Annotated[
+        bool,
+        typer.Option(
+            "--follow", "-f", help="With `--research` or `--session`: go on while work does."
+        ),
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Show the tree of agents, with what each did and spent."""
@@ -45,14 +55,18 @@ def trajectory(
         raise ScholarError(
             Code.INVALID_REQUEST, "give `--node` an id from the tree that this command prints."
         )
+    if follow and not (research or session):
+        raise ScholarError(Code.INVALID_REQUEST, "`--follow` needs `--research` or `--session`.")
     api = Api()
     scope = _scope(api, project)
-    if research:
-        entries = _every(api, scope, "research")
-        emit(entries, lambda: render.research(entries))
-    elif session:
-        entries = _every(api, scope, "session")
-        emit(entries, lambda: render.session(entries))
+    if research or session:
+        lane = "research" if research else "session"
+        pages = _followed(api, scope, lane) if follow else [_every(api, scope, lane)]
+        if json_wanted():
+            emit([entry for page in pages for entry in page], "")
+        else:
+            for text in render.lane(lane, pages):
+                print(printable(text), flush=True)
     elif node:
         found = api.get("trajectories", scope, "nodes", node)
         if detail:
@@ -86,9 +100,29 @@ def _descendants(api: Api, scope: str, parent: str | None) -> list[Document]:
     return nodes
 
 
+def _followed(api: Api, scope: str, lane: str) -> Iterator[list[Document]]:
+    cursor = 0
+    while True:
+        # Asked first, so that the last lines are not missed.
+        is_over = not _is_at_work(api, scope)
+        wait = 0 if is_over else _PATIENCE
+        page = api.get("trajectories", scope, lane, after=cursor, limit=_PAGE, wait=wait)
+        cursor = page["cursor"]
+        yield page["items"]
+        if is_over and not page["more"]:
+            return
+
+
+def _is_at_work(api: Api, scope: str) -> bool:
+    if errands := [errand for errand in api.get("errands") if errand["id"] == scope]:
+        return bool(errands[0]["status"] == "running")
+    action = api.get("projects", scope)["next_action"]
+    return bool(action["state"] == "running" or action["jobs"])
+
+
 def _every(api: Api, scope: str, *path: str, **query: object) -> list[Document]:
     items, page = list[Document](), {"cursor": 0, "more": True}
     while page["more"]:
-        got = api.get("trajectories", scope, *path, after=page["cursor"], limit=1000, **query)
+        got = api.get("trajectories", scope, *path, after=page["cursor"], limit=_PAGE, **query)
         items, page = items + got["items"], got
     return items
