@@ -5,11 +5,12 @@ from typing import assert_never
 
 from domain import events as e
 from domain.contracts import BaselineCheck
+from domain.contributions import Contribution
 from domain.evolve_jobs import evolve_jobs
 from domain.gates import Gate, GateKind, Remark, Setback
 from domain.papers import Critique
 from domain.project import Project
-from domain.states import PHASES
+from domain.states import PHASES, AgentStep
 from domain.study import Idea
 from domain.submissions import Draft, Staffing, draft_of
 from domain.values import digest
@@ -75,9 +76,14 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
         case e.CorpusFrozen():
             # The writer may have cited a work that is gone.
             same = p.corpus is not None and p.corpus.corpus == event.corpus.corpus
+            if search := event.corpus.search:
+                p = _crediting(p, "search", search.models)
+            # The paper reports the search.
+            if search != (p.corpus and p.corpus.search):
+                p = _without_paper(p)
             return replace(p, corpus=event.corpus, prose=p.prose if same else None)
         case e.IdeasProposed():
-            return replace(p, proposal=event.proposal)
+            return replace(_crediting(p, "ideate", event.proposal.models), proposal=event.proposal)
         case e.IdeaChosen():
             assert p.proposal is not None
             idea = Idea(hypothesis=p.proposal.ideas[event.number - 1].card.hypothesis)
@@ -140,12 +146,13 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
         case e.EvidenceAnalysed():
             return replace(p, analysis=event.analysis)
         case e.ProseDrafted():
+            p = _crediting(p, "draft", event.prose.models, *event.prose.sections)
             p = replace(_without_paper(p), revisions=p.revisions + isinstance(p.feedback, Critique))
             return replace(
                 p, prose=event.prose, feedback=None, drafts=p.drafts + 1, epoch=p.epoch + 1
             )
         case e.ManuscriptCritiqued(critique=critique):
-            staff = p.study.staff
+            p, staff = _crediting(p, "critique", critique.models), p.study.staff
             revises = critique.asks_for_changes and staff.sections and p.revisions < staff.revisions
             return replace(p, critique=critique, feedback=critique if revises else None)
         case e.ManuscriptBuilt():
@@ -198,6 +205,9 @@ def _restaffed(p: Project, draft: Draft) -> Project:
         p = replace(p, chosen=None, remarks=(), prose=None, feedback=None)
     if old.sections != new.sections:
         p = replace(_without_paper(p), feedback=p.feedback if new.sections else None)
+    if bool(old.team) != bool(new.team):
+        # The paper says whether a team reviews it.
+        p = _without_paper(p)
     return replace(p, critique=None, bundle=None) if old.team != new.team else p
 
 
@@ -210,6 +220,11 @@ def _sending_back(p: Project, kind: GateKind, setback: Setback) -> Project:
     if kind == "release" and setback.how == "revised" and p.study.staff.sections:
         return replace(p, feedback=setback.reason)
     return replace(p, setbacks={**p.setbacks, kind: setback})
+
+
+def _crediting(p: Project, step: AgentStep, models: tuple[str, ...], *sections: str) -> Project:
+    made = Contribution(step=step, models=models, sections=sections)
+    return replace(p, contributions=(*p.contributions, made))
 
 
 def _noting_agreement(p: Project) -> Project:

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from domain.claims import Analysis
 from domain.contracts import BaselineCheck, Contract
+from domain.contributions import Contribution
 from domain.gates import Gate, GateKind, Remark, Setback
 from domain.ideas import Proposal
 from domain.intake import Answers, Material
@@ -80,6 +81,7 @@ class Project:
     successes: int = 0
     success_seconds: float = 0
 
+    contributions: tuple[Contribution, ...] = ()
     panels_allowed: bool = False
     limits: Limits = field(default_factory=Limits)
     shortfall: tuple[str, Shortfall] | None = None

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from activities.manuscript.citable import citable
+from activities.manuscript.dossier import written_sections
 from activities.manuscript.export import exports, text_of
 from activities.manuscript.fonts import Lettering, lettering_for
 from activities.manuscript.latex_source import bibtex_source, latex_source
@@ -20,7 +22,7 @@ from domain.errors import Code, ScholarError
 from domain.literature import Corpus
 from domain.manuscript import document as d
 from domain.manuscript.charts import Chart, charts_of
-from domain.manuscript.ledger import LEDGER_FILE, PDF_FILE, SOURCE_FOLDER, Ledger
+from domain.manuscript.ledger import LEDGER_FILE, PDF_FILE, SOURCE_FOLDER, Ledger, drafted_path
 from domain.manuscript.report import compose
 from domain.manuscript.results import Results
 from domain.papers import Manuscript
@@ -83,20 +85,28 @@ def _report(
     results: Results, charts: list[Chart], own: Files, blobs: Blobs, settings: ManuscriptSettings
 ) -> tuple[Files, Ledger, list[str]]:
     study = results.project.study
-    corpus = blobs.read_value(study.corpus, Corpus)
+    bibliography, corpus = blobs.read_value(study.corpus, Corpus), citable(results.project, blobs)
     works = {work.key for work in corpus.references}
+    drafts = written_sections(results.project, blobs)
     prose = [
+        # The heading is ours, whatever the writer put first.
+        replace(read_section(text, name, drafted_path(name), results, works), title=())
+        for name, text in drafts.items()
+    ]
+    prose += [
         read_section(
             decode(own[s.path], s.path, Code.INVALID_MANUSCRIPT), s.name, s.path, results, works
         )
         for s in study.writing.sections
     ]
     runs = list(_runs(results, blobs))
-    document = compose(results, corpus, prose, runs, charts, settings.max_listed_references)
+    most_listed = settings.max_listed_references
+    document = compose(results, bibliography, corpus, prose, runs, charts, most_listed)
     lettering = lettering_for(typst_source(document) + text_of(charts), settings.system_fonts)
 
     files = exports(results, charts, lettering)
     files |= {f"{SOURCE_FOLDER}/{s.path}": own[s.path] for s in study.writing.sections}
+    files |= {drafted_path(name): text.encode() for name, text in drafts.items()}
     document = _with_pictures(document, own, files, lettering)
     source = lettering.visible(typst_source(document, lettering.families))
     latex = latex_source(document, lettering.local_family)

@@ -1,4 +1,4 @@
-"""The PI's Markdown, read into the document model. HTML in it is text, and comments are dropped."""
+"""Markdown, read into the document model. HTML in it is text, and comments are dropped."""
 
 import posixpath
 import re
@@ -21,11 +21,12 @@ from domain.manuscript import document as d
 from domain.manuscript import numbers
 from domain.manuscript.ledger import SOURCE_FOLDER
 from domain.manuscript.references import safe_url
-from domain.manuscript.report import Prose
 from domain.manuscript.results import Results
+from domain.manuscript.sections import Prose
 from domain.validation import nearest
 
 PICTURES = (".pdf", ".png", ".jpg", ".jpeg", ".svg")
+_MOST_FAULTS = 10
 _OURS = re.compile(
     r"(?P<comment><!--.*?-->)|\{\{(?P<result>[^{}]*)\}\}|\[(?P<cite>@[^\[\]]+)\](?!\()", re.S
 )
@@ -42,19 +43,52 @@ def pictures_in(text: str, path: str) -> Iterator[tuple[int, str]]:
 def read_section(
     text: str, name: str, path: str, results: Results, works: Collection[str]
 ) -> Prose:
+    return _section(
+        text, name, path, results, works, lambda line, fault: _refuse(path, line, fault)
+    )
+
+
+def read_leniently(
+    text: str, name: str, results: Results, works: Collection[str]
+) -> tuple[Prose | None, list[str]]:
+    """Reads on past unknown keys, to give every fault at once. None if it cannot be read."""
+    faults: list[str] = []
+
+    def note(line: int, fault: str) -> None:
+        if len(faults) == _MOST_FAULTS:
+            _refuse(name, line, fault)
+        faults.append(f"{name}, line {line}: {fault}")
+
+    try:
+        return _section(text, name, name, results, works, note), faults
+    except ScholarError as error:
+        return None, [*faults, error.message]
+
+
+def _section(
+    text: str,
+    name: str,
+    path: str,
+    results: Results,
+    works: Collection[str],
+    unknown: Callable[[int, str], None],
+) -> Prose:
     def result(key: str, line: int) -> d.Result:
         if found := results.lookup(key):
             return found
         short = [known.removeprefix(f"{results.only_experiment}/") for known in results.printed]
         known = nearest(key, [*results.printed, *short])
-        _refuse(path, line, f"there is no result {{{{{key}}}}}. The nearest is {{{{{known}}}}}.")
+        unknown(line, f"there is no result {{{{{key}}}}}. The nearest is {{{{{known}}}}}.")
+        return d.Result(key, numbers.MISSING)
 
     def cite(key: str, line: int) -> None:
         if key not in works:
             advice = (
                 f"The nearest is @{nearest(key, list(works))}." if works else "The study has none."
             )
-            _refuse(path, line, f"@{key} is not in the bibliography. {advice}")
+            corpus = results.project.corpus
+            where = "corpus" if corpus and corpus.search else "bibliography"
+            unknown(line, f"@{key} is not in the {where}. {advice}")
 
     blocks = _Reader(path, result, cite).read(text)
     levels = [block.level for block in blocks if isinstance(block, d.Heading)]
@@ -90,9 +124,13 @@ class _Reader:
         text = re.sub(
             r"\A---\n\w+:.*?\n---$", lambda m: "\n" * m[0].count("\n"), text, flags=re.S | re.M
         )
-        root = SyntaxTreeNode(_parser().parse(text))
-        self._notes = {n.meta["label"]: n for n in root.walk() if n.type == "footnote_reference"}
-        return self._blocks(root.children)
+        try:
+            root = SyntaxTreeNode(_parser().parse(text))
+            notes = (node for node in root.walk() if node.type == "footnote_reference")
+            self._notes = {note.meta["label"]: note for note in notes}
+            return self._blocks(root.children)
+        except RecursionError:
+            _refuse(self.path, self._line, "its markup is nested too deeply.")
 
     def _blocks(self, nodes: Sequence[SyntaxTreeNode]) -> tuple[d.Block, ...]:
         return tuple(block for node in nodes for block in self._block(node))

@@ -11,6 +11,10 @@ class ManuscriptSettings(Value):
     """The largest BibTeX or RIS file."""
     max_section_size: ByteSize = ByteSize(2**20)
     """The largest Markdown section."""
+    max_drafted_size: ByteSize = ByteSize(24 * 1024)
+    """The largest section that the writer may write."""
+    max_dossier_part: ByteSize = Field(default=ByteSize(64 * 1024), ge=1024)
+    """The size at which each part of the writer's prompt, such as the placeholders, is clipped."""
     max_writing_size: ByteSize = ByteSize(500 * 2**20)
     """The most that the PI's sections or LaTeX paper may hold, figures included."""
     max_writing_files: int = Field(default=5000, gt=0)

@@ -180,6 +180,10 @@ def paragraph(*sentences: Text) -> Paragraph:
     return Paragraph(joined(sentences))
 
 
+def labelled(label: str, *sentences: Text) -> Paragraph:
+    return paragraph((Styled("strong", (f"{label}.",)),), *sentences)
+
+
 def bullets(texts: Iterable[Text]) -> Items:
     return Items(tuple((Paragraph(text),) for text in texts))
 

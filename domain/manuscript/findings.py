@@ -17,6 +17,7 @@ from domain.manuscript.document import (
     bullets,
     count,
     joined,
+    labelled,
     paragraph,
     say,
     sentence,
@@ -47,7 +48,7 @@ _TALLIES = {
 
 
 def abstract(results: Results) -> Paragraph:
-    project, claims = results.project, results.claims
+    project = results.project
     runs = count(sum(bool(project.jobs[id].values) for id in results.contract.jobs), "run")
     if len(results.designs) == 1:
         [design] = results.designs
@@ -67,18 +68,32 @@ def abstract(results: Results) -> Paragraph:
             plan if amendments else "fixed before the first of them",
         ),
     ]
+    return paragraph(*told, *_in_brief(results))
+
+
+def verdicts(results: Results) -> Paragraph:
+    """What follows an abstract that a model drafted."""
+    return labelled("Computed result", *_in_brief(results))
+
+
+def _in_brief(results: Results) -> Iterator[Text]:
+    project, claims, design = results.project, results.claims, results.designs[0]
     if len(claims) <= _TOLD_ONE_BY_ONE:
-        told += [_finding(results, claim, named=not results.only_experiment) for claim in claims]
+        yield from (_finding(results, claim, named=not results.only_experiment) for claim in claims)
     else:
-        told.append(_tally(claims))
+        yield _tally(claims)
         if results.only_experiment and len(design.compare) * len(design.metrics) <= _IN_ABSTRACT:
-            told += _by_arm(design, claims)
+            yield from _by_arm(design, claims)
     if dropped := sum(bool(project.jobs[id].dropped) for id in results.contract.jobs):
-        told.append(say("{} left out.", count(dropped, "run was", "runs were")))
-    return paragraph(*told)
+        yield say("{} left out.", count(dropped, "run was", "runs were"))
 
 
-def results_section(results: Results, charts: Sequence[Chart], narrate: bool) -> Iterator[Block]:
+def results_section(
+    results: Results, charts: Sequence[Chart], narrate: bool, prose: Sequence[Block]
+) -> Iterator[Block]:
+    """Where they share a heading, the verdicts come before the prose that comments on them."""
+    opens = not (narrate and results.only_experiment)
+    yield from prose if opens else ()
     for design in results.designs:
         claims = [claim for claim in results.claims if claim.experiment == design.name]
         means, effects = list(means_tables(results, design)), list(effects_tables(results, design))
@@ -102,6 +117,7 @@ def results_section(results: Results, charts: Sequence[Chart], narrate: bool) ->
             pairs = list(_by_arm(design, claims))
             yield bullets(pairs) if len(pairs) > 1 else paragraph(*pairs)
         yield from _cautions(claims)
+        yield from () if opens else prose
         yield from (*means, *effects)
         yield from figures
 

@@ -24,6 +24,11 @@ class Ledger(Value):
     """The labels of those that the PDF prints."""
 
 
+def drafted_path(section: str) -> str:
+    """Where a manuscript's files hold a section that the writer wrote."""
+    return f"writer/{section}.md"
+
+
 def is_exported(content: bytes) -> bool:
     """Whether `scholar export` wrote this file, so that a fresh one can stand in for it."""
     start = content[:200].removeprefix(b"\xef\xbb\xbf")

@@ -160,16 +160,6 @@ def reproducibility(results: Results, runs: Sequence[Run]) -> Iterator[Block]:
     yield Table(("left", "left"), (), tuple(((name,), text) for name, text in rows))
 
 
-def use_of_ai(sections: Sequence[str]) -> Block:
-    prose = f", the code and some prose ({listing(sections)})" if sections else " and the code"
-    supplied = f"the question, the hypothesis{prose}"
-    return paragraph(
-        say("The study’s record shows no use of a language model."),
-        say("A program computed the results and verdicts, and assembled this report."),
-        say("The authors supplied {}; the record does not show how those were written.", supplied),
-    )
-
-
 def _hash(sha256: str) -> Text:
     return say("SHA-256 {}…", Code(sha256[:16]))
 

@@ -1,0 +1,15 @@
+"""The works that a project's manuscript may cite."""
+
+from domain.literature import Corpus
+from domain.project import Project
+from outbox.blobs import Blobs
+
+
+def citable(project: Project, blobs: Blobs) -> Corpus:
+    """The frozen corpus. A work that the PI has under two keys answers to both."""
+    own = blobs.read_value(project.study.corpus, Corpus)
+    if project.corpus is None or project.corpus.search is None:
+        return own
+    frozen = blobs.read_value(project.corpus.corpus, Corpus).references
+    keys = {work.key for work in frozen}
+    return Corpus(references=(*frozen, *(w for w in own.references if w.key not in keys)))

@@ -1,0 +1,105 @@
+"""The statement on the use of AI: which models did what, as far as the record shows."""
+
+from collections.abc import Iterator
+
+from domain.changes import listing
+from domain.ideas import AuditedIdea
+from domain.manuscript.document import Paragraph, Text, count, paragraph, say
+from domain.manuscript.results import Results
+from domain.manuscript.sections import drafted_slots, slot_of, words_of, writers_sections
+from domain.project import Project
+from domain.states import AgentStep
+
+
+def use_of_ai(results: Results) -> Paragraph:
+    p = results.project
+    uses = [*_research(results), *_writing(p), *_reviews(p)]
+    supplied = ["the question", *(() if chosen_idea(results) else ["the hypothesis"]), "the code"]
+    if p.study.writing.latex:
+        supplied.append("the text")
+    elif own := [
+        s.name for s in p.study.writing.sections if slot_of(s.name) not in drafted_slots(p)
+    ]:
+        supplied.append(f"some prose ({listing([words_of(name) for name in own])})")
+    rest = "the rest of this report" if writers_sections(p) else "this report"
+    return paragraph(
+        *uses or [say("The study’s record shows no use of a language model.")],
+        say(
+            "A program computed the results and verdicts{}.",
+            "" if p.study.writing.latex else f", and assembled {rest}",
+        ),
+        say(
+            "The authors supplied {}; the record does not show how those were written.",
+            listing(supplied),
+        ),
+    )
+
+
+def chosen_idea(results: Results) -> AuditedIdea | None:
+    """The agents' idea, if it is the one that the study tested."""
+    proposal, tested = results.project.proposal, results.contract.plan.hypothesis
+    return next(
+        (i for i in (proposal.ideas if proposal else ()) if i.card.hypothesis == tested), None
+    )
+
+
+def _research(results: Results) -> Iterator[Text]:
+    p = results.project
+    if models := _models(p, "search"):
+        search = p.corpus and p.corpus.search
+        tasks = ["chose the search queries"] if search and search.models and search.queries else []
+        tasks += ["summarised the works that were gathered"] if search and search.survey else []
+        yield say("{} {}.", _subject(models), listing(tasks) or "helped with an earlier survey")
+    if models := _models(p, "ideate"):
+        outcome = (
+            "and the PI approved the one that is tested here"
+            if chosen_idea(results)
+            else "and the authors then stated the one that is tested here"
+        )
+        by_policy = any(
+            g.kind == "idea" and g.basis == "full-auto policy" for g in p.gates.values()
+        )
+        outcome = outcome.replace("the PI", "a policy") if by_policy else outcome
+        yield say("{} proposed and assessed hypotheses, {}.", _subject(models), outcome)
+
+
+def _writing(p: Project) -> Iterator[Text]:
+    if (sections := writers_sections(p)) and p.prose:
+        revised = f", in {count(p.drafts, 'draft')}" if p.drafts > 1 else ""
+        names = listing([words_of(name) for name in sections])
+        yield say("{} wrote the text of the {}{}.", _subject(p.prose.models), names, revised)
+        yield say(
+            "In that text, a program filled in each result, and checked that each citation is in "
+            "the study’s corpus and that each other number has a source. It cannot check that a "
+            "sentence is fair to its source."
+        )
+    taken = [s.name for s in p.study.writing.sections if slot_of(s.name) in drafted_slots(p)]
+    if taken:
+        yield say(
+            "{} drafted the {}, which the authors then took over.",
+            _subject(_models(p, "draft")),
+            listing([words_of(name) for name in taken]),
+        )
+    elif not sections and (models := _models(p, "draft")):
+        yield say("{} wrote an earlier draft of the paper.", _subject(models))
+
+
+def _reviews(p: Project) -> Iterator[Text]:
+    """A manuscript is built before it is reviewed, so it cannot name its own reviewers."""
+    if models := _models(p, "critique"):
+        versions = sum(each.step == "critique" for each in p.contributions)
+        earlier = "an earlier version" if versions == 1 else f"{versions} earlier versions"
+        yield say("{} reviewed {}.", _subject(models), earlier)
+    if p.study.staff.team:
+        yield say(
+            "This version goes to a team of language-model reviewers before release; the bundle "
+            "holds their report and names their models. That is not peer review."
+        )
+
+
+def _models(p: Project, step: AgentStep) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(m for c in p.contributions if c.step == step for m in c.models))
+
+
+def _subject(models: tuple[str, ...]) -> str:
+    return f"{'A language model' if len(models) == 1 else 'Language models'} ({', '.join(models)})"
