@@ -67,6 +67,11 @@ class Home:
         return self.root / "jobs"
 
     @property
+    def steps(self) -> Path:
+        """The folders of agents' commands, each until its result is recorded."""
+        return self.root / "steps"
+
+    @property
     def joined(self) -> Path:
         """Where the study folder is of each project that began as a name."""
         return self.root / "joined"

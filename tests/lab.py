@@ -108,10 +108,10 @@ class Lab:
 
     def __exit__(self, *_):
         self.scholar("down")
-        # Jobs outlive the stack by design. Only this home's supervisors work in its jobs folder.
+        # Jobs outlive the stack by design. Only this home's supervisors work in its folders.
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):
-                if Path(process.cwd()).is_relative_to(self.home.jobs):
+                if Path(process.cwd()).is_relative_to(self.home.root):
                     for member in [*process.children(recursive=True), process]:
                         member.kill()
 

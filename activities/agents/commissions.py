@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from temporalio import activity
+
 from activities.installation import Installation
+from domain.errors import Code, ScholarError
 from domain.progress import due_assignment, open_assignment
 from domain.project import Project
 from domain.sessions.errands import Errand
@@ -45,3 +48,15 @@ def commission_of(installation: Installation, scope: str, assignment: str) -> Co
             scope, assignment, errand.kind, session.generation, limits, {}, False, errand=errand
         )
     return None
+
+
+def is_wanted(installation: Installation, commission: Commission) -> bool:
+    """For whoever waits on a request or a command, and ends it if this turns false.
+
+    A worker that is shutting down only stops waiting, since the next one attaches again.
+    """
+    if commission_of(installation, commission.scope, commission.assignment) is None:
+        return False
+    if activity.in_activity() and activity.is_cancelled():
+        raise ScholarError(Code.STACK_UNAVAILABLE, "the worker stopped waiting.")
+    return True

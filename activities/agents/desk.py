@@ -41,15 +41,20 @@ class Task(Generic[T]):
     model_hint: str | None = None
     snapshot: Blob | None = None
     files: Blob | None = None
+    workspace: Blob | None = None
     given: Blob | None = None
     references: tuple[str, ...] = ()
     earlier: tuple[AnyKind, ...] = field(default=(), repr=False)
 
-    def then(self, kind: Kind[U], values: Mapping[str, object]) -> "Task[U]":
-        """The next message to the same agent, which still has its conversation."""
+    def then(
+        self, kind: Kind[U], values: Mapping[str, object], files: Blob | None = None
+    ) -> "Task[U]":
+        """The next message to the same agent, which keeps its conversation, and its files unless
+        given others."""
         assert self.continuable, "only a continuable agent takes a second message"
         following: Task[Any] = self
-        return replace(following, kind=kind, values=values, earlier=(*self.earlier, self.kind))
+        earlier = (*self.earlier, self.kind)
+        return replace(following, kind=kind, values=values, earlier=earlier, files=files)
 
 
 @dataclass(frozen=True)
@@ -127,6 +132,13 @@ class Desk:
         found = {outcome.task.name: outcome for outcome in present}
         return [found.get(t.name) or Outcome(t, None, absent[t.name]) for t in tasks]
 
+    def files_of(self, task: Task[T]) -> Blob:
+        """The agent's files when it answered this task."""
+        agent = self.installation.session(self.commission.scope).agents[self._id(task.name)]
+        files = agent.handed_in[len(task.earlier)]
+        assert files is not None, "the task has files"
+        return files
+
     def once(self, name: str, type: type[T], make: Callable[[], T]) -> T:
         scope, assignment = self.commission.scope, self.commission.assignment
         if (assignment, name) not in self.installation.session(scope).findings:
@@ -178,15 +190,16 @@ class Desk:
             instructions=self.blobs.put(render("conduct", skills=skills).encode()),
             snapshot=task.snapshot,
             files=task.files,
+            workspace=task.workspace,
             given=task.given,
             seconds=panels.timeout if as_panel else None,
             max_output=panels.max_output if as_panel else None,
             references=task.references,
         )
         prompt = self.blobs.put(render(task.kind.name, **task.values).encode(errors="replace"))
-        return Hire(
-            spec=spec, message=Message(kind=task.kind.name, prompt=prompt), number=len(task.earlier)
-        )
+        files = task.files if task.earlier else None
+        message = Message(kind=task.kind.name, prompt=prompt, files=files)
+        return Hire(spec=spec, message=message, number=len(task.earlier))
 
     def _id(self, name: str) -> str:
         return f"{self.commission.assignment}.{name}"

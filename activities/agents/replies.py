@@ -1,6 +1,7 @@
 """What follows a model's reply: its tool calls are run, and its answer is judged."""
 
 import time
+from dataclasses import replace
 
 from pydantic_ai.messages import ModelResponse
 
@@ -8,10 +9,12 @@ from activities.agents.answers import Unacceptable, arguments_of, judge
 from activities.agents.conversation import RESPONSE
 from activities.agents.kinds import ANSWER_TOOL
 from activities.agents.seat import Seat
+from activities.runners.folders import remove_tree
 from domain.clipping import clipped
 from domain.errors import Code, ScholarError
 from domain.sessions import events as e
 from domain.sessions.agents import Call
+from domain.values import Blob
 
 
 def received(seat: Seat, reply: ModelResponse, model: str, seconds: float) -> e.ReplyReceived:
@@ -34,13 +37,13 @@ def received(seat: Seat, reply: ModelResponse, model: str, seconds: float) -> e.
 def use_tool(seat: Seat) -> None:
     """A refusal is the call's result, from which the model can learn."""
     call, began = seat.agent.calls[0], time.monotonic()
-    tools = {tool.name: tool for tool in seat.kind.tools}
+    tools, kept = {tool.name: tool for tool in seat.kind.tools}, list[Blob]()
     try:
         if call.tool not in tools:
             offered = ", ".join([*tools, ANSWER_TOOL])
             raise ScholarError(Code.FORBIDDEN, f"you have no such tool. Yours are: {offered}.")
         arguments = arguments_of(_last_reply(seat).tool_calls[call.index])
-        answer = tools[call.tool].call(seat.scene, arguments)
+        answer = tools[call.tool].call(replace(seat.scene, keep=kept.append), arguments)
         result, outcome = answer.model_dump_json(exclude_none=True), "ok"
     except ScholarError as error:
         if not error.code.refuses_input:
@@ -57,8 +60,11 @@ def use_tool(seat: Seat) -> None:
             result=seat.installation.blobs.put(clipped(result, most).encode()),
             outcome=outcome,
             seconds=time.monotonic() - began,
+            files=kept[-1] if kept and outcome == "ok" else None,
         )
     )
+    if (step := seat.scene.step) and seat.agent.spec.workspace:
+        remove_tree(step)
 
 
 def judge_answer(seat: Seat) -> None:

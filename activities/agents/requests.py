@@ -76,7 +76,7 @@ async def ask_model(seat: Seat, watch: Watch) -> None:
 
 
 def _prepare(seat: Seat) -> _Attempt:
-    agent, settings = seat.agent, seat.installation.settings.agents
+    agent = seat.agent
     for lost in seat.installation.session(seat.commission.scope).reserved.values():
         if lost.agent == seat.id:  # By a worker that died. Nobody knows what it cost.
             seat.tell(Settle(reservation=lost.id, turn=seat.turn, charge=lost.charge))
@@ -90,7 +90,7 @@ def _prepare(seat: Seat) -> _Attempt:
         )
     tools = tools_of(seat.kind)
     room = (model.context - model.max_tokens) * _BYTES_PER_TOKEN - size_of([], tools)
-    is_last = 0 < agent.effort.requests == settings.max_steps - 1
+    is_last = 0 < agent.effort.requests == seat.max_steps - 1
     messages = messages_of(agent, seat.installation.blobs, room, is_last=is_last)
     worst = worst_case(size_of(messages, tools) + _PROVIDER_TOKENS, model.max_tokens, model.price)
     return _Attempt(model, messages, tools, worst, min(model.timeout, _seconds_left(seat)))
@@ -104,11 +104,11 @@ def _check_effort(seat: Seat) -> None:
             f"the model gave no acceptable answer in {effort.refusals} tries. In the last, "
             f"{effort.last_refusal}. A stronger model may do better.",
         )
-    if effort.requests >= settings.max_steps:
+    if effort.requests >= seat.max_steps:
         raise ScholarError(
             Code.STEP_LIMIT,
             f"the model had no answer after {effort.requests} requests "
-            "(setting `agents.max_steps`).",
+            f"(setting `agents.max_{'working_' * bool(seat.agent.spec.workspace)}steps`).",
         )
     if _seconds_left(seat) <= 0:
         raise ScholarError(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from activities.agents.commissions import Commission, commission_of
+from activities.agents.commissions import Commission, commission_of, is_wanted
 from activities.agents.kinds import AnyKind
 from activities.agents.plays import KINDS
 from activities.definitions import AgentRef
@@ -50,11 +50,25 @@ class Seat:
     @property
     def scene(self) -> Scene:
         spec, scope = self.agent.spec, self.commission.scope
-        return Scene(self.installation, self.outside, scope, spec.snapshot, spec.files, spec.given)
+        return Scene(
+            self.installation,
+            self.outside,
+            scope,
+            spec.snapshot,
+            self.agent.files,
+            spec.given,
+            workspace=spec.workspace,
+            step=self.installation.home.steps / scope / self.id / str(self.turn),
+            is_wanted=self.is_wanted,
+        )
+
+    @property
+    def max_steps(self) -> int:
+        settings = self.installation.settings.agents
+        return settings.max_working_steps if self.agent.spec.workspace else settings.max_steps
 
     def is_wanted(self) -> bool:
-        commission = self.commission
-        return commission_of(self.installation, commission.scope, commission.assignment) is not None
+        return is_wanted(self.installation, self.commission)
 
     def tell(self, command: SessionCommand) -> None:
         self.installation.tell_session(self.commission.scope, command)

@@ -11,6 +11,8 @@ class AgentSettings(Value):
     """The token limit of a project or a review that names none."""
     max_steps: int = Field(default=30, gt=0)
     """The most model requests that an agent makes for one answer."""
+    max_working_steps: int = Field(default=80, gt=0)
+    """The same for an agent that changes files and runs commands, such as the engineer."""
     max_calls: int = Field(default=16, gt=0)
     """The most tool calls in one reply. Later ones are not run."""
     repairs: int = Field(default=3, ge=0)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from inspect import getdoc
+from pathlib import Path
 from typing import Any, Generic, TypeVar, get_type_hints
 
 from activities.installation import Installation
@@ -40,7 +41,14 @@ class Scene:
     """A `Tree`."""
     given: Blob | None = None
     send: Callable[[Instruction], None] | None = None
-    """Gives the project a command as an agent. Our own agents only read, and have none."""
+    """Gives the project a command as an agent. Our own agents have none."""
+    workspace: Blob | None = None
+    """The `Workspace` whose present state is `files`, if the agent may change them."""
+    keep: Callable[[Blob], None] | None = None
+    """Takes the `Tree` that a tool has made of `files`. It is committed with the tool's result."""
+    step: Path | None = None
+    """A folder for this one call, which is the same when the call is made again after a crash."""
+    is_wanted: Callable[[], bool] = lambda: True
     actor: Actor = SYSTEM
     """A host's agent can do no more than the person whose token it holds."""
 

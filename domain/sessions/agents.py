@@ -24,7 +24,9 @@ class AgentSpec(Value):
     snapshot: Blob | None = None
     """The `Snapshot` that its tools and checks read."""
     files: Blob | None = None
-    """The `Tree` that its file tools read."""
+    """The `Tree` that its file tools read, at first."""
+    workspace: Blob | None = None
+    """The `Workspace` in which it may change those files."""
     given: Blob | None = None
     """Whatever else its checks need."""
     seconds: float | None = None
@@ -39,6 +41,8 @@ class Message(Value):
 
     kind: str
     prompt: Blob
+    files: Blob | None = None
+    """Replaces the agent's files, as when its last change is taken back."""
 
 
 class Turn(Value):
@@ -81,6 +85,9 @@ class Agent(Value):
     """Whether the last reply was meant as the answer, and has not been checked."""
     outputs: tuple[Blob, ...] = ()
     """One for each message that it has answered."""
+    files: Blob | None = None
+    handed_in: tuple[Blob | None, ...] = ()
+    """Its files as they were at each answer."""
     effort: Effort = Effort()
     waits_until: datetime | None = None
     waits_for: Problem | None = None

@@ -85,6 +85,8 @@ class ToolAnswered(Event):
     outcome: str
     """`ok`, or an error's code."""
     seconds: float
+    files: Blob | None = None
+    """The agent's files, if the call changed them."""
 
 
 class AnswerRefused(Event):

@@ -62,7 +62,7 @@ def evolve(s: Session, event: e.SessionEvent) -> Session:
 
         case e.AgentStarted(spec=spec):
             agent = Agent(spec=spec, kind=event.message.kind, generation=event.generation)
-            s = replace(s, agents={**s.agents, spec.id: agent})
+            s = replace(s, agents={**s.agents, spec.id: agent.but(files=spec.files)})
             return _set_going(s, spec.id, event.generation, event.message)
         case e.AgentContinued():
             return _set_going(s, event.agent, event.generation, event.message)
@@ -102,9 +102,8 @@ def evolve(s: Session, event: e.SessionEvent) -> Session:
         case e.ToolAnswered():
             agent = s.agents[event.agent]
             turn = Turn(type="tool", content=event.result, call=event.call.index)
-            return _with(
-                s, event.agent, turn, calls=agent.calls[1:], effort=_longer(agent, event.seconds)
-            )
+            effort, files = _longer(agent, event.seconds), event.files or agent.files
+            return _with(s, event.agent, turn, calls=agent.calls[1:], effort=effort, files=files)
         case e.AnswerRefused():
             effort = s.agents[event.agent].effort
             turn = Turn(type="refusal", content=event.faults)
@@ -116,16 +115,24 @@ def evolve(s: Session, event: e.SessionEvent) -> Session:
                 effort=effort.but(refusals=effort.refusals + 1, last_refusal=event.cause),
             )
         case e.AnswerAccepted():
-            turn = Turn(type="acceptance", content=event.output)
-            outputs = (*s.agents[event.agent].outputs, event.output)
-            return _with(s, event.agent, turn, unjudged=False, outputs=outputs, status="succeeded")
+            agent = s.agents[event.agent]
+            return _with(
+                s,
+                event.agent,
+                Turn(type="acceptance", content=event.output),
+                unjudged=False,
+                outputs=(*agent.outputs, event.output),
+                handed_in=(*agent.handed_in, agent.files),
+                status="succeeded",
+            )
         case _:
             assert_never(event)
 
 
 def _set_going(s: Session, id: str, generation: int, message: Message | None) -> Session:
     if message:
-        s = _with(s, id, Turn(type="message", content=message.prompt), kind=message.kind)
+        turn = Turn(type="message", content=message.prompt)
+        s = _with(s, id, turn, kind=message.kind, files=message.files or s.agents[id].files)
     return _with(
         s,
         id,
