@@ -1,4 +1,4 @@
-"""The points of view of the literature and idea panels' members."""
+"""The points of view of the literature, idea and reviewer panels' members."""
 
 import itertools
 from collections.abc import Sequence
@@ -30,6 +30,14 @@ PROPOSERS = _all(
     transfer="Bring in a method from a neighbouring line of work, with a reason that it fits.",
     simplicity="Find a part of a standard recipe that might be removed or made cheaper at no loss.",
     conflict="Find two works that disagree, and the one factor that could reconcile them.",
+)
+REVIEWERS = _all(
+    sceptic="Assume that the main claim is false. What else would have given these results?",
+    replicator="You must repeat this work from the paper alone. Where would you have to guess?",
+    practitioner="You would act on this result. What might you wrongly expect of it?",
+    outsider="You work in another field. Which term, step or table would you misread?",
+    auditor="Hold each sentence about a result against the analysis. Which says more, or less?",
+    rival="Your method is the baseline, or is cited. Where is it treated unfairly?",
 )
 
 

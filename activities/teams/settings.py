@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field
 
 from domain.fields import PathText, listed
+from domain.units import Seconds
 from domain.values import Value
 
 
@@ -33,7 +34,11 @@ class TeamSettings(Value):
     """The largest file that is reviewed. In a folder, larger ones are left out and named."""
     max_total_size: ByteSize = Field(default=ByteSize(500 * 2**20), gt=0)
     """The largest folder that is reviewed."""
+    max_pdfs: int = Field(default=50, gt=0)
+    """The most PDFs that are read in a folder. Deeper ones are left out and named."""
     max_shown: ByteSize = Field(default=ByteSize(96 * 1024), gt=0)
     """How much of a manuscript is in a reviewer's prompt. Its tools read the rest."""
     page_size: ByteSize = Field(default=ByteSize(16 * 1024), ge=1024)
     """How much a file tool returns at once. Keep it under `agents.max_tool_result`."""
+    search_timeout: Seconds = 30
+    """How long a reviewer's search of the files may take."""

@@ -1,0 +1,112 @@
+"""Turns files into the text that reviewers read. Secrets go no further than this."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from activities.manuscript.pdfs import pages_of
+from activities.teams.settings import TeamSettings
+from domain.errors import ScholarError
+from domain.teams.reports import is_report
+from domain.teams.subjects import Cause, Omission, Subject
+from domain.values import File, Tree
+from outbox.blobs import Blobs
+
+WITHHELD = "[secret withheld]"
+
+_SECRET_FILE = re.compile(
+    r"(^|/)(\.(ssh|aws|gnupg|kube|docker|azure)/.*|\.env(rc|\.[^/]*)?|\.dev\.vars"
+    r"|[._]netrc|\.(npmrc|pypirc|pgpass|htpasswd|git-credentials|s3cfg|boto)|kaggle\.json"
+    r"|id_(rsa|dsa|ecdsa|ed25519)[^/.]*|[^/]*\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx)"
+    r"|[^/]*\.(tfstate(\.backup)?|tfvars)"
+    r"|([^/]*[._-]|\.)?(secrets?|credentials?|api[_-]?keys?|service[_-]?account|token)"
+    r"(\.(json|ya?ml|toml|ini|cfg|conf|txt|properties))?)$",
+    re.IGNORECASE,
+)
+_SECRET_TEXT = re.compile(
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----"
+    r"(?:(?:(?!-----)[\s\S]){1,20000}-----END [A-Z ]{1,40}-----)?"
+    r"|\b(?:sk-(?=[\w-]{0,40}\d)[\w-]{20,}|[sr]k_live_\w{16,}|gh[pousr]_\w{30,}|github_pat_\w{30,}"
+    r"|glpat-[\w-]{20,}|hf_[A-Za-z0-9]{30,}|xox[abprs]-[\w-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b"
+    r"|AIza[\w-]{35})",
+    re.ASCII,
+)
+# What is kept comes first: a URL's user, or a name that says what its value is.
+_NAMED_SECRET = re.compile(
+    r"(://[^\s:/@]{0,100}:)[^\s/@${}]{1,200}(?=@)"
+    r"|((?:password|passwd|secret|token|(?:api|access|secret)[_-]?key)[\"']?\s{0,3}[:=]\s{0,3})"
+    r"(?:(?=[\"'][^\s\"']{0,200}\d)[\"'][^\s\"']{8,200}[\"']"
+    r"|(?=[\w+/-]{0,200}\d)[\w+/-]{16,200}=*$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def is_secret_file(path: str) -> bool:
+    return bool(_SECRET_FILE.search(path))
+
+
+def without_secrets(text: str) -> str:
+    """Every line keeps its number, and a reviewer can still see that a secret is there."""
+    text = _SECRET_TEXT.sub(lambda found: WITHHELD + "\n" * found[0].count("\n"), text)
+    return _NAMED_SECRET.sub(lambda found: (found[1] or found[2]) + WITHHELD, text)
+
+
+def pdf_text(content: bytes) -> str:
+    """Empty for a scan, and for a damaged or locked file."""
+    try:
+        pages = pages_of(content)
+    except ScholarError:
+        return ""
+    return "".join(f"[page {n}]\n{page}\n" for n, page in enumerate(pages, 1) if page.strip())
+
+
+@dataclass
+class Texts:
+    """Gathers a subject, file by file."""
+
+    blobs: Blobs
+    settings: TeamSettings
+    files: dict[str, File] = field(default_factory=dict)
+    omissions: dict[str, Cause] = field(default_factory=dict)
+    _pdfs: int = 0
+
+    def take(self, path: str, size: int, read: Callable[[], bytes]) -> str:
+        """Returns the file's text, which is empty if it was left out."""
+        is_pdf = path.lower().endswith(".pdf")
+        self._pdfs += is_pdf
+        if is_secret_file(path):
+            return self.omit(path, "secret")
+        if size > self.settings.max_file_size:
+            return self.omit(path, "too large")
+        if is_pdf and self._pdfs > self.settings.max_pdfs:
+            return self.omit(path, "too many")
+        try:
+            text = pdf_text(read()).replace("\0", "") if is_pdf else read().decode("utf-8-sig")
+        except UnicodeDecodeError:
+            return self.omit(path, "not text")
+        except OSError:
+            return self.omit(path, "unreadable")
+        if is_pdf and not text:
+            return self.omit(path, "unreadable")
+        if "\0" in text:
+            return self.omit(path, "not text")
+        return "" if is_report(text) else self.add(path, text)
+
+    def add(self, path: str, text: str) -> str:
+        text = without_secrets(re.sub(r"\r\n?", "\n", text))
+        blob = self.blobs.put(text.encode(errors="replace"))
+        self.files[path] = File(path=path, sha256=blob.sha256, size=blob.size)
+        return text
+
+    def omit(self, path: str, cause: Cause) -> str:
+        self.omissions[path] = cause
+        return ""
+
+    def subject(self, name: str, opening: Iterable[str]) -> Subject:
+        tree = Tree(files=tuple(self.files[path] for path in sorted(self.files)))
+        return Subject(
+            name=name,
+            files=self.blobs.put_value(tree),
+            opening=tuple(path for path in opening if path in self.files),
+            omissions=tuple(Omission(path=p, cause=c) for p, c in sorted(self.omissions.items())),
+        )

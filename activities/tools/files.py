@@ -1,0 +1,183 @@
+"""Read-only tools over the `Tree` of text that an agent was given. They never touch a disk path."""
+
+import posixpath
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import regex
+from pydantic import Field
+
+from activities.tools.tool import AnyTool, Arguments, Scene, Tool
+from domain.amounts import size
+from domain.errors import Code, ScholarError
+from domain.validation import nearest
+from domain.values import File, Tree, Value
+
+_AROUND_A_MATCH = 120
+_LISTED_WHOLE = 200
+
+
+class Listing(Arguments):
+    folder: str = ""
+    """Leave it out for the top."""
+    skip: int = Field(default=0, ge=0, lt=2**31)
+    """How many entries to pass over."""
+
+
+class Reading(Arguments):
+    path: str
+    line: int = Field(default=1, ge=1, lt=2**31)
+    """The first line to read."""
+    lines: int | None = Field(default=None, ge=1, lt=2**31)
+    """How many. Leave it out for as many as fit."""
+    column: int = Field(default=1, ge=1, lt=2**31)
+    """Where to begin in the first line, if it is too long for one call."""
+
+
+class Searching(Arguments):
+    pattern: str = Field(min_length=1, max_length=500)
+    """A regular expression, matched within one line and in either case."""
+    path: str = ""
+    """A folder or a file. Leave it out to search everything."""
+    skip: int = Field(default=0, ge=0, lt=2**31)
+    """How many matches to pass over."""
+
+
+class Page(Value):
+    text: str
+    more: str | None = None
+    """How to go on, if this is not all."""
+
+
+def file_list(scene: Scene, arguments: Listing) -> Page:
+    """Lists the files under a folder, with their sizes. A large folder is listed one level deep."""
+    return listing(tree_of(scene), arguments.folder, arguments.skip, _room(scene))
+
+
+def file_read(scene: Scene, arguments: Reading) -> Page:
+    """Reads a file, with the number of each line. A PDF is read as its text."""
+    lines = lines_of(scene, find_file(tree_of(scene), arguments.path))
+    if arguments.line > max(len(lines), 1):
+        raise ScholarError(Code.INVALID_REQUEST, f"{arguments.path} has {len(lines)} lines.")
+    return excerpt(lines, arguments, _room(scene))
+
+
+def file_search(scene: Scene, arguments: Searching) -> Page:
+    """Finds the lines that match a pattern, each as `path:line: text`."""
+    files = _under(tree_of(scene), arguments.path)
+    try:
+        # It expands counted repeats as it compiles, before any time limit applies.
+        if regex.search(r"\{\d{3,}|\{\d{2,}.*\{\d{2,}|(\{\d.*){4}", arguments.pattern):
+            raise regex.error("it counts too many repeats")
+        pattern = regex.compile(arguments.pattern, regex.IGNORECASE)
+    except (regex.error, ValueError, RecursionError) as error:
+        raise ScholarError(
+            Code.INVALID_REQUEST, f"the pattern is not usable: {error}. Escape `(`, `[` and `{{`."
+        ) from None
+    try:
+        matches = _matches(scene, files, pattern)
+        page = _page(matches, arguments.skip, _room(scene))
+    except TimeoutError:
+        raise ScholarError(
+            Code.LIMIT_EXCEEDED, "the search took too long. Give a `path`, or a simpler pattern."
+        ) from None
+    return page if page.text else Page(text=f"No match in {len(files)} files.")
+
+
+FILE_TOOLS: tuple[AnyTool, ...] = (Tool(file_list), Tool(file_read), Tool(file_search))
+
+
+def tree_of(scene: Scene) -> Tree:
+    assert scene.files is not None, "only an agent that was given files has these tools"
+    return scene.installation.blobs.read_value(scene.files, Tree)
+
+
+def find_file(tree: Tree, path: str) -> File:
+    files = {file.path: file for file in tree.files}
+    if found := files.get(path) or files.get(_normal(path)):
+        return found
+    namesakes = [name for name in files if posixpath.basename(name) == posixpath.basename(path)]
+    closest = nearest(path[:200], namesakes or list(files)[:2000])
+    raise ScholarError(Code.NOT_FOUND, f"there is no file `{path}`. The nearest is `{closest}`.")
+
+
+def lines_of(scene: Scene, file: File) -> list[str]:
+    return split_lines(scene.installation.blobs.read(file.blob))
+
+
+def split_lines(content: bytes) -> list[str]:
+    """As an editor numbers them: a form feed ends none."""
+    return content.decode().removesuffix("\n").split("\n") if content else []
+
+
+def listing(tree: Tree, folder: str, skip: int, room: int) -> Page:
+    files, prefix = _under(tree, folder), f"{_normal(folder)}/".lstrip("/")
+    folders = Counter[str]()
+    entries = []
+    for file in files:
+        first, slash, _ = file.path.removeprefix(prefix).partition("/")
+        if slash and len(files) > _LISTED_WHOLE:
+            folders[f"{prefix}{first}/"] += 1
+        else:
+            entries.append(f"{file.path} ({size(file.size)})")
+    return _page([*(f"{name} ({n} files)" for name, n in folders.items()), *entries], skip, room)
+
+
+def excerpt(lines: list[str], wanted: Reading, room: int) -> Page:
+    shown: list[str] = []
+    last = min(len(lines), wanted.line - 1 + (wanted.lines or len(lines)))
+    for number in range(wanted.line, last + 1):
+        start = 0 if shown else wanted.column - 1
+        content = lines[number - 1][start:].encode()
+        if len(content) > room and not shown:
+            part = content[:room].decode(errors="ignore")
+            more = f"Go on with `line` {number} and `column` {start + len(part) + 1}."
+            return Page(text=f"{number}: {part}", more=more)
+        if len(content) > room:
+            break
+        shown.append(f"{number}: {content.decode()}")
+        room -= len(shown[-1].encode()) + 1
+    following = wanted.line + len(shown)
+    more = f"It has {len(lines)} lines. Go on with `line` {following}."
+    return Page(text="\n".join(shown), more=more if following <= len(lines) else None)
+
+
+def _matches(scene: Scene, files: list[File], pattern: regex.Pattern[str]) -> Iterator[str]:
+    deadline = time.monotonic() + scene.installation.settings.teams.search_timeout
+    for file in files:
+        for number, line in enumerate(lines_of(scene, file), 1):
+            if (left := deadline - time.monotonic()) <= 0:
+                raise TimeoutError
+            if found := pattern.search(line, timeout=left):
+                start = max(found.start() - _AROUND_A_MATCH, 0)
+                end = found.start() + 2 * _AROUND_A_MATCH
+                text = "…" * (start > 0) + line[start:end].strip() + "…" * (end < len(line))
+                yield f"{file.path}:{number}: {text}"
+
+
+def _page(entries: Iterable[str], skip: int, room: int) -> Page:
+    shown: list[str] = []
+    for entry in islice(entries, skip, None):
+        room -= len(entry.encode()) + 1
+        if room < 0 and shown:
+            return Page(text="\n".join(shown), more=f"Go on with `skip` {skip + len(shown)}.")
+        shown.append(entry)
+    return Page(text="\n".join(shown))
+
+
+def _under(tree: Tree, path: str) -> list[File]:
+    place = _normal(path)
+    files = [f for f in tree.files if not place or f"{f.path}/".startswith(f"{place}/")]
+    if not files:
+        raise ScholarError(Code.NOT_FOUND, f"there is nothing at `{path}`. List the top folder.")
+    return files
+
+
+def _normal(path: str) -> str:
+    return posixpath.normpath("/" + path.strip().replace("\\", "/")).lstrip("/")
+
+
+def _room(scene: Scene) -> int:
+    return scene.installation.settings.teams.page_size
