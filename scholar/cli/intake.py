@@ -8,7 +8,14 @@ from domain.errors import Code, ScholarError
 from scholar.cli import render
 from scholar.cli.client import Api, Document, ProjectArgument, study_folder
 from scholar.cli.follow import conclude, follow_and_ask
-from scholar.cli.interview import answer, brief_text, converse, is_attended, question_text
+from scholar.cli.interview import (
+    answer,
+    brief_text,
+    converse,
+    import_hint,
+    is_attended,
+    question_text,
+)
 from scholar.cli.output import JsonFlag, emit, note
 
 app = typer.Typer()
@@ -133,7 +140,8 @@ def _next_move(asked: Document, topic: str | None) -> str:
         skipping = "" if subject == "problem" else f"\nOr:   {command} --skip"
         return f"{question_text(asked, subject)}\n\nNext: {command} --answer TEXT{skipping}"
     move = "It is confirmed." if asked["confirmed"] else f"Next: {command} --confirm"
-    return f"{brief_text(asked)}\n\n{move}\nEdit: {command} --topic TOPIC --answer TEXT"
+    moves = [import_hint(asked), move, f"Edit: {command} --topic TOPIC --answer TEXT"]
+    return f"{brief_text(asked)}\n\n" + "\n".join(filter(None, moves))
 
 
 @app.command()

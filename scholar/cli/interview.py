@@ -41,6 +41,14 @@ def brief_text(interview: Document) -> str:
     return f"{interview['name']}\n\n{render.labelled([*rows, ('  Searches', searches)])}"
 
 
+def import_hint(interview: Document) -> str:
+    """The survey begins once the scope is approved, so this is the time to bring files."""
+    if interview["confirmed"] or not (interview["brief"] or {}).get("material"):
+        return ""
+    command = f"scholar import PATH --adopt --project {interview['project']}"
+    return f"For agents to read what you already have: {command}"
+
+
 def converse(api: Api, interview: Document, topic: str | None) -> bool:
     """Asks until the person confirms the brief, which gives True, or leaves.
 
@@ -57,6 +65,8 @@ def converse(api: Api, interview: Document, topic: str | None) -> bool:
             while topic := topic or interview["next"]:
                 interview, topic = _ask(api, interview, topic), None
             note(f"\n{brief_text(interview)}\n")
+            if hint := import_hint(interview):
+                note(f"{hint}\n")
             choice = _choose([question["topic"] for question in interview["questions"]])
             if choice in ("confirm", "later"):
                 return choice == "confirm"
@@ -74,7 +84,8 @@ def _ask(api: Api, interview: Document, topic: str) -> Document:
     if question["is_list"]:
         note("One item on each line. An empty line ends the list.")
     if so_far := question["answer"]:
-        note("Enter keeps this answer, `-` removes it, and the up arrow brings it back to edit.")
+        removing = "" if topic == "problem" else " `-` removes it."
+        note(f"Enter keeps this answer, and the up arrow brings it back to edit.{removing}")
         for line in so_far.splitlines() if question["is_list"] else [so_far]:
             readline.add_history(line)
     while True:
@@ -89,7 +100,7 @@ def _ask(api: Api, interview: Document, topic: str) -> Document:
         except ScholarError as error:
             if error.code not in (Code.INVALID_REQUEST, Code.LIMIT_EXCEEDED):
                 raise
-            note(str(error))
+            note(f"Not taken: {error.message}")
 
 
 def _choose(topics: list[str]) -> str:

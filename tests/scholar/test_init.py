@@ -11,7 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from domain.errors import ScholarError
-from domain.study import StudyLimits, parse_study
+from domain.intake import QUESTIONS, Outline, brief_of
+from domain.spending import Limits
+from domain.study import Idea, StudyLimits, parse_study
 from scholar.starter.draft import write_study
 from workers.settings import InitSettings, Settings
 
@@ -216,3 +218,28 @@ def test_the_command_runs_no_file_and_lists_the_lines_to_edit(tmp_path):
     marked = [number for number, line in enumerate(lines, 1) if "# EDIT:" in line]
     assert [edit["line"] for edit in json.loads(output)["edits"]] == marked != []
     assert {path.name for path in tmp_path.iterdir()} == {"study.toml", "train.py"}
+
+
+TYPED = st.text(st.sampled_from("a \"'\\#=[]{}%\n\t数κ😀\x85\xa0\u2028\ufeff"), max_size=12)
+
+
+@settings(max_examples=25)
+@given(st.dictionaries(st.sampled_from(list(QUESTIONS)), TYPED), TYPED)
+def test_a_joined_study_reads_back_as_the_brief_and_idea_that_were_approved(answers, words):
+    outline = Outline(
+        project="shifts-0123abcd",
+        name="κ \\ 'a' \"b\"  # EDIT: c",
+        brief=brief_of({**answers, "problem": f"Why{words}?"}, words, words),
+        sources=("crossref", "arxiv"),
+        limits=Limits(tokens=0, usd=1e-5),
+        idea=Idea(hypothesis=f"So{words}"),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        written = write_study(Path(folder), Settings(), outline)
+        study = parse_study(written.path.read_bytes(), StudyLimits())
+
+    assert (study.project, study.name) == (outline.project, outline.name)
+    assert (study.brief, study.idea) == (outline.brief, outline.idea)
+    assert study.literature.sources == outline.sources
+    assert (study.budget.tokens, study.budget.usd) == (0, 1e-5)
+    assert [edit.key for edit in written.edits] == ["command", "variant", "name"]  # The metric's.
