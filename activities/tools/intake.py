@@ -81,6 +81,8 @@ class Holding(Value):
     adopted_by: str | None = None
     command: str | None = None
     """What the PI types to adopt it."""
+    warnings: tuple[str, ...] = ()
+    """What of it will not be read. Given when it is staged."""
 
 
 def research_intake_stage(scene: Scene, arguments: Text) -> Holding:
@@ -94,9 +96,9 @@ def research_intake_stage(scene: Scene, arguments: Text) -> Holding:
         )
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder) / arguments.name).write_bytes(arguments.content.encode())
-        material = pin_material(scene.installation, file)
+        material, warnings = pin_material(scene.installation, file)
     scene.order(c.ImportMaterial(material=material))
-    return _holding(scene, scene.project.materials[material.id])
+    return _holding(scene, scene.project.materials[material.id]).but(warnings=tuple(warnings))
 
 
 class Holdings(Value):
