@@ -33,6 +33,9 @@ class Reference(Value):
     arxiv: str = ""
     url: str = ""
     abstract: str = ""
+    pdf: str | None = None
+    """Where a source says that the full text is open to all."""
+    retracted: bool | None = None
 
 
 class Corpus(Value):
@@ -47,6 +50,13 @@ class SourceStatus(Value):
     problem: Problem | None = None
 
 
+class Found(Value):
+    """What a search turned up: each work once, under a key of its own."""
+
+    works: tuple[Reference, ...] = ()
+    sources: tuple[SourceStatus, ...] = ()
+
+
 class Passage(Value):
     id: str
     key: str | None = None
@@ -54,6 +64,14 @@ class Passage(Value):
     origin: str
     """Such as `abstract`, `full text, page 3`, or an adopted file's name."""
     text: str
+
+
+class FullText(Value):
+    """How the reading of a work's open PDF went."""
+
+    key: str
+    pages: int = 0
+    problem: Problem | None = None
 
 
 class Snapshot(Value):
@@ -64,6 +82,7 @@ class Snapshot(Value):
     passages: tuple[Passage, ...] = ()
     queries: tuple[str, ...] = ()
     sources: tuple[SourceStatus, ...] = ()
+    full_texts: tuple[FullText, ...] | None = None
 
 
 class Theme(Value):

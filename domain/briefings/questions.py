@@ -8,6 +8,7 @@ from domain.changes import listing
 from domain.ideas import AuditedIdea, Proposal
 from domain.literature import Corpus, Reference, SourceStatus
 from domain.project import Project
+from domain.relevance import most_relevant
 
 
 def scope(p: Project) -> Iterator[Detail]:

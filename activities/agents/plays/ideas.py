@@ -15,7 +15,9 @@ from activities.tools.tool import Scene
 from domain.assignments import idea_inputs
 from domain.ideas import Audit, AuditedIdea, IdeaCard, Proposal, Sentences, novelty, ranked
 from domain.literature import Corpus, SourceStatus
+from domain.merging import merged
 from domain.perspectives import PROPOSERS, seats
+from domain.relevance import most_relevant
 from domain.values import Value, digest
 
 _EXAMINED = 12

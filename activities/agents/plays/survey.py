@@ -18,6 +18,7 @@ from domain.errors import Code, ScholarError
 from domain.fields import Name
 from domain.literature import Corpus, FrozenCorpus, Search, Snapshot, Survey
 from domain.perspectives import READERS, seats
+from domain.queries import keyword_queries
 from domain.values import Blob, Value
 
 SHOWN = 30

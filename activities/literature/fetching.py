@@ -1,0 +1,131 @@
+"""One HTTP exchange, within a time and a size. No message or log line holds its URL."""
+
+import asyncio
+import logging
+import ssl
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+
+import httpx
+from pydantic import ByteSize
+
+from activities.literature.addresses import PublicOnly
+from domain.errors import Code, ScholarError
+
+# They log each URL and header, which hold OpenAlex's key and words from the brief.
+logging.getLogger("httpx").addFilter(lambda record: record.levelno >= logging.WARNING)
+logging.getLogger("httpcore").setLevel(logging.WARNING)
+
+_REDIRECTS = 5
+_HEADERS = {"user-agent": "durable-scholar", "accept-encoding": "gzip"}
+
+
+class Unanswered(ScholarError):
+    """A request that a later one may make good: after `wait` seconds, if the service says so."""
+
+    def __init__(self, message: str, wait: float | None = None) -> None:
+        super().__init__(Code.LITERATURE_UNAVAILABLE, message)
+        self.wait = wait
+
+
+class Refused(ScholarError):
+    """The service will not serve us, whatever we ask."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(Code.LITERATURE_UNAVAILABLE, message)
+
+
+def unusable(message: str) -> ScholarError:
+    """This request fails however often it is sent. Another may not."""
+    return ScholarError(Code.LITERATURE_UNAVAILABLE, message)
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    headers: Mapping[str, str]
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Bounds:
+    seconds: float
+    size: ByteSize
+    size_setting: str
+    guard: PublicOnly | None = None
+    """For a link from outside. Without one, a redirect must stay on the host that was asked."""
+
+
+def fetch(
+    url: str,
+    bounds: Bounds,
+    *,
+    query: Mapping[str, str | int] | None = None,
+    headers: Mapping[str, str] | None = None,
+    body: object = None,
+) -> Reply:
+    """A POST of JSON if there is a `body`. It blocks, so call it in a thread."""
+
+    # httpx's own timeouts begin anew with each byte, so they never end a reply that trickles.
+    async def exchange() -> Reply:
+        async with (
+            asyncio.timeout(bounds.seconds),
+            httpx.AsyncClient(headers=_HEADERS, timeout=None, verify=_trust()) as client,
+        ):
+            method = "GET" if body is None else "POST"
+            request = client.build_request(method, url, params=query, headers=headers, json=body)
+            return await _follow(client, request, bounds)
+
+    try:
+        return asyncio.run(exchange())
+    except TimeoutError:
+        raise Unanswered(f"it did not answer in full within {bounds.seconds:g} s.") from None
+    except httpx.ConnectError:
+        raise Unanswered(
+            f"{httpx.URL(url).host} cannot be reached. Check the network, and any proxy."
+        ) from None
+    except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError, UnicodeError):
+        raise unusable("its address or its key holds what HTTP does not allow.") from None
+    except (httpx.HTTPError, OSError) as error:
+        raise Unanswered(f"the exchange broke off ({type(error).__name__}).") from None
+
+
+async def _follow(client: httpx.AsyncClient, request: httpx.Request, bounds: Bounds) -> Reply:
+    first = request.url
+    for _ in range(1 + _REDIRECTS):
+        if bounds.guard:
+            await bounds.guard.admit(request)
+        elif request.url.host != first.host or request.url.scheme not in (first.scheme, "https"):
+            raise Refused("it redirects to another address. If that is right, set `base_url`.")
+        response = await client.send(request, stream=True)
+        try:
+            if response.next_request is None:
+                return Reply(response.status_code, response.headers, await _read(response, bounds))
+            request = response.next_request
+        finally:
+            await response.aclose()
+    raise unusable(f"it redirects more than {_REDIRECTS} times.")
+
+
+async def _read(response: httpx.Response, bounds: Bounds) -> bytes:
+    too_large = unusable(
+        f"its reply is larger than {bounds.size.human_readable()} (`{bounds.size_setting}`)."
+    )
+    # Packed twice or more tightly, one chunk could fill the memory before it is counted.
+    if response.headers.get("content-encoding", "").lower() not in ("", "identity", "gzip"):
+        raise unusable("its reply is packed in a way that was not asked for.")
+    length = response.headers.get("content-length", "")
+    if length.isdecimal() and int(length) > bounds.size:
+        raise too_large
+    content = bytearray()
+    async for chunk in response.aiter_bytes():
+        content += chunk
+        if len(content) > bounds.size:
+            raise too_large
+    return bytes(content)
+
+
+@cache
+def _trust() -> ssl.SSLContext:
+    return httpx.create_ssl_context()

@@ -1,0 +1,58 @@
+"""Fetches and reads the open PDFs that sources link to. Only their text is kept."""
+
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from activities.home import Home
+from activities.literature.addresses import PublicOnly
+from activities.literature.fetching import Bounds, fetch
+from activities.literature.pdfs import pages_of_pdf
+from activities.literature.service import Service
+from activities.literature.settings import LiteratureSettings
+from activities.literature.statuses import require_success
+from domain.errors import Code, ScholarError
+from domain.literature import FullText, Passage, Reference
+from domain.passages import page_passages
+from domain.values import Problem, Value
+
+_AT_ONCE = 4
+
+
+class _Pages(Value):
+    pages: tuple[str, ...]
+
+
+def read_full_texts(
+    home: Home, settings: LiteratureSettings, works: Sequence[Reference]
+) -> list[tuple[FullText, list[Passage]]]:
+    """A PDF that cannot be had is recorded, and its work keeps its abstract."""
+
+    def read(work: Reference) -> tuple[FullText, list[Passage]]:
+        try:
+            pages = _pages_at(home, settings, work.pdf or "")
+            if not any(page.strip() for page in pages):
+                raise ScholarError(Code.FILE_UNUSABLE, "the PDF holds pictures and no text.")
+        except ScholarError as error:
+            if error.code is Code.DISK_FULL:
+                raise
+            return FullText(key=work.key, problem=Problem.of(error)), []
+        return FullText(key=work.key, pages=len(pages)), page_passages(work.key, pages)
+
+    with ThreadPoolExecutor(_AT_ONCE, "full-text") as pool:
+        return list(pool.map(read, works))
+
+
+def _pages_at(home: Home, settings: LiteratureSettings, url: str) -> tuple[str, ...]:
+    limits = settings.full_text
+    guard = PublicOnly(limits.private_hosts)
+    bounds = Bounds(limits.timeout, limits.max_size, "literature.full_text.max_size", guard)
+
+    def attempt() -> _Pages:
+        require_success(reply := fetch(url, bounds))
+        return _Pages(pages=pages_of_pdf(reply.content, "the file at its link", settings))
+
+    # One attempt: a survey does not wait on a publisher's site for what it can do without.
+    host = re.sub(r"^\w+://([^/?#]*).*", r"\1", url).lower()
+    service = Service(home, settings.but(attempts=1), host, limits.pause)
+    return service.ask([url, limits.max_pages, limits.max_characters], _Pages, attempt).pages

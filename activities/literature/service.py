@@ -1,0 +1,94 @@
+"""How any outside service is asked: from the cache, else in turn, with bounded retries."""
+
+import itertools
+import math
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from activities.home import Home
+from activities.literature.cache import Cache
+from activities.literature.fetching import Bounds, Refused, Reply, Unanswered, fetch
+from activities.literature.pacing import Turn, turn_at
+from activities.literature.settings import LiteratureSettings
+from activities.literature.statuses import pause_asked
+from domain.values import Value
+
+V = TypeVar("V", bound=Value)
+
+
+def reply_bounds(settings: LiteratureSettings) -> Bounds:
+    return Bounds(settings.timeout, settings.max_reply_size, "literature.max_reply_size")
+
+
+@dataclass
+class Service:
+    """For one search. Once the service has refused or worn out its retries, it is not asked."""
+
+    home: Home
+    settings: LiteratureSettings
+    address: str
+    pause: float
+    credentials: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Sent in each query. Each key has an allowance of its own, and all share the cache."""
+    _given_up: str | None = None
+
+    def get(
+        self, path: str, query: Mapping[str, str | int], type: type[V], read: Callable[[Reply], V]
+    ) -> V:
+        def attempt() -> V:
+            bounds = reply_bounds(self.settings)
+            reply = fetch(self.address + path, bounds, query={**query, **self.credentials})
+            asked = min(pause_asked(reply.headers), self.settings.longest_wait)
+            self.pause = max(self.pause, asked)
+            return read(reply)
+
+        return self.ask([path, dict(query)], type, attempt)
+
+    def ask(self, question: object, type: type[V], attempt: Callable[[], V]) -> V:
+        cache, question = Cache(self.home, self.settings.cache_for), [self.address, question]
+        if known := cache.get(question, type):
+            return known
+        if self._given_up:
+            raise Refused(self._given_up)
+        with turn_at(self.home, [self.address, dict(self.credentials)]) as turn:
+            # Whoever had the turn may have asked the same.
+            if known := cache.get(question, type):
+                return known
+            try:
+                answer = self._persist(turn, attempt)
+            except Refused as error:
+                self._given_up = error.message
+                raise
+            cache.put(question, answer)
+            return answer
+
+    def _persist(self, turn: Turn, attempt: Callable[[], V]) -> V:
+        settings = self.settings
+        if turn.wait > max(settings.longest_wait, self.pause):
+            raise Refused(f"its rate limit was reached. {_come_back(turn.wait)}")
+        for tried in itertools.count(1):
+            time.sleep(turn.wait)
+            turn.rest(self.pause)  # In case this process dies with the request under way.
+            wait = 0.0
+            try:
+                return attempt()
+            except Unanswered as error:
+                wait = min(error.wait or 0, settings.longest_rest)
+                if error.wait and error.wait > settings.longest_wait:
+                    raise Refused(f"{error.message} {_come_back(error.wait)}") from None
+                if tried == settings.attempts:
+                    times = f" It was tried {tried} times." if tried > 1 else ""
+                    raise Refused(error.message + times) from None
+                backoff = min(settings.first_pause * 2 ** (tried - 1), settings.longest_wait)
+                wait = wait or backoff
+            finally:
+                turn.rest(max(self.pause, wait))
+        raise AssertionError("the attempts are bounded")
+
+
+def _come_back(seconds: float) -> str:
+    minutes = math.ceil(seconds / 60)
+    span = f"{minutes} min" if minutes < 120 else f"{math.ceil(minutes / 60)} h"
+    return f"It asks for a pause of {span}."

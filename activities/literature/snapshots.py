@@ -1,0 +1,44 @@
+"""Freezes what was found, beside the user's own works, into a snapshot."""
+
+from collections.abc import Sequence
+
+from activities.home import Home
+from activities.literature.full_texts import read_full_texts
+from activities.outside import Outside
+from domain.literature import Corpus, Found, Passage, Snapshot
+from domain.merging import merged
+from domain.passages import abstract_passages
+from domain.relevance import ranked
+
+
+def build_snapshot(
+    home: Home,
+    outside: Outside,
+    found: Found,
+    *,
+    topic: str,
+    queries: Sequence[str],
+    own: Corpus,
+    passages: Sequence[Passage],
+) -> Snapshot:
+    """`own` works keep their keys and always stay, as do `passages`, which are the user's too."""
+    settings = outside.literature
+    mine = {work.key for work in merged(own.references, ())}
+    works = ranked(merged(own.references, found.works), topic, queries)
+    new = [work.key for work in works if work.key not in mine and not work.retracted]
+    kept = mine.union(new[: settings.max_works])
+    works = [work for work in works if work.key in kept]
+    at_hand = {passage.key for passage in passages}
+    open_works = [work for work in works if work.pdf and work.key not in at_hand]
+    texts = read_full_texts(home, settings, open_works[: settings.full_text.works])
+    return Snapshot(
+        corpus=Corpus(references=tuple(works)),
+        passages=(
+            *(passage for work in works for passage in abstract_passages(work)),
+            *(passage for _, read in texts for passage in read),
+            *passages,
+        ),
+        queries=tuple(queries),
+        sources=found.sources,
+        full_texts=tuple(text for text, _ in texts) or None,
+    )

@@ -1,0 +1,1 @@
+"""The places that are searched: one module for each protocol."""

@@ -1,0 +1,144 @@
+"""OpenAlex: works of every field, with links to their open copies."""
+
+from collections.abc import Iterator, Sequence
+from urllib.parse import quote
+
+from activities.home import Home
+from activities.literature.fetching import Reply
+from activities.literature.service import Service
+from activities.literature.sources.records import (
+    Page,
+    Record,
+    hit,
+    json_of,
+    lacking,
+    person,
+    works_of,
+)
+from activities.literature.statuses import require_success
+from activities.outside import Outside
+from domain.identifiers import arxiv_in
+from domain.literature import Reference
+from domain.words import keywords
+
+_PER_PAGE = 100
+_KINDS = {"book": "book", "book-chapter": "incollection", "dissertation": "phdthesis"}
+_KINDS_BY_VENUE = {"journal": "article", "conference": "inproceedings"}
+
+
+class _Named(Record):
+    display_name: str = ""
+    type: str = ""
+    host_organization_name: str = ""
+
+
+class _Location(Record):
+    landing_page_url: str = ""
+    pdf_url: str = ""
+    is_oa: bool = False
+    source: _Named = _Named()
+
+
+class _Authorship(Record):
+    author: _Named = _Named()
+    raw_author_name: str = ""
+
+
+class _Biblio(Record):
+    volume: str = ""
+    issue: str = ""
+    first_page: str = ""
+    last_page: str = ""
+
+
+class _Work(Record):
+    id: str = ""
+    doi: str = ""
+    title: str = ""
+    type: str = ""
+    publication_year: str = ""
+    publication_date: str = ""
+    authorships: list[_Authorship] = []
+    primary_location: _Location = _Location()
+    best_oa_location: _Location = _Location()
+    locations: list[_Location] = []
+    biblio: _Biblio = _Biblio()
+    is_retracted: bool = False
+    abstract_inverted_index: dict[str, list[int]] = {}
+
+
+_FIELDS = ",".join(_Work.model_fields)
+
+
+class OpenAlex:
+    def __init__(self, home: Home, outside: Outside) -> None:
+        settings, own = outside.literature, outside.literature.openalex
+        self._key = (outside.secret(own.api_key_env) or "").strip()
+        credentials = {"api_key": self._key} if self._key else {}
+        self._service = Service(home, settings, own.base_url, own.pause, credentials)
+        self._hits = settings.hits
+        self._advice = (
+            f"Check the key in {own.api_key_env}, and its daily allowance."
+            if self._key
+            else f"Get a free key from OpenAlex, and set {own.api_key_env}."
+        )
+
+    def search(self, query: str) -> Iterator[Reference]:
+        # Bare words in lower case: it reads AND, quotation marks and `?` as operators.
+        asked = {"search": " ".join(keywords(query)) or query, "select": _FIELDS}
+        size, cursor = min(self._hits, _PER_PAGE), "*"
+        for start in range(0, self._hits, size):
+            paging: dict[str, str | int] = {"per_page": size, "cursor": cursor}
+            page = self._service.get("/works", {**asked, **paging}, Page, self._read_list)
+            yield from page.works[: self._hits - start]
+            if not page.cursor:
+                return
+            cursor = page.cursor
+
+    def resolve(self, doi: str, arxiv: str) -> Sequence[Reference]:
+        path = f"/works/doi:{quote(doi or f'10.48550/arxiv.{arxiv}', safe='')}"
+        return self._service.get(path, {"select": _FIELDS}, Page, self._read_one).works
+
+    def _read_list(self, reply: Reply) -> Page:
+        require_success(reply, self._key, self._advice)
+        return read_list(json_of(reply))
+
+    def _read_one(self, reply: Reply) -> Page:
+        if reply.status == 404:
+            return Page()
+        require_success(reply, self._key, self._advice)
+        return Page(works=works_of([json_of(reply)], read_work))
+
+
+def read_list(data: object) -> Page:
+    match data:
+        case {"results": list(records), "meta": {"next_cursor": str(cursor)}} if records:
+            return Page(works=works_of(records, read_work), cursor=cursor)
+        case {"results": list(records)}:
+            return Page(works=works_of(records, read_work))
+    raise lacking("results")
+
+
+def read_work(record: object) -> Reference:
+    work = _Work.model_validate(record)
+    place, biblio = work.primary_location, work.biblio
+    copies = [work.best_oa_location, *work.locations]
+    index = work.abstract_inverted_index
+    placed = sorted((at, word) for word, positions in index.items() for at in positions)
+    return hit(
+        kind=_KINDS.get(work.type) or _KINDS_BY_VENUE.get(place.source.type, "misc"),
+        title=work.title,
+        authors=[person(a.author.display_name or a.raw_author_name) for a in work.authorships],
+        date=work.publication_date or work.publication_year,
+        venue=place.source.display_name,
+        publisher=place.source.host_organization_name,
+        volume=biblio.volume,
+        number=biblio.issue,
+        pages=f"{biblio.first_page}-{biblio.last_page}",
+        doi=work.doi,
+        arxiv=next(filter(None, (arxiv_in(copy.landing_page_url) for copy in copies)), ""),
+        url=place.landing_page_url or work.doi or work.id,
+        pdf=next((copy.pdf_url for copy in copies if copy.is_oa and copy.pdf_url), ""),
+        abstract=" ".join(word for _, word in placed),
+        retracted=work.is_retracted,
+    )

@@ -1,0 +1,129 @@
+"""What the sources share: their interface, and the reading of a record from outside."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import Any, Protocol, TypeVar
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from activities.literature.fetching import Reply, unusable
+from activities.literature.markup import as_text, visible
+from domain.errors import ScholarError
+from domain.identifiers import arxiv_in, doi_in
+from domain.literature import Author, Reference
+from domain.values import Value
+
+R = TypeVar("R")
+_MOST_AUTHORS = 30
+_LONGEST_ABSTRACT = 5000
+_PARTICLES = {"van", "von", "der", "den", "de", "del", "della", "di", "da", "dos", "du", "la", "le"}
+_GROUP = re.compile(r"(?i)\b(?:collaboration|consortium|team|group|committee|institute)\b")
+
+
+class Source(Protocol):
+    def search(self, query: str) -> Iterable[Reference]:
+        """The works have no keys yet. A failure can come after some of them."""
+
+    def resolve(self, doi: str, arxiv: str) -> Sequence[Reference] | None:
+        """The work with one of these ids, if any. None if this source would not know of it."""
+
+
+class Page(Value):
+    works: tuple[Reference, ...] = ()
+    cursor: str | None = None
+    """Where the next page begins."""
+
+
+class Record(BaseModel):
+    """A service's JSON, in which any field may be null and new ones may appear."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, data: object) -> object:
+        return {k: v for k, v in data.items() if v is not None} if isinstance(data, dict) else data
+
+
+def json_of(reply: Reply) -> Any:
+    try:
+        return json.loads(reply.content.decode("utf-8-sig", errors="replace"))
+    except (ValueError, RecursionError):
+        raise unusable("its reply is not JSON. Is a proxy or a login page in the way?") from None
+
+
+def lacking(part: str) -> ScholarError:
+    return unusable(f"its reply has no `{part}`, so it is no list of results.")
+
+
+def works_of(records: Sequence[R], read: Callable[[R], Reference]) -> tuple[Reference, ...]:
+    """A damaged record does not cost the others, but a reply of nothing else is an error."""
+    works = []
+    for record in records:
+        with suppress(ValueError):
+            works.append(read(record))
+    if records and not any(work.title or work.doi or work.url for work in works):
+        raise unusable(f"none of the {len(records)} records in its reply can be read.")
+    return tuple(work for work in works if work.title)
+
+
+def person(name: str) -> Author:
+    """From "Ada van der Berg" or "Berg, Ada"."""
+    name = re.sub(r",? (?:Jr|Sr|II|III)\.?$", "", as_text(name, 120))
+    family, comma, given = name.partition(",")
+    if comma or _GROUP.search(name):
+        return Author(family=family.strip(), given=given.strip())
+    parts = name.split()
+    start = len(parts) - 1
+    while start > 1 and parts[start - 1].lower() in _PARTICLES:
+        start -= 1
+    return Author(family=" ".join(parts[start:]), given=" ".join(parts[:start]))
+
+
+def hit(
+    *,
+    title: str,
+    kind: str = "misc",
+    authors: Sequence[Author] = (),
+    date: str = "",
+    doi: str = "",
+    arxiv: str = "",
+    url: str = "",
+    pdf: str = "",
+    abstract: str = "",
+    retracted: bool = False,
+    **publication: str,
+) -> Reference:
+    """Makes plain, bounded text of whatever a source sent. `date` is such as `2021-03`."""
+    named = [author for author in authors if re.search(r"\w", author.family)]
+    when = re.search(r"(?<!\d)([12]\d{3})(?!\d)(?:[-/](1[0-2]|0?[1-9])(?!\d))?", date)
+    fields = {name: as_text(text, 300) for name, text in publication.items()}
+    if pages := fields.get("pages"):
+        fields["pages"] = "–".join(dict.fromkeys(filter(None, re.split(r"\s*[-–]+\s*", pages))))
+    return Reference(
+        key="",
+        kind=kind,
+        title=as_text(title),
+        authors=tuple(named[:_MOST_AUTHORS]),
+        more_authors=len(named) > _MOST_AUTHORS,
+        year=when and int(when[1]),
+        month=int(when[2]) if when and when[2] else None,
+        doi=visible(doi_in(doi[:300])),
+        arxiv=arxiv_in(arxiv) or arxiv_in(doi) or arxiv_in(url),
+        url=_link(url),
+        pdf=_link(pdf) or None,
+        abstract=re.sub(r"^(?:Abstract|ABSTRACT)[:.]? (?=[A-Z][a-z ])", "", _abstract(abstract)),
+        retracted=retracted or None,
+        **fields,
+    )
+
+
+def _abstract(marked: str) -> str:
+    return as_text(marked, _LONGEST_ABSTRACT)
+
+
+def _link(url: str) -> str:
+    url = visible(url.strip()).replace(" ", "%20")
+    return url if re.fullmatch(r"(?i)https?://\S{1,2000}", url) else ""

@@ -1,0 +1,96 @@
+"""The source `web`: chooses the provider, and makes works of its results."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib.metadata import EntryPoint, entry_points
+
+from activities.home import Home
+from activities.literature.fetching import unusable
+from activities.literature.service import Service
+from activities.literature.sources.minimax import MiniMax
+from activities.literature.sources.providers import ENTRY_POINTS, WebResult, WebSearchProvider
+from activities.literature.sources.records import Page, hit, works_of
+from activities.outside import Outside
+from domain.errors import Code, ScholarError
+from domain.literature import Reference
+
+Maker = Callable[[Outside], WebSearchProvider]
+
+
+def provider_for(outside: Outside) -> WebSearchProvider:
+    """The one that the profile names, else the only usable one. Makes no request."""
+    makers: dict[str, Maker] = {MiniMax.id: MiniMax}
+    for entry in entry_points(group=ENTRY_POINTS):
+        makers.setdefault(entry.name, partial(_plugged_in, entry))
+    named = outside.literature.web.provider
+    if named and named not in makers:
+        raise ScholarError(
+            Code.PROVIDER_MISSING,
+            f"`literature.web.provider` is `{named}`, which is not installed. "
+            f"Installed: {', '.join(sorted(makers))}.",
+        )
+    usable, faults = {}, []
+    for id in [named] if named else sorted(makers):
+        try:
+            if (provider := makers[id](outside)).available():
+                usable[id] = provider
+            elif id == MiniMax.id:
+                faults.append(f"`{id}` needs its key in {outside.literature.minimax.api_key_env}.")
+            else:
+                faults.append(f"`{id}` is not set up.")
+        except Exception as error:  # A broken plug-in must not take the others with it.
+            faults.append(f"`{id}` does not load ({type(error).__name__}).")
+    if len(usable) > 1:
+        raise ScholarError(
+            Code.PROVIDER_AMBIGUOUS,
+            f"several web-search providers are usable: {', '.join(usable)}. "
+            "Name one in `literature.web.provider`.",
+        )
+    if not usable:
+        raise ScholarError(
+            Code.PROVIDER_UNAVAILABLE,
+            f"the web cannot be searched: {' '.join(faults)} Or leave the source `web` out.",
+        )
+    return next(iter(usable.values()))
+
+
+def _plugged_in(entry: EntryPoint, outside: Outside) -> WebSearchProvider:
+    make: Maker = entry.load()
+    return make(outside)
+
+
+class Web:
+    def __init__(self, home: Home, outside: Outside) -> None:
+        settings = outside.literature
+        self._provider, self._hits = provider_for(outside), settings.hits
+        id = self._provider.id
+        address = settings.minimax.base_url if id == MiniMax.id else f"web:{id}"
+        self._service = Service(home, settings, address, settings.web.pause)
+
+    def search(self, query: str) -> Sequence[Reference]:
+        return self._service.ask([query, self._hits], Page, partial(self._attempt, query)).works
+
+    def resolve(self, doi: str, arxiv: str) -> None:
+        return None
+
+    def _attempt(self, query: str) -> Page:
+        try:
+            results = list(self._provider.search(query, self._hits))
+            return Page(works=works_of(results[: self._hits], _as_work))
+        except ScholarError:
+            raise
+        except Exception as error:  # A plug-in's own words may hold its key.
+            raise unusable(f"`{self._provider.id}` failed with {type(error).__name__}.") from None
+
+
+def _as_work(result: WebResult) -> Reference:
+    host = re.match(r"(?i)https?://(?:www\.)?([\w.-]+)", result.url)
+    return hit(
+        title=re.sub(r"^\[(?:PDF|\d{4}\.\d{4,5}(?:v\d+)?)\]\s*", "", result.title),
+        date=result.date,
+        venue=host[1] if host else "",
+        doi=result.url if host and host[1] in ("doi.org", "dx.doi.org") else "",
+        url=result.url,
+        abstract=result.snippet,
+    )

@@ -1,0 +1,58 @@
+"""The words of a text, as searches and comparisons count them."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
+"""Chinese, Japanese and Korean, where no space marks the end of a word."""
+_WORD = re.compile(f"[{_UNSPACED}]+|[^\\W_{_UNSPACED}]+")
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_COMMON = """a about after against all also am among an and any are as at be because been before
+    being between both but by can could did do does doing during each for from had has have how i
+    if in into is it its may me might more most much must my no nor not of on only or other our
+    over s same shall should so some such t than that the their them then there these they this
+    those through to under until upon us use used using very via vs want was we were what when
+    where whether which while who why will with within without would you your"""
+COMMON = frozenset(_COMMON.split())
+_PARTICLES = re.compile("是否|能否|如何|什么|为何|哪些|怎样|我们|对于|关于|以及|可以|[的吗呢与]")
+_ENDING = re.compile(r"(?<=\w{3})(?:ifications?|ifiers?|ations?|ings?|ions?|ers?|ed|es|e|(?<!s)s)$")
+
+
+def folded(text: str) -> str:
+    """Without case, accents or the widths of characters."""
+    if text.isascii():
+        return text.lower()
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", bare.translate(_PLAIN))
+
+
+def words(text: str) -> list[str]:
+    """In lower case. A run of Chinese is one word."""
+    return _WORD.findall(unicodedata.normalize("NFKC", text).lower())
+
+
+def keywords(text: str) -> list[str]:
+    """The words that say what a text is about, each once."""
+    found = (word for word in words(_PARTICLES.sub(" ", text)) if word not in COMMON)
+    return list(dict.fromkeys(found))
+
+
+def terms(text: str) -> list[str]:
+    """Stems, and of Chinese each two characters in a row, which needs no dictionary."""
+    found: list[str] = []
+    for word in _WORD.findall(folded(text)):
+        if not word.isascii() and _IS_UNSPACED(word):
+            found += (word[at : at + 2] for at in range(max(len(word) - 1, 1)))
+        elif word not in COMMON:
+            found.append(_stem(word))
+    return found
+
+
+@lru_cache(maxsize=50_000)
+def _stem(word: str) -> str:
+    """ "classifier", "classifies" and "classification" have one stem."""
+    word = re.sub(r"(?<=\w{2})ie[sd]$", "y", word)
+    return re.sub(r"(?<=\w{3})(?:ify|at)$|(?<=\w{2}([^\Wls\d]))\1$", "", _ENDING.sub("", word))
