@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from activities.home import Home
 from activities.runners.attempts import Runner
+from activities.runners.chores import Chores
 from activities.settings import WorkSettings
 from domain.commands import Report
 from domain.decide import PROJECTS
@@ -43,6 +44,10 @@ class Installation:
     @cached_property
     def runner(self) -> Runner:
         return Runner(self.home, self.blobs, self.settings.jobs, self.settings.programs)
+
+    @cached_property
+    def chores(self) -> Chores:
+        return Chores(self.runner, self.blobs, self.settings.jobs)
 
     @cached_property
     def key(self) -> Ed25519PrivateKey:

@@ -22,13 +22,15 @@ from activities.runners.folders import (
     start_lock,
 )
 from activities.runners.handover import Supervisors
-from activities.runners.jobs import ATTEMPT_MARK, Attempt, Isolation, command_of, lay_out, masks
+from activities.runners.jobs import Attempt
+from activities.runners.launches import ATTEMPT_MARK, Isolation, Launch, lay_out, masks
 from activities.runners.process import Process
 from activities.runners.sandbox import Sandbox
 from activities.runners.settings import Gpu, JobSettings
 from activities.runners.slots import Slot, find_gpus
 from activities.runners.strays import end_strays
 from activities.runners.supervisor.watch import Order
+from activities.runners.surroundings import Surroundings
 from domain.errors import Code, ScholarError
 from domain.places import Site, without_paths
 from domain.plans import Design
@@ -68,13 +70,17 @@ class Runner:
             checked += preflight.check_program(trial, isolation, gpus, self._blobs, timeout)
         return (*checked, *([f"the machine has the {len(gpus)} GPUs of a job"] if gpus else []))
 
-    def reserve(self, design: Design) -> Slot | None:
-        """A place on the machine, or None when it is busy. Never waits for one."""
-        gpus = self._gpus(design)
-        with reporting_full_disk():
-            return Slot.take(self._home.run / "slots", self._settings.at_once, gpus, design.gpus)
+    def prove(self, surroundings: Surroundings) -> None:
+        """Raises RUNNER_UNAVAILABLE unless their runner works here."""
+        self._isolation(surroundings).prove()
 
-    def start(self, attempt: Attempt, slot: Slot) -> None:
+    def reserve(self, needs: Design | Surroundings) -> Slot | None:
+        """A place on the machine, or None when it is busy. Never waits for one."""
+        gpus = self._gpus(needs)
+        with reporting_full_disk():
+            return Slot.take(self._home.run / "slots", self._settings.at_once, gpus, needs.gpus)
+
+    def start(self, attempt: Launch, slot: Slot) -> None:
         """Starts the attempt unless it ever was. The slot is used up either way."""
         try:
             with reporting_full_disk(), start_lock(attempt.folder) as lock:
@@ -131,43 +137,44 @@ class Runner:
         if look(folder) is not Presence.RUNNING:
             remove_tree(folder / "work")
 
-    def _isolation(self, design: Design) -> Isolation:
-        if design.runner not in self._isolations:
+    def _isolation(self, needs: Design | Surroundings) -> Isolation:
+        if needs.runner not in self._isolations:
             raise ScholarError(
                 Code.RUNNER_UNAVAILABLE,
-                f"there is no runner named `{design.runner}`. Set `runner` in study.toml to "
+                f"there is no runner named `{needs.runner}`. Set `runner` in study.toml to "
                 f"{' or '.join(f'`{name}`' for name in self._isolations)}.",
             )
-        return self._isolations[design.runner]
+        return self._isolations[needs.runner]
 
-    def _gpus(self, design: Design) -> tuple[Gpu, ...]:
+    def _gpus(self, needs: Design | Surroundings) -> tuple[Gpu, ...]:
         gpus = self._settings.gpus
         if gpus is None:
-            if len(self._found_gpus) < design.gpus:
+            if len(self._found_gpus) < needs.gpus:
                 self._found_gpus = find_gpus(None, self._settings.preflight_timeout)
             gpus = self._found_gpus
-        if len(gpus) < design.gpus:
+        if len(gpus) < needs.gpus:
             raise ScholarError(
                 Code.RUNNER_UNAVAILABLE,
-                f"each job asks for {design.gpus} GPU{'s' * (design.gpus > 1)} and this machine "
+                f"each job asks for {needs.gpus} GPU{'s' * (needs.gpus > 1)} and this machine "
                 f"has {len(gpus)}. Lower `gpus` in study.toml, or check `nvidia-smi` and the "
                 "setting `jobs.gpus`.",
             )
         return gpus
 
-    def _prepare(self, attempt: Attempt, gpus: Sequence[Gpu]) -> Order:
-        folder, design, isolation = attempt.folder, attempt.design, self._isolation(attempt.design)
-        for leftover in (attempt.work, folder / "output"):  # Of a starter that was killed.
+    def _prepare(self, launch: Launch, gpus: Sequence[Gpu]) -> Order:
+        folder, surroundings = launch.folder, launch.surroundings
+        isolation = self._isolation(surroundings)
+        for leftover in (launch.work, folder / "output"):  # Of a starter that was killed.
             remove_tree(leftover)
         if shutil.disk_usage(folder).free < self._settings.min_free_space:
             raise disk_full()
-        view = isolation.view(attempt)
-        lay_out(attempt, view, self._blobs)
-        command = isolation.wrap(attempt, command_of(attempt, view, gpus), gpus)
+        view = isolation.view(launch)
+        lay_out(launch, view, self._blobs)
+        command = isolation.wrap(launch, launch.command(view, gpus), gpus)
         started = Started(
             at=time.time(),
             mark=uuid.uuid4().hex,
-            isolation=isolation.enforces(design),
+            isolation=isolation.enforces(surroundings),
             gpus=tuple(gpu.name for gpu in gpus),
         )
         for fifo in ("alive", "cancel"):
@@ -180,16 +187,16 @@ class Runner:
         order = Order()
         order.folder, order.cwd, order.argv = str(folder), str(command.cwd), list(command.argv)
         order.env = {**command.env, ATTEMPT_MARK: started.mark}
-        order.wrapped, order.masks = command.wrapped, masks(attempt, self._home)
-        order.timeout, order.grace = design.timeout, self._settings.grace
-        order.memory = int(design.memory) if design.memory else None
+        order.wrapped, order.masks = command.wrapped, masks(launch, self._home)
+        order.timeout, order.grace = launch.timeout, self._settings.grace
+        order.memory = int(surroundings.memory) if surroundings.memory else None
         order.log_limit = int(self._settings.max_log_size)
         return order
 
-    def _hand_over(self, attempt: Attempt, slot: Slot, lock: int) -> None:
-        order = self._prepare(attempt, slot.gpus)
+    def _hand_over(self, launch: Launch, slot: Slot, lock: int) -> None:
+        order = self._prepare(launch, slot.gpus)
         complaint = self._supervisors.hand_over(order, lock, [held.fileno() for held in slot.locks])
-        if look(attempt.folder) is Presence.ABSENT:
+        if look(launch.folder) is Presence.ABSENT:
             said = complaint.strip().rpartition("\n")[2]
             raise ScholarError(
                 Code.JOB_LOST, f"the job's supervisor did not start: {without_paths(said)}"

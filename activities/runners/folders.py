@@ -10,6 +10,7 @@ log, output/, work/
 
 import fcntl
 import os
+import select
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -59,6 +60,24 @@ def read_started(folder: Path) -> Started | None:
     with suppress(FileNotFoundError, ValueError):
         return Started.model_validate_json((folder / "started").read_bytes())
     return None
+
+
+def read_result(folder: Path) -> Result:
+    return Result.model_validate_json((folder / "result").read_bytes())
+
+
+def look_after(folder: Path, seconds: float) -> Presence:
+    """Blocks for that long, or until the attempt is not RUNNING."""
+    with suppress(FileNotFoundError):
+        alive = os.open(folder / "alive", os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            if look(folder) is Presence.RUNNING:
+                stirred = select.poll()
+                stirred.register(alive, select.POLLIN)
+                stirred.poll(seconds * 1000)
+        finally:
+            os.close(alive)
+    return look(folder)
 
 
 @contextmanager

@@ -1,30 +1,22 @@
-"""What every runner gives a job: a copy of the code, a command and variables."""
+"""An attempt at a job: one experiment, condition, arm and seed."""
 
-import getpass
-import json
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Protocol
 
-from activities.capture.paths import normal
-from activities.home import Home
+from activities.runners.launches import Command, Launch, View, filled, variables
 from activities.runners.settings import Gpu
+from activities.runners.surroundings import Surroundings
 from domain.errors import Code, ScholarError
-from domain.places import HOME, STUDY, Site, Toolchain
-from domain.plans import Design, fill
-from domain.values import Blob, Tree
-from outbox.blobs import Blobs
-
-ATTEMPT_MARK = "SCHOLAR_ATTEMPT"
+from domain.places import Site
+from domain.plans import Design
+from domain.values import Blob
 
 
 @dataclass(frozen=True)
-class Attempt:
+class Attempt(Launch):
     folder: Path
-    """This attempt's alone."""
     checkpoint: Path
     """Shared by the job's attempts."""
     design: Design
@@ -35,19 +27,21 @@ class Attempt:
     seed: int
     secrets: Mapping[str, str]
 
-    @property
-    def toolchain(self) -> Toolchain:
-        return self.site.toolchains[self.design.name]
+    @cached_property
+    def surroundings(self) -> Surroundings:
+        return Surroundings.of(self.design, self.site)
 
     @property
-    def work(self) -> Path:
-        """All that is thrown away."""
-        return self.folder / "work"
+    def timeout(self) -> float:
+        return self.design.timeout
 
-    @property
-    def copy(self) -> Path:
-        """The code. It lies as deep as the study folder does, which leaves room for `../data`."""
-        return self.work / "root" / self.site.folder.lstrip("/")
+    def command(self, view: View, gpus: Sequence[Gpu]) -> Command:
+        toolchain = self.surroundings.toolchain
+        job = filled(self.design.invocation(self.condition, self.arm, self.seed), self.site, view)
+        given = {**job.env, "SCHOLAR_SEED": str(self.seed), "SCHOLAR_ARM": self.arm}
+        interpreter = [toolchain.python] if toolchain.interpret and toolchain.python else []
+        argv = [*interpreter, toolchain.launch or job.argv[0], *job.argv[1:]]
+        return Command(argv, variables(self.surroundings, view, gpus, given), view.copy)
 
     def secret_values(self) -> dict[str, str]:
         for name in self.design.secrets:
@@ -57,180 +51,3 @@ class Attempt:
                     f"the secret {name} is not set. Export it, then use `scholar run` again.",
                 )
         return {name: self.secrets[name] for name in self.design.secrets}
-
-
-class Grant(NamedTuple):
-    """Something outside the snapshot that a job uses."""
-
-    place: Path
-    """Where the job looks for it, if it were running in the study folder."""
-    source: Path
-    writable: bool = False
-    relative: bool = False
-    """Whether the job finds it from its working directory."""
-
-
-class View(NamedTuple):
-    """The paths of a job's folders, as the job sees them."""
-
-    copy: Path
-    output: Path
-    checkpoint: Path
-    hook: Path
-    home: Path
-
-
-@dataclass(frozen=True)
-class Command:
-    argv: Sequence[str]
-    env: Mapping[str, str]
-    cwd: Path
-    wrapped: bool = False
-
-
-class Isolation(Protocol):
-    """One way to run a command on this machine."""
-
-    def view(self, attempt: Attempt) -> View: ...
-
-    def enforces(self, design: Design) -> tuple[str, ...]: ...
-
-    def prove(self) -> None:
-        """Raises RUNNER_UNAVAILABLE unless it works here."""
-
-    def wrap(self, attempt: Attempt, command: Command, gpus: Sequence[Gpu]) -> Command:
-        """Puts the job's grants in place, and returns what the supervisor is to start."""
-
-
-def lay_out(attempt: Attempt, view: View, blobs: Blobs) -> None:
-    for folder in (attempt.copy, attempt.folder / "output", attempt.checkpoint):
-        folder.mkdir(parents=True, exist_ok=True)
-    for grant in grants(attempt):
-        if grant.writable and not grant.source.exists():
-            try:
-                grant.source.mkdir(parents=True, exist_ok=True)
-            except (PermissionError, FileExistsError, NotADirectoryError) as error:
-                raise ScholarError(
-                    Code.FILE_UNUSABLE,
-                    f"the mount {grant.source.name} does not exist and cannot be made: "
-                    f"{error.strerror}. Correct `mounts` in study.toml.",
-                ) from None
-    _unpack(blobs.read_value(attempt.code, Tree), attempt.copy, blobs)
-    own = attempt.toolchain.own
-    if own.folders or own.modules:
-        source = Path(__file__).with_name("import_hook.py").read_text("utf-8")
-        arguments = (attempt.site.folder, str(view.copy), list(own.folders), own.modules)
-        (attempt.work / "hook").mkdir()
-        (attempt.work / "hook/sitecustomize.py").write_text(
-            f"{source}\ninstall{arguments!a}\n", "utf-8"
-        )
-
-
-def grants(attempt: Attempt) -> Iterator[Grant]:
-    design, site, study = attempt.design, attempt.site, Path(attempt.site.folder)
-    for root in map(Path, attempt.toolchain.roots):
-        yield Grant(root, root, relative=root.is_relative_to(study))
-    for name, source in attempt.toolchain.local.items():
-        yield Grant(normal(study / name), Path(source), relative=True)
-    pinned = [pin.path for pin in (*design.data, *design.environment.editable)]
-    for name in (*pinned, *design.mounts):
-        if name in site.sources:
-            place = normal(study / site.reveal(name))
-            yield Grant(place, Path(site.sources[name]), name not in pinned, name[:2] != "{@")
-        yield from (Grant(Path(link), Path(link)) for link in site.links.get(name, ()))
-
-
-def command_of(attempt: Attempt, view: View, gpus: Sequence[Gpu]) -> Command:
-    """Nothing is inherited from the worker's own variables."""
-    toolchain = attempt.toolchain
-    site = attempt.site.but(places={**attempt.site.places, STUDY: str(view.copy)})
-    folders = {"output": str(view.output), "checkpoint": str(view.checkpoint)}
-    invocation = attempt.design.invocation(attempt.condition, attempt.arm, attempt.seed)
-    first, *rest = (site.reveal(fill(word, folders)) for word in invocation.argv)
-    search_path = [str(Path(toolchain.python).parent)] if toolchain.python else []
-    search_path += [_in_copy(entry, site, view) for entry in site.search_path.split(os.pathsep)]
-    env = {
-        "PATH": os.pathsep.join(search_path),
-        "HOME": str(view.home),
-        "USER": (user := _user()),
-        "LOGNAME": user,
-        "LANG": "C.UTF-8",
-        "PYTHONUTF8": "1",
-        "PYTHONUNBUFFERED": "1",
-        "PYTHONHASHSEED": "0",
-        "CUDA_VISIBLE_DEVICES": "",
-        **toolchain.variables,
-        **{name: site.reveal(fill(value, folders)) for name, value in invocation.env.items()},
-        "SCHOLAR_SEED": str(attempt.seed),
-        "SCHOLAR_ARM": attempt.arm,
-        "SCHOLAR_OUTPUT": folders["output"],
-        "SCHOLAR_CHECKPOINT": folders["checkpoint"],
-    }
-    if gpus:
-        env["CUDA_VISIBLE_DEVICES"] = ",".join(gpu.id for gpu in gpus)
-    if toolchain.own.folders or toolchain.own.modules:
-        env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(view.hook), env.get("PYTHONPATH")]))
-    interpreter = [toolchain.python] if toolchain.interpret and toolchain.python else []
-    return Command([*interpreter, toolchain.launch or first, *rest], env, view.copy)
-
-
-def _in_copy(path: str, site: Site, view: View) -> str:
-    inside = Path(path).is_relative_to(site.folder)
-    return str(view.copy / Path(path).relative_to(site.folder)) if inside else path
-
-
-def masks(attempt: Attempt, home: Home) -> list[tuple[bytes, bytes]]:
-    """What is replaced in all that we keep of a job's output, in order."""
-    site = attempt.site
-    paths = {
-        site.places.get(HOME, "/"): "~",
-        os.path.realpath(site.places.get(HOME, "/")): "~",
-        str(Path.home()): "~",
-        str(home.root): "<scholar-home>",
-        site.folder: "<study>",
-        str(attempt.copy): "<study>",
-        str(attempt.folder / "output"): "<output>",
-        str(attempt.checkpoint): "<checkpoint>",
-    }
-    found: dict[str, str] = {}
-    for path, marker in paths.items():
-        # `/root` is also the start of `val/root_mse`, so a short path must be seen to end.
-        ends = [""] if path.count("/") > 1 else [] if path == "/" else list("/\n :'\"")
-        found |= {path + end: marker + end for end in ends}
-    found |= {value: f"<secret {name}>" for name, value in attempt.secrets.items() if value}
-    found |= {json.dumps(text)[1:-1]: json.dumps(marker)[1:-1] for text, marker in found.items()}
-    ordered = sorted(found, key=len, reverse=True)
-    return [(os.fsencode(text), found[text].encode()) for text in ordered]
-
-
-def _user() -> str:
-    with suppress(KeyError, OSError):
-        return getpass.getuser()
-    return "user"
-
-
-def _unpack(code: Tree, copy: Path, blobs: Blobs) -> None:
-    """The tree may come from a stranger's bundle, so nothing in it can lead outside the copy."""
-    links = {file.path: file.link for file in code.files if file.link is not None}
-    folders = {""}
-    for file in code.files:
-        if {"", ".", ".."} & set(file.path.split("/")):
-            raise _escapes(file.path)
-        if (folder := file.path.rpartition("/")[0]) not in folders:
-            (copy / folder).mkdir(parents=True, exist_ok=True)
-            folders.add(folder)
-        if file.link is None:
-            blobs.copy_to(file.blob, copy / file.path)
-            if file.executable:
-                (copy / file.path).chmod(0o755)
-    for name, target in links.items():  # Last, so that nothing is written through one.
-        if os.path.lexists(copy / name):
-            raise _escapes(name)
-        (copy / name).symlink_to(target)
-    for name in links:
-        if not Path(os.path.realpath(copy / name)).is_relative_to(copy.resolve()):
-            raise _escapes(name)
-
-
-def _escapes(name: str) -> ScholarError:
-    return ScholarError(Code.LINK_ESCAPES, f"{name} in the code snapshot leads outside it.")

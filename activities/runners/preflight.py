@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from activities.runners.folders import remove_tree
-from activities.runners.jobs import Attempt, Command, Isolation, command_of, lay_out
+from activities.runners.jobs import Attempt
+from activities.runners.launches import Command, Isolation, lay_out
 from activities.runners.settings import Gpu
 from domain.errors import Code, ScholarError
 from domain.places import without_paths
@@ -51,7 +52,7 @@ def check_secrets(attempt: Attempt, blobs: Blobs) -> Iterator[str]:
 def check_program(
     attempt: Attempt, isolation: Isolation, gpus: Sequence[Gpu], blobs: Blobs, timeout: float
 ) -> Iterator[str]:
-    design, toolchain = attempt.design, attempt.toolchain
+    design, toolchain = attempt.design, attempt.surroundings.toolchain
     own = toolchain.own.folders or toolchain.own.modules
     if (
         own
@@ -66,7 +67,7 @@ def check_program(
     try:
         view = isolation.view(attempt)
         lay_out(attempt, view, blobs)
-        job = command_of(attempt, view, gpus)
+        job = attempt.command(view, gpus)
         trial = ["/bin/sh", "-c", _LOADS, "sh", job.argv[0], toolchain.python or ""]
         fault = _fault(isolation.wrap(attempt, replace(job, argv=trial), gpus), timeout)
     finally:

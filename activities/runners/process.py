@@ -4,42 +4,42 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from activities.runners.jobs import Attempt, Command, View, grants
+from activities.runners.launches import Command, Launch, View, grants
 from activities.runners.settings import Gpu
+from activities.runners.surroundings import Surroundings
 from domain.places import HOME
-from domain.plans import Design
 
 
 class Process:
-    def view(self, attempt: Attempt) -> View:
+    def view(self, launch: Launch) -> View:
         return View(
-            copy=attempt.copy,
-            output=attempt.folder / "output",
-            checkpoint=attempt.checkpoint,
-            hook=attempt.work / "hook",
-            home=Path(attempt.site.places[HOME]),
+            copy=launch.copy,
+            output=launch.folder / "output",
+            checkpoint=launch.checkpoint,
+            hook=launch.work / "hook",
+            home=Path(launch.surroundings.site.places[HOME]),
         )
 
-    def enforces(self, design: Design) -> tuple[str, ...]:
+    def enforces(self, surroundings: Surroundings) -> tuple[str, ...]:
         return ()
 
     def prove(self) -> None:
         """It needs nothing of the machine."""
 
-    def wrap(self, attempt: Attempt, command: Command, gpus: Sequence[Gpu]) -> Command:
-        root = attempt.work / "root"
-        for grant in sorted(grants(attempt)):
+    def wrap(self, launch: Launch, command: Command, gpus: Sequence[Gpu]) -> Command:
+        root = launch.work / "root"
+        for grant in sorted(grants(launch.surroundings)):
             if grant.relative:
-                _link(root / grant.place.relative_to("/"), grant.source, attempt)
-        return Command(command.argv, {**command.env, **attempt.secret_values()}, command.cwd)
+                _link(root / grant.place.relative_to("/"), grant.source, launch)
+        return Command(command.argv, {**command.env, **launch.secret_values()}, command.cwd)
 
 
-def _link(place: Path, source: Path, attempt: Attempt) -> None:
-    if not Path(os.path.realpath(place)).is_relative_to(attempt.work.resolve()):
+def _link(place: Path, source: Path, launch: Launch) -> None:
+    if not Path(os.path.realpath(place)).is_relative_to(launch.work.resolve()):
         return  # A link above it already leads there.
     if not os.path.lexists(place):
         place.parent.mkdir(parents=True, exist_ok=True)
         place.symlink_to(source)
-    elif place in attempt.copy.parents:  # Data such as `..`, which holds the study folder.
+    elif place in launch.copy.parents:  # Data such as `..`, which holds the study folder.
         for child in source.iterdir():
-            _link(place / child.name, child, attempt)
+            _link(place / child.name, child, launch)

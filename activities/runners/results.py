@@ -15,8 +15,9 @@ from pathlib import Path
 from activities.capture.data import sha256_of
 from activities.home import Home
 from activities.runners.failures import failure
-from activities.runners.folders import Result, read_started, remove_tree
-from activities.runners.jobs import Attempt, masks
+from activities.runners.folders import read_result, read_started, remove_tree
+from activities.runners.jobs import Attempt
+from activities.runners.launches import masks
 from activities.runners.metrics import METRICS_FILE, read_values
 from activities.runners.settings import JobSettings
 from domain.errors import Code, ScholarError
@@ -30,7 +31,7 @@ Masks = Sequence[tuple[bytes, bytes]]
 
 def collect(attempt: Attempt, home: Home, blobs: Blobs, settings: JobSettings) -> Run:
     folder, design = attempt.folder, attempt.design
-    result = Result.model_validate_json((folder / "result").read_bytes())
+    result = read_result(folder)
     if result.status is not None and 128 < result.status < 160:
         result = result.but(
             status=128 - result.status

@@ -14,12 +14,12 @@ from pathlib import Path
 from activities.home import Home
 from activities.programs.locate import find_program
 from activities.programs.settings import ProgramSettings
-from activities.runners.jobs import Attempt, Command, View, grants
+from activities.runners.launches import Command, Launch, View, grants
 from activities.runners.mounts import Mounts
 from activities.runners.settings import Gpu, JobSettings
+from activities.runners.surroundings import Surroundings
 from domain.errors import Code, ScholarError
 from domain.places import HOME, without_paths
-from domain.plans import Design
 
 _OURS = Path("/.scholar")
 _SYSTEM = (
@@ -42,19 +42,19 @@ class Sandbox:
     settings: JobSettings
     programs: ProgramSettings
 
-    def view(self, attempt: Attempt) -> View:
-        home = Path(attempt.site.places[HOME])
+    def view(self, launch: Launch) -> View:
+        home = Path(launch.surroundings.site.places[HOME])
         return View(
-            copy=Path(attempt.site.folder),
+            copy=Path(launch.surroundings.site.folder),
             output=_OURS / "output",
             checkpoint=_OURS / "checkpoint",
             hook=_OURS / "hook",
             home=home if home.name and home.is_dir() else _OURS / "home",
         )
 
-    def enforces(self, design: Design) -> tuple[str, ...]:
+    def enforces(self, surroundings: Surroundings) -> tuple[str, ...]:
         return (
-            *(() if design.network else ("no network",)),
+            *(() if surroundings.network else ("no network",)),
             "no capabilities",
             "no home folder",
             "no other processes",
@@ -76,31 +76,34 @@ class Sandbox:
             said = tried.stderr.decode(errors="replace").strip()[-300:]
             raise _unavailable(said or f"it ended with status {tried.returncode}")
 
-    def wrap(self, attempt: Attempt, command: Command, gpus: Sequence[Gpu]) -> Command:
-        design, view, work = attempt.design, self.view(attempt), attempt.work
+    def wrap(self, launch: Launch, command: Command, gpus: Sequence[Gpu]) -> Command:
+        surroundings, view, work = launch.surroundings, self.view(launch), launch.work
         files = self._system.copy()
-        for path in _present(_NETWORK) if design.network else ():
+        for path in _present(_NETWORK) if surroundings.network else ():
             files.show(path)
         if gpus:
             files.show(Path("/sys"))
         for name, place in (("tmp", Path("/tmp")), ("home", view.home)):
             (work / name).mkdir()
             files.stand_in(place, work / name)
-        files.stand_in(view.output, attempt.folder / "output")
-        files.stand_in(view.checkpoint, attempt.checkpoint)
+        files.stand_in(view.output, launch.folder / "output")
+        files.stand_in(view.checkpoint, launch.checkpoint)
         if (work / "hook").exists():
             files.stand_in(view.hook, work / "hook")
-        for grant in grants(attempt):
+        for grant in grants(surroundings):
             files.show(grant.source, grant.writable)
             if grant.place != grant.source:
                 files.links[str(grant.place)] = str(grant.source)
-        files.stand_in(view.copy, attempt.copy)
-        files.hide(self.home.root)
+        files.stand_in(view.copy, launch.copy)
+        for hidden in (*surroundings.hidden, self.home.root):
+            files.hide(hidden)
 
         argv = [self._bwrap(), *_WALLS, "--hostname", "localhost"]
-        argv += ["--share-net"] * design.network
+        argv += ["--share-net"] * surroundings.network
         argv += ["--proc", "/proc", "--dev", "/dev"]
-        argv += ["--size", str(int(design.shared_memory))] if design.shared_memory else []
+        argv += (
+            ["--size", str(int(surroundings.shared_memory))] if surroundings.shared_memory else []
+        )
         argv += ["--tmpfs", "/dev/shm", *files.arguments()]
         for device in dict.fromkeys(str(device) for gpu in gpus for device in gpu.devices):
             argv += ["--dev-bind-try", device, device]
@@ -108,7 +111,7 @@ class Sandbox:
         # The plan's variables must not reach bubblewrap itself, which LD_PRELOAD would take over.
         # Secrets go the other way, since anyone on the machine can read a command line.
         argv += [word for pair in command.env.items() for word in ("--setenv", *pair)]
-        return Command([*argv, "--", *command.argv], attempt.secret_values(), work, wrapped=True)
+        return Command([*argv, "--", *command.argv], launch.secret_values(), work, wrapped=True)
 
     @cached_property
     def _system(self) -> Mounts:
