@@ -9,7 +9,7 @@ from pydantic import JsonValue
 
 from domain.values import Value, canonical, plain
 
-Subject = Literal["command", "manifest", "bundle"]
+Subject = Literal["command", "manifest", "bundle", "receipt"]
 
 
 class Signed(Value):

@@ -1,0 +1,215 @@
+"""Finds a repository's tasks and workspaces. Nothing is run."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+
+from domain.checks import npm
+from domain.checks.just import read_justfile
+from domain.checks.make import read_makefile
+from domain.checks.manifests import Files, Manifest, in_order, matcher, reached
+from domain.checks.options import OPTIONS_FILE, Options, TaskOptions, read_options
+from domain.checks.python import PythonProject
+from domain.checks.tasks import (
+    ROOT,
+    Task,
+    act_in_name,
+    act_in_script,
+    purpose_of,
+    task_id,
+    what_runs,
+)
+from domain.errors import Code, ScholarError
+from domain.values import Problem, Value, digest
+
+_TOOLS = {
+    "pytest": re.compile(r"\bpytest\b"),
+    "unittest": re.compile(r"-m (?:unittest|pytest)\b"),
+    "ruff": re.compile(r"\bruff check\b"),
+    "ruff-format": re.compile(r"\bruff format\b"),
+    "mypy": re.compile(r"\bmypy\b"),
+}
+
+
+class Listing(Value):
+    tasks: tuple[Task, ...] = ()
+    workspaces: dict[str, tuple[str, ...]] = {}
+    """Each with those that it depends on. A workspace comes after them, and the root last."""
+    problems: tuple[Problem, ...] = ()
+
+    def find(self, id: str) -> Task:
+        tasks = {task.id: task for task in self.tasks}
+        if id not in tasks:
+            near = [t.id for t in self.tasks if t.name == id] or get_close_matches(
+                id[:200], tasks, 1
+            )
+            advice = f"Did you mean {near[0]}?" if near else "`scholar check list` shows them all."
+            raise ScholarError(Code.NOT_FOUND, f"there is no task {id!r:.200}. {advice}")
+        return tasks[id]
+
+
+def list_tasks(files: Files) -> Listing:
+    """A broken manifest is a problem, and the others are still read."""
+    finder = _Finder(files)
+    with finder.noting():
+        finder.options = read_options(files)
+    finder.read_manifests()
+    workspaces = finder.workspaces()
+    tasks = tuple(_with_builds(finder.tasks, workspaces))
+    listing = Listing(tasks=tasks, workspaces=workspaces)
+    with finder.noting():
+        in_order({task.id: task.needs for task in tasks}, "what the tasks need")
+    for id, given in finder.options.tasks.items() if not finder.problems else ():
+        with finder.noting(f"{OPTIONS_FILE}: ", Code.INVALID_MANIFEST):
+            for named in (id, *given.needs):
+                listing.find(named)
+    return listing.but(problems=tuple(dict.fromkeys(finder.problems)))
+
+
+@dataclass
+class _Finder:
+    files: Files
+    options: Options = field(default_factory=Options)
+    tasks: list[Task] = field(default_factory=list)
+    packages: dict[str, npm.Package] = field(default_factory=dict)
+    folders: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+    @contextmanager
+    def noting(self, where: str = "", code: Code | None = None) -> Iterator[None]:
+        try:
+            yield
+        except ScholarError as error:
+            self.problems.append(Problem(code=code or error.code, message=where + error.message))
+
+    def read_manifests(self) -> None:
+        named = matcher(self.options.workspaces)
+        folders = {path.rpartition("/")[0] for path in self.files.paths} - {""}
+        self.folders = [ROOT, *sorted(filter(named.fullmatch, folders))]
+        for folder in self.folders:
+            self._read_folder(folder)
+        with self.noting():
+            members = (
+                npm.workspaces_of(self.files, root) if (root := self.packages.get(ROOT)) else []
+            )
+            for folder in (member for member in members if member not in self.folders):
+                self.folders.append(folder)
+                self._read_package(folder, {})
+
+    def workspaces(self) -> dict[str, tuple[str, ...]]:
+        """Packages often need each other for their tests alone, which is no cycle."""
+        members = {p.name: folder for folder, p in self.packages.items() if folder != ROOT}
+        before: dict[str, list[str]] = {folder: [] for folder in self.folders[1:]}
+        for to_develop in (False, True):
+            for folder in sorted(self.packages.keys() - {ROOT}):
+                with self.noting():
+                    names = self.packages[folder].depends_on(to_develop=to_develop)
+                    for other in sorted(members[name] for name in names & members.keys()):
+                        if not (to_develop and folder in reached([other], before)):
+                            before[folder].append(other)
+        with self.noting():
+            ordered = in_order(before, "the workspaces' dependencies")
+            shared = sorted({other for others in before.values() for other in others})
+            return {**{f: tuple(before[f]) for f in ordered}, ROOT: tuple(shared)}
+        return dict.fromkeys(self.folders, ())
+
+    def _read_folder(self, folder: str) -> None:
+        python, ran = PythonProject(self.files, folder), dict[str, str]()
+        self._read_package(folder, ran)
+        readers: tuple[Callable[[], Manifest | None], ...] = (
+            lambda: read_makefile(self.files, folder),
+            lambda: read_justfile(self.files, folder),
+            *(python.poe, python.tox, python.nox, python.mypy, python.ruff, python.pytest),
+        )
+        for read in readers:
+            with self.noting():
+                if manifest := read():
+                    self.tasks += _tasks_of(manifest, folder, self.options, ran)
+
+    def _read_package(self, folder: str, ran: dict[str, str]) -> None:
+        with self.noting():
+            if package := npm.read_package(self.files, folder):
+                self.packages[folder] = package
+                manifest = npm.read_scripts(self.files, package, self.packages.get(ROOT))
+                self.tasks += _tasks_of(manifest, folder, self.options, ran)
+
+
+def _tasks_of(manifest: Manifest, folder: str, options: Options, ran: dict[str, str]) -> list[Task]:
+    """`ran` gathers which check runs each of Python's tools, so that no plan runs one twice."""
+    entries = {entry.name: entry for entry in manifest.entries}
+    calls = {name: [c for c in entry.calls if c in entries] for name, entry in entries.items()}
+    shared = digest([manifest.context, options.but(tasks={})])
+    digests, acts, tools = dict[str, str](), dict[str, str | None](), dict[str, set[str]]()
+    for name in in_order(calls, manifest.path):
+        entry, called = entries[name], calls[name]
+        own = [shared, entry.command, entry.script, entry.context]
+        digests[name] = digest([*own, [digests[other] for other in called]])
+        acts[name] = act_in_script(entry.script) or next(filter(None, map(acts.get, called)), None)
+        run = what_runs(entry.script)
+        tools[name] = {tool for tool, sign in _TOOLS.items() if sign.search(run)}
+        tools[name].update(*(tools[other] for other in called))
+
+    tasks: dict[str, Task] = {}
+    for name, entry in entries.items():
+        # A name that begins with a dash would be an option to its tool.
+        if not entry.listed or not re.fullmatch(r"[^-\x00-\x1f][^\x00-\x1f]*", name):
+            continue
+        id = task_id(manifest.kind, name, folder)
+        given = options.tasks.get(id, TaskOptions())
+        purpose = given.purpose or entry.purpose or purpose_of(name)
+        script = entry.script or " ".join(entry.calls or entry.command)
+        why_not = entry.why_not or act_in_name(name, purpose, script) or acts[name]
+        if manifest.kind == "python" and name in ran:
+            why_not = f"{ran[name]} runs it"
+        tasks[name] = Task(
+            id=id,
+            name=name,
+            workspace=folder,
+            manifest=manifest.path,
+            purpose=purpose,
+            command=entry.command,
+            script=script,
+            automatic=why_not is None,
+            why_not=why_not,
+            needs=given.needs,
+            timeout=given.timeout,
+            entry=digest([digests[name], given]),
+        )
+    _spare_repeats(tasks, calls, {name for name in tasks if not entries[name].script})
+    for name, task in tasks.items():
+        if (chosen := options.tasks.get(task.id, TaskOptions()).automatic) is not None:
+            why_not = None if chosen else f"{OPTIONS_FILE} says so"
+            task = tasks[name] = task.but(automatic=chosen, why_not=why_not)
+        if task.automatic and task.purpose not in ("build", "other"):
+            ran |= {tool: task.id for tool in tools[name] if tool not in ran}
+    return list(tasks.values())
+
+
+def _spare_repeats(tasks: dict[str, Task], calls: Mapping[str, list[str]], empty: set[str]) -> None:
+    """`check: lint test` adds nothing to its parts, and `test-unit` nothing to a `test` above it."""
+    checks = {name for name, t in tasks.items() if t.automatic and t.purpose != "build"}
+    for name, task in tasks.items():
+        is_sum = name in empty and calls[name] and checks.issuperset(calls[name])
+        if is_sum and name in checks and name != task.purpose:
+            tasks[name] = task.but(automatic=False, why_not="it only runs other checks")
+    for caller in [task for task in tasks.values() if task.automatic]:
+        for name in calls[caller.name]:
+            part = tasks.get(name)
+            if part and part.automatic and part.purpose == caller.purpose != name:
+                tasks[name] = part.but(automatic=False, why_not=f"{caller.id} runs it")
+
+
+def _with_builds(tasks: list[Task], workspaces: Mapping[str, tuple[str, ...]]) -> Iterator[Task]:
+    """A package is imported as it was built, so its build comes before its dependents' tasks."""
+    builds: dict[str, list[Task]] = {}
+    for task in tasks:
+        if task.automatic and task.purpose == "build":
+            builds.setdefault(task.workspace, []).append(task)
+    main = {w: [t for t in found if t.name == "build"] or found for w, found in builds.items()}
+    below = {w: sorted(reached(others, workspaces)) for w, others in workspaces.items()}
+    for task in tasks:
+        needed = [build.id for w in below[task.workspace] for build in main.get(w, ())]
+        needs = task.needs if task.purpose == "format" else (*needed, *task.needs)
+        yield task.but(needs=tuple(dict.fromkeys(needs)))

@@ -1,0 +1,53 @@
+"""`scholar-checks.toml`: what a repository says about its own checks.
+
+Whoever can edit the source can edit this, so nothing in it can open the sandbox.
+"""
+
+import posixpath
+from typing import Annotated
+
+from pydantic import AfterValidator, StringConstraints
+
+from domain.checks.manifests import Files
+from domain.checks.tasks import Purpose
+from domain.errors import Code
+from domain.units import Seconds
+from domain.validation import validate
+from domain.values import Value
+
+OPTIONS_FILE = "scholar-checks.toml"
+
+
+def _inside(path: str) -> str:
+    normal = posixpath.normpath(path.strip().replace("\\", "/"))
+    if normal.startswith("/") or normal.split("/")[0] in (".", "..") or not normal.strip("*/"):
+        raise ValueError(f'"{path}" is not a part of the repository. Write a path such as "dist".')
+    return normal
+
+
+Inside = Annotated[str, AfterValidator(_inside)]
+Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+
+
+class TaskOptions(Value):
+    automatic: bool | None = None
+    purpose: Purpose | None = None
+    needs: tuple[str, ...] = ()
+    timeout: Seconds | None = None
+
+
+class Options(Value):
+    outputs: tuple[Inside, ...] = ()
+    """What builds and tests write. It is no part of the source."""
+    include: tuple[Inside, ...] = ()
+    """Ignored files and folders that are source all the same."""
+    workspaces: tuple[Inside, ...] = ()
+    """More folders whose manifests are read."""
+    env: dict[Variable, Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]] = {}
+    tasks: dict[str, TaskOptions] = {}
+
+
+def read_options(files: Files) -> Options:
+    if OPTIONS_FILE not in files.paths:
+        return Options()
+    return validate(Options, files.toml(OPTIONS_FILE), OPTIONS_FILE, Code.INVALID_MANIFEST)

@@ -1,0 +1,79 @@
+"""Chooses the tasks that a goal and some changed files call for, and puts them in order."""
+
+import posixpath
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+from domain.checks.listing import Listing
+from domain.checks.manifests import in_order, reached
+from domain.checks.tasks import ROOT, Purpose, Task
+from domain.errors import Code, ScholarError
+from domain.values import Problem, Sha256, Value, digest
+
+Goal = Literal["verify", "build", "all"]
+
+_CHECKS: tuple[Purpose, ...] = ("format", "lint", "typecheck", "test")
+_ORDER: tuple[Purpose, ...] = ("build", *_CHECKS, "other")
+_WANTED: dict[Goal, tuple[Purpose, ...]] = {"verify": _CHECKS, "build": ("build",), "all": _ORDER}
+
+
+class CheckPlan(Value):
+    goal: Goal
+    changed: tuple[str, ...] = ()
+    tasks: tuple[Task, ...] = ()
+    """Each after those that it needs."""
+    source: Sha256 | None = None
+    """The source's digest. An unreadable or oversized tree has none."""
+    digest: Sha256 | None = None
+    """Of the tasks and the source together."""
+    problems: tuple[Problem, ...] = ()
+
+
+def plan_checks(
+    listing: Listing,
+    source: str | None,
+    goal: Goal = "verify",
+    changed: Collection[str] = (),
+    named: Sequence[str] = (),
+) -> CheckPlan:
+    """Tasks that are `named` take the place of the goal's. With nothing `changed`, all has."""
+    paths = sorted(set(map(_within, changed)))
+    plan = CheckPlan(goal=goal, changed=tuple(paths), source=source, problems=listing.problems)
+    if any(problem.code is Code.TASK_CYCLE for problem in listing.problems):
+        return plan
+    affected = _affected(listing, paths)
+    chosen = [listing.find(id).id for id in named] or [
+        task.id
+        for task in listing.tasks
+        if task.automatic and task.purpose in _WANTED[goal] and task.workspace in affected
+    ]
+    wanted = reached(chosen, {task.id: task.needs for task in listing.tasks})
+    place = {workspace: number for number, workspace in enumerate(listing.workspaces)}
+    picked = [task for task in listing.tasks if task.id in wanted]
+    picked.sort(key=lambda task: (place[task.workspace], _ORDER.index(task.purpose), task.id))
+    by_id = {task.id: task for task in picked}
+    ordered = in_order({task.id: task.needs for task in picked}, "what the tasks need")
+    tasks = tuple(by_id[id] for id in ordered)
+    return plan.but(tasks=tasks, digest=source and digest([source, tasks]))
+
+
+def _within(path: str) -> str:
+    normal = posixpath.normpath(path.replace("\\", "/"))
+    if normal.split("/")[0] in ("", ".."):
+        raise ScholarError(
+            Code.INVALID_REQUEST,
+            f"the changed file {path!r:.200} is outside the folder. Give its path from the folder.",
+        )
+    return normal
+
+
+def _affected(listing: Listing, changed: Collection[str]) -> set[str]:
+    """A file in no workspace, such as a lock file or shared options, affects them all."""
+    workspaces = listing.workspaces
+    holders = [
+        {w for w in workspaces if f"{path}/".startswith(f"{w}/")} - {ROOT} for path in changed
+    ]
+    if not holders or not all(holders):
+        return set(workspaces)
+    dependents = {w: [other for other in workspaces if w in workspaces[other]] for w in workspaces}
+    return reached(set().union(*holders), dependents) | {ROOT}

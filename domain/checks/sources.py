@@ -1,0 +1,29 @@
+"""The digest of a source tree. It is the same for a folder and for a `Tree` of its files."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+from domain.values import File, Tree, canonical
+
+Kind = Literal["file", "executable", "link"]
+Contents = Mapping[str, tuple[Kind, str]]
+"""By path: what it is, and the hash of its bytes or of a link's target."""
+
+
+def source_digest(contents: Contents, outputs: Iterable[str]) -> str:
+    """The outputs are left out of the contents, so the list of them is put in."""
+    rows = "".join([f"{kind} {hash} {path}\0" for path, (kind, hash) in sorted(contents.items())])
+    return hashlib.sha256(canonical(sorted(outputs)) + b"\0" + rows.encode()).hexdigest()
+
+
+def contents_of(tree: Tree) -> Contents:
+    return {file.path: (_kind(file), file.sha256) for file in tree.files}
+
+
+def differences(before: Contents, after: Contents) -> list[str]:
+    return sorted(p for p in before.keys() | after.keys() if before.get(p) != after.get(p))
+
+
+def _kind(file: File) -> Kind:
+    return "link" if file.link is not None else "executable" if file.executable else "file"

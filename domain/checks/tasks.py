@@ -1,0 +1,100 @@
+"""A task, and what its name and script say about its purpose."""
+
+import re
+from typing import Literal
+
+from domain.values import Sha256, Value
+
+Purpose = Literal["typecheck", "lint", "test", "build", "format", "other"]
+ROOT = "."
+
+_PURPOSES: tuple[tuple[Purpose, set[str]], ...] = (
+    ("typecheck", {"typecheck", "typechecks", "types", "type", "typing", "tsc", "mypy", "pyright"}),
+    ("format", {"format", "formatting", "fmt", "prettier", "black", "isort"}),
+    ("lint", {"lint", "lints", "eslint", "stylelint", "ruff", "flake8", "pylint", "clippy", "vet"}),
+    ("test", {"test", "tests", "pytest", "unittest", "doctest", "jest", "vitest", "spec", "e2e"}),
+    ("build", {"build", "compile", "bundle"}),
+)
+_WHOLE_NAMES: dict[str, Purpose] = {
+    **dict.fromkeys(["check", "checks", "verify", "validate", "ci"], "test"),
+    "all": "build",
+}
+_ACTS = {
+    "fixes or writes files": {"fix", "autofix", "write", "update", "generate", "gen", "clean"},
+    "watches, and never ends": {"watch"},
+    "serves, or needs a person": {"serve", "server", "dev", "start", "preview", "debug", "open"},
+    "installs or publishes": {"install", "setup", "deps", "deploy", "publish", "release", "upload"},
+    "needs Docker": {"docker"},
+}
+_ON = r"(?![\w-]|[= ]false)"
+_FORMATTER = (
+    r"\b(?:black|isort|ruff format|cargo fmt|go fmt)(?![\w.-])(?![^\n;&|]*--(?:check|diff))"
+)
+_SCRIPTED_ACTS = {
+    "fixes or writes files": re.compile(
+        rf"--(?:fix|write|update-?[Ss]napshots?|snapshot-update){_ON}|\bgofmt\b.* -w\b|{_FORMATTER}"
+    ),
+    "watches, and never ends": re.compile(rf"--watch(?:All)?{_ON}|\bnodemon\b|\btsc\b.* -w\b"),
+}
+_NOT_RUN = re.compile(r"(?m)^\s*@?#.*|\b(?:echo|printf)\b[^\n;&|]*|\binstall\b[^\n;&|]*")
+_ONLY_LOOKS = re.compile(r"check|--diff|--list-different|--dry-run|\bgofmt\b.* -[ld]\b")
+
+
+class Task(Value):
+    id: str
+    """Such as `make:test`, or `npm:test@packages/core` in a workspace."""
+    name: str
+    workspace: str
+    """The folder that it runs in."""
+    manifest: str
+    purpose: Purpose
+    command: tuple[str, ...]
+    script: str
+    """What its manifest says that it does."""
+    automatic: bool
+    """Whether a plan may pick it."""
+    why_not: str | None = None
+    needs: tuple[str, ...] = ()
+    """Tasks that run first, and whose output it is given."""
+    timeout: float | None = None
+    entry: Sha256
+    """The digest of its manifest entry, with all that the entry calls and reads."""
+
+
+def task_id(kind: str, name: str, workspace: str) -> str:
+    return f"{kind}:{name}" + ("" if workspace == ROOT else f"@{workspace}")
+
+
+def purpose_of(name: str) -> Purpose:
+    """`test:types` checks types, and `build:test` builds."""
+    words = _words(name)
+    if words[:1] == ["build"]:
+        return "build"
+    named = (purpose for purpose, signs in _PURPOSES if signs.intersection(words))
+    return next(named, _WHOLE_NAMES.get(name.lower(), "other"))
+
+
+def what_runs(script: str) -> str:
+    """Without comments, messages and the names of packages to install."""
+    return _NOT_RUN.sub("", script)
+
+
+def act_in_script(script: str) -> str | None:
+    run = what_runs(script)
+    return next((f"it {act}" for act, sign in _SCRIPTED_ACTS.items() if sign.search(run)), None)
+
+
+def act_in_name(name: str, purpose: Purpose, script: str) -> str | None:
+    """Why a plan must not pick a task of this name."""
+    words = _words(name)
+    if purpose == "test" and words[0] in ("test", "tests"):  # `test:server` tests the server.
+        words = [word for word in words if word != "server"]
+    if act := next((act for act, signs in _ACTS.items() if signs.intersection(words)), None):
+        return f"it {act}"
+    if purpose == "format" and not _ONLY_LOOKS.search(f"{name} {what_runs(script)}"):
+        return "it fixes or writes files"
+    return "its name is not that of a check or a build" if purpose == "other" else None
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
