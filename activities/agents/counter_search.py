@@ -1,0 +1,43 @@
+"""The search for work that already has an idea, and the audit that follows from reading it."""
+
+from collections.abc import Collection, Sequence
+
+from activities.home import Home
+from activities.literature.search import search
+from activities.outside import Outside
+from domain.ideas import Audit, IdeaCard, novelty
+from domain.literature import Corpus, SourceName, SourceStatus
+from domain.merging import merged
+from domain.relevance import most_relevant
+from domain.values import Value
+
+_EXAMINED = 12
+
+
+class Candidates(Value):
+    """What a counter-search turned up."""
+
+    corpus: Corpus
+    sources: tuple[SourceStatus, ...]
+
+    def audit(self, overlaps: Collection[str], reason: str) -> Audit:
+        """From a reader's judgement: the keys of the works that already test the idea."""
+        works = self.corpus.references
+        same = tuple(work.but(abstract="") for work in works if work.key in overlaps)
+        return Audit(
+            verdict=novelty(len(same), len(works), self.sources),
+            reason=reason,
+            overlaps=same,
+            examined=len(works),
+            sources=self.sources,
+        )
+
+
+def counter_search(
+    home: Home, outside: Outside, sources: Sequence[SourceName], card: IdeaCard, corpus: Corpus
+) -> Candidates:
+    """The proposer's own queries could be kind to it, so its title is one more."""
+    found = search(home, outside, sources, (*card.queries, card.title))
+    works = merged(corpus.references, found.works)
+    nearest = most_relevant(works, f"{card.title} {card.hypothesis} {card.experiment}", _EXAMINED)
+    return Candidates(corpus=Corpus(references=tuple(nearest)), sources=found.sources)
