@@ -57,7 +57,7 @@ def literature_search(scene: Scene, arguments: SearchArguments) -> SearchResult:
     """Search the sources that the PI approved, and get the most relevant works. This adds nothing
     to the corpus: a work without a key cannot be cited.
     """
-    approved = _approved_sources(scene)
+    approved = approved_sources(scene)
     if not approved or not set(arguments.sources) <= set(approved):
         raise ScholarError(
             Code.FORBIDDEN,
@@ -95,7 +95,7 @@ def paper_resolve(scene: Scene, arguments: ResolveArguments) -> Resolved:
     keyed = (work for work in works if work.key == wanted)
     if work := next(keyed, None) or _named(wanted, works):
         return Resolved(work=work, in_corpus=True)
-    home, sources = scene.installation.home, _approved_sources(scene)
+    home, sources = scene.installation.home, approved_sources(scene)
     doi, arxiv = doi_in(wanted), arxiv_in(wanted)
     if doi or arxiv:
         found = resolve(home, scene.outside, sources, doi=doi, arxiv=arxiv)
@@ -191,7 +191,7 @@ def passage_lookup(scene: Scene, arguments: LookupArguments) -> Passages:
     )
 
 
-def _approved_sources(scene: Scene) -> tuple[SourceName, ...]:
+def approved_sources(scene: Scene) -> tuple[SourceName, ...]:
     """The sources are part of the scope, so those of a draft that awaits its gate do not count."""
     p = scene.project
     for draft in (p.draft, p.agreed):
@@ -242,7 +242,7 @@ def _listing(work: Reference, key: str | None, most: int) -> Listing:
     )
 
 
-LITERATURE_SEARCH = Tool(literature_search)
-PAPER_RESOLVE = Tool(paper_resolve)
+LITERATURE_SEARCH = Tool(literature_search, needs="draft")
+PAPER_RESOLVE = Tool(paper_resolve, needs="draft")
 CORPUS_SNAPSHOT = Tool(corpus_snapshot)
-PASSAGE_LOOKUP = Tool(passage_lookup)
+PASSAGE_LOOKUP = Tool(passage_lookup, needs="read_all")

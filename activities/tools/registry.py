@@ -1,11 +1,21 @@
-"""Which role has which tools. Our own agents, the API and every host go by this table."""
+"""Which role has which tools. The API, and through it every host, goes by this table."""
 
-from activities.tools import claims, direction, experiments, intake, manuscript
+from activities.tools import claims, direction, experiments, ideas, intake, literature, manuscript
 from activities.tools.tool import AnyTool
 from domain.errors import Code, ScholarError
 
+_LITERATURE = (
+    literature.LITERATURE_SEARCH,
+    literature.PAPER_RESOLVE,
+    literature.CORPUS_SNAPSHOT,
+    literature.PASSAGE_LOOKUP,
+)
+
 ROLES: dict[str, tuple[AnyTool, ...]] = {
     "director": (*direction.TOOLS, *intake.TOOLS),
+    "scholar": _LITERATURE,
+    "curator": _LITERATURE,
+    "panel": ideas.TOOLS,
     "architect": experiments.TOOLS,
     "operator": experiments.TOOLS,
     "statistician": claims.TOOLS,

@@ -5,22 +5,18 @@ from functools import partial
 
 from pydantic import Field
 
+from activities.agents.counter_search import Candidates, counter_search
 from activities.agents.desk import Desk, Outcome, Task, absentees
 from activities.agents.kinds import AnyKind, Kind
 from activities.agents.plays.survey import SHOWN
 from activities.agents.sourcing import unknown_keys, unsourced
-from activities.literature.search import search
 from activities.tools.literature import CORPUS_SNAPSHOT, PASSAGE_LOOKUP
 from activities.tools.tool import Scene
 from domain.assignments import idea_inputs
-from domain.ideas import Audit, AuditedIdea, IdeaCard, Proposal, Sentences, novelty, ranked
-from domain.literature import Corpus, SourceStatus
-from domain.merging import merged
+from domain.ideas import Audit, AuditedIdea, IdeaCard, Proposal, Sentences, ranked
+from domain.literature import Corpus
 from domain.perspectives import PROPOSERS, seats
-from domain.relevance import most_relevant
 from domain.values import Value, digest
-
-_EXAMINED = 12
 
 
 class Ideas(Value):
@@ -46,13 +42,6 @@ class Ranking(Value):
     """Every idea once, the best first."""
 
 
-class _Candidates(Value):
-    """What a counter-search turned up."""
-
-    corpus: Corpus
-    sources: tuple[SourceStatus, ...]
-
-
 class _Count(Value):
     ideas: int
 
@@ -70,7 +59,7 @@ def _check_ideas(scene: Scene, answer: Ideas) -> Iterator[str]:
 
 def _check_overlaps(scene: Scene, answer: Overlaps) -> Iterator[str]:
     assert scene.given is not None
-    candidates = scene.installation.blobs.read_value(scene.given, _Candidates)
+    candidates = scene.installation.blobs.read_value(scene.given, Candidates)
     return unknown_keys(answer.overlaps, candidates.corpus)
 
 
@@ -133,7 +122,7 @@ def _audit(desk: Desk, cards: Sequence[IdeaCard], corpus: Corpus) -> list[Audite
     # Named by their content, so that no audit can be taken for that of another idea.
     names = [f"audit-{digest(card)[:6]}" for card in cards]
     found = {
-        name: desk.once(name, _Candidates, partial(_counter_search, desk, card, corpus))
+        name: desk.once(name, Candidates, partial(_counter_search, desk, card, corpus))
         for name, card in zip(names, cards, strict=True)
     }
     tasks = [
@@ -154,29 +143,18 @@ def _audit(desk: Desk, cards: Sequence[IdeaCard], corpus: Corpus) -> list[Audite
     ]
 
 
-def _counter_search(desk: Desk, card: IdeaCard, corpus: Corpus) -> _Candidates:
-    """The proposer's own queries could be kind to it, so its title is one more."""
+def _counter_search(desk: Desk, card: IdeaCard, corpus: Corpus) -> Candidates:
     sources = desk.project.study.sources or ()
-    found = search(desk.installation.home, desk.outside, sources, (*card.queries, card.title))
-    works = merged(corpus.references, found.works)
-    nearest = most_relevant(works, f"{card.title} {card.hypothesis} {card.experiment}", _EXAMINED)
-    return _Candidates(corpus=Corpus(references=tuple(nearest)), sources=found.sources)
+    return counter_search(desk.installation.home, desk.outside, sources, card, corpus)
 
 
-def _verdict(found: _Candidates, outcome: Outcome[Overlaps] | None) -> Audit:
-    works, answer = found.corpus.references, outcome.answer if outcome else None
+def _verdict(found: Candidates, outcome: Outcome[Overlaps] | None) -> Audit:
+    answer = outcome.answer if outcome else None
     if answer is None:
         why = outcome.problem if outcome else None
         reason = f"The auditor failed: {why.message}" if why else "The search gave nothing to read."
         return Audit(verdict="inconclusive", reason=reason, sources=found.sources)
-    overlaps = tuple(work.but(abstract="") for work in works if work.key in answer.overlaps)
-    return Audit(
-        verdict=novelty(len(overlaps), len(works), found.sources),
-        reason=answer.reason,
-        overlaps=overlaps,
-        examined=len(works),
-        sources=found.sources,
-    )
+    return found.audit(answer.overlaps, answer.reason)
 
 
 def _compare(desk: Desk, ideas: list[AuditedIdea]) -> list[AuditedIdea]:

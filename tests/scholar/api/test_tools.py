@@ -41,7 +41,9 @@ def test_a_bound_token_has_its_roles_tools_in_its_project_and_nothing_else(studi
     assert [tool["name"] for tool in listed] == [tool.name for tool in ROLES["writer"]]
     assert "retry" in listed[0]["input_schema"]["properties"]
     assert studio.get("tools", role="pi") == []
-    assert studio.request("POST", "tools/manuscript_build", token).json()["work"]["state"] == "not due"
+    assert (
+        studio.request("POST", "tools/manuscript_build", token).json()["work"]["state"] == "not due"
+    )
 
     paths = studio.request("GET", "openapi.json", token="").json()["paths"]
     for path in paths.keys() - {"/v2/hello", "/v2/tools", "/v2/tools/{name}"}:
@@ -92,11 +94,15 @@ def test_the_director_prepares_a_brief_and_the_pi_alone_moves_it_on(studio, name
         again = director.post("research_intake_answers", {"Idempotency-Key": "k"}, answers=answers)
         assert again.json()["next"] == "metrics"
 
-    staged = director("research_intake_stage", name="旧 runs.csv", content="\ufeffarm,acc\r\na,0.99")
+    staged = director(
+        "research_intake_stage", name="旧 runs.csv", content="\ufeffarm,acc\r\na,0.99"
+    )
     for name in ("../notes.md", "paper.pdf", ".env", "run.sh", "notes.md\n"):
         refusal = director.refusal("research_intake_stage", name=name, content="x")
         assert refusal.startswith("INVALID_REQUEST"), name
-    broken = director.refusal("research_intake_stage", name="refs.bib", content="@article{a, title=")
+    broken = director.refusal(
+        "research_intake_stage", name="refs.bib", content="@article{a, title="
+    )
     assert broken.startswith("INVALID_BIBLIOGRAPHY")
     proposal = director("research_intake_propose")
     assert proposal["brief"]["questions"] == ["平移有用吗?", "By how much?"]
@@ -135,7 +141,10 @@ def test_a_panels_agent_notes_and_audits_an_idea_and_the_gate_stays_as_it_was(st
     studio.play()
     assert panel("research_panel", panel="ideas", retry=True)["work"]["state"] != "parked"
     status = studio.settled(id)
-    assert director("research_budget")["tokens"] == {"spent": status["spend"]["tokens"], "limit": 900_000}
+    assert director("research_budget")["tokens"] == {
+        "spent": status["spend"]["tokens"],
+        "limit": 900_000,
+    }
 
     key = scholar("corpus_snapshot")["works"][0]["key"]
     card = research.card(studio.models.requests[0], nearest_work=[key])
@@ -149,7 +158,11 @@ def test_a_panels_agent_notes_and_audits_an_idea_and_the_gate_stays_as_it_was(st
         return panel("novelty_audit", idea=idea, judgement=judgement)["audit"]["verdict"]
 
     try:
-        stale = {"reading": panel("novelty_audit", idea=idea)["reading"], "overlaps": [], "reason": "."}
+        stale = {
+            "reading": panel("novelty_audit", idea=idea)["reading"],
+            "overlaps": [],
+            "reason": ".",
+        }
         studio.literature.add(card["title"], card["hypothesis"])
         assert panel.refusal("novelty_audit", idea=idea, judgement=stale).startswith("CONFLICT")
         found = panel("novelty_audit", idea=idea)["works"][0]
@@ -186,7 +199,9 @@ def test_agents_see_a_study_through_and_leave_its_verdict_and_its_release_alone(
     wrong = statistician("claim_create", comparisons=[comparison], **wish)["id"]
     assert statistician("claim_verify_request", claim=wrong)["outcome"] == "not analysed"
     statistician("evidence_note_create", text="It scored 0.123456.", jobs=[job])
-    assert statistician.refusal("evidence_note_create", text=".", jobs=["x"]).startswith("NOT_FOUND")
+    assert statistician.refusal("evidence_note_create", text=".", jobs=["x"]).startswith(
+        "NOT_FOUND"
+    )
 
     operator("experiment_cancel", job=job)
     assert studio.settled(id)["error"]["code"] == "JOB_CANCELLED"

@@ -68,7 +68,9 @@ def stream(studio, path, token=None, **headers):
 
 def test_the_tree_is_listed_a_level_at_a_time_and_adds_up_to_the_spend(studio, ideated):
     survey, ideas = paged(studio, f"{ideated}/topology", 1)
-    agents = [n for a in (survey, ideas) for n in paged(studio, f"{ideated}/topology", 2, parent=a["id"])]
+    agents = [
+        n for a in (survey, ideas) for n in paged(studio, f"{ideated}/topology", 2, parent=a["id"])
+    ]
     curator = studio.get(f"trajectories/{ideated}/nodes/curator")
 
     assert [(a["label"], a["children"], a["requests"]) for a in (survey, ideas)] == [
@@ -96,7 +98,14 @@ def test_the_tree_is_listed_a_level_at_a_time_and_adds_up_to_the_spend(studio, i
 def test_only_the_detail_says_what_was_said_and_only_to_some_roles(studio, ideated):
     token, base = studio.post("tokens", person="vic")["token"], f"trajectories/{ideated}"
     survey = studio.get(f"{base}/topology")["items"][0]["id"]
-    usual = ["research", "session", "spend", "topology", f"topology?parent={survey}", "nodes/curator"]
+    usual = [
+        "research",
+        "session",
+        "spend",
+        "topology",
+        f"topology?parent={survey}",
+        "nodes/curator",
+    ]
     for tail in (*usual, "nodes/curator/detail", "session/stream"):
         assert studio.request("GET", f"{base}/{tail}", token).status_code == 404
 
