@@ -2,7 +2,7 @@
 
 import mimetypes
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rocrate.model import ContextEntity, Person
@@ -11,6 +11,8 @@ from rocrate.rocrate import ROCrate
 from activities.bundles import layout
 from activities.bundles.data import Cargo
 from domain.contracts import Contract
+from domain.manuscript.ledger import drafted_path
+from domain.manuscript.sections import words_of, writers_sections
 from domain.project import Project
 from domain.values import Blob
 
@@ -49,7 +51,7 @@ paper says, so read the code too.
 | `code/N/` | The code as frozen. `code/N.json` marks links, which are stored as text. |
 | `environments/` | The interpreter and package versions |
 | `data/` | The data that was small enough, and the hashes of each data folder's files |
-| `corpus.json` | The bibliography |
+| `corpus.json` | The works that the paper could cite |
 | `events.jsonl` | All that happened in the project, as a hash chain |
 | `listing.json` | The signed hash of every other file |
 | `signing-key.pem` | The public key |
@@ -69,6 +71,16 @@ _DATA = """
 {rows}
 """
 
+_MODELS = """
+## What language models wrote
+
+None of it decides a verdict. Their prompts and the full texts that they read are not included.
+
+| What | Models | Where |
+|---|---|---|
+{rows}
+"""
+
 
 def readme(project: Project, key: str, data: Sequence[Cargo]) -> str:
     contracts = _table(_contract_row(project, contract) for contract in project.contracts)
@@ -83,7 +95,24 @@ def readme(project: Project, key: str, data: Sequence[Cargo]) -> str:
         )
         for c in data
     )
-    return text + (_DATA.format(rows=_table(rows)) if data else "")
+    text += _DATA.format(rows=_table(rows)) if data else ""
+    products = list(_by_models(project))
+    return text + (_MODELS.format(rows=_table(products)) if products else "")
+
+
+def _by_models(project: Project) -> Iterator[tuple[str, str, str]]:
+    search = project.corpus and project.corpus.search
+    if search and search.models:
+        yield "The search's queries, and its survey", ", ".join(search.models), layout.EVENTS
+    if project.proposal:
+        yield "Ideas, and their audits", ", ".join(project.proposal.models), layout.EVENTS
+    for name in writers_sections(project):
+        assert project.prose is not None
+        path = layout.MANUSCRIPT + drafted_path(name)
+        yield f"The {words_of(name)}", ", ".join(project.prose.models), path
+    if critique := project.critique:
+        review = f"The review by the team {critique.team}: {critique.verdict}"
+        yield review, ", ".join(critique.models), layout.REVIEW
 
 
 def crate(project: Project, files: Mapping[str, Blob], date: str) -> dict[str, Any]:

@@ -9,6 +9,8 @@ from pydantic import JsonValue
 from domain.events import ContractApproved, EvidenceAnalysed
 from domain.jobs import Job
 from domain.log import Entry
+from domain.manuscript.ledger import drafted_path
+from domain.manuscript.sections import writers_sections
 from domain.papers import Replication
 from domain.plans import DataPin
 from domain.project import Project
@@ -24,6 +26,7 @@ EVENTS = "events.jsonl"
 ANALYSIS = "analysis.json"
 REPLICATIONS = "replications.json"
 CORPUS = "corpus.json"
+REVIEW = "review.md"
 README = "README.md"
 CRATE = "ro-crate-metadata.json"
 MANUSCRIPT = "manuscript/"
@@ -89,6 +92,9 @@ def recorded_files(project: Project, read: Reader) -> dict[str, Blob]:
     files: dict[str, Blob] = {}
     if project.manuscript:
         files |= {MANUSCRIPT + file.path: file.blob for file in project.manuscript.files}
+        files |= {MANUSCRIPT + drafted_path(n): b for n, b in writers_sections(project).items()}
+    if project.critique:
+        files[REVIEW] = project.critique.report
     if project.corpus:
         files[CORPUS] = project.corpus.corpus
     for plan in (contract.plan for contract in project.contracts):

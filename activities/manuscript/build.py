@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from activities.manuscript.citable import citable
 from activities.manuscript.dossier import written_sections
-from activities.manuscript.export import exports, text_of
+from activities.manuscript.export import exports, searched_works, text_of
 from activities.manuscript.fonts import Lettering, lettering_for
 from activities.manuscript.latex_source import bibtex_source, latex_source
 from activities.manuscript.latexmk import build_latex
@@ -64,7 +64,7 @@ def build_manuscript(project: Project, blobs: Blobs, settings: ManuscriptSetting
     drawn = charts[: settings.max_figures]
     if writing.latex:
         lettering = lettering_for(text_of(drawn), settings.system_fonts)
-        exported = exports(results, drawn, lettering)
+        exported = exports(results, drawn, lettering) | searched_works(project, blobs)
         files, ledger, warnings = build_own_paper(results, exported, own, writing.latex, settings)
         warnings += _fontless(lettering)
     else:

@@ -5,22 +5,24 @@ import io
 import re
 from collections.abc import Sequence
 
+from activities.manuscript.citable import citable
 from activities.manuscript.figures import draw
 from activities.manuscript.fonts import Lettering, lettering_for
-from activities.manuscript.latex_source import Writer
+from activities.manuscript.latex_source import Writer, bibtex_source
 from activities.manuscript.macros import NOTICE, results_tex
 from domain.errors import Code, ScholarError
 from domain.manuscript.charts import Chart, charts_of
 from domain.manuscript.document import find
-from domain.manuscript.ledger import RESULTS_FILE, RUN_COLUMNS
+from domain.manuscript.ledger import CORPUS_FILE, RESULTS_FILE, RUN_COLUMNS, exported_section
 from domain.manuscript.results import Results
+from domain.manuscript.sections import writers_sections
 from domain.manuscript.tables import effects_tables, means_tables
 from domain.project import Project
 from outbox.blobs import Blobs
 
 
 def export_results(project: Project, blobs: Blobs) -> dict[str, bytes]:
-    """By relative path: `results.tex`, `runs.csv`, `tables/*.tex` and `figures/*.pdf`."""
+    """By relative path: the results, the works that a search found, and the writer's sections."""
     if project.analysis is None:
         raise ScholarError(
             Code.WRONG_STATE,
@@ -29,7 +31,19 @@ def export_results(project: Project, blobs: Blobs) -> dict[str, bytes]:
         )
     results = Results(project)
     charts = list(charts_of(results))
-    return exports(results, charts, lettering_for(text_of(charts), system_fonts=True))
+    files = exports(results, charts, lettering_for(text_of(charts), system_fonts=True))
+    for name, blob in writers_sections(project).items():
+        files[f"sections/{name}.md"] = exported_section(name, blobs.read(blob))
+    return files | searched_works(project, blobs)
+
+
+def searched_works(project: Project, blobs: Blobs) -> dict[str, bytes]:
+    """A bibliography for the PI's own LaTeX, if the corpus is more than theirs."""
+    if project.corpus is None or project.corpus.search is None:
+        return {}
+    return {
+        CORPUS_FILE: f"{NOTICE}\n\n{bibtex_source(citable(project, blobs).references)}".encode()
+    }
 
 
 def exports(results: Results, charts: Sequence[Chart], lettering: Lettering) -> dict[str, bytes]:

@@ -6,9 +6,12 @@ from importlib.resources import files
 
 from activities.manuscript.latex_source import Writer
 from domain.manuscript import numbers
+from domain.manuscript.credits import use_of_ai
 from domain.manuscript.disclosures import deviations
+from domain.manuscript.document import paragraph
 from domain.manuscript.ledger import EXPORT_MARK
 from domain.manuscript.results import Results
+from domain.manuscript.searches import UNSEARCHED, search_report
 
 NOTICE = f"% {EXPORT_MARK}. Do not edit: the next export replaces it."
 _DEFINITION = re.compile(r"^[^%\n]*?\\ScholarDefine\{([^{}]*)\}\{(.*)\}", re.M)
@@ -18,6 +21,7 @@ def results_tex(results: Results) -> str:
     definitions = (
         rf"\ScholarDefine{{{k}}}{{{_typeset(text)}}}" for k, text in results.printed.items()
     )
+    search = search_report(results) or paragraph(UNSEARCHED)
     return "\n".join(
         [
             NOTICE,
@@ -28,6 +32,8 @@ def results_tex(results: Results) -> str:
             r"\long\gdef\ScholarDeviations{\par\begingroup\ScholarRules",
             Writer().blocks(deviations(results)),
             r"\par\endgroup}",
+            rf"\long\gdef\ScholarSearch{{{Writer().blocks([search])}}}",
+            rf"\long\gdef\ScholarUseOfAI{{{Writer().blocks([use_of_ai(results)])}}}",
             "",
         ]
     )

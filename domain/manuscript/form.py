@@ -1,5 +1,6 @@
 """The form that a model's section must have: plain prose, in which nothing hides from the rules."""
 
+import html
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -41,7 +42,7 @@ _SECTIONS = {slot_of(name) for name in (*WRITTEN_BY_AGENT, *GENERATED)}
 def source_faults(markdown: str) -> Iterator[str]:
     """What the reader of Markdown would drop, or never show to the other rules."""
     yield from (advice for pattern, advice in _IN_SOURCE.items() if re.search(pattern, markdown))
-    for character in sorted(set(markdown) - set("\n\r\t")):
+    for character in sorted(set(html.unescape(markdown)) - set("\n\r\t")):
         if unicodedata.category(character)[0] == "C" or character in (RESULT, CITATION):
             yield f"Remove the character U+{ord(character):04X}, which cannot be printed."
 

@@ -1,5 +1,6 @@
 """What a built manuscript says it holds. Review and `verify` check it against the PDF."""
 
+import hashlib
 from typing import Literal
 
 from domain.values import Value
@@ -7,6 +8,7 @@ from domain.values import Value
 PDF_FILE = "manuscript.pdf"
 LEDGER_FILE = "numbers.json"
 RESULTS_FILE = "results.tex"
+CORPUS_FILE = "corpus.bib"
 SOURCE_FOLDER = "source"
 """Where a manuscript's files hold the PI's own, by their paths in the study folder."""
 
@@ -29,9 +31,22 @@ def drafted_path(section: str) -> str:
     return f"writer/{section}.md"
 
 
+def exported_section(name: str, markdown: bytes) -> bytes:
+    """The mark holds the text's hash, so that no later export replaces a PI's edits."""
+    advice = f"To take it over, give this file as `{name}` in study.toml's [manuscript.sections]."
+    return b"%s %s -->\n\n%s" % (_section_mark(markdown), advice.encode(), markdown)
+
+
+def _section_mark(markdown: bytes) -> bytes:
+    sha256 = hashlib.sha256(markdown).hexdigest()
+    return f"<!-- {EXPORT_MARK}, from a model's draft ({sha256[:12]}).".encode()
+
+
 def is_exported(content: bytes) -> bool:
     """Whether `scholar export` wrote this file, so that a fresh one can stand in for it."""
     start = content[:200].removeprefix(b"\xef\xbb\xbf")
     if start.startswith(b"%PDF"):
         return f"/Keywords ({EXPORT_MARK})".encode() in content.replace(b"s(", b"s (")
+    if start.startswith(b"<!--"):
+        return start.startswith(_section_mark(content.partition(b"\n\n")[2]))
     return start.startswith((f"% {EXPORT_MARK}".encode(), ",".join(RUN_COLUMNS).encode()))

@@ -20,24 +20,30 @@ def _any_of(pattern: str) -> re.Pattern[str]:
 _OURS = _any_of(r"we|our|this (?:study|paper|work|report|experiment)|the(?:se)? (?:results|runs)")
 _DENIED = r"not|no|nor|neither|never|cannot|\w+n't|without|nothing|none|fail(?:s|ed)? to"
 _SUPPOSED = (
-    r"whether|if|unless|would|could|may|might|should|can|hypothesi[sz]ed?|hypothesis (?:that|was|is)"
-    r"|expect(?:ed)?|predict(?:s|ed)?|conjecture|ask(?:s|ed)?|test(?:s|ed)?|to (?:show|establish)"
-    r"|compatible with|consistent with|claim|prior|earlier|previous"
+    r"whether|if|unless|would|could|may|might|should|can|hypothesi[sz]ed?|conjecture|claim"
+    r"|hypothesis (?:that|was|is)|expect(?:ed)?|predict(?:s|ed)?|ask(?:s|ed)?|to (?:show|establish)"
+    r"|compatible with|consistent with|prior|earlier|previous"
 )
 _UNASSERTED = _any_of(f"{_DENIED}|{_SUPPOSED}")
-_CLAUSE_END = re.compile(r"[;:]|, (?:but|yet|and|so)\b|\bbut\b", re.I)
+_CLAUSE_END = re.compile(r"[;:]|, (?:yet|and|so|while|unlike)\b|\b(?:but|whereas|although)\b", re.I)
+_CONCESSION = re.compile(r"^((?:although|though|even though|while|despite)\b[^,]*),", re.I)
 _CONFIRMS = (
     r"(?:confirm|support|validat|verifi|verify|prov)(?:e|s|es|ed)? (?:our|the|this) hypothesis"
     r"|hypothesis (?:is|was) (?:\w+ly )?(?:confirmed|supported|validated|proven?d?|correct)"
 )
 _WINS = (
-    r"outperform(?:s|ed)|improve[sd]|boost(?:s|ed)|beats?|surpass(?:es|ed)|help(?:s|ed)"
-    r"|(?:is|are|was|were) (?:\w+ly )?(?:better|superior|effective|beneficial)"
+    r"outperform(?:s|ed)?|(?<!an )(?<!to )improve[sd]?|boost(?:s|ed)|beats?|surpass(?:es|ed)"
+    r"|help(?:s|ed)?(?=[.,]|$| accuracy| performance)"
+    r"|(?:is|are|was|were) (?:\w+ly )?(?:better than|superior|effective|beneficial)"
     r"|(?:clear|consistent|reliable|robust|substantial|real) (?:gain|improvement|benefit)s?"
+)
+_SIGNIFICANT = (
+    r"significantly|(?:statistically|is|are|was|were) (?:\w+ly )?significant"
+    r"|(?<!non-)significant (?:gain|improvement|difference|effect|increase|decrease|drop|rise)s?"
 )
 _ASSERTIONS: tuple[tuple[re.Pattern[str], tuple[str, ...]], ...] = (
     (_any_of(f"{_CONFIRMS}|{_WINS}"), ("supported",)),
-    (_any_of(r"(?<!non-)significant(?:ly)?"), ("supported", "contradicted")),
+    (_any_of(_SIGNIFICANT), ("supported", "contradicted")),
     (
         _any_of(r"ha[sd] no effect|ma(?:kes?|de) no difference|(?:is|are|was|were) equivalent"),
         ("equivalent",),
@@ -48,7 +54,7 @@ _NEVER = {
         r"(?:marginally|nearly|almost|borderline) significant|(?:approach\w*|towards?) significance"
     ): "A test is significant or it is not. Give the interval.",
     _any_of(
-        r"(?:we are|(?:is|as) the|ours is the) first (?:to|study|work|paper)|for the first time"
+        r"(?:are|is|as) the first (?:to|study|work|paper)|for the first time"
         r"|no (?:one|body|prior work|previous study) has|nobody has|has never been (?:studi|test)ed"
     ): "A search cannot show that. Write that you found no such work.",
     _any_of(r"(?:we|results?|study|data) (?:proves?|proved|conclusively)"): (
@@ -64,7 +70,8 @@ _TYPED_RESULT = re.compile(
 )
 _ALTERED = {
     rf"[\d.]{RESULT}|{RESULT}\.?\d|{RESULT}\.?{RESULT}|(?<![A-Za-z])[-+–]{RESULT}|{RESULT}e-?\d": (
-        "Put no digit, sign or dash against a placeholder: it has its own sign. Write “to” in a range."
+        "Put no digit, sign or dash against a placeholder, which has its own sign. In a range, "
+        "write “to”."
     ),
     rf"{RESULT} ?(?:×|x\b|times\b|-?fold\b)": "No placeholder is a ratio. Remove the factor.",
 }
@@ -74,49 +81,55 @@ _NEGATED = re.compile(r"\b(?:not|far from|hardly|only nominally|anything but) $"
 
 
 def overclaims(sentence: Sentence, results: Results, speaks_of_results: bool) -> Iterator[str]:
-    """`speaks_of_results` is for a section in which an uncited statement is one about this study."""
+    """`speaks_of_results`: in its section, a statement that cites nothing is about this study."""
     yield from _placeholders(sentence, results)
-    for pattern, advice in _NEVER.items():
-        if (found := pattern.search(sentence.words)) and _is_asserted(found, sentence):
-            yield f"“{found[0]}” in {sentence.quoted}: {advice}"
-    if not (
-        sentence.results
-        or _OURS.search(sentence.words)
-        or (speaks_of_results and not sentence.works)
-    ):
-        return
-    if not sentence.works or _OURS.search(sentence.words):
-        for found in _TYPED_RESULT.finditer(sentence.words):
-            if _is_asserted(found, sentence, others=False) and not _names_alpha(found[0], results):
-                yield f"“{found[0]}” in {sentence.quoted} is a typed result. Use its placeholder."
-    claims = _subjects(sentence, results)
-    verdicts = list(dict.fromkeys(claim.verdict for claim in claims))
-    for pattern, needed in _ASSERTIONS:
-        found = next(
-            (m for m in pattern.finditer(sentence.words) if _is_asserted(m, sentence)), None
-        )
-        if found and claims and not {*needed} & {*verdicts} and not _is_reversed(found, claims):
-            yield (
-                f"“{found[0]}” in {sentence.quoted} needs a verdict of {' or '.join(needed)}, and "
-                f"what it speaks of is {listing(verdicts)}. Report that verdict, whatever anybody "
-                "hoped for. If the sentence is about other work, cite it there."
-            )
-
-
-def _is_asserted(found: re.Match[str], sentence: Sentence, others: bool = True) -> bool:
-    """Whether its clause states it outright: with `others`, of this study and not of a cited one."""
     if sentence.words.endswith("?"):
-        return False
-    before = _CLAUSE_END.split(sentence.words[: found.start()])[-1]
-    if others and sentence.works and not _OURS.search(before):
-        return False
-    return not _UNASSERTED.search(before)
+        return
+    unsourced = not sentence.works and (speaks_of_results or _OURS.search(sentence.words))
+    for clause, keys in _clauses(sentence):
+        if not (keys or unsourced or _OURS.search(clause)):
+            continue
+        faults = (*_unfounded(clause, results), *_past_verdicts(clause, keys, results))
+        yield from (f"“{words}” in {sentence.quoted}: {advice}" for words, advice in faults)
 
 
-def _is_reversed(found: re.Match[str], claims: Sequence[Claim]) -> bool:
-    """ "The baseline was better" is true to a contradicted claim."""
-    before = found.string[: found.start()]
-    return any(c.verdict == "contradicted" and _names(before, c.against) for c in claims)
+def _clauses(sentence: Sentence) -> Iterator[tuple[str, list[str]]]:
+    """Each with the keys of its results."""
+    keys = iter(sentence.results)
+    for clause in _CLAUSE_END.split(_CONCESSION.sub(r"\1;", sentence.words)):
+        yield clause, [next(keys) for _ in range(clause.count(RESULT))]
+
+
+def _asserted(pattern: re.Pattern[str], clause: str) -> re.Match[str] | None:
+    """The first match, unless a word before it denies it or only supposes it."""
+    found = pattern.search(clause)
+    return None if found is None or _UNASSERTED.search(clause[: found.start()]) else found
+
+
+def _unfounded(clause: str, results: Results) -> Iterator[tuple[str, str]]:
+    for pattern, advice in _NEVER.items():
+        if found := _asserted(pattern, clause):
+            yield found[0], advice
+    if (found := _asserted(_TYPED_RESULT, clause)) and not _names_alpha(found[0], results):
+        yield found[0], "That is a typed result. Use its placeholder."
+
+
+def _past_verdicts(clause: str, keys: Sequence[str], results: Results) -> Iterator[tuple[str, str]]:
+    for pattern, needed in _ASSERTIONS:
+        if (found := _asserted(pattern, clause)) is None:
+            continue
+        subject = clause[: found.start()]
+        claims = _claims_meant(clause, subject, keys, results)
+        verdicts = list(dict.fromkeys(claim.verdict for claim in claims))
+        # "The baseline was better" is true to a contradicted claim.
+        lost = any(c.verdict == "contradicted" and _names(subject, c.against) for c in claims)
+        if not lost and set(needed).isdisjoint(verdicts):
+            advice = (
+                f"That needs a verdict of {' or '.join(needed)}, and what it speaks of is "
+                f"{listing(verdicts)}. Report that verdict, whatever anybody hoped for. If the "
+                "sentence is about other work, cite it there."
+            )
+            yield found[0], advice
 
 
 def _names_alpha(words: str, results: Results) -> bool:
@@ -124,15 +137,14 @@ def _names_alpha(words: str, results: Results) -> bool:
     return bool(bound and any(float(bound[1]) == design.alpha for design in results.designs))
 
 
-def _subjects(sentence: Sentence, results: Results) -> list[Claim]:
-    """The claims that it may speak of: by its placeholders, else by the arms that it names."""
-    used = {key.rpartition("/")[0] for key in sentence.results}
+def _claims_meant(clause: str, subject: str, keys: Sequence[str], results: Results) -> list[Claim]:
+    """By its placeholders, else by the arms that it names, else any."""
+    used = {key.rpartition("/")[0] for key in keys}
     claims = results.analysis.claims
     quoted = [c for c in claims if results.of(c, "verdict").key.rpartition("/")[0] in used]
-    arms = {name for claim in results.claims for name in (claim.arm, claim.against)}
-    named = {arm for arm in arms if _names(sentence.words, arm)}
-    between = [claim for claim in results.claims if {claim.arm, claim.against} == named]
-    return quoted or between or results.claims
+    between = [c for c in results.claims if _names(clause, c.arm) and _names(clause, c.against)]
+    of_subject = [c for c in results.claims if _names(subject, c.arm)]
+    return quoted or between or of_subject or results.claims
 
 
 def _names(words: str, arm: str) -> bool:
@@ -150,7 +162,9 @@ def _placeholders(sentence: Sentence, results: Results) -> Iterator[str]:
             continue
         shown, statistic = f"{{{{{key}}}}} prints {results.printed[key]}", key.rpartition("/")[2]
         if (unit := _PERCENT.match(after)) and not _is_in_percent(key, results):
-            yield f"{shown}, which the contract does not give in percent. Remove “{unit[0].strip()}”."
+            yield (
+                f"{shown}, and the contract says nothing of percent. Remove “{unit[0].strip()}”."
+            )
         if _AS_P.search(before) and not re.fullmatch(r"p(_\w+)?", statistic):
             yield f"{shown}, which is no p-value. Use the placeholder that ends in `p_adjusted`."
         if statistic == "verdict" and _NEGATED.search(before):

@@ -34,7 +34,11 @@ class Sentence:
 
 
 def sentences(blocks: Sequence[d.Block]) -> Iterator[Sentence]:
-    for block in d.find(d.Paragraph | d.Heading, blocks):  # type: ignore[arg-type,var-annotated]
+    spoken: list[d.Paragraph | d.Heading] = [
+        *d.find(d.Heading, blocks),
+        *d.find(d.Paragraph, blocks),
+    ]
+    for block in spoken:
         results = (result.key for result in d.find(d.Result, block))
         cites = d.find(d.Cite, block)
         text, start = legible(_words(block.content)), 0

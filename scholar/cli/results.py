@@ -56,7 +56,7 @@ def export(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Write the results as LaTeX macros, tables, figures and CSV."""
+    """Write the results as LaTeX macros, tables, figures and CSV, and the writer's Markdown."""
     import io
     import zipfile
 
@@ -73,8 +73,8 @@ def export(
         if (path := folder / name).exists() and not is_exported(path.read_bytes()):
             raise ScholarError(
                 Code.FILE_EXISTS,
-                f"{path} is not from an earlier export, so nothing was written. Move it, or name "
-                "another folder with `--out`.",
+                f"{path} is not as an earlier export left it, so nothing was written. Move it, or "
+                "name another folder with `--out`.",
             )
     # Only a folder that is ours is marked, or the mark would hide a person's code from snapshots.
     if not folder.exists() or not any(folder.iterdir()):

@@ -74,10 +74,11 @@ class Paper(Story):
     def pin(self, **manuscript):
         return pin_writing(self.folder, ManuscriptFiles(**manuscript), self.blobs, SETTINGS)
 
-    def propose(self, works=(), manuscript=None, reason="", **study):
+    def propose(self, works=(), manuscript=None, reason="", staff=None, **study):
         pinned = submission(**study).but(
             corpus=self.blobs.put_value(Corpus(references=works)),
             writing=self.pin(**manuscript or {})[0],
+            **staff or {},
         )
         fixture, amend = fixture_hash(pinned.plan), bool(self.project.contracts)
         self.submit(

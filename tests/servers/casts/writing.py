@@ -16,7 +16,7 @@ def usual(request):
     )
     cited = "; ".join(f"@{key}" for key in keys_in(request)[:2])
     sections = {
-        "abstract": "We compared a treatment with its baseline on paired seeds, under a fixed plan.",
+        "abstract": "We compared a treatment with its baseline on paired seeds.",
         "introduction": "Small changes to training are often judged by a single run.",
         "related_work": f"Others have studied such changes [{cited}]."
         if cited
