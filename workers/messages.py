@@ -4,7 +4,12 @@ import asyncio
 import contextlib
 from typing import Any
 
-from temporalio.client import Client, WithStartWorkflowOperation, WorkflowUpdateFailedError
+from temporalio.client import (
+    Client,
+    WithStartWorkflowOperation,
+    WorkflowFailureError,
+    WorkflowUpdateFailedError,
+)
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
@@ -84,6 +89,13 @@ class Messenger:
                 search_attributes=names.of_project(scope),
                 static_summary=names.summary(label),
             )
+
+    async def cancel_assignment(self, scope: str, assignment: str) -> None:
+        """Returns when its workflow has ended, so that another can start under that id."""
+        handle = self.client.get_workflow_handle(names.assignment_workflow_id(scope, assignment))
+        with contextlib.suppress(RPCError, WorkflowFailureError):
+            await handle.cancel()
+            await handle.result()
 
     def _project_options(self, project: str, title: str) -> dict[str, Any]:
         return {

@@ -16,7 +16,7 @@ from activities.agents.skills import skills_for
 from activities.installation import Installation
 from activities.models.routing import has_model, route
 from activities.outside import Outside
-from domain.errors import ScholarError
+from domain.errors import Code, ScholarError
 from domain.project import Project
 from domain.sessions.agents import Agent, AgentSpec, Message
 from domain.sessions.commands import Hire, KeepFinding, SetGoing
@@ -24,6 +24,8 @@ from domain.values import Blob, Problem, Value
 
 T = TypeVar("T", bound=Value)
 U = TypeVar("U", bound=Value)
+_FOR_THE_USER = (Code.BUDGET_EXHAUSTED, Code.PRICE_UNKNOWN, Code.MODEL_BALANCE)
+"""These say nothing of an agent, so none is final: the user mends it, and the agent goes on."""
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,9 @@ class Desk:
 
         def absences() -> _Absences:
             outcomes = self._outcomes(tasks, as_panel=as_panel)
+            for outcome in outcomes:
+                if outcome.problem and outcome.problem.code in _FOR_THE_USER:
+                    raise _failure(outcome)
             if needs_one and outcomes and all(outcome.problem for outcome in outcomes):
                 raise _failure(outcomes[0])
             return _Absences(problems={o.task.name: o.problem for o in outcomes if o.problem})

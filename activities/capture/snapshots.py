@@ -51,11 +51,15 @@ class Snapshot:
             ) from None
         return Tree(files=tuple(files))
 
+    def listing(self) -> Iterator[tuple[str, int]]:
+        """The name and size of each file and link that is not left out."""
+        return self._walk("", Patterns(), ignored=False)
+
     def _within_limits(self) -> list[str]:
         limits = self.settings
         names: list[str] = []
         counts, sizes = Counter[str](), Counter[str]()
-        for name, size in self._walk("", Patterns(), ignored=False):
+        for name, size in self.listing():
             if printable(name) != name:
                 raise ScholarError(
                     Code.FILE_UNUSABLE,

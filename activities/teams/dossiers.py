@@ -1,4 +1,4 @@
-"""A project's manuscript as a subject, with the record and the code that it rests on."""
+"""A project's manuscript as a subject, with the record that it rests on."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -25,7 +25,7 @@ def dossier(p: Project, blobs: Blobs, settings: TeamSettings) -> Subject:
         _ANALYSIS, p.analysis.model_dump_json(indent=1, exclude_none=True, exclude={"evidence"})
     )
     texts.add("record/corpus.txt", "\n".join(_corpus(p, blobs)) or "The corpus is empty.")
-    for file in blobs.read_value(contract.plan.code, Tree).files:
+    for file in blobs.read_value(contract.plan.code, Tree).files if settings.show_code else ():
         if file.link is None:
             texts.take(f"code/{file.path}", file.size, partial(blobs.read, file.blob))
     return texts.subject(p.study.name, (PDF_FILE, _CONTRACT, _ANALYSIS))

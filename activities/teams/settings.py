@@ -22,6 +22,8 @@ class TeamSettings(Value):
     """Folders that hold teams. They rank after a repository's own, and in this order."""
     rounds: int = Field(default=2, ge=0, le=20)
     """How many rounds of escalations a review may have."""
+    show_code: bool = False
+    """Whether a study's reviewers may read its code, which is then sent to their models."""
     max_manifest_size: ByteSize = Field(default=ByteSize(256 * 1024), gt=0)
     """The largest `team.json`."""
     max_card_size: ByteSize = Field(default=ByteSize(32 * 1024), gt=0)

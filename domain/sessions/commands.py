@@ -8,7 +8,10 @@ from domain.values import Blob, Problem, Value
 
 
 class GiveErrand(Value):
-    """Given again, an errand that failed or was cancelled goes on from where it was."""
+    """Given again, an errand that failed or was cancelled goes on from where it was.
+
+    One that is running takes the new limits.
+    """
 
     errand: Errand
 

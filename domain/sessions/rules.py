@@ -56,6 +56,8 @@ def _give(s: Session, command: c.GiveErrand) -> Iterator[e.SessionEvent]:
     if standing is None or standing.status in ("failed", "cancelled"):
         yield e.ErrandGiven(errand=command.errand)
         yield e.AssignmentOpened(assignment=s.id, label=command.errand.label)
+    elif standing.status == "running" and command.errand != s.errand:
+        yield e.ErrandGiven(errand=command.errand)
 
 
 def _close(s: Session, command: c.CloseAssignment) -> Iterator[e.SessionEvent]:

@@ -1,5 +1,174 @@
 """Routes for a team's review of a folder or a manuscript."""
 
-from fastapi import APIRouter
+import asyncio
+import contextlib
+import io
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+from temporalio.service import RPCError
+
+from activities.teams.discovery import find_team
+from activities.teams.errands import give_review, latest_take, unmet_hints
+from activities.teams.subjects import pin_subject
+from domain.errors import Code, ScholarError
+from domain.fields import Name, Prose
+from domain.registry import require_owner
+from domain.sessions.agents import Status
+from domain.sessions.commands import CloseAssignment
+from domain.sessions.errands import Errand
+from domain.spending import Limits
+from domain.teams.proceedings import Proceedings, Verdict
+from domain.teams.reports import TeamReview
+from domain.teams.subjects import Omission, ReviewRequest
+from domain.values import Problem, Value
+from outbox.nodes import errands_of
+from scholar.api.downloads import download
+from scholar.api.lookup import matching, only
+from scholar.api.service import Call, Caller, RequestBody
+from scholar.api.studies import AbsolutePath
 
 router = APIRouter(tags=["teams"])
+
+
+class NewReview(RequestBody):
+    path: AbsolutePath
+    """A folder or a manuscript on this machine."""
+    team: Name = "paper-review"
+    focus: Prose = Field(default="", max_length=10_000)
+    tokens: int | None = Field(default=None, ge=0, lt=2**53)
+    usd: float | None = Field(default=None, ge=0)
+    again: bool = False
+    """Pays for a fresh review, though the same one was asked for before."""
+    folder: AbsolutePath | None = None
+    """Where the caller is. The teams of the repository around it come first."""
+    dsh_home: AbsolutePath | None = None
+
+
+class Reviewer(Value):
+    label: str
+    status: Status
+    problem: Problem | None
+    """Why it failed, or why it waits."""
+
+
+class ReviewView(Value):
+    id: str
+    team: str
+    subject: str
+    status: Status
+    problem: Problem | None
+    agents: tuple[Reviewer, ...]
+    tokens: int
+    usd: float | None
+    """None if a model's price is unknown."""
+    limits: Limits
+    omissions: tuple[Omission, ...]
+    verdict: Verdict | None = None
+    summary: tuple[str, ...] = ()
+    proceedings: Proceedings | None = None
+    models: tuple[str, ...] = ()
+    text: str | None = None
+    """The report, in Markdown."""
+    notes: tuple[str, ...] = ()
+
+
+@router.post("/reviews")
+async def start(call: Caller, body: NewReview) -> ReviewView:
+    """Starts the review, takes it up again, or finds it done."""
+    require_owner(call.actor, "name a folder on this machine")
+    id, errand, notes = await asyncio.to_thread(_give, call, body)
+    view = await asyncio.to_thread(_view, call, id)
+    if view.status == "running":
+        with contextlib.suppress(RPCError):  # It is in the log, so the reconciler starts it.
+            await call.service.messenger.start_assignment(id, id, errand.label)
+    return view.but(notes=notes)
+
+
+@router.get("/reviews/{review}")
+async def follow(
+    call: Caller, review: str, wait: Annotated[float, Query(ge=0, le=60)] = 0
+) -> ReviewView:
+    """`review` is an id or a unique prefix. While it runs, waits up to `wait` seconds for news."""
+    position = call.service.watch.position
+    id = await asyncio.to_thread(_find, call, review)
+    view = await asyncio.to_thread(_view, call, id)
+    if view.status != "running" or not wait:
+        return view
+    await call.service.watch.past(position, wait)
+    return await asyncio.to_thread(_view, call, id)
+
+
+@router.post("/reviews/{review}/cancel")
+async def cancel(call: Caller, review: str) -> ReviewView:
+    """What it has paid for is kept. One that is over stays as it is."""
+    id = await asyncio.to_thread(_find, call, review)
+    closing = CloseAssignment(assignment=id, status="cancelled")
+    await asyncio.to_thread(call.installation.tell_session, id, closing, call.actor)
+    with contextlib.suppress(TimeoutError):  # The log is enough to stop every request.
+        async with asyncio.timeout(call.service.settings.api.command_timeout):
+            await call.service.messenger.cancel_assignment(id, id)
+    return await asyncio.to_thread(_view, call, id)
+
+
+@router.get("/reviews/{review}/report")
+def report(call: Caller, review: str) -> StreamingResponse:
+    view = _view(call, _find(call, review))
+    if view.text is None:
+        raise ScholarError(
+            Code.WRONG_STATE, f"{view.id} has no report: its status is {view.status}."
+        )
+    return download(io.BytesIO(view.text.encode()), f"{view.id}.md", "text/markdown")
+
+
+def _give(call: Call, body: NewReview) -> tuple[str, Errand, tuple[str, ...]]:
+    installation, outside = call.installation, call.service.outside()
+    team = find_team(
+        body.team, body.folder or Path("/"), installation.settings.teams, body.dsh_home
+    )
+    wanted = ReviewRequest(
+        team=team, subject=pin_subject(installation, body.path), focus=body.focus
+    )
+    request = latest_take(installation, wanted, again=body.again)
+    limits = Limits(tokens=body.tokens, usd=body.usd)
+    errand = give_review(installation, outside, request, limits, call.actor)
+    return request.id, errand, tuple(unmet_hints(outside, team))
+
+
+def _find(call: Call, words: str) -> str:
+    """A review belongs to whoever asked for it. To anyone else it does not exist."""
+    ids = (node.id for node in errands_of(call.installation.record.database, call.actor.name))
+    return only(matching(ids, words), "review", words, "scholar team reviews")
+
+
+def _view(call: Call, id: str) -> ReviewView:
+    session, blobs = call.installation.session(id), call.installation.blobs
+    assert session.errand is not None
+    request, limits = blobs.read_value(session.errand.request, ReviewRequest), session.errand.limits
+    standing, usual = session.assignments[id], call.installation.settings.agents.tokens
+    view = ReviewView(
+        id=id,
+        team=request.team.name,
+        subject=request.subject.name,
+        status=standing.status,
+        problem=standing.problem,
+        agents=tuple(
+            Reviewer(
+                label=agent.spec.label,
+                status=agent.status,
+                problem=agent.problem or (agent.waits_for if agent.waits_until else None),
+            )
+            for agent in session.agents.values()
+        ),
+        tokens=session.spent.tokens,
+        usd=session.spent.cost,
+        limits=limits.but(tokens=usual) if limits.tokens is None else limits,
+        omissions=request.subject.omissions,
+    )
+    if standing.result is None:
+        return view
+    held = dict(blobs.read_value(standing.result, TeamReview))
+    return view.but(text=blobs.read(held.pop("report")).decode(), **held)

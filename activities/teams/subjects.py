@@ -1,0 +1,143 @@
+"""Pins a folder or a manuscript for review. It reads nothing outside what was named."""
+
+import os
+import posixpath
+import re
+import subprocess
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from activities.capture.ignoring import is_environment, tracked_by_git
+from activities.capture.paths import printable
+from activities.capture.snapshots import Snapshot
+from activities.installation import Installation
+from activities.manuscript.includes import includes
+from activities.teams.settings import TeamSettings
+from activities.teams.texts import Texts, is_secret_file
+from domain.errors import Code, ScholarError
+from domain.teams.subjects import Cause, Subject
+from outbox.disk import require_space
+
+_TEX_PARTS = (".tex", ".bib")
+_REFUSALS: dict[Cause, tuple[Code, str]] = {
+    "secret": (Code.FILE_UNUSABLE, "is named like a file of secrets, and is never sent to a model"),
+    "too large": (Code.LIMIT_EXCEEDED, "is larger than the setting `teams.max_file_size`"),
+    "not text": (Code.FILE_UNUSABLE, "is not UTF-8 text. Save it as UTF-8, or export it as a PDF"),
+    "unreadable": (
+        Code.FILE_UNUSABLE,
+        "gives no text. It may be locked, damaged or a scan. Review its source, or run OCR on it",
+    ),
+}
+
+
+def pin_subject(installation: Installation, path: Path) -> Subject:
+    real, home = Path(os.path.realpath(path)), installation.home.root.resolve()
+    name = printable(real.name) or "/"
+    if (real.is_relative_to(home) and not real.is_relative_to(installation.home.papers)) or (
+        real.is_dir() and is_secret_file(f"{name}/file")
+    ):
+        raise ScholarError(Code.FILE_UNUSABLE, f"{name} holds keys, and is never sent to a model.")
+    texts = Texts(installation.blobs, installation.settings.teams)
+    try:
+        if real.is_dir():
+            opening = _take_folder(installation, texts, real)
+        elif real.is_file():
+            opening = _take_manuscript(texts, real)
+        else:
+            raise ScholarError(Code.FILE_MISSING, f"{printable(str(path))} is no file or folder.")
+    except subprocess.TimeoutExpired:
+        raise ScholarError(
+            Code.LIMIT_EXCEEDED, "`git ls-files` took longer than `snapshot.program_timeout`."
+        ) from None
+    except OSError as error:
+        culprit = printable(str(error.filename or real))
+        raise ScholarError(
+            Code.FILE_UNUSABLE, f"{culprit} cannot be read: {error.strerror}."
+        ) from None
+    if not any(file.size for file in texts.files.values()):
+        raise ScholarError(
+            Code.FILE_UNUSABLE,
+            f"{name} holds no text to review. Ignored files, secrets and earlier reports do not "
+            "count.",
+        )
+    return texts.subject(name, opening)
+
+
+def _take_folder(installation: Installation, texts: Texts, folder: Path) -> list[str]:
+    """Listing comes first, so a folder past a limit is refused before anything is stored."""
+    settings, search_path = installation.settings, os.environ.get("PATH", "")
+    if is_environment(folder):
+        raise ScholarError(Code.FILE_UNUSABLE, f"{printable(folder.name)} is an environment.")
+    home = installation.home.root.resolve()
+    listed = Snapshot(folder, {home}, (), search_path, settings.snapshot).listing()
+    sizes = _within_limits(listed, settings.teams)
+    require_space(home, settings.jobs.min_free_space)
+    for name in sorted(sizes, key=lambda name: (name.count("/"), name)):
+        if (folder / name).is_symlink():
+            texts.omit(printable(name), "link")
+        else:
+            texts.take(printable(name), sizes[name], (folder / name).read_bytes)
+    # The listing passes over `.env` files. One that was committed is worth a finding.
+    for name in tracked_by_git(folder, search_path, settings.snapshot.program_timeout):
+        if is_secret_file(name) and (folder / name).is_file():
+            texts.omit(printable(name), "secret")
+    return [name for name in texts.files if re.fullmatch(r"(?i)readme(\.\w+)?", name)][:1]
+
+
+def _within_limits(listed: Iterator[tuple[str, int]], limits: TeamSettings) -> dict[str, int]:
+    sizes, counts, shares = dict[str, int](), Counter[str](), Counter[str]()
+    for name, size in listed:
+        sizes[name], top = size, name.partition("/")[0]
+        counts[top] += 1
+        shares[top] += size if size <= limits.max_file_size else 0
+        if len(sizes) > limits.max_files:
+            raise _too_large(f"{limits.max_files:,} files (`teams.max_files`)", counts)
+    if shares.total() > limits.max_total_size:
+        most = limits.max_total_size.human_readable()
+        raise _too_large(f"{most} (`teams.max_total_size`)", shares)
+    return sizes
+
+
+def _too_large(limit: str, shares: Counter[str]) -> ScholarError:
+    [(largest, _)] = shares.most_common(1)
+    return ScholarError(
+        Code.LIMIT_EXCEEDED,
+        f"the folder is more than {limit}, most of all in {printable(largest)}. "
+        "Review a part of it, or list what needs no review in a .gitignore.",
+    )
+
+
+def _take_manuscript(texts: Texts, file: Path) -> list[str]:
+    """A LaTeX file brings the sources and bibliographies that it names, in reading order."""
+    folder, unread, seen = file.parent, [file.name], set[str]()
+    while unread:
+        if (name := unread.pop()) in seen:
+            continue
+        seen.add(name)
+        path = Path(os.path.realpath(folder / name))
+        if not path.is_relative_to(folder) or is_secret_file(str(path.relative_to(folder.parent))):
+            texts.omit(printable(name), "link" if name != file.name else "secret")
+            continue
+        text = texts.take(printable(name), path.stat().st_size, path.read_bytes)
+        if name.lower().endswith(".tex"):
+            unread += reversed(list(_parts(text, folder)))
+    if cause := texts.omissions.get(printable(file.name)):
+        code, fault = _REFUSALS[cause]
+        raise ScholarError(code, f"{printable(file.name)} {fault}.")
+    return sorted(texts.files, key=lambda name: name.endswith(".bib"))
+
+
+def _parts(source: str, folder: Path) -> Iterator[str]:
+    searched = [""]
+    for include in includes(source):
+        if not include.suffixes:
+            searched.insert(0, include.name)
+        names = (
+            posixpath.normpath(posixpath.join(base, include.name + suffix))
+            for base in searched
+            for suffix in include.suffixes
+        )
+        parts = (n for n in names if n.endswith(_TEX_PARTS) and os.path.isfile(folder / n))  # noqa: PTH113
+        if part := next(parts, None):
+            yield part
