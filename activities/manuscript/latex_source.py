@@ -107,6 +107,8 @@ def _bibtex_entry(work: Reference, key: str) -> str:
         "doi": quote(work.doi, safe="/:;()"),
         "url": "" if work.doi else safe_url(address),
     }
+    if work.retracted:
+        fields["note"] = ". ".join(filter(None, [fields.get("note"), "Retracted"]))
     lines = (f"  {field} = {{{value}}},\n" for field, value in fields.items() if value)
     return f"@{work.kind}{{{key},\n{''.join(lines)}}}\n"
 

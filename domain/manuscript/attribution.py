@@ -44,6 +44,9 @@ class Attribution:
 
     def faults(self, section: Sequence[Sentence]) -> Iterator[str]:
         cited = [self._works[k] for s in section for k in s.works if k in self._works]
+        if not any("retract" in sentence.words.lower() for sentence in section):
+            for work in (work for work in cited if work.retracted):
+                yield f"@{work.key} was retracted. Say so, or do not cite it."
         for sentence in section:
             sources = (None, *(key for key in sentence.works if key in self._works))
             yield from _typed_citations(sentence, cited)

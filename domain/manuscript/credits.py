@@ -52,14 +52,10 @@ def _research(results: Results) -> Iterator[Text]:
         yield say("{} {}.", _subject(models), listing(tasks) or "helped with an earlier survey")
     if models := _models(p, "ideate"):
         outcome = (
-            "and the PI approved the one that is tested here"
+            "including the one that is tested here"
             if chosen_idea(results)
             else "and the authors then stated the one that is tested here"
         )
-        by_policy = any(
-            g.kind == "idea" and g.basis == "full-auto policy" for g in p.gates.values()
-        )
-        outcome = outcome.replace("the PI", "a policy") if by_policy else outcome
         yield say("{} proposed and assessed hypotheses, {}.", _subject(models), outcome)
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from domain.changes import listing
 from domain.claims import Claim
@@ -28,6 +29,7 @@ from domain.manuscript.results import Results
 from domain.manuscript.tables import condition_name, effects_tables, level, means_tables
 from domain.plans import Design
 
+_COMPUTED = "Computed result"
 _TOLD_ONE_BY_ONE = 3
 _IN_ABSTRACT = 4
 _MOST_NAMED = 6
@@ -73,7 +75,7 @@ def abstract(results: Results) -> Paragraph:
 
 def verdicts(results: Results) -> Paragraph:
     """What follows an abstract that a model drafted."""
-    return labelled("Computed result", *_in_brief(results))
+    return labelled(_COMPUTED, *_in_brief(results))
 
 
 def _in_brief(results: Results) -> Iterator[Text]:
@@ -93,6 +95,7 @@ def results_section(
 ) -> Iterator[Block]:
     """Where they share a heading, the verdicts come before the prose that comments on them."""
     opens = not (narrate and results.only_experiment)
+    told = partial(labelled, _COMPUTED) if prose else paragraph
     yield from prose if opens else ()
     for design in results.designs:
         claims = [claim for claim in results.claims if claim.experiment == design.name]
@@ -111,9 +114,9 @@ def results_section(
         if not narrate:
             yield paragraph(*guide)
         elif len(claims) <= _TOLD_ONE_BY_ONE:
-            yield paragraph(*(_finding(results, claim, means=True) for claim in claims), *guide)
+            yield told(*(_finding(results, claim, means=True) for claim in claims), *guide)
         else:
-            yield paragraph(_tally(claims), *guide)
+            yield told(_tally(claims), *guide)
             pairs = list(_by_arm(design, claims))
             yield bullets(pairs) if len(pairs) > 1 else paragraph(*pairs)
         yield from _cautions(claims)

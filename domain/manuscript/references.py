@@ -38,7 +38,8 @@ def entry(work: Reference) -> Text:
     venue = say("{}{}", within, Styled("emphasis", (work.venue,))) if work.venue else ()
     source = joined([venue, *((detail,) for detail in details if detail)], ", ")
     heading = " ".join(map(sentence, filter(None, [who, work.title]))) or sentence(work.key)
-    return joined([(heading,), source and say("{}.", source), _address(work)])
+    retracted = (Styled("strong", ("Retracted.",)),) if work.retracted else ()
+    return joined([(heading,), source and say("{}.", source), retracted, _address(work)])
 
 
 def safe_url(url: str) -> str:

@@ -33,7 +33,9 @@ FOUND = (
         abstract="Warped copies cut the error on MNIST by 37%, over 60,000 images.",
     ),
     work("lindqvist2021", "When augmentation only adds updates", 2021, "Lindqvist", "Rao"),
-    work("stray2020", "Shift work and sleep", 2020, "Stray", abstract="Nurses slept 41 min less."),
+    work(
+        "stray2020", "Shift work and sleep", 2020, "Stray", abstract="Nurses slept 41 min less."
+    ).but(retracted=True),
 )
 PASSAGE = "At an equal number of updates the gain fell to 0.4 points, within the noise of seeds."
 SNAPSHOT = Snapshot(

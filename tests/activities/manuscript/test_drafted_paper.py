@@ -82,7 +82,7 @@ def test_a_section_that_the_pi_takes_over_keeps_its_history_and_its_verdict(tmp_
     says(
         paper.text,
         "held-out accuracy. I agree with [1]. Computed result.",
-        "Shift work and sleep",
+        "Shift work and sleep. 2020. Retracted.",
         "wrote the text of the introduction, related work, results and discussion, in 2 drafts",
         "(writer-1) drafted the abstract, which the authors then took over",
         "(referee-1) reviewed an earlier version",

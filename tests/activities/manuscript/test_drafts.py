@@ -91,6 +91,7 @@ def test_a_typed_result_is_told_its_placeholder_and_an_interval_has_the_contract
     ("text", "said"),
     [
         ("It is known [@okafor2018].", "not in the corpus. The nearest is @okafor2019"),
+        ("It is known [@stray2020].", "was retracted"),
         ("Smith et al. (2020) agree.", "“Smith et al. (2020”"),
         ("Smith et al. agree [@okafor2019].", "“Smith et al.”"),
         ("Smith and colleagues agree.", "reads as a reference"),
