@@ -14,3 +14,5 @@ class Outside:
     literature: LiteratureSettings
     secret: Callable[[str], str | None]
     """The value of a variable, from the environment or the profile's `.env`."""
+    fault: str | None = None
+    """Why the profile's latest edit is not in force."""

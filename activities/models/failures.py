@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from pydantic import TypeAdapter
 from pydantic_ai import exceptions as x
 
-from activities.models.clients import ReplyTooLarge
 from activities.models.routing import Model
+from activities.models.transport import Exchange
 from domain.amounts import duration
 from domain.errors import Code
 from domain.units import Seconds
@@ -18,94 +18,131 @@ from domain.values import Problem
 _SECONDS: TypeAdapter[float] = TypeAdapter(Seconds)
 # A gateway that gave up waiting says nothing of what the model behind it went on to do.
 _GATEWAY_TIMEOUTS = (408, 502, 504, 524)
+_NO_TOOLS = "it objects to the tools. Check that the model and its server support tool calls."
+_STATUSES = {
+    x.ModelAuthenticationError: 401,
+    x.ModelRequestRejectedError: 400,
+    x.ModelRateLimitError: 429,
+    x.ModelQuotaExceededError: 402,
+    x.ModelServerError: 500,
+    x.ModelUnavailableError: 503,
+}
+# Beside those that pydantic-ai knows: llama.cpp's, and OpenAI's 429 for a request that alone passes
+# the limit for a minute, which no wait can help.
+_TOO_LONG = "exceed_context_size|request too large"
+_PASSING = (Code.MODEL_RATE_LIMITED, Code.MODEL_UNAVAILABLE)
 
 
 class RequestFailure(Exception):
     def __init__(
-        self,
-        code: Code,
-        message: str,
-        *,
-        is_transient: bool = False,
-        may_be_billed: bool = False,
-        retry_after: float | None = None,
+        self, code: Code, message: str, *, may_be_billed: bool, retry_after: float | None = None
     ) -> None:
         super().__init__(message)
         self.problem = Problem(code=code, message=message)
-        self.is_transient = is_transient
+        self.is_transient = code in _PASSING
         self.may_be_billed = may_be_billed
         self.retry_after = retry_after
         """The seconds for which the provider asked to be left alone."""
 
 
-def failure_of(error: Exception, model: Model, timeout: float) -> RequestFailure:
-    who = f"{model.name} ({model.table})"
-    if any(isinstance(cause, ReplyTooLarge) for cause in _causes(error)):
-        message = f"the reply of {who} is larger than its `max_reply_size`."
-        return RequestFailure(Code.REPLY_INVALID, message, may_be_billed=True)
-    if isinstance(error, x.ModelHTTPError):
-        return _refusal(error, model, who)
-    if isinstance(error, x.ModelConnectionError) and error.phase in ("pool", "connect"):
-        message = f"{who} cannot be reached. Check its `base_url`, its server and the network."
-        return RequestFailure(Code.MODEL_UNAVAILABLE, message, is_transient=True)
-    if isinstance(error, x.ModelRequestRejectedError):  # By pydantic-ai, before it was sent.
-        message = f"{who} cannot take a request with tools. Choose another model."
-        return RequestFailure(Code.MODEL_REFUSED, message)
-    if isinstance(error, TimeoutError):
-        message = f"{who} did not answer within {duration(timeout)} (its `timeout`)."
-    elif isinstance(error, x.ModelConnectionError):
-        message = f"the connection to {who} was cut before the reply was whole."
+def failure_of(error: Exception, exchange: Exchange, model: Model, limit: float) -> RequestFailure:
+    """`limit` is the seconds that the request had."""
+    status = exchange.status
+    is_turned_down = status is not None and status >= 300 and status not in _GATEWAY_TIMEOUTS
+    if not exchange.is_sent:
+        code, cause = _unsent(error)
+    elif status is not None and (meant := status if status >= 300 else _status_within(error)):
+        code, advice = _refusal(error, meant, model)
+        cause = f"answered HTTP {status}{' with an error' * (status < 300)}: {advice}"
     else:
-        message = (
-            f"what came back from {who} is not a reply in the protocol of `{model.provider}`. "
-            "Check its `base_url` and `provider`."
+        code, cause = _unanswered(error, exchange, model, limit)
+    wait = getattr(error, "retry_after", None)
+    if code is Code.MODEL_RATE_LIMITED and not wait:
+        wait = max(_resets(getattr(error, "headers", None) or {}), default=None)
+    return RequestFailure(
+        code,
+        f"{model.name} ({model.table}) {cause}",
+        may_be_billed=exchange.is_sent and not is_turned_down,
+        retry_after=wait,
+    )
+
+
+def _unsent(error: Exception) -> tuple[Code, str]:
+    if isinstance(error, x.ModelConnectionError | TimeoutError):
+        return Code.MODEL_UNAVAILABLE, (
+            "cannot be reached. Check its `base_url`, its server, and the network with its proxy "
+            "and certificates."
         )
-    return RequestFailure(Code.MODEL_UNAVAILABLE, message, is_transient=True, may_be_billed=True)
+    if isinstance(error, x.ModelRequestRejectedError | x.UserError):
+        return Code.MODEL_REFUSED, "cannot take a request with tools. Choose another model."
+    return Code.MODEL_REFUSED, (
+        f"could not be sent a request ({type(error).__name__}). Check the variables for proxies "
+        "and certificates, such as HTTPS_PROXY and SSL_CERT_FILE."
+    )
 
 
-def _refusal(error: x.ModelHTTPError, model: Model, who: str) -> RequestFailure:
-    status = error.status_code
-    said = f"{who} answered HTTP {status}:"
-    if isinstance(error, x.ModelQuotaExceededError):
-        message = f"{said} the account's balance or quota is used up. Top it up."
-        return RequestFailure(Code.MODEL_BALANCE, message)
+def _unanswered(
+    error: Exception, exchange: Exchange, model: Model, limit: float
+) -> tuple[Code, str]:
+    if exchange.is_too_large:
+        return Code.REPLY_INVALID, "sent a reply that is larger than its `max_reply_size`."
+    if isinstance(error, TimeoutError):
+        setting = " (its `timeout`)" * (limit == model.timeout)
+        return Code.MODEL_UNAVAILABLE, f"did not answer within {duration(limit)}{setting}."
+    if isinstance(error, x.ModelConnectionError):
+        return Code.MODEL_UNAVAILABLE, "cut the connection before its reply was whole."
+    return Code.MODEL_UNAVAILABLE, (
+        f"sent something that is not a reply in the protocol of `{model.provider}`. Check its "
+        "`base_url` and `provider`."
+    )
+
+
+def _status_within(error: Exception) -> int | None:
+    """Gateways, and OpenAI's Responses API, can put an error in a reply of HTTP 200."""
+    match getattr(error, "body", None):
+        case {"error": {"code": int(status)}} if 400 <= status < 600:
+            return status
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), None)
+
+
+def _refusal(error: Exception, status: int, model: Model) -> tuple[Code, str]:
+    body = str(getattr(error, "body", "")).lower()
+    if 300 <= status < 400:
+        return Code.MODEL_REFUSED, "a redirect, which the key does not follow. Check `base_url`."
+    if status == 402 or isinstance(error, x.ModelQuotaExceededError):
+        return Code.MODEL_BALANCE, "the account's balance or quota is used up. Top it up."
     if status in (401, 403):
-        advice = "it wants a key. Name the variable that holds one with `api_key_env`."
-        if model.key_source:
-            advice = f"the key in {model.key_source} is wrong, or may not use this model."
-        return RequestFailure(Code.MODEL_CREDENTIALS, f"{said} {advice}")
-    if isinstance(error, x.ModelContextWindowExceededError) or status == 413:
-        message = (
-            f"{said} the request is too long for it. Set `context` to less than "
-            f"{model.context:,}, and prompts are clipped to fit."
+        return Code.MODEL_CREDENTIALS, _about_the_key(model)
+    is_long = isinstance(error, x.ModelContextWindowExceededError) or re.search(_TOO_LONG, body)
+    if is_long or status == 413:
+        return Code.CONTEXT_OVERFLOW, (
+            f"the request is too long for it. Set `context` to less than {model.context:,}, and "
+            "prompts are clipped to fit."
         )
-        return RequestFailure(Code.CONTEXT_OVERFLOW, message)
     if status == 429:
-        return RequestFailure(
-            Code.MODEL_RATE_LIMITED,
-            f"{said} its rate limit is reached.",
-            is_transient=True,
-            retry_after=error.retry_after or max(_resets(error.headers or {}), default=None),
-        )
+        return Code.MODEL_RATE_LIMITED, "its rate limit is reached."
+    if re.search(r"--jinja|--enable-auto-tool-choice|not support tools", body):
+        return Code.MODEL_REFUSED, _NO_TOOLS  # llama.cpp sends this one as a 500.
     if status >= 500 or status in (408, 409):
-        return RequestFailure(
-            Code.MODEL_UNAVAILABLE,
-            f"{said} its server is overloaded or at fault.",
-            is_transient=True,
-            may_be_billed=status in _GATEWAY_TIMEOUTS,
-            retry_after=error.retry_after,
-        )
-    return RequestFailure(Code.MODEL_REFUSED, f"{said} {_advice(error, model)}")
+        return Code.MODEL_UNAVAILABLE, "its server is overloaded or at fault."
+    return Code.MODEL_REFUSED, _advice(status, body, model)
 
 
-def _advice(error: x.ModelHTTPError, model: Model) -> str:
-    body = str(error.body).lower()
-    if error.status_code == 404 or re.search(r"model.{0,80}not.(exist|found)|invalid model", body):
+def _about_the_key(model: Model) -> str:
+    if model.key_source is None:
+        return "it wants a key. Name the variable that holds one with `api_key_env`."
+    return f"the key in {model.key_source} is wrong, or may not use this model."
+
+
+def _advice(status: int, body: str, model: Model) -> str:
+    if status in (404, 405) or re.search(r"model.{0,80}not.(exist|found)|invalid model", body):
         return "it has no such model or address. Check `name` and `base_url` (most end in /v1)."
+    if re.search(r"max_tokens.{0,80}max_completion_tokens", body):
+        return 'it does not take `max_tokens`. For a model of OpenAI\'s, set `provider = "openai"`.'
     if re.search(r"max_(completion_|output_)?tokens", body):
         return f"it objects to `max_tokens`, which is {model.max_tokens:,}. Set a lower one."
     if "tool" in body:
-        return "it objects to the tools. Check that the model and its server support tool calls."
+        return _NO_TOOLS
     return "it refused the request. Check `name`, `provider` and `base_url`."
 
 
@@ -127,9 +164,3 @@ def _resets(headers: Mapping[str, str]) -> Iterator[float]:
                 seconds = _SECONDS.validate_python(value)
         if seconds > 0:
             yield seconds
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error:
-        yield error
-        error = error.__cause__

@@ -1,12 +1,14 @@
 """One request to a model, sent once. Importing this loads pydantic-ai, which takes seconds."""
 
 import asyncio
+import logging
+import time
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import lru_cache
 
-import structlog
 from pydantic_ai import models
 from pydantic_ai.direct import model_request
 from pydantic_ai.messages import ModelMessage, ModelResponse
@@ -16,11 +18,16 @@ from pydantic_ai.usage import RequestUsage
 from activities.models.clients import client_of
 from activities.models.failures import RequestFailure, failure_of
 from activities.models.routing import Model
+from activities.models.transport import EXCHANGE, Exchange
 from domain.spending import Price, Usage
 
 __all__ = ["Reply", "RequestFailure", "request"]
 
-log = structlog.get_logger()
+log = logging.getLogger(__name__)
+log.addHandler(logging.NullHandler())  # `doctor` keeps no log, and says it in its own way.
+
+# A reply of the wrong shape sets these off, and they quote it.
+warnings.filterwarnings("ignore", "Pydantic serializer warnings|Failed to extract usage")
 
 
 @dataclass(frozen=True)
@@ -30,30 +37,32 @@ class Reply:
     """None if the provider reported none."""
     price: Price | None
     """For a request of this size at this hour. It is never above the model's."""
+    seconds: float
 
 
 async def request(
     model: Model, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition], timeout: float
 ) -> Reply:
     """Raises `RequestFailure`."""
-    client = await asyncio.shield(_client(model, asyncio.get_running_loop()))
     # Strict mode is not offered everywhere, and drops constraints that the model should read.
     parameters = models.ModelRequestParameters(
         function_tools=[replace(tool, strict=False) for tool in tools], allow_text_output=True
     )
-    began = datetime.now(UTC)
+    EXCHANGE.set(exchange := Exchange())
     try:
+        client = await asyncio.shield(_client(model, asyncio.get_running_loop()))
+        began, start = datetime.now(UTC), time.monotonic()
         async with asyncio.timeout(timeout):
             response = await model_request(
                 client, messages, model_request_parameters=parameters, instrument=False
             )
     except Exception as error:  # The SDKs do not validate a reply, so a wrong one fails anyhow.
-        failure, cause = failure_of(error, model, timeout), type(error).__name__
+        failure, cause = failure_of(error, exchange, model, timeout), type(error).__name__
     else:
         usage = _usage(response.usage)
-        price = model.listing.paid(usage, began) if usage and model.listing else model.price
-        return Reply(response, usage, price)
-    log.warning("request failed", model=model.id, code=failure.problem.code, cause=cause)
+        paid = model.listing.paid(usage, began) if usage and model.listing else None
+        return Reply(response, usage, paid or model.price, time.monotonic() - start)
+    log.warning("a request failed with %s: %s", cause, failure)
     raise failure  # Outside the handler, so that no traceback shows the provider's words.
 
 

@@ -53,7 +53,11 @@ def route(
 ) -> Model:
     id = _routed_id(outside, role, study_models, hint)
     if id is None:
-        raise ScholarError(Code.MODEL_MISSING, f"no model is set up for the {role}. {HOW_TO_ADD}")
+        advice = HOW_TO_ADD
+        if outside.models:
+            advice = f"Give a model of the profile the id `{DEFAULT}`, or add `[models.{role}]`."
+        message = f"no model is set up for the {role}. {_unapplied(outside) or advice}"
+        raise ScholarError(Code.MODEL_MISSING, message)
     _check_id(outside, role, id)
     return model_of(outside, id)
 
@@ -61,6 +65,11 @@ def route(
 def has_model(outside: Outside, role: str, study_models: Mapping[str, str]) -> bool:
     """Whether the role is routed to a row of the profile. Its key is not looked for."""
     return _routed_id(outside, role, study_models, None) in outside.models
+
+
+def roles_of(outside: Outside, id: str | None) -> list[str]:
+    """Those that a row serves unless a study says otherwise. For None, those that no row serves."""
+    return [role for role in ROLES if _routed_id(outside, role, {}, None) == id]
 
 
 def check_staffing(outside: Outside, study_models: Mapping[str, str], limits: Limits) -> None:
@@ -119,14 +128,15 @@ def model_of(outside: Outside, id: str) -> Model:
 def _routed_id(
     outside: Outside, role: str, study_models: Mapping[str, str], hint: str | None
 ) -> str | None:
-    if role in study_models:
-        return study_models[role]
+    """A study's choice comes before a team's hint: it may be about where its data can go."""
+    if chosen := [study_models[key] for key in (role, DEFAULT) if key in study_models]:
+        return chosen[0]
     by_name = [id for id, row in outside.models.items() if row.name == hint]
-    if hinted := [id for id in (hint, *by_name) if id in outside.models]:
-        return hinted[0]
-    if DEFAULT in study_models:
-        return study_models[DEFAULT]
-    return next((id for id in (role, DEFAULT) if id in outside.models), None)
+    return next((id for id in (hint, *by_name, role, DEFAULT) if id in outside.models), None)
+
+
+def _unapplied(outside: Outside) -> str | None:
+    return outside.fault and f"The latest edit to the profile is not in force: {outside.fault}"
 
 
 def _check_id(outside: Outside, role: str, id: str) -> None:
@@ -137,7 +147,7 @@ def _check_id(outside: Outside, role: str, id: str) -> None:
     raise ScholarError(
         Code.MODEL_MISSING,
         f"`[models]` gives the {role} `{id}`, but the profile has no `[models.{id}]` that is "
-        f"turned on. {advice}",
+        f"turned on. {_unapplied(outside) or advice}",
     )
 
 
@@ -153,11 +163,9 @@ def _key(outside: Outside, id: str, row: ModelSettings) -> tuple[str | None, str
     elif variable := row.key_variable:
         source, key = variable, (outside.secret(variable) or "").strip()
         if not key:
-            raise ScholarError(
-                Code.SECRET_MISSING,
-                f"`[models.{id}]` needs a key in {variable}. Export it, or put {variable}=... in "
-                "the `.env` beside the profile.",
-            )
+            advice = f"Export it, or put {variable}=... in the `.env` beside the profile."
+            message = f"`[models.{id}]` needs a key in {variable}. {_unapplied(outside) or advice}"
+            raise ScholarError(Code.SECRET_MISSING, message)
     else:
         return None, None
     if len(key) > _LONGEST_KEY or not re.fullmatch(r"[!#-&(-~]+", key):

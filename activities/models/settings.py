@@ -39,6 +39,12 @@ def _variable(text: object) -> str:
     return text
 
 
+def _key_file(path: str) -> str:
+    if re.fullmatch(r"sk-[\w-]{20,}", path):
+        raise ValueError("write the path of a file that holds the key, and not the key.")
+    return path
+
+
 def _row_id(text: str) -> str:
     if not re.fullmatch(r"[a-z0-9]+([_-][a-z0-9]+)*", text):
         raise ValueError("an id holds lower-case letters and digits, with - or _ between them.")
@@ -58,7 +64,7 @@ class ModelSettings(Value):
     api_key_env: Annotated[str, BeforeValidator(_variable)] | None = None
     """The variable that holds the key, in the environment or the profile's `.env`. Default:
     `DEEPSEEK_API_KEY`, `ANTHROPIC_API_KEY` or `OPENAI_API_KEY`; none for `openai-compatible`."""
-    api_key_file: PathText | None = None
+    api_key_file: Annotated[PathText, AfterValidator(_key_file)] | None = None
     """A file that holds the key alone. A relative path starts at the profile's folder."""
     context: int | None = Field(default=None, ge=1024, le=10**8)
     """The tokens that a request and its reply may take together. Default: the model's published
@@ -68,6 +74,8 @@ class ModelSettings(Value):
     and never over a quarter of it."""
     timeout: Seconds = 600
     """How long one request may take."""
+    trial_timeout: Seconds = 60
+    """How long `scholar doctor` waits for the answer to its one small request."""
     max_reply_size: ByteSize = Field(default=ByteSize(4 * 2**20), gt=0)
     """The largest reply that is read."""
     price: Price | None = None

@@ -144,12 +144,14 @@ def write_responses(said: Said, model: str) -> Json:
         ]
     if said.text:
         content = [{"type": "output_text", "text": said.text, "annotations": []}]
-        output += [{"type": "message", "id": _id("msg"), "role": "assistant", "content": content}]
+        message = {"type": "message", "id": _id("msg"), "role": "assistant", "status": "completed"}
+        output += [{**message, "content": content}]
     for name, text in said.calls:
         ids = {"id": _id("fc"), "call_id": _id("call")}
         output += [{"type": "function_call", **ids, "name": name, "arguments": text}]
     reply: Json = {"id": _id("resp"), "object": "response", "created_at": 1, "model": model}
     reply |= {"output": output, "status": "incomplete" if said.cut_off else "completed"}
+    reply |= {"parallel_tool_calls": True, "tool_choice": "auto", "tools": []}
     reply["incomplete_details"] = {"reason": "max_output_tokens"} if said.cut_off else None
     if said.usage:
         fresh, read, written, out = said.usage
