@@ -95,7 +95,7 @@ def _sentence(fault: ErrorDetails, model: type[BaseModel]) -> str:
 
 def _dotted(location: Location) -> str:
     parts = (f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in location)
-    return "".join(parts).removeprefix(".")
+    return "".join(parts).removeprefix(".").removesuffix(".[key]")
 
 
 def _table_at(model: type[BaseModel], location: Location) -> type[BaseModel]:

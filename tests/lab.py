@@ -15,6 +15,7 @@ import tomli_w
 
 from activities.home import Home
 from workers.stack.client import running_stack
+from workers.stack.processes import running
 
 PROFILE = {
     "jobs": {"at_once": 4, "grace": "1s"},
@@ -208,8 +209,8 @@ class Lab:
 
     def kill(self, *roles):
         """`kill -9` of the stack's processes, or of some of them."""
-        listed = self.json("doctor")["processes"]
-        victims = [psutil.Process(p["pid"]) for p in listed if not roles or p["role"] in roles]
+        listed = running(self.home).items()
+        victims = [psutil.Process(pid) for role, pid in listed if not roles or role in roles]
         for victim in victims:
             with contextlib.suppress(psutil.NoSuchProcess):
                 victim.kill()

@@ -1,23 +1,29 @@
-"""What works on this machine. Starts no stack, downloads nothing and writes nothing."""
+"""What works on this machine. Starts no stack, downloads nothing and creates no home."""
 
+import os
 import shutil
 import socket
 import stat
 import subprocess
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Literal
 
 from activities.home import Home
+from activities.models.routing import model_of, roles_of
+from activities.outside import Outside
 from activities.programs.locate import installed_program
 from activities.runners.sandbox import Sandbox
 from domain.errors import ScholarError
 from domain.values import Value
 from outbox.disk import disk_full
+from workers.live import key_variables, outside_of
 from workers.profiles import load_settings, profile_secrets
 from workers.settings import Settings
 from workers.stack.addresses import temporal_address, ui_url
-from workers.stack.client import outdated, running_stack
+from workers.stack.client import edit_fault, outdated, running_stack
 from workers.stack.folder import check_home
 from workers.stack.processes import running
 from workers.stack.state import read_state
@@ -71,16 +77,17 @@ def overview(home: Home, settings: Settings) -> Overview:
     )
 
 
-def checkup(home: Home, profile: str | None) -> Checkup:
+def checkup(home: Home, profile: str | None, *, offline: bool = False) -> Checkup:
     settings = Settings()  # The other checks go on with the defaults when the profile is broken.
+    secrets: dict[str, str] = {}
 
     def read_profile() -> Finding:
-        nonlocal settings
+        nonlocal settings, secrets
         settings = load_settings(home, profile)
-        profile_secrets(home, settings.profile)
+        secrets = profile_secrets(home, settings.profile)
         return "ok", f"profile `{settings.profile}`"
 
-    checks = (
+    checks = [
         _check("settings", read_profile),
         _check("home", lambda: _home(home)),
         _check("disk", lambda: _disk(home, settings)),
@@ -88,9 +95,11 @@ def checkup(home: Home, profile: str | None) -> Checkup:
         _check("sandbox", lambda: _sandbox(home, settings)),
         _check("typesetter", _typesetter),
         _check("latexmk", _latexmk),
-        _check("stack", lambda: _stack(home, profile)),
-    )
-    return Checkup(**dict(overview(home, settings)), checks=checks)
+        _check("stack", lambda: _stack(home, profile, settings)),
+    ]
+    if checks[0].status == "ok":
+        checks += _models(outside_of(home, settings, secrets), offline)
+    return Checkup(**dict(overview(home, settings)), checks=tuple(checks))
 
 
 def _check(name: str, look: Callable[[], Finding]) -> Check:
@@ -161,7 +170,7 @@ def _latexmk() -> Finding:
     return "warning", "not on PATH; only a manuscript in your own LaTeX needs it"
 
 
-def _stack(home: Home, profile: str | None) -> Finding:
+def _stack(home: Home, profile: str | None, settings: Settings) -> Finding:
     state, alive = read_state(home), running(home)
     if not alive:
         return "ok", "not running; the next command that needs it starts it"
@@ -173,7 +182,47 @@ def _stack(home: Home, profile: str | None) -> Finding:
         return "warning", f"the API does not answer at {state.url}. See {home.logs}."
     if difference := outdated(home, state, profile):
         return "warning", f"running, but {difference}; the next command replaces it"
+    if edit_fault(home):
+        return "warning", "running on the last good settings"
+    unseen = state.environment.keys() - os.environ.keys()
+    if own := [name for name in key_variables(settings) if name in unseen]:
+        return "warning", (
+            f"running with the {own[0]} that it was started with, which is not exported here and "
+            "so is not tried. `scholar down` makes it forget that key."
+        )
     return "ok", "running"
+
+
+def _models(outside: Outside, offline: bool) -> list[Check]:
+    if not outside.models:
+        detail = "none; only agents need one (`[models.default]` in the profile)"
+        return [Check(name="models", status="ok", detail=detail)]
+    with ThreadPoolExecutor(len(outside.models)) as pool:
+        looks = {f"models.{id}": partial(_model, outside, id, offline) for id in outside.models}
+        checks = list(pool.map(_check, looks, looks.values()))
+    if unserved := roles_of(outside, None):
+        detail = f"none for {', '.join(unserved)}. `[models.default]` would serve them."
+        checks.append(Check(name="models", status="warning", detail=detail))
+    return checks
+
+
+def _model(outside: Outside, id: str, offline: bool) -> Finding:
+    model, roles = model_of(outside, id), roles_of(outside, id)
+    price = "price unknown"
+    if model.price:
+        price = f"up to ${model.price.input:g} in and ${model.price.output:g} out a million tokens"
+    serves = ", ".join(roles) or "a study or team that names it"
+    facts = f"serves {serves}; context {model.context:,}; {price}"
+    if offline:
+        return "ok", f"{model.name} was not tried; {facts}"
+
+    import asyncio
+
+    from activities.models.trial import try_model
+
+    trial = asyncio.run(try_model(model, min(model.timeout, outside.models[id].trial_timeout)))
+    said = f"{model.name} answered in {trial.seconds:.1f} s; {facts}"
+    return ("warning", " ".join([f"{said}.", *trial.doubts])) if trial.doubts else ("ok", said)
 
 
 def _fault_of(*command: str) -> str | None:

@@ -15,7 +15,9 @@ from workers.settings import Settings
 log = structlog.get_logger()
 
 
-def outside_of(home: Home, settings: Settings, secrets: Mapping[str, str]) -> Outside:
+def outside_of(
+    home: Home, settings: Settings, secrets: Mapping[str, str], fault: str | None = None
+) -> Outside:
     folder = profile_file(home, settings.profile).parent
     models = {
         id: row.but(api_key_file=str(folder / os.path.expanduser(row.api_key_file)))  # noqa: PTH111
@@ -25,8 +27,14 @@ def outside_of(home: Home, settings: Settings, secrets: Mapping[str, str]) -> Ou
         if not row.disabled
     }
     return Outside(
-        models, settings.literature, lambda name: os.environ.get(name) or secrets.get(name)
+        models, settings.literature, lambda name: os.environ.get(name) or secrets.get(name), fault
     )
+
+
+def key_variables(settings: Settings) -> list[str]:
+    """The variables from which the stack may take a key."""
+    named = (row.key_variable for row in settings.models.values() if not row.disabled)
+    return sorted(set(filter(None, named)))
 
 
 def live_outside(home: Home, settings: Settings) -> Callable[[], Outside]:
@@ -34,23 +42,26 @@ def live_outside(home: Home, settings: Settings) -> Callable[[], Outside]:
     profile, lock = profile_file(home, settings.profile), threading.Lock()
     secrets: Mapping[str, str] = {}
     seen: list[bytes | None] = []
+    fault: str | None = None
 
     def current() -> Outside:
-        nonlocal settings, secrets, seen
+        nonlocal settings, secrets, seen, fault
         with lock:
             # By content: two edits within one tick of the clock can leave the same stamp.
             now = [_content(file.read_bytes) for file in (profile, profile.with_name(".env"))]
             if now != seen:
-                seen = now
-                try:
-                    settings = load_settings(home, settings.profile)
-                except ScholarError as error:
-                    log.error("the last good settings stay", reason=error.message)
+                seen, fault = now, None
                 try:
                     secrets = profile_secrets(home, settings.profile)
                 except ScholarError as error:
-                    log.error("the last good keys stay", reason=error.message)
-            return outside_of(home, settings, secrets)
+                    fault = error.message
+                try:
+                    settings = load_settings(home, settings.profile)
+                except ScholarError as error:
+                    fault = error.message
+                if fault:
+                    log.error("the last good settings stay", reason=fault)
+            return outside_of(home, settings, secrets, fault)
 
     current()
     return current

@@ -3,6 +3,7 @@
 import difflib
 import io
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 from activities.home import Home
 from domain.errors import Code, ScholarError
 from domain.validation import decode, nearest, parse_toml, validate
-from workers.settings import DEFAULT_PROFILE, Profile, Settings, every_setting
+from workers.settings import ANY_ID, DEFAULT_PROFILE, Profile, Settings, every_setting
 
 _PREFIX = "SCHOLAR_"
 _INVALID = Code.INVALID_SETTINGS
@@ -31,11 +32,17 @@ def load_settings(
     """`overrides` are the flags, shaped like the file: `{"api": {"port": 8000}}`."""
     name = _existing(home, profile)
     path = profile_file(home, name)
-    layers = [
-        (str(path), parse_toml(_read(path), str(path), _INVALID)),
-        _variables(),
-        ("the command line", overrides or {}),
-    ]
+    written = parse_toml(_read(path), str(path), _INVALID)
+    rows = written.get("models", {})
+    blame, variables = _variables(list(rows) if isinstance(rows, dict) else [])
+    if isinstance(rows, dict):
+        # A row that says only that it is off needs nothing more.
+        rows = {id: row for id, row in rows.items() if row != {"disabled": True}}
+        # A row can be judged only when it is whole, and a variable may bring what it lacks.
+        if shared := {id: rows.pop(id) for id in variables.get("models", {}) if id in rows}:
+            blame, variables = f"{path} or {blame}", _merge({"models": shared}, variables)
+        written["models"] = rows
+    layers = [(str(path), written), (blame, variables), ("the command line", overrides or {})]
     merged: Layer = {}
     for source, layer in layers:
         # Validated layer by layer, so that a fault is blamed on the one that brought it.
@@ -84,13 +91,18 @@ def _read(path: Path) -> bytes:
         raise ScholarError(_INVALID, f"{path} cannot be read: {error.strerror}.") from None
 
 
-def _variables() -> tuple[str, Layer]:
-    known = ["__".join(key) for key, _ in every_setting()]
-    named = []
+def _variables(ids: list[str]) -> tuple[str, Layer]:
+    """A shell allows no `-` in a variable's name, so `_` stands for it in the file's `ids`."""
+    spelt = {id.replace("-", "_"): id for id in ids} | {id: id for id in ids}
+    shapes = ["__".join(key) for key, _ in every_setting()]
+    named = {}
     for variable in sorted(name for name in os.environ if name.startswith(_PREFIX)):
         key = variable.removeprefix(_PREFIX).lower()
+        row = re.match(r"models__(.+?)__", key)
+        known = [shape.replace(ANY_ID, row[1] if row else "default") for shape in shapes]
         if key in known:
-            named.append(variable)
+            id = row[1] if row else ""
+            named[variable] = key.replace(f"__{id}__", f"__{spelt.get(id, id)}__", 1)
         # The prefix is not ours alone (SCHOLAR_API_KEY), so only a likely setting is refused.
         elif "__" in key or difflib.get_close_matches(key, known, cutoff=0.85):
             raise ScholarError(
@@ -98,15 +110,14 @@ def _variables() -> tuple[str, Layer]:
                 f"the variable {variable} is not a setting. The nearest valid one is "
                 f"{_PREFIX}{nearest(key, known).upper()}.",
             )
-    source = EnvSettingsSource(
-        _Variables, env_prefix=_PREFIX, env_nested_delimiter="__", env_ignore_empty=True
-    )
-    source.env_vars = {name.lower(): os.environ[name] for name in named if os.environ[name]}
+    source = EnvSettingsSource(_Variables, env_nested_delimiter="__", env_ignore_empty=True)
+    source.env_vars = {key: os.environ[name] for name, key in named.items() if os.environ[name]}
     blame = " or ".join(named)
     try:
         return blame, source()
     except SettingsError:
-        raise ScholarError(_INVALID, f'{blame}: write a list as JSON: ["a", "b"].') from None
+        advice = 'write a list or a table as JSON: ["a", "b"] or {"a": 1}.'
+        raise ScholarError(_INVALID, f"{blame}: {advice}") from None
 
 
 def _merge(lower: Layer, upper: Layer) -> Layer:

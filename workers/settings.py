@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, ByteSize, Field, StringConstraints
 from pydantic.fields import FieldInfo
@@ -15,6 +15,8 @@ from domain.values import Value, canonical
 from workflows.settings import WorkflowSettings
 
 DEFAULT_PROFILE = "local"
+ANY_ID = "ID"
+"""Stands for a row's id in the key of a setting."""
 
 
 def _shaped(pattern: str, advice: str) -> AfterValidator:
@@ -134,7 +136,18 @@ class Settings(Profile):
 def every_setting(table: type[BaseModel] = Profile) -> Iterator[tuple[tuple[str, ...], FieldInfo]]:
     """Each setting with its key, in the order of the schema."""
     for name, field in table.model_fields.items():
-        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
-            yield from (((name, *key), leaf) for key, leaf in every_setting(field.annotation))
+        if inner := table_in(field):
+            within = (name, ANY_ID) if has_rows(field) else (name,)
+            yield from (((*within, *key), leaf) for key, leaf in every_setting(inner))
         else:
             yield (name,), field
+
+
+def has_rows(field: FieldInfo) -> bool:
+    return get_origin(field.annotation) is dict
+
+
+def table_in(field: FieldInfo) -> type[BaseModel] | None:
+    """The model of a table, or of each of its rows. None for a single setting."""
+    kind = get_args(field.annotation)[1] if has_rows(field) else field.annotation
+    return kind if isinstance(kind, type) and issubclass(kind, BaseModel) else None

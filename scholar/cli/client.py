@@ -18,7 +18,8 @@ import typer
 
 from activities.home import Home
 from domain.errors import Code, ScholarError
-from workers.stack.client import ensure_stack, running_stack
+from scholar.cli.output import note
+from workers.stack.client import edit_fault, ensure_stack, running_stack
 
 Document = dict[str, Any]
 """A JSON object as the API sent it. The models that define it are too slow to import here."""
@@ -40,6 +41,8 @@ class Api:
         """Starts the home's stack if it is not running."""
         self.home = Home.locate()
         self._url = ensure_stack(self.home)
+        if fault := edit_fault(self.home):
+            note(f"warning: {fault} Until that is put right, the last good settings stay.")
 
     def get(self, *path: str, **query: object) -> Any:
         with self.open("GET", path, query) as response:

@@ -61,13 +61,17 @@ def down(as_json: JsonFlag = False) -> None:
 
 
 @app.command()
-def doctor(profile: ProfileOption = None, as_json: JsonFlag = False) -> None:
-    """Say what works on this machine. Starts and downloads nothing."""
+def doctor(
+    offline: Annotated[bool, typer.Option("--offline", help="Send no model a request.")] = False,
+    profile: ProfileOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Say what works on this machine, and try each model. Starts and downloads nothing."""
     from workers.checkup import checkup
     from workers.stack.client import profile_in_use
 
     home = Home.locate()
-    found = checkup(home, profile_in_use(home, profile))
+    found = checkup(home, profile_in_use(home, profile), offline=offline)
     parts = [table(["CHECK", "STATUS", ""], ([c.name, c.status, c.detail] for c in found.checks))]
     if found.processes:
         parts += [table(["PROCESS", "PID"], ([p.role, p.pid] for p in found.processes))]

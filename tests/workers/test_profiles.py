@@ -12,6 +12,19 @@ from workers.profiles import load_settings, profile_secrets
 from workers.reference import as_toml, reference_page
 from workers.settings import Settings, every_setting
 
+ROWS = """
+[models.default]
+provider = "deepseek"
+name = "deepseek-flash"
+
+[models.lab-gpu]
+provider = "openai-compatible"
+name = "通义"
+base_url = "http://127.0.0.1:1/v1"
+price = {input = 0.5, output = 2}
+"""
+ROW = "[models.default]\nprovider = 'deepseek'\nname = 'x'\n"
+
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
@@ -75,6 +88,16 @@ def test_a_profile_that_does_not_exist_is_refused(home, name):
         ("[telemetry]\nendpoint = 'host:4318'", "`telemetry.endpoint`: write a URL"),
         ("[programs]\ntemporal = 'bin/temporal'", "is not a full path"),
         ("[jobs", "not valid TOML"),
+        (f"{ROW}max_token = 9", "nearest valid key is `models.default.max_tokens`"),
+        (f"{ROW}price = {{input = 1, ouput = 1}}", "key is `models.default.price.output`"),
+        (f"{ROW}context = 2000\nmax_tokens = 2000", "less than `context`"),
+        (f"{ROW}base_url = '127.0.0.1:8080'", "write a URL"),
+        (f"{ROW}base_url = 'https://gateway.example'", "not sent to another host"),
+        (ROW.replace("deepseek", "openai-compatible"), "add `base_url`"),
+        (ROW.replace("deepseek", "gemini"), "or 'openai-compatible'"),
+        (ROW.replace("default", "Big"), "`models.Big`: an id holds lower-case"),
+        (ROW.replace(".default", ""), "each model is a table with an id"),
+        ("models = 'deepseek'", "`models` should be a table"),
     ],
 )
 def test_a_fault_in_the_file_names_file_and_key(home, monkeypatch, text, advice):
@@ -92,12 +115,64 @@ def test_a_fault_in_the_file_names_file_and_key(home, monkeypatch, text, advice)
         ("SCHOLAR_JOBS_AT_ONCE", "2", "nearest valid one is SCHOLAR_JOBS__AT_ONCE"),
         ("SCHOLAR_JOBS__AT_ONCE", "many", "`jobs.at_once`"),
         ("SCHOLAR_API__ALLOWED_HOSTS", "a,b", "list"),
+        ("SCHOLAR_MODELS__BIG__NAEM", "x", "nearest valid one is SCHOLAR_MODELS__BIG__NAME"),
+        ("SCHOLAR_MODELS__NAME", "x", "nearest valid one is SCHOLAR_MODELS__DEFAULT__NAME"),
+        ("SCHOLAR_MODELS__DEFALT__DISABLED", "true", "`models.defalt.provider` is required"),
     ],
 )
 def test_a_fault_in_a_variable_names_it(home, monkeypatch, variable, value, advice):
     monkeypatch.setenv(variable, value)
     assert variable in refusal(home)
     assert advice in refusal(home)
+
+
+def test_a_variable_changes_adds_completes_or_turns_off_a_row(home, monkeypatch):
+    write(home, f"{ROWS}[models.half]\nprovider = 'openai'\n[models.off]\ndisabled = true")
+    for name, value in {
+        "DEFAULT__DISABLED": "true",
+        "LAB_GPU__PRICE": '{"output": 3}',
+        "LAB_GPU__TIMEOUT": "2m",
+        "HALF__NAME": "4.5",
+        "WRITER__PROVIDER": "anthropic",
+        "WRITER__NAME": "Claude",
+    }.items():
+        monkeypatch.setenv(f"SCHOLAR_MODELS__{name}", value)
+    rows = load_settings(home).models
+    assert {id: (row.name, row.disabled) for id, row in rows.items()} == {
+        "default": ("deepseek-flash", True),
+        "lab-gpu": ("通义", False),
+        "half": ("4.5", False),
+        "writer": ("Claude", False),
+    }
+    gpu = rows["lab-gpu"]
+    assert (gpu.price.input, gpu.price.output, gpu.timeout) == (0.5, 3, 120)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "api_key = 'sk-hunter2'",
+        "api_key_env = 'sk-hunter2'",
+        "api_key_env = 'gsk_hunter2Hunter2hunter2Hunter2'",
+        "api_key_file = 'sk-hunter2hunter2hunter2'",
+        "base_url = 'http://me:hunter2@127.0.0.1/v1'",
+        "base_url = 'http://127.0.0.1/v1?key=hunter2'",
+        "api_key = sk-hunter2",
+    ],
+)
+def test_a_key_in_the_profile_is_refused_and_not_shown(home, line):
+    write(home, ROW + line)
+    assert "hunter2" not in refusal(home)
+
+
+def test_config_show_names_keys_and_holds_none(home, monkeypatch):
+    write(home, f"{ROWS}api_key_env = 'LAB_KEY'")
+    write(home, "LAB_KEY=hunter2", name=".env")
+    monkeypatch.setenv("DEEPSEEK_API_KEY", "hunter2")
+    for flags in ([], ["--json"]):
+        shown = CliRunner().invoke(app, ["config", "show", *flags]).stdout
+        assert all(word in shown for word in ("lab-gpu", "deepseek-flash", "LAB_KEY"))
+        assert "hunter2" not in shown
 
 
 def test_other_variables_with_our_prefix_are_not_settings(home, monkeypatch):
@@ -121,7 +196,8 @@ def test_a_broken_line_of_secrets_is_named_but_not_shown(home, line):
 
 
 def test_what_config_show_prints_is_a_profile_with_the_same_values(home):
-    write(home, "[api]\ncommand_timeout = 0.25\nmax_body_size = 1001\n[programs]\nbwrap = '/a \"b'")
+    tables = "[api]\ncommand_timeout = 0.25\nmax_body_size = 1001\n[programs]\nbwrap = '/a \"b'"
+    write(home, f"{tables}\n{ROWS}")
     settings = load_settings(home)
     write(home, as_toml(settings))
     assert load_settings(home) == settings
@@ -131,6 +207,7 @@ def test_the_schema_is_closed_and_leaves_out_the_profiles_name(home):
     schema = json.loads(CliRunner().invoke(app, ["config", "schema"]).stdout)
     assert schema["additionalProperties"] is False
     assert set(schema["properties"]) == set(Settings.model_fields) - {"profile"}
+    assert schema["$defs"]["ModelSettings"]["required"] == ["provider", "name"]
 
 
 def test_every_setting_is_on_the_reference_page():

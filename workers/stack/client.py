@@ -12,8 +12,10 @@ from domain.errors import Code, ScholarError
 from workers.stack.folder import prepare_home
 from workers.stack.processes import running, starting
 from workers.stack.proof import serves
+from workers.stack.readings import reading
 from workers.stack.state import (
     StackState,
+    fingerprint,
     profile_hash,
     read_state,
     setting_variables,
@@ -22,7 +24,14 @@ from workers.stack.state import (
 )
 from workers.stack.temporal import has_store
 
-__all__ = ["ensure_stack", "outdated", "prepare_home", "profile_in_use", "running_stack"]
+__all__ = [
+    "edit_fault",
+    "ensure_stack",
+    "outdated",
+    "prepare_home",
+    "profile_in_use",
+    "running_stack",
+]
 
 _BEGAN = time.time()
 # Long enough for the supervisor to restart a child that has died for the first time.
@@ -50,6 +59,7 @@ def ensure_stack(home: Home, profile: str | None = None) -> str:
     prepare_home(home)
     # Bad settings are refused here, before a stack that runs on good ones is touched.
     plan = make_plan(home, profile)
+    reading(home, plan.profile)  # While what it needs is loaded, so that later commands are quick.
     with starting(home) as lock:
         state = _recovered(home, plan.start_timeout)
         if state and _suits(home, state, profile):
@@ -61,6 +71,12 @@ def profile_in_use(home: Home, profile: str | None = None) -> str | None:
     """The profile that was asked for, else that of the running stack."""
     state = read_state(home) if running(home) else None
     return profile or os.environ.get("SCHOLAR_PROFILE") or (state.profile if state else None)
+
+
+def edit_fault(home: Home) -> str | None:
+    """Why the running stack has not taken up the latest edit to its profile."""
+    state = read_state(home)
+    return reading(home, state.profile).fault if state else None
 
 
 def outdated(home: Home, state: StackState, profile: str | None) -> str | None:
@@ -75,6 +91,9 @@ def outdated(home: Home, state: StackState, profile: str | None) -> str | None:
         return "its profile has been edited"
     if not setting_variables().items() <= state.variables.items():
         return "it was started with other SCHOLAR_* variables"
+    for name in reading(home, state.profile).key_variables:
+        if (key := os.environ.get(name)) and fingerprint(key) != state.environment.get(name):
+            return f"it was started without the {name} that is exported now"
     return None
 
 

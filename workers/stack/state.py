@@ -4,7 +4,9 @@ import hashlib
 import json
 import os
 import sys
-from dataclasses import asdict, dataclass, fields
+import tomllib
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, fields
 from functools import cache
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from activities.home import Home
 from workers.stack.processes import Role
 
 _FORMAT = 1
+_LIVE_TABLES = ("models", "literature")
 _PACKAGES = ("domain", "outbox", "activities", "workflows", "workers", "scholar")
 
 
@@ -32,6 +35,8 @@ class StackState:
     temporal: str | None
     """None when the profile names an existing server."""
     temporal_ui: str | None
+    environment: dict[str, str] = field(default_factory=dict)
+    """The fingerprint of each variable that it was started with. An edit can make any one a key."""
 
     @property
     def url(self) -> str:
@@ -56,7 +61,8 @@ def read_state(home: Home) -> StackState | None:
     try:
         stored = json.loads(state_file(home).read_bytes())
         if stored["format"] == _FORMAT:
-            return StackState(**{field.name: stored[field.name] for field in fields(StackState)})
+            known = {field.name for field in fields(StackState)}
+            return StackState(**{name: stored[name] for name in stored if name in known})
     except (OSError, ValueError, LookupError, TypeError):
         pass
     return None
@@ -81,11 +87,24 @@ def this_code() -> str:
 
 
 def profile_hash(home: Home, profile: str) -> str:
-    try:
-        content = (home.profiles / profile / "profile.toml").read_bytes()
-    except OSError:
-        content = b""
+    """Of the part that only a restart applies. Running processes follow the rest themselves."""
+    content = profile_content(home, profile)
+    with suppress(ValueError, RecursionError):
+        tables = tomllib.loads(content.decode("utf-8-sig"))
+        content = repr({k: v for k, v in tables.items() if k not in _LIVE_TABLES}).encode()
     return hashlib.sha256(content).hexdigest()
+
+
+def profile_content(home: Home, profile: str, name: str = "profile.toml") -> bytes:
+    try:
+        return (home.profiles / profile / name).read_bytes()
+    except OSError:
+        return b""
+
+
+def fingerprint(value: str) -> str:
+    """Enough to tell one key from another, and too little to find a key by."""
+    return hashlib.sha256(os.fsencode(value)).hexdigest()[:6]
 
 
 def setting_variables() -> dict[str, str]:

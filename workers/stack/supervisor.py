@@ -246,6 +246,7 @@ class Supervisor:
             api=dial(*self._sockets[0]),
             temporal=server.address if server else None,
             temporal_ui=server.ui_url if server else None,
+            environment={name: states.fingerprint(value) for name, value in os.environ.items()},
         )
         write_atomically(states.state_file(self._home), states.encode(state))
         return state

@@ -1,0 +1,40 @@
+"""What every command needs to know of a profile, kept in `run/` from one edit to the next.
+
+Validating a profile takes longer than most commands do.
+"""
+
+import hashlib
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+
+from activities.home import Home
+from domain.errors import ScholarError
+from workers.stack.state import profile_content, setting_variables, this_code
+
+
+@dataclass(frozen=True)
+class Reading:
+    key_variables: list[str]
+    fault: str | None = None
+
+
+def reading(home: Home, profile: str) -> Reading:
+    files = [profile_content(home, profile, name) for name in ("profile.toml", ".env")]
+    sources = (this_code(), files, sorted(setting_variables().items()))
+    stamp, kept = hashlib.sha256(ascii(sources).encode()).hexdigest(), home.run / "profile.json"
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return Reading(json.loads(kept.read_bytes())[stamp])
+
+    from workers.live import key_variables
+    from workers.profiles import load_settings, profile_secrets
+
+    names: list[str] = []
+    try:
+        names = key_variables(load_settings(home, profile))
+        profile_secrets(home, profile)
+    except ScholarError as error:
+        return Reading(names, error.message)
+    with suppress(OSError):  # One that is lost or torn is only made again.
+        kept.write_text(json.dumps({stamp: names}))
+    return Reading(names)
