@@ -16,7 +16,7 @@ from tests.studio import KEY
 from workers.stack.client import running_stack
 
 PLANTED = ("marmalade-prompt", "marmalade-argument", "marmalade-tool", "marmalade-thought")
-USAGE = Usage(input=1000, cache_read=200, cache_write=30, output=4)
+USAGE = Usage(input=1000, cache_read=200, output=4)
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,7 @@ def ideated(shared_studio):
 
     shared_studio.play(Survey=curator)
     problem = f"Do shifted copies help, {PLANTED[0]}?"
-    id = shared_studio.scoped(problem, models={"curator": "claude"})
+    id = shared_studio.scoped(problem)
     assert shared_studio.settled(id)["next_action"]["code"] == "decide_idea"
     return id
 
@@ -168,7 +168,7 @@ def test_a_stream_is_live_and_ends_when_its_reader_loses_access(studio, code):
 def test_a_terminal_shows_the_tree_and_a_conversation_as_text(studio, ideated):
     tree = studio.scholar("trajectory", ideated).stdout.splitlines()
     [curator] = [line.split() for line in tree if "curator" in line]
-    assert curator[:2] == ["└─", "curator"] and curator[-6:-1] == ["3", "3,000", "600", "90", "12"]
+    assert curator[:2] == ["└─", "curator"] and curator[-5:-1] == ["3", "3,000", "600", "12"]
 
     said = studio.scholar("trajectory", ideated, "--node", "curator", "--detail").stdout
     assert "── Sent back" in said and PLANTED[3] in said and "\x1b" not in said
