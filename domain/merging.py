@@ -19,7 +19,7 @@ def distinct(hits: Sequence[Reference]) -> tuple[Reference, ...]:
     A key such as `okafor2021shifted` follows from the work, whatever the order of the hits.
     """
     groups = (sorted((hits[at] for at in group), key=_standing) for group in _groups(hits))
-    works = [_completed(group[0], group[1:]) for group in groups]
+    works = [_completed(group[0].but(abstract=""), group) for group in groups]
     keys = [_key(work) for work in works]
     shared = Counter(keys)
     taken = set(keys)
@@ -118,23 +118,33 @@ def _names(work: Reference) -> list[str]:
     return [name for author in work.authors for name in words(folded(author.family))[-1:]]
 
 
-def _standing(work: Reference) -> tuple[bool, bool, int, str]:
+def _standing(work: Reference) -> tuple[bool, bool, bool, int, int, str]:
     """The published and fuller record first."""
-    filled = sum(bool(getattr(work, name)) for name in (*_PUBLICATION, "authors"))
-    return work.kind == "misc", not _publisher_doi(work), -filled, work.model_dump_json()
+    filled = sum(bool(getattr(work, name)) for name in _PUBLICATION)
+    is_unpublished = (work.kind == "misc", not work.authors, not _publisher_doi(work))
+    return *is_unpublished, -filled, -len(work.title), work.model_dump_json()
 
 
 def _completed(work: Reference, others: Sequence[Reference]) -> Reference:
-    """A citation never mixes one version's year with another's venue."""
+    """A citation never mixes one version's year with another's venue, DOI or retraction."""
     for other in others:
-        names = ["title", "abstract", "arxiv", "pdf", "retracted", "doi"]
+        names = ["title", "arxiv", "pdf"]
         if not work.authors:
             names += ["authors", "more_authors"]
-        if not (work.year or work.venue) or (work.doi and doi_in(work.doi) == doi_in(other.doi)):
-            names += _PUBLICATION
-        lacking = (name for name in names if getattr(work, name) in ("", None, (), False))
-        work = work.but(**{name: getattr(other, name) for name in lacking if getattr(other, name)})
-    return work
+        doi, its_doi = _publisher_doi(work), _publisher_doi(other)
+        if not (work.year or work.venue):
+            work = work.but(kind=other.kind) if work.kind == "misc" else work
+            names += [*_PUBLICATION, "doi"]
+        elif (
+            (work.year, work.kind) == (other.year, other.kind) and its_doi and doi in ("", its_doi)
+        ):
+            names += [*_PUBLICATION, "doi"]
+        if doi == its_doi or not doi:
+            names.append("retracted")
+        lacking = (name for name in names if getattr(other, name) and not getattr(work, name))
+        work = work.but(**{name: getattr(other, name) for name in lacking})
+    # The shorter ones are a search engine's snippets.
+    return work.but(abstract=work.abstract or max(("", *(x.abstract for x in others)), key=len))
 
 
 def _key(work: Reference) -> str:

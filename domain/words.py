@@ -6,18 +6,23 @@ from functools import lru_cache
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
 """Chinese, Japanese and Korean, where no space marks the end of a word."""
-_WORD = re.compile(f"[{_UNSPACED}]+|[^\\W_{_UNSPACED}]+")
+_MARKS = "\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0dff\u0e01-\u0e4e"
+"""The vowel signs of Hebrew, Arabic, Indic scripts and Thai, which `\\w` leaves out."""
+_WORD = re.compile(f"[{_UNSPACED}]+|(?:[^\\W_{_UNSPACED}]|[{_MARKS}])+")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _COMMON = """a about after against all also am among an and any are as at be because been before
     being between both but by can could did do does doing during each for from had has have how i
     if in into is it its may me might more most much must my no nor not of on only or other our
-    over s same shall should so some such t than that the their them then there these they this
+    over same shall should so some such than that the their them then there these they this
     those through to under until upon us use used using very via vs want was we were what when
     where whether which while who why will with within without would you your"""
 COMMON = frozenset(_COMMON.split())
-_PARTICLES = re.compile("是否|能否|如何|什么|为何|哪些|怎样|我们|对于|关于|以及|可以|[的吗呢与]")
+_PARTICLES = re.compile(
+    r"是否|能否|如何|为?什么|为何|哪些|怎样|我们|对于|关于|以及|可以|(?<![目参])[的吗呢与]"
+    r"|\w+n['’]t\b|['’](?:s|re|d|ll|ve|m)\b"
+)
 _ENDING = re.compile(r"(?<=\w{3})(?:ifications?|ifiers?|ations?|ings?|ions?|ers?|ed|es|e|(?<!s)s)$")
 
 

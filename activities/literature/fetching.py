@@ -69,10 +69,7 @@ def fetch(
 
     # httpx's own timeouts begin anew with each byte, so they never end a reply that trickles.
     async def exchange() -> Reply:
-        async with (
-            asyncio.timeout(bounds.seconds),
-            httpx.AsyncClient(headers=_HEADERS, timeout=None, verify=_trust()) as client,
-        ):
+        async with asyncio.timeout(bounds.seconds), _client() as client:
             method = "GET" if body is None else "POST"
             request = client.build_request(method, url, params=query, headers=headers, json=body)
             return await _follow(client, request, bounds)
@@ -91,9 +88,18 @@ def fetch(
         raise Unanswered(f"the exchange broke off ({type(error).__name__}).") from None
 
 
+def _client() -> httpx.AsyncClient:
+    try:
+        return httpx.AsyncClient(headers=_HEADERS, timeout=None, verify=_trust())
+    except (ImportError, ValueError):
+        raise Refused("the proxy that the environment names is not an HTTP proxy.") from None
+
+
 async def _follow(client: httpx.AsyncClient, request: httpx.Request, bounds: Bounds) -> Reply:
     first = request.url
     for _ in range(1 + _REDIRECTS):
+        if not 0 <= (request.url.port or 0) < 2**16:
+            raise httpx.InvalidURL("no such port")
         if bounds.guard:
             await bounds.guard.admit(request)
         elif request.url.host != first.host or request.url.scheme not in (first.scheme, "https"):

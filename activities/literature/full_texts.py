@@ -27,10 +27,13 @@ def read_full_texts(
     home: Home, settings: LiteratureSettings, works: Sequence[Reference]
 ) -> list[tuple[FullText, list[Passage]]]:
     """A PDF that cannot be had is recorded, and its work keeps its abstract."""
+    # One attempt: a survey does not wait on a publisher's site for what it can do without.
+    once, pause = settings.but(attempts=1), settings.full_text.pause
+    hosts = {host: Service(home, once, host, pause) for host in map(_host, works)}
 
     def read(work: Reference) -> tuple[FullText, list[Passage]]:
         try:
-            pages = _pages_at(home, settings, work.pdf or "")
+            pages = _pages_at(hosts[_host(work)], work.pdf or "")
             if not any(page.strip() for page in pages):
                 raise ScholarError(Code.FILE_UNUSABLE, "the PDF holds pictures and no text.")
         except ScholarError as error:
@@ -43,8 +46,12 @@ def read_full_texts(
         return list(pool.map(read, works))
 
 
-def _pages_at(home: Home, settings: LiteratureSettings, url: str) -> tuple[str, ...]:
-    limits = settings.full_text
+def _host(work: Reference) -> str:
+    return re.sub(r"^\w+://([^/?#]*).*", r"\1", work.pdf or "").lower()
+
+
+def _pages_at(service: Service, url: str) -> tuple[str, ...]:
+    settings, limits = service.settings, service.settings.full_text
     guard = PublicOnly(limits.private_hosts)
     bounds = Bounds(limits.timeout, limits.max_size, "literature.full_text.max_size", guard)
 
@@ -52,7 +59,4 @@ def _pages_at(home: Home, settings: LiteratureSettings, url: str) -> tuple[str, 
         require_success(reply := fetch(url, bounds))
         return _Pages(pages=pages_of_pdf(reply.content, "the file at its link", settings))
 
-    # One attempt: a survey does not wait on a publisher's site for what it can do without.
-    host = re.sub(r"^\w+://([^/?#]*).*", r"\1", url).lower()
-    service = Service(home, settings.but(attempts=1), host, limits.pause)
     return service.ask([url, limits.max_pages, limits.max_characters], _Pages, attempt).pages

@@ -37,6 +37,9 @@ _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u202a-\u202e\u2060-\u2069\ufeff"
     "\ud800-\udfff\ufffe\uffff\U000e0000-\U000e007f]"
 )
+_MISREAD = re.compile("[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
+_SURELY_MISREAD = re.compile("[ÂÃ][\x80-\xbf]|[\xc4-\xef][\x80-\x9f]")
+_ROOM_FOR_MARKUP = 15_000
 
 
 def visible(text: str) -> str:
@@ -46,7 +49,7 @@ def visible(text: str) -> str:
 
 def as_text(marked: str | None, most: int = 500) -> str:
     """One line of at most `most` characters. What only looks like a tag, as in `a<b`, stays."""
-    text = visible((marked or "")[: most * 10])
+    text = visible(_decoded_once((marked or "")[: most + _ROOM_FOR_MARKUP]))
     # Publishers escape their markup once, twice or not at all.
     for _ in range(3):
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), _without_tags(text))
@@ -56,6 +59,13 @@ def as_text(marked: str | None, most: int = 500) -> str:
         return text
     # Half a number would be another number.
     return re.sub(r"[\d.,]*$", "", text[: most - 1]).rstrip() + "…"
+
+
+def _decoded_once(text: str) -> str:
+    """Mends UTF-8 that was read as Latin-1 on its way, such as "JosÃ©". "Å²" alone is meant."""
+    if not _SURELY_MISREAD.search(text):
+        return text
+    return _MISREAD.sub(lambda m: m[0].encode("latin-1").decode(errors="ignore") or m[0], text)
 
 
 def _without_tags(text: str) -> str:

@@ -23,8 +23,9 @@ def build_snapshot(
 ) -> Snapshot:
     """`own` works keep their keys and always stay, as do `passages`, which are the user's too."""
     settings = outside.literature
-    mine = {work.key for work in merged(own.references, ())}
-    works = ranked(merged(own.references, found.works), topic, queries)
+    own_works = merged(own.references, ())
+    mine = {work.key for work in own_works}
+    works = ranked(merged(own_works, found.works), topic, queries)
     new = [work.key for work in works if work.key not in mine and not work.retracted]
     kept = mine.union(new[: settings.max_works])
     works = [work for work in works if work.key in kept]

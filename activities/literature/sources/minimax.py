@@ -12,8 +12,8 @@ from activities.outside import Outside
 
 _PASSING = (1000, 1001, 1002, 1024, 1033)
 """Its codes for an unknown error, a timeout, the rate limit and internal errors."""
-_REFUSING = (1004, 1008, 2049)
-"""Those for a failed login, an empty balance and an invalid key."""
+_REFUSING = (1004, 1008, 2038, 2049)
+"""Those for a failed login, an empty balance, an account without the right, and an invalid key."""
 
 
 class _Result(Record):

@@ -97,6 +97,7 @@ def hit(
     **publication: str,
 ) -> Reference:
     """Makes plain, bounded text of whatever a source sent. `date` is such as `2021-03`."""
+    abstract = as_text(abstract, _LONGEST_ABSTRACT)
     named = [author for author in authors if re.search(r"\w", author.family)]
     when = re.search(r"(?<!\d)([12]\d{3})(?!\d)(?:[-/](1[0-2]|0?[1-9])(?!\d))?", date)
     fields = {name: as_text(text, 300) for name, text in publication.items()}
@@ -114,14 +115,10 @@ def hit(
         arxiv=arxiv_in(arxiv) or arxiv_in(doi) or arxiv_in(url),
         url=_link(url),
         pdf=_link(pdf) or None,
-        abstract=re.sub(r"^(?:Abstract|ABSTRACT)[:.]? (?=[A-Z][a-z ])", "", _abstract(abstract)),
+        abstract=re.sub(r"^(?:Abstract|ABSTRACT)[:.]? (?=[A-Z][a-z ])", "", abstract),
         retracted=retracted or None,
         **fields,
     )
-
-
-def _abstract(marked: str) -> str:
-    return as_text(marked, _LONGEST_ABSTRACT)
 
 
 def _link(url: str) -> str:

@@ -86,11 +86,13 @@ class Web:
 
 def _as_work(result: WebResult) -> Reference:
     host = re.match(r"(?i)https?://(?:www\.)?([\w.-]+)", result.url)
+    site = host[1].lower() if host else ""
+    is_doi = site in ("doi.org", "dx.doi.org")
     return hit(
         title=re.sub(r"^\[(?:PDF|\d{4}\.\d{4,5}(?:v\d+)?)\]\s*", "", result.title),
         date=result.date,
-        venue=host[1] if host else "",
-        doi=result.url if host and host[1] in ("doi.org", "dx.doi.org") else "",
+        venue="" if is_doi else site,
+        doi=result.url if is_doi else "",
         url=result.url,
         abstract=result.snippet,
     )
