@@ -8,7 +8,13 @@ from activities.capture.ignoring import is_clutter, is_never_code
 from activities.capture.paths import printable
 from activities.installation import Installation
 from activities.literature.bibliography import read_bibliography
-from activities.literature.materials import is_read_in_a_folder, kind_of, opening_text
+from activities.literature.materials import (
+    is_read_in_a_folder,
+    kind_of,
+    opening_text,
+    pages_with_text,
+)
+from activities.literature.settings import LiteratureSettings
 from domain.errors import Code, ScholarError
 from domain.intake import Material, MaterialLimits
 from domain.values import File, Tree, slug
@@ -17,7 +23,9 @@ from outbox.disk import require_space
 _NAMED = 5
 
 
-def pin_material(installation: Installation, path: Path) -> tuple[Material, list[str]]:
+def pin_material(
+    installation: Installation, path: Path, literature: LiteratureSettings
+) -> tuple[Material, list[str]]:
     """The material, and what its owner should know: what is left out, or will not be read.
 
     Everything is listed and checked first, so that what is refused leaves nothing stored.
@@ -38,6 +46,8 @@ def pin_material(installation: Installation, path: Path) -> tuple[Material, list
         elif real.is_file():
             found = _within_limits(name, iter([(name, real)]), settings.material)
             notes = _check_file(installation, real, name)
+            if kind_of(name) == "paper":  # For a folder of them, this would take minutes.
+                pages_with_text(real.read_bytes(), name, literature)
         else:
             raise ScholarError(Code.FILE_MISSING, f"{printable(str(path))} is no file or folder.")
         size = sum(source.stat().st_size for source in found.values())

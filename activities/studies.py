@@ -6,6 +6,7 @@ from pathlib import Path
 from activities.capture.plans import capture_plan
 from activities.installation import Installation
 from activities.literature.bibliography import read_bibliography
+from activities.literature.search import check_sources
 from activities.manuscript.sources import pin_writing
 from activities.models.routing import check_staffing, has_model
 from activities.outside import Outside
@@ -60,6 +61,7 @@ def pin_study(
             sources=tuple(dict.fromkeys(study.literature.sources)) or None,
         )
         if agents:
+            check_sources(agents.outside, study.literature.sources)
             staffing = _staffing(installation, agents, folder, study, writing)
             submission = submission.but(staffing=staffing)
         if search_path is None or not study.all_experiments:

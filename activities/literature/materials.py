@@ -1,9 +1,7 @@
 """Reads adopted material into works and passages. What is no work has no key to be cited by."""
 
-import hashlib
 import re
 import tempfile
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -11,14 +9,19 @@ from typing import IO
 
 from activities.installation import Installation
 from activities.literature.bibliography import read_bibliography
+from activities.literature.markup import as_text, visible
 from activities.literature.pdf_title import arxiv_id, title_of
+from activities.literature.pdfs import pages_of_pdf
+from activities.literature.settings import LiteratureSettings
 from activities.outside import Outside
 from domain.clipping import clipped
 from domain.errors import Code, ScholarError
 from domain.intake import Material, MaterialKind, MaterialLimits
 from domain.literature import Corpus, Passage, Reference
+from domain.merging import keys_among, merged
+from domain.passages import LONGEST, page_passages, pieces
 from domain.validation import decode
-from domain.values import File, Tree, digest, slug
+from domain.values import File, Tree, slug
 
 _SUFFIXES: dict[MaterialKind, str] = {
     "bibliography": ".bib .bibtex .ris",
@@ -29,7 +32,6 @@ _SUFFIXES: dict[MaterialKind, str] = {
 """In the order in which they are read, while the limits leave room."""
 _CODE = {".py", ".r", ".jl", ".m", ".c", ".cc", ".cpp", ".cu", ".h", ".rs", ".go", ".java", ".sql"}
 """The code that is read in a folder. Settings, logs and shell scripts are not: they hold keys."""
-_PASSAGE = 1200
 _ABOVE_HEADER = 20
 
 
@@ -53,14 +55,28 @@ def opening_text(source: IO[bytes], name: str, limits: MaterialLimits) -> str:
         )
     if source.read(1):
         content = content[:-3] + re.sub(rb"[\xc0-\xff][\x80-\xbf]*\Z", b"", content[-3:])
-    return re.sub(r"\r\n?", "\n", decode(content, name, Code.FILE_UNUSABLE))
+    return visible(re.sub(r"\r\n?", "\n", decode(content, name, Code.FILE_UNUSABLE)))
+
+
+def pages_with_text(content: bytes, name: str, settings: LiteratureSettings) -> Sequence[str]:
+    pages = pages_of_pdf(content, name, settings)
+    if not any(page.strip() for page in pages):
+        raise ScholarError(
+            Code.FILE_UNUSABLE, f"{name} holds pictures and no text. Run it through OCR first."
+        )
+    return pages
 
 
 def read_adopted(
-    installation: Installation, outside: Outside, materials: Sequence[Material]
+    installation: Installation, outside: Outside, materials: Sequence[Material], own: Corpus
 ) -> tuple[Corpus, tuple[Passage, ...]]:
-    """Files that cannot be read, or lie past a limit, are named in a passage that says so."""
-    reading = _Reading(installation, outside, installation.settings.material.max_total_text)
+    """`own` with the adopted works that it lacks, and the adopted text.
+
+    A PDF of a work that a bibliography lists is that work's text. Files that cannot be read, or
+    lie past a limit, are named in a passage that says so.
+    """
+    room = installation.settings.material.max_total_text
+    reading = _Reading(installation, outside, room, own.references)
     unread: list[str] = []
     for name, file, kind in _in_order(installation, materials):
         try:
@@ -75,9 +91,9 @@ def read_adopted(
                 raise
             unread.append(error.message)
     if unread:
-        text = clipped("\n".join(unread), _PASSAGE)
+        text = clipped("\n".join(unread), LONGEST)
         reading.add_passages(None, f"{len(unread):,} of the adopted files, not read", [text])
-    return Corpus(references=tuple(reading.works.values())), tuple(reading.passages)
+    return Corpus(references=(*reading.listed, *reading.unlisted)), tuple(reading.passages)
 
 
 def _in_order(
@@ -102,32 +118,35 @@ class _Reading:
     outside: Outside
     room: int
     """The bytes of text that may still be read."""
+    listed: tuple[Reference, ...]
+    """The works of every bibliography."""
+    unlisted: list[Reference] = field(default_factory=list)
+    """The PDFs that are in none."""
     papers: int = 0
-    works: dict[str, Reference] = field(default_factory=dict)
     passages: list[Passage] = field(default_factory=list)
 
     def add_bibliography(self, name: str, file: File) -> None:
         with tempfile.TemporaryDirectory() as folder:
             self.installation.blobs.copy_to(file.blob, copy := Path(folder) / "copy")
             corpus = read_bibliography(copy, name, self.installation.settings.manuscript)
-        for work in corpus.references:
-            # Two bibliographies may give one key to different works.
-            if self.works.get(work.key, work) != work:
-                work = work.but(key=f"{work.key}-{digest(work)[:4]}")
-            self.works[work.key] = work
+        self.listed = merged(self.listed, corpus.references)
 
     def add_paper(self, name: str, file: File) -> None:
-        limits = self.installation.settings.material
+        limits, settings = self.installation.settings.material, self.outside.literature
         self._require(name, self.papers < limits.max_papers, "max_papers")
         self._require(name, file.size <= limits.max_pdf_size, "max_pdf_size")
         self._require(name, self.room > 0, "max_total_text")
         self.papers += 1
-        work, pages = read_paper(self.installation.blobs.read(file.blob), name, self.outside)
-        self.works[work.key] = work
-        floor = max(self.room - limits.max_text_size, 0)
-        for number, page in enumerate(pages, start=1):
-            if self.room > floor:
-                self.add_passages(work.key, f"{name}, page {number}", _pieces(page))
+        content = self.installation.blobs.read(file.blob)
+        pages = pages_with_text(content, name, settings)
+        title = as_text(title_of(content, settings.full_text.timeout)) or PurePosixPath(name).stem
+        key = f"{slug(title, 'paper')}-{file.sha256[:6]}"
+        work = Reference(key=key, title=title, arxiv=arxiv_id(pages[0]))
+        [twin] = keys_among(self.listed, [work])
+        if twin is None:
+            self.unlisted.append(work)
+        for passage in page_passages(key, pages):
+            self.add_passages(twin or key, f"{name}, {passage.origin}", [passage.text])
 
     def add_text(self, name: str, file: File, is_table: bool) -> None:
         limits = self.installation.settings.material
@@ -151,34 +170,22 @@ class _Reading:
             raise ScholarError(Code.LIMIT_EXCEEDED, f"{name} is past `material.{setting}`.")
 
 
-def read_paper(content: bytes, name: str, outside: Outside) -> tuple[Reference, Sequence[str]]:
-    """The work that a PDF is, and the text of its pages."""
-    import io
-
-    from pypdf import PdfReader
-
-    pages = [page.extract_text() for page in PdfReader(io.BytesIO(content)).pages]
-    title = title_of(content)
-    key = f"{slug(title, 'paper')}-{hashlib.sha256(content).hexdigest()[:4]}"
-    return Reference(key=key, title=title, arxiv=arxiv_id(pages[0])), pages
-
-
 def _table_pieces(text: str) -> list[str]:
     """Each begins with the names of the columns, and with any title above them."""
     lines = [line for line in text.split("\n") if re.search(r'[^\s,;"]', line)]
     cells = (re.findall(r'(?:"[^"]*"|[^,;\t"])+', line) for line in lines[:_ABOVE_HEADER])
     is_row = (len(found) > 1 and not found[0].startswith("#") for found in cells)
     last = next((number for number, row in enumerate(is_row) if row), 0)
-    head = clipped("\n".join(lines[: last + 1]), _PASSAGE)
+    head = clipped("\n".join(lines[: last + 1]), LONGEST)
     return [f"{head}\n{rows}" for rows in _pieces("\n".join(lines[last + 1 :]))] or [head]
 
 
 def _pieces(text: str) -> list[str]:
-    """Cut between lines where it can be, else between words."""
-    pieces = [""]
+    """Cut between lines where it can be, since a row or a line of code belongs together."""
+    found = [""]
     for line in text.split("\n"):
-        for part in textwrap.wrap(line, _PASSAGE) if len(line) > _PASSAGE else [line]:
-            if len(pieces[-1]) + len(part) > _PASSAGE:
-                pieces.append("")
-            pieces[-1] += f"{part}\n"
-    return [piece.strip("\n") for piece in pieces if piece.strip()]
+        for part in pieces(line) if len(line) > LONGEST else [line]:
+            if len(found[-1]) + len(part) > LONGEST:
+                found.append("")
+            found[-1] += f"{part}\n"
+    return [piece.strip("\n") for piece in found if piece.strip()]

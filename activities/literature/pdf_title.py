@@ -1,14 +1,21 @@
-"""What a PDF says it is. Its authors are never guessed: metadata often names whoever saved it."""
+"""What a PDF says it is. Its authors are never guessed: metadata often names whoever saved it.
+
+The title is read by `python pdf_title.py SECONDS < FILE`, in a process of its own, because a small
+PDF can keep a parser busy for ever.
+"""
 
 import io
+import json
+import math
 import re
+import resource
+import subprocess
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 
-from activities.literature.entries import clean
-
 _NO_TITLE = re.compile(
-    r"(?i)microsoft word - |untitled\b|.*\.(pdf|dvi|tex|docx?|indd|ps)$|\S*\d\S*$"
+    r"(?i)microsoft word - |untitled\b|.*\.(pdf|dvi|tex|docx?|indd|ps)$|[!-~]*\d[!-~]*$"
 )
 _STAMP = re.compile(r"arXiv:(\d{4}\.\d{4,5})v\d+\s+\[")
 _LONGEST = 300
@@ -20,14 +27,25 @@ def arxiv_id(first_page: str) -> str:
     return stamp[1] if stamp else ""
 
 
-def title_of(content: bytes) -> str:
-    """That of the metadata, else the largest words on the first page, else its first line."""
+def title_of(content: bytes, timeout: float) -> str:
+    """That of the metadata, else the largest words on the first page. Empty if it is not found."""
+    command = [sys.executable, "-P", __file__, str(math.ceil(timeout) + 1)]
+    try:
+        done = subprocess.run(
+            command, input=content, capture_output=True, timeout=timeout, check=True
+        )
+    except subprocess.SubprocessError:
+        return ""
+    return " ".join(json.loads(done.stdout).split())[:_LONGEST]
+
+
+def _title(content: bytes) -> str:
     from pypdf import PdfReader
 
     reader = PdfReader(io.BytesIO(content))
-    stated = clean(str((reader.metadata and reader.metadata.title) or ""))
+    stated = str((reader.metadata and reader.metadata.title) or "").strip()[:_LONGEST]
     if stated and not _NO_TITLE.match(stated):
-        return stated[:_LONGEST]
+        return stated
     by_size = defaultdict[int, str](str)
 
     def sort(
@@ -40,4 +58,9 @@ def title_of(content: bytes) -> str:
     reader.pages[0].extract_text(visitor_text=sort)
     runs = (by_size[size].strip() for size in sorted(by_size, reverse=True))
     largest = next((run for run in runs if sum(map(str.isalpha, run)) > 3), "")
-    return clean(largest if len(largest) <= _LONGEST else largest.partition("\n")[0])[:_LONGEST]
+    return largest if len(largest) <= _LONGEST else largest.partition("\n")[0]
+
+
+if __name__ == "__main__":
+    resource.setrlimit(resource.RLIMIT_CPU, (int(sys.argv[1]),) * 2)
+    print(json.dumps(_title(sys.stdin.buffer.read())))

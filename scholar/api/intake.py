@@ -5,6 +5,7 @@ import asyncio
 from fastapi import APIRouter
 
 from activities.imports import pin_material
+from activities.literature.search import check_sources
 from activities.models.routing import check_staffing
 from domain import commands as c
 from domain.fields import Name, Prose
@@ -120,7 +121,10 @@ async def import_material(call: Caller, project: str, request: Import) -> Import
     require_owner(call.actor, "name a file on this machine")
     p = await asyncio.to_thread(call.project, project, "draft")
     refuse_if_over(p)  # Before gigabytes are copied for nothing.
-    material, notes = await asyncio.to_thread(pin_material, call.installation, request.path)
+    literature = (await asyncio.to_thread(call.service.outside)).literature
+    material, notes = await asyncio.to_thread(
+        pin_material, call.installation, request.path, literature
+    )
     await call.send(p.id, p.name, c.ImportMaterial(material=material))
     kept = (await asyncio.to_thread(call.project, project)).materials[material.id]
     return Imported(**dict(kept), notes=tuple(notes))
@@ -150,6 +154,7 @@ def _opening(call: Call, request: NewProject) -> Opening:
     sources = outside.literature.default_sources if request.sources is None else request.sources
     limits = Limits(tokens=request.tokens, usd=request.usd)
     check_staffing(outside, {}, limits)
+    check_sources(outside, sources)
     return Opening(
         name=request.name,
         domain=request.domain,

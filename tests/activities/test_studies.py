@@ -96,6 +96,7 @@ def test_the_demo_gives_no_work_to_a_model(pin):
         ({"models": {"writter": "default"}}, Code.INVALID_STUDY, "`writer`"),
         ({"models": {"writer": "defualt"}}, Code.MODEL_MISSING, "`default`"),
         ({"budget": {"usd": 5}}, Code.PRICE_UNKNOWN, "`price`"),
+        ({"literature": {"sources": ["web"]}}, Code.PROVIDER_UNAVAILABLE, "MINIMAX_API_KEY"),
         ({"agents": {"team": "nobody"}}, Code.NOT_FOUND, "paper-review"),
         ({"experiment": experiment()}, Code.INVALID_STUDY, "Add `[idea]`"),
     ],

@@ -86,8 +86,7 @@ def _gather(desk: Desk) -> Snapshot:
     if sources and all(source.status == "failed" for source in found.sources):
         causes = " ".join(f"{s.source}: {s.problem.message}" for s in found.sources if s.problem)
         raise ScholarError(Code.LITERATURE_UNAVAILABLE, f"no source could be searched. {causes}")
-    adopted, passages = read_adopted(desk.installation, desk.outside, p.adopted)
-    own = Corpus(references=(*bibliography.references, *adopted.references))
+    own, passages = read_adopted(desk.installation, desk.outside, p.adopted, bibliography)
     brief = study.brief
     topic = " ".join([study.name, brief.problem, brief.scope, *brief.questions])
     return build_snapshot(
