@@ -1,4 +1,4 @@
-"""Format 1 of a bundle: where each file lies. The writer and the verifier both go by this."""
+"""Where each file of a bundle lies. The writer and the verifier both go by this."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -18,7 +18,8 @@ from domain.runs import Run
 from domain.signatures import Signed
 from domain.values import Blob, Sha256, Tree, Value
 
-FORMAT = 1
+FORMAT = 2
+"""It adds agents' events and files to format 1, whose verifier would take them for damage."""
 
 LISTING = "listing.json"
 KEY = "signing-key.pem"

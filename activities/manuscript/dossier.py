@@ -1,5 +1,6 @@
 """What the writer is told of a study: its record, as the paper will print it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -19,6 +20,8 @@ from domain.project import Project
 from domain.values import Tree
 from outbox.blobs import Blobs
 
+_COMMENT = re.compile(r"<!--.*?-->", re.S)
+
 
 @dataclass(frozen=True)
 class Dossier:
@@ -35,7 +38,7 @@ class Dossier:
     limitations: str
     search: str
     own: dict[str, str]
-    """The PI's sections."""
+    """The PI's sections, without their comments."""
     report: str
     """Of the review that is to be answered."""
 
@@ -63,7 +66,7 @@ def dossier(p: Project, blobs: Blobs, settings: ManuscriptSettings) -> Dossier:
         deviations=fitted(as_markdown(deviations(results))),
         limitations=as_markdown(methods.limitations(results, ())),
         search=as_markdown([search] if search else []),
-        own={name: fitted(text) for name, text in own.items()},
+        own={name: fitted(_COMMENT.sub("", text)) for name, text in own.items()},
         report=fitted(report.decode()),
     )
 
