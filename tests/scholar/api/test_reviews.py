@@ -22,7 +22,8 @@ def paper(studio):
 
 
 def start(studio, path, **options):
-    return studio.post("reviews", path=str(path), dsh_home=str(studio.root / "dsh"), **options)
+    body = {"path": str(path), "dsh_home": str(studio.root / "dsh"), **options}
+    return studio.request("POST", "reviews", json=body).raise_for_status().json()
 
 
 def ended(studio, id):
@@ -122,20 +123,22 @@ def test_a_lead_with_no_specialists_reads_alone(studio, paper):
 
 
 def test_a_limit_is_no_gap_and_a_higher_one_goes_on(studio, paper):
+    def statistics(request):
+        """Uses up the limit in mid-reading, once its colleague's request is under way."""
+        eventually(lambda: len(studio.asked("Assessment")) > 1)
+        return assessment() if request.turn else call("file_list").but(usage=Usage(input=195_000))
 
-    studio.play(
-        Assessment=lambda _: assessment().but(usage=Usage(input=12_000, output=100)),
-    )
-    stopped = reviewed(studio, paper, tokens=30_000, usd=5)
+    studio.play(Assessment=by_expert(methods=lambda _: assessment(), statistics=statistics))
+    stopped = reviewed(studio, paper, tokens=200_000, usd=5)
     assert (stopped["status"], stopped["problem"]["code"]) == ("failed", "BUDGET_EXHAUSTED")
-    assert "--tokens" in stopped["problem"]["message"] and stopped["tokens"] <= 30_000
-    assert len(studio.asked("Assessment")) == 1
+    assert "--tokens" in stopped["problem"]["message"]
+    assert [agent["status"] for agent in stopped["agents"]] == ["succeeded", "succeeded", "failed"]
     assert studio.request("GET", f"reviews/{stopped['id']}/report").status_code == 409
 
-    found = reviewed(studio, paper, tokens=200_000)
+    found = reviewed(studio, paper, tokens=400_000)
     assert (found["id"], found["verdict"]) == (stopped["id"], "go")
-    assert found["limits"] == {"tokens": 200_000, "usd": 5}
-    assert (len(studio.asked("Triage")), len(studio.asked("Assessment"))) == (1, 2)
+    assert found["limits"] == {"tokens": 400_000, "usd": 5}
+    assert (len(studio.asked("Triage")), len(studio.asked("Assessment"))) == (1, 3)
 
 
 def test_a_cancelled_review_goes_on_and_is_its_owners_alone(studio, paper):
