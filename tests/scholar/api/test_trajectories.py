@@ -198,3 +198,22 @@ def test_agents_wait_at_a_budget_gate_and_are_cancelled_with_their_project(studi
 
     studio.order(id, "StopProject")
     eventually(lambda: studio.get(f"trajectories/{id}/nodes/proposer")["status"] == "cancelled")
+
+
+def test_an_errand_has_a_trajectory_for_whoever_gave_it(studio, tmp_path):
+    (tmp_path / "paper.md").write_text("# Shifts\n\nShifted copies help everywhere.\n")
+    id = studio.post("reviews", path=str(tmp_path / "paper.md"))["id"]
+    eventually(lambda: studio.get(f"reviews/{id}")["status"] == "succeeded")
+
+    tree = studio.json("trajectory", id[:-2])
+    review, lead, *specialists = tree["nodes"]
+    assert (review["id"], lead["parent"], lead["mode"]) == (id, id, "continuable")
+    assert [node["parent"] for node in specialists] == [lead["id"]] * 2
+    assert tree["total"]["requests"] == len(studio.models.requests) == lead["requests"] + 2
+    lines = paged(studio, f"{id}/session", 1000)
+    assert lines[-1]["text"] == "Succeeded." and str(tmp_path) not in str([tree, lines])
+    assert paged(studio, f"{id}/research", 1000) == []
+
+    stranger = studio.post("tokens", person="eve")["token"]
+    assert studio.request("GET", "errands", stranger).json() == []
+    assert studio.request("GET", f"trajectories/{id}/session", stranger).status_code == 404
