@@ -9,6 +9,7 @@ from activities.installation import Installation
 from activities.study_file import named_project
 from domain.errors import Code, ScholarError
 from domain.project import Project
+from domain.study import STUDY_FILE
 from domain.values import slug
 from outbox.disk import write_atomically
 
@@ -50,7 +51,8 @@ def check_join(installation: Installation, p: Project, folder: Path) -> None:
             )
         return
     first = _folder_in(mark)
-    if first != folder and first.is_dir() and joined_project(installation, first) == p.id:
+    has_study = os.path.lexists(first / STUDY_FILE)
+    if first != folder and has_study and joined_project(installation, first) == p.id:
         raise ScholarError(
             Code.CONFLICT,
             f"{p.id} already has its folder, {first}. Remove the `project` line from this "

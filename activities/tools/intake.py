@@ -96,7 +96,7 @@ def research_intake_stage(scene: Scene, arguments: Text) -> Holding:
         )
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder) / arguments.name).write_bytes(arguments.content.encode())
-        material, warnings = pin_material(scene.installation, file)
+        material, warnings = pin_material(scene.installation, file, scene.outside.literature)
     scene.order(c.ImportMaterial(material=material))
     return _holding(scene, scene.project.materials[material.id]).but(warnings=tuple(warnings))
 
