@@ -132,12 +132,11 @@ def _completed(work: Reference, others: Sequence[Reference]) -> Reference:
         if not work.authors:
             names += ["authors", "more_authors"]
         doi, its_doi = _publisher_doi(work), _publisher_doi(other)
+        is_same_version = (work.year, work.kind) == (other.year, other.kind)
         if not (work.year or work.venue):
             work = work.but(kind=other.kind) if work.kind == "misc" else work
             names += [*_PUBLICATION, "doi"]
-        elif (
-            (work.year, work.kind) == (other.year, other.kind) and its_doi and doi in ("", its_doi)
-        ):
+        elif is_same_version and its_doi and doi in ("", its_doi):
             names += [*_PUBLICATION, "doi"]
         if doi == its_doi or not doi:
             names.append("retracted")
@@ -148,7 +147,8 @@ def _completed(work: Reference, others: Sequence[Reference]) -> Reference:
 
 
 def _key(work: Reference) -> str:
-    name = slug(folded(work.authors[0].family), "").replace("-", "") if work.authors else ""
+    last_name = " ".join(author.family for author in work.authors[:1]).rpartition(" ")[2]
+    name = slug(folded(last_name), "").replace("-", "")
     title = (w for w in words(folded(work.title)) if w.isascii() and w not in COMMON)
     word = next((w for w in title if w[0].isalpha()), "")[:16]
     key = f"{name or 'work'}{work.year or ''}{word}"

@@ -6,7 +6,7 @@ from domain.briefings.details import Detail
 from domain.briefings.questions import proposal
 from domain.errors import Code, ScholarError
 from domain.ideas import AuditedIdea
-from domain.literature import Corpus, Reference, SourceStatus, Survey
+from domain.literature import Corpus, FullText, Reference, Snapshot, SourceStatus, Survey
 from domain.papers import Critique
 from domain.values import Value
 from scholar.api.service import Caller
@@ -18,6 +18,7 @@ class SurveyView(Value):
     works: tuple[Reference, ...]
     queries: tuple[str, ...] = ()
     sources: tuple[SourceStatus, ...] = ()
+    full_texts: tuple[FullText, ...] = ()
     survey: Survey | None = None
     models: tuple[str, ...] = ()
     absent: tuple[str, ...] = ()
@@ -40,9 +41,11 @@ def survey(call: Caller, project: str) -> SurveyView:
     frozen = call.project(project).corpus
     if frozen is None:
         raise _not_yet(project, "corpus")
-    works = call.installation.blobs.read_value(frozen.corpus, Corpus).references
+    blobs = call.installation.blobs
+    works = blobs.read_value(frozen.corpus, Corpus).references
     search = frozen.search.model_dump(include=set(SurveyView.model_fields)) if frozen.search else {}
-    return SurveyView(works=works, **search)
+    snapshot = frozen.search and blobs.read_value(frozen.search.snapshot, Snapshot)
+    return SurveyView(works=works, full_texts=(snapshot and snapshot.full_texts) or (), **search)
 
 
 @router.get("/projects/{project}/ideas")

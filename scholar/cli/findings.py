@@ -40,6 +40,16 @@ def review(project: ProjectArgument = None, as_json: JsonFlag = False) -> None:
     emit(found, found["text"])
 
 
+def _full_text(text: Document) -> str:
+    problem = text["problem"]
+    outcome = f"not read: {problem['message']}" if problem else f"read to page {text['pages']}"
+    return f"{text['key']}: {outcome}"
+
+
+def _title(work: Document) -> str:
+    return f"{'RETRACTED: ' if work['retracted'] else ''}{work['title']}"
+
+
 def _survey(found: Document, most: int | None) -> str:
     from domain.briefings.questions import source_line
     from domain.literature import SourceStatus
@@ -49,6 +59,7 @@ def _survey(found: Document, most: int | None) -> str:
     rows: list[tuple[str, str | None]] = [
         ("Sources", "\n".join(sources) or "No search was made."),
         ("Queries", "\n".join(found["queries"])),
+        ("Full texts", "\n".join(map(_full_text, found["full_texts"]))),
         *(
             (f"Theme {n}", f"{theme['title']}\n{theme['summary']}\n[{', '.join(theme['works'])}]")
             for n, theme in enumerate(reading["themes"], start=1)
@@ -59,7 +70,7 @@ def _survey(found: Document, most: int | None) -> str:
             "\n".join([", ".join(found["models"]), *found["absent"]]) if found["survey"] else None,
         ),
     ]
-    listed = ([work["key"], work["year"] or "", work["title"]] for work in works[:most])
+    listed = ([work["key"], work["year"] or "", _title(work)] for work in works[:most])
     more = (
         f"\nand {len(works) - most} more. `--all` lists them." if most and len(works) > most else ""
     )

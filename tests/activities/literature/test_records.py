@@ -16,8 +16,8 @@ from tests.servers.literature_protocols import feed
     ("marked", "text"),
     [
         (
-            "<jats:title>Abstract</jats:title><jats:p>One.</jats:p><jats:p>Two.</jats:p>",
-            "One. Two.",
+            "<jats:title>Abstract</jats:title><jats:p>A.</jats:p><jats:p>B.</jats:p>",
+            "A. B.",
         ),
         ("<sec><title>Methods</title><p>We <italic>did</italic>.</p></sec>", "Methods: We did."),
         ("10<sup>3</sup> of CO<jats:sub>2</jats:sub>, 10<sup>−4</sup>", "10³ of CO₂, 10⁻⁴"),
