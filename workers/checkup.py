@@ -12,11 +12,12 @@ from functools import partial
 from typing import Literal
 
 from activities.home import Home
+from activities.literature.sources.web import provider_for
 from activities.models.routing import model_of, roles_of
 from activities.outside import Outside
 from activities.programs.locate import installed_program
 from activities.runners.sandbox import Sandbox
-from domain.errors import ScholarError
+from domain.errors import Code, ScholarError
 from domain.values import Value
 from outbox.disk import disk_full
 from workers.live import key_variables, outside_of
@@ -98,7 +99,9 @@ def checkup(home: Home, profile: str | None, *, offline: bool = False) -> Checku
         _check("stack", lambda: _stack(home, profile, settings)),
     ]
     if checks[0].status == "ok":
-        checks += _models(outside_of(home, settings, secrets), offline)
+        outside = outside_of(home, settings, secrets)
+        checks += [_check("literature", lambda: _literature(outside))]
+        checks += [_check("web search", lambda: _web_search(outside)), *_models(outside, offline)]
     return Checkup(**dict(overview(home, settings)), checks=tuple(checks))
 
 
@@ -191,6 +194,29 @@ def _stack(home: Home, profile: str | None, settings: Settings) -> Finding:
             "so is not tried. `scholar down` makes it forget that key."
         )
     return "ok", "running"
+
+
+def _literature(outside: Outside) -> Finding:
+    settings = outside.literature
+    sources, variable = settings.default_sources, settings.openalex.api_key_env
+    said = f"a new project searches {', '.join(sources) or 'nothing'}"
+    if "openalex" in sources and not outside.secret(variable):
+        # With no model, this is likely a home of written studies, which name their own sources.
+        status: Status = "warning" if outside.models else "ok"
+        return status, f"{said}; for real use OpenAlex wants a free key in {variable}"
+    return "ok", said
+
+
+def _web_search(outside: Outside) -> Finding:
+    try:
+        return "ok", f"by `{provider_for(outside).id}`, which was not tried"
+    except ScholarError as error:
+        if outside.literature.web.provider or "web" in outside.literature.default_sources:
+            raise
+        if error.code is Code.PROVIDER_AMBIGUOUS:
+            return "warning", error.message
+        key = outside.literature.minimax.api_key_env
+        return "ok", f"none; only the source `web` needs one (a key in {key})"
 
 
 def _models(outside: Outside, offline: bool) -> list[Check]:

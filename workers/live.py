@@ -33,7 +33,8 @@ def outside_of(
 
 def key_variables(settings: Settings) -> list[str]:
     """The variables from which the stack may take a key."""
-    named = (row.key_variable for row in settings.models.values() if not row.disabled)
+    named = [row.key_variable for row in settings.models.values() if not row.disabled]
+    named += [settings.literature.openalex.api_key_env, settings.literature.minimax.api_key_env]
     return sorted(set(filter(None, named)))
 
 
