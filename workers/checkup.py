@@ -1,5 +1,6 @@
 """What works on this machine. Starts no stack, downloads nothing and creates no home."""
 
+import importlib
 import os
 import shutil
 import socket
@@ -223,6 +224,8 @@ def _models(outside: Outside, offline: bool) -> list[Check]:
     if not outside.models:
         detail = "none; only agents need one (`[models.default]` in the profile)"
         return [Check(name="models", status="ok", detail=detail)]
+    if not offline:
+        importlib.import_module("activities.models.trial")  # Not by several threads at once.
     with ThreadPoolExecutor(len(outside.models)) as pool:
         looks = {f"models.{id}": partial(_model, outside, id, offline) for id in outside.models}
         checks = list(pool.map(_check, looks, looks.values()))

@@ -1,6 +1,7 @@
 """A model of the profile as a pydantic-ai model. Building the first takes a second."""
 
 import logging
+import threading
 
 import httpx2
 from pydantic_ai import models
@@ -10,6 +11,8 @@ from activities.models.routing import Model
 from activities.models.transport import http_client
 
 _NO_KEY = "unused"
+_IMPORTING = threading.Lock()
+"""Two threads that enter one cycle of imports at different places can get half a module."""
 
 # At the level `debug` these write out prompts, and whatever headers a provider sends.
 for _name in ("anthropic", "openai", "httpx2", "httpcore2"):
@@ -20,9 +23,8 @@ for _name in ("anthropic", "openai", "httpx2", "httpcore2"):
 def client_of(model: Model) -> models.Model:
     http = http_client(model)
     settings = ModelSettings(max_tokens=model.max_tokens)
-    if model.provider == "anthropic":
-        return _anthropic(model, http, settings)
-    return _openai(model, http, settings)
+    with _IMPORTING:
+        return (_anthropic if model.provider == "anthropic" else _openai)(model, http, settings)
 
 
 def _anthropic(model: Model, http: httpx2.AsyncClient, settings: ModelSettings) -> models.Model:

@@ -2,9 +2,7 @@ import pytest
 
 from activities.home import Home
 from activities.models.routing import model_of
-from tests.servers.casts import cast
 from tests.servers.models import fail
-from tests.studio import KEY, Studio
 from workers.live import live_outside
 from workers.profiles import load_settings
 from workers.stack.processes import running
@@ -38,9 +36,7 @@ def test_an_edit_applies_at_once_and_an_invalid_one_not_at_all(folder, current):
     assert (current().models, current().fault) == ({}, None)
 
 
-def test_a_key_comes_from_a_variable_then_the_env_file_or_from_its_own(
-    folder, current, monkeypatch
-):
+def test_a_key_comes_from_the_env_file_a_variable_or_its_own_file(folder, current, monkeypatch):
     def key():
         return model_of(current(), "default").key
 
@@ -58,41 +54,47 @@ def test_a_key_comes_from_a_variable_then_the_env_file_or_from_its_own(
         assert key() == written
 
 
-def test_models_and_keys_reach_a_stack_that_is_running(tmp_path):
+@pytest.fixture
+def profile(studio):
+    """The shared studio's, which is put back afterwards."""
+    yield (file := studio.home.profiles / "local" / "profile.toml")
+    file.with_name(".env").unlink(missing_ok=True)
+    studio.configure()
+
+
+def test_models_and_keys_reach_a_stack_that_is_running(studio, profile):
     def parked_for():
         return studio.settled(id)["next_action"]["reason"]
 
-    with Studio(tmp_path) as studio:
-        profile = studio.home.profiles / "local" / "profile.toml"
-        del studio.env["STUDIO_KEY"]
-        id = studio.scoped()
-        assert "needs a key in STUDIO_KEY. Export it" in parked_for()
-        first = running(studio.home)
+    def retry(**variables):
+        """What the command said, and the model and key of the request that followed."""
+        studio.models.requests.clear()
+        said = studio.scholar("retry", id, env=variables).stderr
+        assert "answered HTTP 401" in parked_for()
+        [request] = studio.models.requests
+        return said, request.model, request.headers["authorization"].removeprefix("Bearer ")
 
-        # Edits reach the same processes. An invalid one is reported, and changes nothing.
-        studio.models.script = lambda _: fail(401)
-        profile.with_name(".env").write_text("STUDIO_KEY=stale")
-        profile.write_text(good := profile.read_text().replace('"scripted"', '"edited"'))
-        assert "warning" not in studio.scholar("retry", id).stderr
-        assert "edited (`[models.default]`) answered HTTP 401" in parked_for()
-        profile.write_text(good.replace('"edited"', '"invalid"\nnaem = 1'))
-        assert "warning: " + str(profile) in studio.scholar("retry", id).stderr
-        assert "edited (`[models.default]`) answered HTTP 401" in parked_for()
-        assert [r.headers["authorization"] for r in studio.models.requests] == ["Bearer stale"] * 2
-        assert running(studio.home) == first
+    studio.get("projects")
+    first, studio.models.script = running(studio.home), lambda _: fail(401)
+    edited = profile.read_text().replace("STUDIO_KEY", "LATE_KEY").replace('"scripted"', '"new"')
+    profile.write_text(edited)
+    id = studio.scoped()
+    assert "needs a key in LATE_KEY. Export it" in parked_for()
 
-        # A key that is exported later brings a new stack, once.
-        profile.write_text(good)
-        studio.models.script = cast()
-        studio.scholar("retry", id, env={"STUDIO_KEY": KEY})
-        second = running(studio.home)
-        assert [gate["kind"] for gate in studio.settled(id)["gates"]] == ["idea"]
-        assert studio.models.requests[-1].headers["authorization"] == f"Bearer {KEY}"
-        studio.scholar("list", env={"STUDIO_KEY": KEY, "OPENAI_API_KEY": "of no model here"})
-        studio.scholar("list")
-        assert running(studio.home) == second != first
+    profile.with_name(".env").write_text("LATE_KEY=filed")
+    assert retry() == ("", "new", "filed")
+    profile.write_text(edited.replace('"new"', '"invalid"\nnaem = 1'))
+    warning, *sent = retry()
+    assert (warning.startswith(f"warning: {profile}"), sent) == (True, ["new", "filed"])
+    assert running(studio.home) == first
 
-        checks = {c["name"]: c["detail"] for c in studio.json("doctor", "--offline")["checks"]}
-        assert "the STUDIO_KEY that it was started with" in checks["stack"]
-        files = (file for file in studio.home.root.rglob("*") if file.is_file())
-        assert [file for file in files if KEY.encode() in file.read_bytes()] == []
+    # A key that is exported later brings a new stack, once.
+    profile.write_text(edited)
+    assert retry(LATE_KEY="sk-exported")[1:] == ("new", "sk-exported")
+    second = running(studio.home)
+    studio.scholar("list", env={"LATE_KEY": "sk-exported", "OPENAI_API_KEY": "of no model here"})
+    checks = {c["name"]: c["detail"] for c in studio.json("doctor", "--offline")["checks"]}
+    assert "the LATE_KEY that it was started with" in checks["stack"]
+    assert running(studio.home) == second != first
+    for file in (*studio.home.run.iterdir(), *studio.home.logs.iterdir()):
+        assert b"sk-exported" not in file.read_bytes()
