@@ -1,23 +1,31 @@
-"""What works on this machine. Starts no stack, downloads nothing and writes nothing."""
+"""What works on this machine. Starts no stack, downloads nothing and creates no home."""
 
+import importlib
+import os
 import shutil
 import socket
 import stat
 import subprocess
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Literal
 
 from activities.home import Home
+from activities.literature.sources.web import provider_for
+from activities.models.routing import model_of, roles_of
+from activities.outside import Outside
 from activities.programs.locate import installed_program
 from activities.runners.sandbox import Sandbox
-from domain.errors import ScholarError
+from domain.errors import Code, ScholarError
 from domain.values import Value
 from outbox.disk import disk_full
+from workers.live import key_variables, outside_of
 from workers.profiles import load_settings, profile_secrets
 from workers.settings import Settings
 from workers.stack.addresses import temporal_address, ui_url
-from workers.stack.client import outdated, running_stack
+from workers.stack.client import edit_fault, outdated, running_stack
 from workers.stack.folder import check_home
 from workers.stack.processes import running
 from workers.stack.state import read_state
@@ -71,16 +79,17 @@ def overview(home: Home, settings: Settings) -> Overview:
     )
 
 
-def checkup(home: Home, profile: str | None) -> Checkup:
+def checkup(home: Home, profile: str | None, *, offline: bool = False) -> Checkup:
     settings = Settings()  # The other checks go on with the defaults when the profile is broken.
+    secrets: dict[str, str] = {}
 
     def read_profile() -> Finding:
-        nonlocal settings
+        nonlocal settings, secrets
         settings = load_settings(home, profile)
-        profile_secrets(home, settings.profile)
+        secrets = profile_secrets(home, settings.profile)
         return "ok", f"profile `{settings.profile}`"
 
-    checks = (
+    checks = [
         _check("settings", read_profile),
         _check("home", lambda: _home(home)),
         _check("disk", lambda: _disk(home, settings)),
@@ -88,9 +97,13 @@ def checkup(home: Home, profile: str | None) -> Checkup:
         _check("sandbox", lambda: _sandbox(home, settings)),
         _check("typesetter", _typesetter),
         _check("latexmk", _latexmk),
-        _check("stack", lambda: _stack(home, profile)),
-    )
-    return Checkup(**dict(overview(home, settings)), checks=checks)
+        _check("stack", lambda: _stack(home, profile, settings)),
+    ]
+    if checks[0].status == "ok":
+        outside = outside_of(home, settings, secrets)
+        checks += [_check("literature", lambda: _literature(outside))]
+        checks += [_check("web search", lambda: _web_search(outside)), *_models(outside, offline)]
+    return Checkup(**dict(overview(home, settings)), checks=tuple(checks))
 
 
 def _check(name: str, look: Callable[[], Finding]) -> Check:
@@ -161,7 +174,7 @@ def _latexmk() -> Finding:
     return "warning", "not on PATH; only a manuscript in your own LaTeX needs it"
 
 
-def _stack(home: Home, profile: str | None) -> Finding:
+def _stack(home: Home, profile: str | None, settings: Settings) -> Finding:
     state, alive = read_state(home), running(home)
     if not alive:
         return "ok", "not running; the next command that needs it starts it"
@@ -173,7 +186,72 @@ def _stack(home: Home, profile: str | None) -> Finding:
         return "warning", f"the API does not answer at {state.url}. See {home.logs}."
     if difference := outdated(home, state, profile):
         return "warning", f"running, but {difference}; the next command replaces it"
+    if edit_fault(home):
+        return "warning", "running on the last good settings"
+    unseen = state.environment.keys() - os.environ.keys()
+    if own := [name for name in key_variables(settings) if name in unseen]:
+        return "warning", (
+            f"running with the {own[0]} that it was started with, which is not exported here and "
+            "so is not tried. `scholar down` makes it forget that key."
+        )
     return "ok", "running"
+
+
+def _literature(outside: Outside) -> Finding:
+    settings = outside.literature
+    sources, variable = settings.default_sources, settings.openalex.api_key_env
+    said = f"a new project searches {', '.join(sources) or 'nothing'}"
+    if "openalex" in sources and not outside.secret(variable):
+        # With no model, this is likely a home of written studies, which name their own sources.
+        status: Status = "warning" if outside.models else "ok"
+        return status, f"{said}; for real use OpenAlex wants a free key in {variable}"
+    return "ok", said
+
+
+def _web_search(outside: Outside) -> Finding:
+    try:
+        return "ok", f"by `{provider_for(outside).id}`, which was not tried"
+    except ScholarError as error:
+        if outside.literature.web.provider or "web" in outside.literature.default_sources:
+            raise
+        if error.code is Code.PROVIDER_AMBIGUOUS:
+            return "warning", error.message
+        key = outside.literature.minimax.api_key_env
+        return "ok", f"none; only the source `web` needs one (a key in {key})"
+
+
+def _models(outside: Outside, offline: bool) -> list[Check]:
+    if not outside.models:
+        detail = "none; only agents need one (`[models.default]` in the profile)"
+        return [Check(name="models", status="ok", detail=detail)]
+    if not offline:
+        importlib.import_module("activities.models.trial")  # Not by several threads at once.
+    with ThreadPoolExecutor(len(outside.models)) as pool:
+        looks = {f"models.{id}": partial(_model, outside, id, offline) for id in outside.models}
+        checks = list(pool.map(_check, looks, looks.values()))
+    if unserved := roles_of(outside, None):
+        detail = f"none for {', '.join(unserved)}. `[models.default]` would serve them."
+        checks.append(Check(name="models", status="warning", detail=detail))
+    return checks
+
+
+def _model(outside: Outside, id: str, offline: bool) -> Finding:
+    model, roles = model_of(outside, id), roles_of(outside, id)
+    price = "price unknown"
+    if model.price:
+        price = f"up to ${model.price.input:g} in and ${model.price.output:g} out a million tokens"
+    serves = ", ".join(roles) or "a study or team that names it"
+    facts = f"serves {serves}; context {model.context:,}; {price}"
+    if offline:
+        return "ok", f"{model.name} was not tried; {facts}"
+
+    import asyncio
+
+    from activities.models.trial import try_model
+
+    trial = asyncio.run(try_model(model, min(model.timeout, outside.models[id].trial_timeout)))
+    said = f"{model.name} answered in {trial.seconds:.1f} s; {facts}"
+    return ("warning", " ".join([f"{said}.", *trial.doubts])) if trial.doubts else ("ok", said)
 
 
 def _fault_of(*command: str) -> str | None:

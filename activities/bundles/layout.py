@@ -1,4 +1,4 @@
-"""Format 1 of a bundle: where each file lies. The writer and the verifier both go by this."""
+"""Where each file of a bundle lies. The writer and the verifier both go by this."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -9,6 +9,8 @@ from pydantic import JsonValue
 from domain.events import ContractApproved, EvidenceAnalysed
 from domain.jobs import Job
 from domain.log import Entry
+from domain.manuscript.ledger import drafted_path
+from domain.manuscript.sections import writers_sections
 from domain.papers import Replication
 from domain.plans import DataPin
 from domain.project import Project
@@ -16,7 +18,8 @@ from domain.runs import Run
 from domain.signatures import Signed
 from domain.values import Blob, Sha256, Tree, Value
 
-FORMAT = 1
+FORMAT = 2
+"""It adds agents' events and files to format 1, whose verifier would take them for damage."""
 
 LISTING = "listing.json"
 KEY = "signing-key.pem"
@@ -24,6 +27,7 @@ EVENTS = "events.jsonl"
 ANALYSIS = "analysis.json"
 REPLICATIONS = "replications.json"
 CORPUS = "corpus.json"
+REVIEW = "review.md"
 README = "README.md"
 CRATE = "ro-crate-metadata.json"
 MANUSCRIPT = "manuscript/"
@@ -89,6 +93,9 @@ def recorded_files(project: Project, read: Reader) -> dict[str, Blob]:
     files: dict[str, Blob] = {}
     if project.manuscript:
         files |= {MANUSCRIPT + file.path: file.blob for file in project.manuscript.files}
+        files |= {MANUSCRIPT + drafted_path(n): b for n, b in writers_sections(project).items()}
+    if project.critique:
+        files[REVIEW] = project.critique.report
     if project.corpus:
         files[CORPUS] = project.corpus.corpus
     for plan in (contract.plan for contract in project.contracts):
