@@ -3,6 +3,7 @@
 from activities.agents.settings import AgentSettings, PanelSettings
 from activities.bundles.settings import BundleSettings
 from activities.capture.settings import SnapshotSettings
+from activities.checks.settings import CheckSettings
 from activities.manuscript.settings import ManuscriptSettings
 from activities.programs.settings import ProgramSettings
 from activities.runners.settings import JobSettings
@@ -17,6 +18,7 @@ class WorkSettings(Value):
     material: MaterialLimits = MaterialLimits()
     snapshot: SnapshotSettings = SnapshotSettings()
     jobs: JobSettings = JobSettings()
+    checks: CheckSettings = CheckSettings()
     manuscript: ManuscriptSettings = ManuscriptSettings()
     bundle: BundleSettings = BundleSettings()
     agents: AgentSettings = AgentSettings()

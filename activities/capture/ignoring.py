@@ -95,5 +95,6 @@ def tracked_by_git(folder: Path, search_path: str, timeout: float) -> frozenset[
         capture_output=True,
         timeout=timeout,
     )
-    files = [PurePosixPath(os.fsdecode(name)) for name in listed.stdout.split(b"\0") if name]
-    return frozenset(str(path) for file in files for path in (file, *file.parents))
+    files = set(os.fsdecode(listed.stdout).split("\0")) - {""}
+    folders = {PurePosixPath(folder) for folder in {file.rpartition("/")[0] for file in files}}
+    return frozenset(files).union(str(p) for folder in folders for p in (folder, *folder.parents))

@@ -188,7 +188,7 @@ def _tasks_of(manifest: Manifest, folder: str, options: Options, ran: dict[str, 
 
 
 def _spare_repeats(tasks: dict[str, Task], calls: Mapping[str, list[str]], empty: set[str]) -> None:
-    """`check: lint test` adds nothing to its parts, and `test-unit` nothing to a `test` above it."""
+    """`check: lint test` adds nothing to its parts, nor `test-unit` to a `test` that runs it."""
     checks = {name for name, t in tasks.items() if t.automatic and t.purpose != "build"}
     for name, task in tasks.items():
         is_sum = name in empty and calls[name] and checks.issuperset(calls[name])

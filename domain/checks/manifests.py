@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import tomllib
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
@@ -10,6 +9,7 @@ from typing import Any
 
 from domain.checks.tasks import Purpose
 from domain.errors import Code, ScholarError
+from domain.validation import parse_toml
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,7 @@ class Files:
         return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
     def toml(self, path: str) -> dict[str, Any]:
-        try:
-            return tomllib.loads(self.text(path))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise broken(path, str(error)) from None
+        return parse_toml(self.read(path), path, Code.INVALID_MANIFEST)
 
 
 @dataclass(frozen=True)

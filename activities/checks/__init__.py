@@ -1,0 +1,1 @@
+"""Reads a repository's source, runs its checks in the sandbox, and keeps their receipts."""

@@ -1,0 +1,85 @@
+"""Reads the copy that a task has left. No link in it is followed, since the task made them."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from activities.capture.paths import printable
+from activities.checks.scans import CACHES, PACKAGES, kind_of, sha256_of
+from activities.installation import Installation
+from domain.checks.sources import Contents, Kind
+from domain.errors import Code, ScholarError
+from domain.values import File, Tree
+
+
+def contents_after(copy: Path, source: Tree) -> Contents:
+    """Of the source's own files. One that is gone or unreadable is left out."""
+    root = os.path.realpath(copy)
+    found: dict[str, tuple[Kind, str]] = {}
+
+    @cache
+    def is_real(folder: str) -> bool:
+        return os.path.realpath(folder) == folder
+
+    for file in source.files:
+        path = f"{root}/{file.path}"
+        with suppress(OSError):
+            if not is_real(path.rpartition("/")[0]):
+                continue
+            status = os.lstat(path)
+            if stat.S_ISLNK(status.st_mode):
+                target = os.readlink(os.fsencode(path))  # noqa: PTH115
+                found[file.path] = "link", hashlib.sha256(target).hexdigest()
+            elif stat.S_ISREG(status.st_mode) and status.st_size == file.size:
+                found[file.path] = kind_of(status), sha256_of(path, status.st_size)
+            else:
+                found[file.path] = "file", f"{status.st_size} other bytes"
+    return found
+
+
+def products_of(installation: Installation, copy: Path, given: Collection[str]) -> Tree:
+    """What a task added to the files, and to the places of mounts, that it was `given`."""
+    limits, blobs, root = installation.settings.checks, installation.blobs, copy.resolve()
+    added, size, files = [], 0, []
+    try:
+        for name, entry in _added(root, given):
+            added.append((name, entry))
+            size += entry.stat(follow_symlinks=False).st_size
+            if len(added) > limits.max_files or size > limits.max_total_size:
+                raise ScholarError(
+                    Code.LIMIT_EXCEEDED,
+                    "it wrote more than `checks.max_files` or `checks.max_total_size` allows to "
+                    "be handed to the tasks that need it.",
+                )
+        for name, entry in added:
+            if not entry.is_symlink():
+                is_executable = kind_of(entry.stat()) == "executable"
+                blob = blobs.put_file(root / name)
+                files.append(File(path=name, **dict(blob), executable=is_executable))
+            elif Path(os.path.realpath(entry)).is_relative_to(root):
+                link = printable(os.path.relpath(os.path.realpath(entry), Path(entry).parent))
+                files.append(File(path=name, **dict(blobs.put(link.encode())), link=link))
+    except OSError as error:
+        raise ScholarError(
+            Code.FILE_UNUSABLE, f"what it wrote cannot be read: {error.strerror}."
+        ) from None
+    return Tree(files=tuple(sorted(files, key=lambda file: file.path)))
+
+
+def _added(root: Path, given: Collection[str]) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    pending = [""]
+    while pending:
+        with os.scandir(root / (prefix := pending.pop())) as entries:
+            for entry in entries:
+                name = prefix + entry.name
+                is_cache = entry.name == PACKAGES or CACHES.fullmatch(entry.name)
+                if name in given or is_cache or printable(name) != name:
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(f"{name}/")
+                elif entry.is_symlink() or entry.is_file():
+                    yield name, entry

@@ -1,0 +1,93 @@
+"""Checks code that lies in no folder, such as an agent's, in the surroundings of an experiment."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from activities.checks.driver import GLANCE, Driver
+from activities.checks.equipment import Equipment
+from activities.checks.orders import order_of, repository, request_of, tell
+from activities.checks.scans import PACKAGES
+from activities.checks.sources import Source, read_tree
+from activities.checks.verdicts import judgement
+from activities.installation import Installation
+from activities.runners.surroundings import Surroundings
+from domain.checks.gate import Judgement, weakenings
+from domain.checks.planning import CheckPlan
+from domain.checks.runs import CancelRun, QueueRun, ResumeRun, Run
+from domain.places import Site
+from domain.plans import Design
+from domain.values import Blob, Tree, digest
+
+
+class TreeVerdict(Judgement):
+    weakened: tuple[str, ...] = ()
+    """Tasks of the starting tree's plan that are gone or have changed. Each is named in `reasons`.
+    They leave the verdict as it is, since a check can also be changed for good cause."""
+
+
+def check_tree(
+    installation: Installation,
+    scope: str,
+    tree: Blob,
+    design: Design,
+    site: Site,
+    *,
+    manifests_from: Blob,
+    is_wanted: Callable[[], bool],
+) -> TreeVerdict:
+    """Runs the `verify` plan of a `Tree`, and judges it. Receipts are bound to `scope`.
+
+    Called again, it repeats no finished task and attaches to a running one. Once `is_wanted` is
+    False, the tasks are cancelled and the verdict is `pending`; a later call runs them. If it
+    raises, they run on. A sandbox that cannot run is a `ScholarError`.
+    """
+    blobs = installation.blobs
+    source, code = read_tree(installation, blobs.read_value(tree, Tree))
+    start, _ = read_tree(installation, blobs.read_value(manifests_from, Tree))
+    plan, key, run = source.plan(), digest([tree, design, site]), None
+    if plan.tasks and not plan.problems:
+        if (run := repository(installation, scope).keyed(key)) is None:
+            run = _queue(
+                installation, scope, key, source, plan, code, Surroundings.of(design, site)
+            )
+        run = _see_through(Driver(installation, scope, run.number), is_wanted)
+    attempts = run.attempts if run else {}
+    found = judgement(installation, repository(installation, scope), source, plan, attempts.get)
+    weakened = weakenings(start.plan(), plan)
+    reasons = (*found.reasons, *weakened.values())
+    return TreeVerdict(**dict(found.but(reasons=reasons)), weakened=tuple(weakened))
+
+
+def _queue(
+    installation: Installation,
+    scope: str,
+    key: str,
+    source: Source,
+    plan: CheckPlan,
+    code: Tree,
+    around: Surroundings,
+) -> Run:
+    equipment = Equipment(installation, Path(around.site.folder), around.site.search_path)
+    equipment.add_installed(f"{workspace}/{PACKAGES}" for workspace in source.listing.workspaces)
+    if around.toolchain.python is None:
+        equipment.add_python()
+    # The agent writes these scripts, so they do not get to choose what the sandbox shows.
+    equipment.add_programs([task.but(script="") for task in plan.tasks])
+    order = order_of(plan, installation.blobs.put_value(code), source.options, around, equipment)
+    tell(installation, scope, QueueRun(request=request_of(installation, order, key, attended=True)))
+    run = repository(installation, scope).keyed(key)
+    assert run is not None, "it has just been queued"
+    return run
+
+
+def _see_through(driver: Driver, is_wanted: Callable[[], bool]) -> Run:
+    while driver.run.cancelling and not driver.advance():  # An earlier caller's cancel.
+        time.sleep(GLANCE)
+    tell(driver.installation, driver.id, ResumeRun(run=driver.number))
+    while True:
+        if not is_wanted():
+            tell(driver.installation, driver.id, CancelRun(run=driver.number))
+        if driver.advance():
+            return driver.run
+        time.sleep(GLANCE)

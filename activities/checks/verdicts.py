@@ -1,0 +1,50 @@
+"""Gathers the receipts of a plan's tasks for the gate."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+
+from activities.checks.orders import Order
+from activities.checks.sources import Source
+from activities.installation import Installation
+from domain.checks.gate import Evidence, Judgement, judge
+from domain.checks.planning import CheckPlan
+from domain.checks.runs import Attempt, Repository
+from domain.checks.sources import contents_of, differences
+from domain.errors import ScholarError
+from domain.signatures import Signed
+from domain.values import Tree
+
+
+def signed_receipt(installation: Installation, attempt: Attempt) -> Signed | None:
+    """None also for one whose blob is missing or has changed."""
+    if attempt.result and attempt.result.receipt:
+        with suppress(ScholarError, ValueError):
+            return installation.blobs.read_value(attempt.result.receipt, Signed)
+    return None
+
+
+def judgement(
+    installation: Installation,
+    repository: Repository,
+    source: Source,
+    plan: CheckPlan,
+    attempt_at: Callable[[str], Attempt | None],
+    expected_plan: str | None = None,
+) -> Judgement:
+    blobs = installation.blobs
+
+    @cache
+    def edited_since(number: int) -> list[str]:
+        request = repository.run(number).request
+        if source.contents is None or request.source == plan.source:
+            return []
+        then = blobs.read_value(blobs.read_value(request.order, Order).source, Tree)
+        return differences(contents_of(then), source.contents)
+
+    evidence = {
+        task.id: Evidence(attempt, signed_receipt(installation, attempt), edited_since(attempt.run))
+        for task in plan.tasks
+        if (attempt := attempt_at(task.id))
+    }
+    return judge(plan, repository.id, evidence, installation.key.public_key(), expected_plan)

@@ -1,0 +1,45 @@
+"""Finds the tasks and tools that some words ask for."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+from domain.checks.tasks import Task, purpose_of
+from domain.values import Value
+
+_FILLER = {"a", "an", "and", "do", "for", "how", "i", "in", "my", "of", "or", "the", "to", "with"}
+_SHORTEST_STEM = 4
+
+
+class Capability(Value):
+    kind: Literal["task", "tool"]
+    name: str
+    """A task's id, or a tool's name."""
+    description: str
+    purpose: str | None = None
+
+
+def capability_of(task: Task) -> Capability:
+    return Capability(kind="task", name=task.id, description=task.script, purpose=task.purpose)
+
+
+def search(query: str, known: Iterable[Capability]) -> list[Capability]:
+    """Best first. A word counts most in a name, then as a purpose, then in a description."""
+    asked = _words(query) - _FILLER
+
+    def score(one: Capability) -> int:
+        name, text = _words(one.name), _words(one.description)
+        is_for = [one.purpose == purpose_of(word) != "other" for word in asked]
+        return 2 * sum(is_for) + sum(4 * _has(name, word) + _has(text, word) for word in asked)
+
+    scored = [(score(one), one) for one in known]
+    return [one for points, one in sorted(scored, key=lambda s: -s[0]) if points or not asked]
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[a-z0-9]+|[^\W\x00-\x7f]", text.lower()))
+
+
+def _has(words: set[str], asked: str) -> bool:
+    pairs = (sorted([word, asked], key=len) for word in words)
+    return asked in words or any(len(a) >= _SHORTEST_STEM and b.startswith(a) for a, b in pairs)

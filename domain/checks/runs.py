@@ -1,0 +1,253 @@
+"""The stream of one repository's runs. A repeated command does nothing, so none needs a key."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Literal, assert_never
+
+from domain.checks.receipts import Outcome
+from domain.errors import Code, ScholarError
+from domain.log import Aggregate, Context, Event
+from domain.values import Blob, Problem, Sha256, Value
+
+Ended = Literal[Outcome, "blocked", "aborted"]
+"""`blocked`: a task that it needs did not pass. `aborted`: the machine could not run it."""
+Status = Literal["queued", "running", Ended]
+
+
+class Step(Value):
+    task: str
+    needs: tuple[str, ...] = ()
+
+
+class Result(Value):
+    status: Ended
+    receipt: Blob | None = None
+    log: Blob | None = None
+    products: Blob | None = None
+    """The `Tree` of the files that it added, if another task needs them."""
+    problem: Problem | None = None
+
+
+class Request(Value):
+    key: str
+    """The same key names the same run."""
+    order: Blob
+    source: Sha256
+    steps: tuple[Step, ...]
+    attended: bool = False
+    """Whether its caller sees it through, in place of a workflow."""
+
+
+class QueueRun(Value):
+    request: Request
+
+
+class ResumeRun(Value):
+    """Queues again what was cancelled or aborted."""
+
+    run: int
+
+
+class StartTask(Value):
+    run: int
+    task: str
+    attempt: int
+
+
+class EndTask(StartTask):
+    result: Result
+
+
+class CancelRun(Value):
+    run: int
+
+
+class AbortRun(Value):
+    run: int
+    problem: Problem
+
+
+class RunQueued(Event):
+    request: Request
+    at: datetime
+
+
+class RunResumed(Event):
+    run: int
+    tasks: tuple[str, ...]
+
+
+class TaskStarted(Event):
+    run: int
+    task: str
+
+
+class TaskEnded(Event):
+    run: int
+    task: str
+    result: Result
+
+
+class RunCancelled(Event):
+    run: int
+
+
+CheckCommand = QueueRun | ResumeRun | StartTask | EndTask | CancelRun | AbortRun
+CheckEvent = RunQueued | RunResumed | TaskStarted | TaskEnded | RunCancelled
+
+
+class Attempt(Step):
+    run: int
+    number: int
+    """Among all attempts at its task in this repository."""
+    source: Sha256
+    started: bool = False
+    result: Result | None = None
+
+    @property
+    def status(self) -> Status:
+        return self.result.status if self.result else "running" if self.started else "queued"
+
+
+@dataclass(frozen=True)
+class Run:
+    number: int
+    request: Request
+    queued_at: datetime
+    attempts: Mapping[str, Attempt]
+    """By task, in the plan's order."""
+    cancelling: bool = False
+
+    @property
+    def open_attempts(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts.values() if attempt.result is None]
+
+    def is_ready(self, attempt: Attempt) -> bool:
+        return all(self.attempts[task].status == "passed" for task in attempt.needs)
+
+
+@dataclass(frozen=True)
+class Repository:
+    id: str
+    runs: tuple[Run, ...] = ()
+    latest_run: Mapping[str, int] = field(default_factory=dict)
+    """By task, the run that has its latest attempt."""
+
+    def run(self, number: int | None = None) -> Run:
+        """Default: the latest."""
+        if not self.runs:
+            raise ScholarError(Code.NOT_FOUND, "no check has run here. Use `scholar check run`.")
+        if number is not None and not 1 <= number <= len(self.runs):
+            raise ScholarError(
+                Code.NOT_FOUND, f"there is no run {number}. The latest is {len(self.runs)}."
+            )
+        return self.runs[(number or 0) - 1]
+
+    def keyed(self, key: str) -> Run | None:
+        return next((run for run in reversed(self.runs) if run.request.key == key), None)
+
+    def latest(self, task: str) -> Attempt | None:
+        number = self.latest_run.get(task)
+        return self.run(number).attempts[task] if number else None
+
+    def answering(self, request: Request) -> Run | None:
+        """The run with this key, or else the latest if it is doing just what is asked."""
+        last = self.runs[-1] if self.runs and not request.attended else None
+        is_same = last and last.request.but(key=request.key) == request
+        is_live = last and last.open_attempts and not last.cancelling
+        return self.keyed(request.key) or (last if is_same and is_live else None)
+
+
+def decide(r: Repository, command: CheckCommand, context: Context) -> list[CheckEvent]:
+    if isinstance(command, QueueRun):
+        is_known = r.answering(command.request)
+        return [] if is_known else [RunQueued(request=command.request, at=context.now)]
+    run = r.run(command.run)
+    match command:
+        case ResumeRun():
+            by = {task: attempt.status for task, attempt in run.attempts.items()}
+            cut_short = {"cancelled", "aborted"} & set(by.values())
+            again = _without_failed(run, [t for t in by if by[t] not in ("passed", "failed")])
+            is_due = not run.open_attempts and cut_short and again
+            return [RunResumed(run=run.number, tasks=again)] if is_due else []
+        case StartTask(task=task):
+            attempt = run.attempts[task]
+            if attempt.result or attempt.number != command.attempt:
+                return []
+            if isinstance(command, EndTask):
+                return list(_end(run, task, command.result))
+            return [] if attempt.started else [TaskStarted(run=run.number, task=task)]
+        case CancelRun():
+            is_moot = run.cancelling or not run.open_attempts
+            return [] if is_moot else [RunCancelled(run=run.number)]
+        case AbortRun():
+            result = Result(status="aborted", problem=command.problem)
+            return [
+                TaskEnded(run=run.number, task=a.task, result=result) for a in run.open_attempts
+            ]
+        case _:
+            assert_never(command)
+
+
+def _without_failed(run: Run, tasks: list[str]) -> tuple[str, ...]:
+    """Those of them that can still run."""
+    able = {task for task, attempt in run.attempts.items() if attempt.status == "passed"}
+    for task in tasks:
+        able.update([task] if able.issuperset(run.attempts[task].needs) else [])
+    return tuple(task for task in tasks if task in able)
+
+
+def _end(run: Run, task: str, result: Result) -> Iterator[CheckEvent]:
+    yield TaskEnded(run=run.number, task=task, result=result)
+    stopped = set() if result.status == "passed" else {task}
+    problem = Problem(code=Code.WRONG_STATE, message=f"it needs {task}, which did not pass.")
+    for attempt in run.open_attempts:
+        if attempt.task != task and stopped.intersection(attempt.needs):
+            stopped.add(attempt.task)
+            blocked = Result(status="blocked", problem=problem)
+            yield TaskEnded(run=run.number, task=attempt.task, result=blocked)
+
+
+def evolve(r: Repository, event: CheckEvent) -> Repository:
+    match event:
+        case RunQueued(request=request):
+            run = Run(len(r.runs) + 1, request, event.at, {})
+            return _queued(replace(r, runs=(*r.runs, run)), run, request.steps)
+        case RunResumed():
+            run = replace(r.run(event.run), cancelling=False)
+            return _queued(r, run, tuple(s for s in run.request.steps if s.task in event.tasks))
+        case TaskStarted():
+            return _changed(r, event.run, event.task, started=True)
+        case TaskEnded():
+            return _changed(r, event.run, event.task, result=event.result)
+        case RunCancelled():
+            return _with(r, replace(r.run(event.run), cancelling=True))
+        case _:
+            assert_never(event)
+
+
+def _queued(r: Repository, run: Run, steps: tuple[Step, ...]) -> Repository:
+    attempts = dict(run.attempts)
+    for step in steps:
+        number = 1 + (before.number if (before := r.latest(step.task)) else 0)
+        attempts[step.task] = Attempt(
+            **dict(step), run=run.number, number=number, source=run.request.source
+        )
+    latest = {**r.latest_run, **{step.task: run.number for step in steps}}
+    return replace(_with(r, replace(run, attempts=attempts)), latest_run=latest)
+
+
+def _changed(r: Repository, number: int, task: str, **changes: object) -> Repository:
+    run = r.run(number)
+    attempt = run.attempts[task].but(**changes)
+    return _with(r, replace(run, attempts={**run.attempts, task: attempt}))
+
+
+def _with(r: Repository, run: Run) -> Repository:
+    return replace(r, runs=(*r.runs[: run.number - 1], run, *r.runs[run.number :]))
+
+
+CHECKS: Aggregate[Repository, CheckCommand] = Aggregate(
+    prefix="checks", events=CheckEvent, initial=Repository, decide=decide, evolve=evolve
+)
