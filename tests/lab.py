@@ -82,6 +82,9 @@ class Study:
     def edit(self, experiment=None, **tables):
         self.toml["experiment"] |= experiment or {}
         self.toml |= tables
+        self.write()
+
+    def write(self):
         written = {key: value for key, value in self.toml.items() if value is not None}
         (self.folder / "study.toml").write_text(tomli_w.dumps(written), encoding="utf-8")
 
