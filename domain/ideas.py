@@ -7,7 +7,7 @@ from pydantic import Field
 
 from domain.fields import Name, Text
 from domain.literature import Reference, SourceStatus
-from domain.values import Sha256, Value
+from domain.values import Sha256, Value, digest
 
 Score = Annotated[int, Field(ge=1, le=5)]
 Sentences = Annotated[Text, Field(max_length=2000)]
@@ -47,6 +47,10 @@ class IdeaCard(Value):
     scores: Scores
     queries: tuple[Name, ...] = Field(min_length=1, max_length=3)
     """Keyword searches that would find a paper that had already done exactly this."""
+
+    @property
+    def id(self) -> str:
+        return f"idea-{digest(self)[:8]}"
 
 
 class Audit(Value):

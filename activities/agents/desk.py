@@ -20,6 +20,7 @@ from domain.errors import Code, ScholarError
 from domain.project import Project
 from domain.sessions.agents import Agent, AgentSpec, Message
 from domain.sessions.commands import Hire, KeepFinding, SetGoing
+from domain.trajectories.references import references_of
 from domain.values import Blob, Problem, Value
 
 T = TypeVar("T", bound=Value)
@@ -186,7 +187,7 @@ class Desk:
             given=task.given,
             seconds=panels.timeout if as_panel else None,
             max_output=panels.max_output if as_panel else None,
-            references=task.references,
+            references=(*references_of(p, self.commission.play, task.files), *task.references),
         )
         prompt = self.blobs.put(render(task.kind.name, **task.values).encode(errors="replace"))
         return Hire(

@@ -153,9 +153,9 @@ def research_gate_request(scene: Scene, arguments: GateWanted) -> GateRequest:
 
 
 class Allowance(Value):
-    spent: float | None = None
+    spent: int | float | None = None
     """Left out if it is unknown, as dollars are when a model has no price."""
-    limit: float | None = None
+    limit: int | float | None = None
     """Left out if there is none."""
 
 

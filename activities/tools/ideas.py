@@ -104,7 +104,7 @@ def idea_create(scene: Scene, arguments: NewIdea) -> KnownIdea:
     if faults:
         raise ScholarError(Code.INVALID_REQUEST, " ".join(faults))
     scene.order(KeepNote(note=Note(kind="idea", text=card.hypothesis, card=card)))
-    return _ideas(scene.project)[_id(card)]
+    return _ideas(scene.project)[card.id]
 
 
 class IdeasNamed(Arguments):
@@ -195,20 +195,16 @@ def _ideas(p: Project) -> dict[str, KnownIdea]:
     """A proposed idea keeps its own audit. A noted one has its latest."""
     known = {}
     for note in p.notes:
-        if note.card and (note.audit or _id(note.card) not in known):
-            known[_id(note.card)] = _known(note.card, note.audit)
+        if note.card and (note.audit or note.card.id not in known):
+            known[note.card.id] = _known(note.card, note.audit)
     for number, idea in enumerate(p.proposal.ideas if p.proposal else (), start=1):
         placed = {"number": number, "comparison": idea.comparison or None}
-        known[_id(idea.card)] = _known(idea.card, idea.audit).but(**placed)
+        known[idea.card.id] = _known(idea.card, idea.audit).but(**placed)
     return known
 
 
 def _known(card: IdeaCard, audit: Audit | None) -> KnownIdea:
-    return KnownIdea(id=_id(card), card=card, score=card.scores.total, audit=audit)
-
-
-def _id(card: IdeaCard) -> str:
-    return f"idea-{digest(card)[:8]}"
+    return KnownIdea(id=card.id, card=card, score=card.scores.total, audit=audit)
 
 
 def _rank(idea: KnownIdea) -> tuple[bool, bool, int]:

@@ -47,7 +47,7 @@ def _words(event: e.SessionEvent) -> str:
         case e.FindingKept():
             return f"Kept the result of `{event.name}`."
         case e.AgentStarted(spec=spec):
-            return f"Started as {spec.role}: {spec.label}"
+            return f"Started: {spec.label} ({spec.role})"
         case e.AgentContinued():
             return f"Got another message, of the kind `{event.message.kind}`."
         case e.AgentResumed():

@@ -88,7 +88,7 @@ def topology(
 
 @router.get("/trajectories/{scope}/nodes/{node}")
 def node(call: Caller, scope: str, node: str) -> NodeView:
-    """`node` is an id, a unique prefix, or an agent's name: what follows the dot in its id."""
+    """`node` is an id, or an agent's name (what follows the dot), or a unique prefix of either."""
     p = admit(call, scope)
     line = _lineage(call, scope, node)
     return NodeView(**dict(_now(p, line[-1])), breadcrumbs=_crumbs(line))
@@ -121,10 +121,15 @@ def _lineage(call: Call, scope: str, words: str) -> list[Node]:
     if line := lineage(database, scope, words):
         return line
     ids = node_ids(database, scope)
-    found = [id for id in ids if id.partition(".")[2] == words] or matching(ids, words)
+    found = [id for id in ids if _name(id) == words] or matching(ids, words)
     # Every agent's id begins with its assignment's.
     found = [id for id in found if "." not in id] or found
+    found = found or [id for id in ids if _name(id).startswith(words)]
     return lineage(database, scope, only(found, "node", words, f"scholar trajectory {scope}"))
+
+
+def _name(id: str) -> str:
+    return id.partition(".")[2]
 
 
 def _now(p: Project | None, node: Node) -> Node:

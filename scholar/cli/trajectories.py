@@ -51,7 +51,7 @@ def trajectory(
         raise ScholarError(
             Code.INVALID_REQUEST, "give only one of `--research`, `--session` and `--node`."
         )
-    if (detail and node is None) or node == "":
+    if (detail and node is None) or node == "" or "/" in (node or ""):
         raise ScholarError(
             Code.INVALID_REQUEST, "give `--node` an id from the tree that this command prints."
         )

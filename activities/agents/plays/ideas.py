@@ -132,6 +132,7 @@ def _audit(desk: Desk, cards: Sequence[IdeaCard], corpus: Corpus) -> list[Audite
             AUDIT,
             {"card": card, "works": found[name].corpus.references},
             given=desk.blobs.put_value(found[name]),
+            references=(f"idea:{card.id}",),
         )
         for number, (name, card) in enumerate(zip(names, cards, strict=True), start=1)
         if found[name].corpus.references

@@ -85,13 +85,16 @@ def test_the_tree_is_listed_a_level_at_a_time_and_adds_up_to_the_spend(studio, i
         ("passage_lookup", "ok"),
         ("unknown", "FORBIDDEN"),
     ]
+    assert curator["references"] == [f"gate:{ideated}-scope-1"]
+    audit = agents[3]["references"]
+    assert [reference.partition(":")[0] for reference in audit] == ["gate", "corpus", "idea"]
     spend = studio.get(f"projects/{ideated}")["spend"]
     assert sum(sum(node["usage"].values()) for node in agents) == spend["tokens"]
     assert studio.get(f"trajectories/{ideated}/spend")["cost"] == pytest.approx(spend["usd"])
 
     assert studio.post("rebuild")["nodes"] >= 9
     assert studio.get(f"trajectories/{ideated}/nodes/{curator['id']}") == curator
-    for words, status in (("audit-", 404), (f"{ideas['id']}.audit-", 422)):
+    for words, status in (("none", 404), ("audit-", 422), ("cur", 200), ("ideate", 200)):
         assert studio.request("GET", f"trajectories/{ideated}/nodes/{words}").status_code == status
 
 
@@ -202,7 +205,7 @@ def test_agents_wait_at_a_budget_gate_and_are_cancelled_with_their_project(studi
 
 def test_an_errand_has_a_trajectory_for_whoever_gave_it(studio, tmp_path):
     (tmp_path / "paper.md").write_text("# Shifts\n\nShifted copies help everywhere.\n")
-    id = studio.post("reviews", path=str(tmp_path / "paper.md"))["id"]
+    id = studio.request("POST", "reviews", json={"path": str(tmp_path / "paper.md")}).json()["id"]
     eventually(lambda: studio.get(f"reviews/{id}")["status"] == "succeeded")
 
     tree = studio.json("trajectory", id[:-2])
