@@ -32,6 +32,8 @@ class NewProject(RequestBody, Limits):
     venue: Prose = ""
     sources: tuple[SourceName, ...] | None = None
     """Default: the profile's `literature.default_sources`. With none, nothing is searched."""
+    models: dict[Name, Name] = {}
+    """Ids of the profile's models, by role."""
 
 
 class Question(Value):
@@ -153,7 +155,7 @@ def _opening(call: Call, request: NewProject) -> Opening:
     outside = call.service.outside()
     sources = outside.literature.default_sources if request.sources is None else request.sources
     limits = Limits(tokens=request.tokens, usd=request.usd)
-    check_staffing(outside, {}, limits)
+    check_staffing(outside, request.models, limits)
     check_sources(outside, sources)
     return Opening(
         name=request.name,
@@ -161,5 +163,5 @@ def _opening(call: Call, request: NewProject) -> Opening:
         venue=request.venue,
         sources=tuple(dict.fromkeys(sources)),
         corpus=call.installation.blobs.put_value(Corpus()),
-        staffing=Staffing(limits=limits),
+        staffing=Staffing(limits=limits, models=request.models),
     )
