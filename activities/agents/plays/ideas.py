@@ -98,6 +98,7 @@ def _propose(desk: Desk, corpus: Corpus) -> tuple[list[IdeaCard], tuple[str, ...
         "survey": p.corpus.search and p.corpus.search.survey,
         "works": corpus.references[:SHOWN],
         "remarks": p.remarks,
+        "adopted": p.adopted,
     }
     if not desk.has_panels:
         task = Task("proposer", "Propose ideas", PROPOSE, {**values, "count": wanted, "view": None})

@@ -96,7 +96,8 @@ def _gather(desk: Desk) -> Snapshot:
 
 def _read(desk: Desk, snapshot: Snapshot, blob: Blob) -> tuple[Survey, tuple[str, ...]]:
     works = snapshot.corpus.references
-    values = {"study": desk.project.study, "snapshot": snapshot, "works": works[:SHOWN]}
+    p = desk.project
+    values = {"study": p.study, "snapshot": snapshot, "works": works[:SHOWN], "adopted": p.adopted}
     members = [
         Task(
             f"reader-{view.name}",
