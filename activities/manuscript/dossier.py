@@ -77,7 +77,8 @@ def written_sections(p: Project, blobs: Blobs) -> dict[str, str]:
 
 
 def _claim(results: Results, claim: Claim) -> str:
-    where = f", with {claim.condition}" if claim.condition else ""
+    where = "" if results.only_experiment else f", in experiment {claim.experiment}"
+    where += f", with {claim.condition}" if claim.condition else ""
     unit = f"in {claim.unit}" if claim.unit else "no unit"
     superseded = "" if claim in results.claims else " An amendment superseded it."
     effect = results.of(claim, "effect")

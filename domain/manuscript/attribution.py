@@ -41,9 +41,11 @@ class Attribution:
         self._works = {work.key: work for work in snapshot.corpus.references}
         self._texts = cache(self._texts_of)
         self._grounds = cache(lambda key: Grounds(self._texts(key)))
+        self._words = cache(lambda key: "\n".join(map(_folded, self._texts(key))))
 
     def faults(self, section: Sequence[Sentence]) -> Iterator[str]:
-        cited = [self._works[k] for s in section for k in s.works if k in self._works]
+        keys = dict.fromkeys(key for sentence in section for key in sentence.works)
+        cited = [self._works[key] for key in keys if key in self._works]
         if not any("retract" in sentence.words.lower() for sentence in section):
             for work in (work for work in cited if work.retracted):
                 yield f"@{work.key} was retracted. Say so, or do not cite it."
@@ -74,8 +76,7 @@ class Attribution:
         for words in _QUOTATION.findall(sentence.words):
             if len(words.split()) < _SHORTEST_QUOTATION or RESULT in words:
                 continue
-            texts = (_folded(text) for key in sources for text in self._texts(key))
-            if not any(_folded(words) in text for text in texts):
+            if not any(_folded(words) in self._words(key) for key in sources):
                 yield (
                     f"The quotation “{words[:80]}” is not in the brief or a work that its sentence "
                     "cites. Quote exactly and cite the work, or use your own words."

@@ -6,7 +6,13 @@ from domain.changes import listing
 from domain.ideas import AuditedIdea
 from domain.manuscript.document import Paragraph, Text, count, paragraph, say
 from domain.manuscript.results import Results
-from domain.manuscript.sections import drafted_slots, slot_of, words_of, writers_sections
+from domain.manuscript.sections import (
+    drafted_slots,
+    sections_for_writer,
+    slot_of,
+    words_of,
+    writers_sections,
+)
 from domain.project import Project
 from domain.states import AgentStep
 
@@ -69,15 +75,15 @@ def _writing(p: Project) -> Iterator[Text]:
             "the study’s corpus and that each other number has a source. It cannot check that a "
             "sentence is fair to its source."
         )
-    taken = [s.name for s in p.study.writing.sections if slot_of(s.name) in drafted_slots(p)]
-    if taken:
+    drafted = dict.fromkeys(name for each in p.contributions for name in each.sections)
+    if taken := [name for name in drafted if name not in sections_for_writer(p.study.writing)]:
         yield say(
             "{} drafted the {}, which the authors then took over.",
             _subject(_models(p, "draft")),
             listing([words_of(name) for name in taken]),
         )
-    elif not sections and (models := _models(p, "draft")):
-        yield say("{} wrote an earlier draft of the paper.", _subject(models))
+    elif drafted and not sections:
+        yield say("{} wrote an earlier draft of the paper.", _subject(_models(p, "draft")))
 
 
 def _reviews(p: Project) -> Iterator[Text]:

@@ -28,6 +28,7 @@ _IN_WORDS = {
     r"\b(?:Table|Figure|Fig\.|Section|Appendix|Equation|Eq\.)s? ?\(?\d+": (
         "Code numbers the tables, figures and sections. Name one in words: “the table of means”."
     ),
+    r"(?i)^computed results?\b": "That label is for what code prints. Remove it.",
     r"\b(?:TODO|TBD|FIXME)\b|(?i:\[(?:citation|insert|ref)[^\]]{0,60}\]|lorem ipsum)": (
         "This is printed as it stands. Finish the sentence from your material, or leave it out."
     ),

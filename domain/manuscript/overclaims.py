@@ -41,8 +41,13 @@ _SIGNIFICANT = (
     r"significantly|(?:statistically|is|are|was|were) (?:\w+ly )?significant"
     r"|(?<!non-)significant (?:gain|improvement|difference|effect|increase|decrease|drop|rise)s?"
 )
+_OUTCOME = "(?:result|comparison|verdict|improvement|gain|effect|finding)s?"
 _ASSERTIONS: tuple[tuple[re.Pattern[str], tuple[str, ...]], ...] = (
     (_any_of(f"{_CONFIRMS}|{_WINS}"), ("supported",)),
+    *(
+        (_any_of(rf"{_OUTCOME} (?:is|was|are|were) (?:\w+ly )?{verdict}"), (verdict,))
+        for verdict in ("supported", "contradicted", "inconclusive")
+    ),
     (_any_of(_SIGNIFICANT), ("supported", "contradicted")),
     (
         _any_of(r"ha[sd] no effect|ma(?:kes?|de) no difference|(?:is|are|was|were) equivalent"),

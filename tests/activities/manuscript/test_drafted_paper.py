@@ -1,10 +1,17 @@
 import pytest
 
 from activities.manuscript.export import export_results
+from domain.events import IdeasProposed
+from domain.evolve import evolve
+from domain.ideas import Proposal
+from domain.manuscript.credits import use_of_ai
 from domain.manuscript.ledger import is_exported
-from tests.activities.manuscript.drafted import PROSE, Drafted, level
+from domain.manuscript.reading import as_markdown
+from domain.manuscript.results import Results
+from domain.manuscript.searches import search_report
+from tests.activities.manuscript.drafted import FOUND, PROSE, Drafted, level
 from tests.activities.manuscript.papers import needs_tex, pdflatex, squeezed
-from tests.domain.stories import critique
+from tests.domain.stories import critique, idea
 
 BOAST = "Shifting is a triumph."
 OWN_LATEX = r"""\documentclass{article}\input{results}\begin{document}
@@ -90,6 +97,23 @@ def test_a_section_that_the_pi_takes_over_keeps_its_history_and_its_verdict(tmp_
     )
     assert "scholar export" not in paper.text and "writer/abstract.md" not in paper.files
     assert "sections/abstract.md" not in export_results(paper.project, paper.blobs)
+
+
+@pytest.mark.parametrize(
+    ("hypothesis", "verdict", "said"),
+    [
+        ("They raise accuracy.", "overlap found", "It judged that 1 does: Okafor et al. (2019)"),
+        ("They raise accuracy.", "inconclusive", "already tests the hypothesis, was inconclusive"),
+        ("They raise accuracy.", "inconclusive", "The authors supplied the question and the code"),
+        ("They lower the loss.", "overlap found", "the authors then stated the one that is tested"),
+    ],
+)
+def test_a_models_idea_is_disclosed_with_its_audit(paper, hypothesis, verdict, said):
+    audited = idea(hypothesis, verdict)
+    audited = audited.but(audit=audited.audit.but(overlaps=FOUND[:1], examined=3))
+    proposal = Proposal(inputs="0" * 64, ideas=(audited,), models=("thinker-1",))
+    results = Results(evolve(paper.project, IdeasProposed(proposal=proposal)))
+    says(as_markdown([search_report(results), use_of_ai(results)]), "(thinker-1) proposed", said)
 
 
 def test_a_paper_is_built_again_when_a_team_joins(tmp_path):

@@ -162,6 +162,8 @@ def test_only_plain_prose_passes(faults, text, said):
         "Although the interval is not narrow, shifting outperforms the baseline.",
         "Like others [@okafor2019], we find that shifting helps.",
         f"There was a clear gain of {EFFECT}.",
+        "The comparison is supported.",
+        "**Computed result.** A triumph.",
         "Shifting has no effect.",
         "The gain was marginally significant.",
         "The result is far from {{shifted/accuracy/verdict}}.",
@@ -198,6 +200,7 @@ def test_each_sentence_answers_to_the_verdict_of_its_own_comparison(faults):
     assert of(f"The shifted arm outperformed the baseline by {EFFECT}%.") == ""
     assert of("The baseline was better than wide, and significantly so.") == ""
     assert of("Shifting improved accuracy, whereas still gave {{still/accuracy/effect}}.") == ""
+    assert "is contradicted" in of("For the wide arm the result is inconclusive.")
     assert "is contradicted" in of("The wide arm outperformed the baseline.")
     assert "is inconclusive" in of("It improved accuracy by {{still/accuracy/effect}}.")
     assert "is inconclusive" in of("The still arm is significantly ahead.")
