@@ -206,6 +206,11 @@ def test_each_sentence_answers_to_the_verdict_of_its_own_comparison(faults):
     assert "is inconclusive" in of("The still arm is significantly ahead.")
 
 
+def test_what_review_would_not_find_in_the_pdf_goes_back_to_the_writer(faults):
+    said = faults(r"Text $'\mathcal{{main/shifted/accuracy/verdict}}$.", "gain")
+    assert "does not show supported" in said and "out of its formula" in said
+
+
 def test_every_fault_comes_back_at_once_with_its_section(faults):
     said = faults({"abstract": "{{a/b/c}} and [@x].", "results": "It was 97.3%. See Smith et al."})
     assert [line.split(":")[0] for line in said.splitlines()] == [
