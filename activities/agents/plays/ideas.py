@@ -98,6 +98,7 @@ def _propose(desk: Desk, corpus: Corpus) -> tuple[list[IdeaCard], tuple[str, ...
         "survey": p.corpus.search and p.corpus.search.survey,
         "works": corpus.references[:SHOWN],
         "remarks": p.remarks,
+        "adopted": p.adopted,
     }
     if not desk.has_panels:
         task = Task("proposer", "Propose ideas", PROPOSE, {**values, "count": wanted, "view": None})
@@ -132,6 +133,7 @@ def _audit(desk: Desk, cards: Sequence[IdeaCard], corpus: Corpus) -> list[Audite
             AUDIT,
             {"card": card, "works": found[name].corpus.references},
             given=desk.blobs.put_value(found[name]),
+            references=(f"idea:{card.id}",),
         )
         for number, (name, card) in enumerate(zip(names, cards, strict=True), start=1)
         if found[name].corpus.references
