@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from activities.capture.plans import capture_plan
+from activities.engineering.repositories import pin_repository
 from activities.installation import Installation
 from activities.literature.bibliography import read_bibliography
 from activities.literature.search import check_sources
@@ -64,7 +65,12 @@ def pin_study(
             check_sources(agents.outside, study.literature.sources)
             staffing = _staffing(installation, agents, folder, study, writing)
             submission = submission.but(staffing=staffing)
-        if search_path is None or not study.all_experiments:
+        if search_path is None:
+            return submission
+        if not study.all_experiments:
+            if study.engineer or submission.staff.engineer:
+                repository = pin_repository(installation, folder, study, search_path, apart)
+                return submission.but(repository=repository)
             return submission
         idea = hypothesis_for(p, submission)
         plan, site = capture_plan(
@@ -87,6 +93,9 @@ def _staffing(
     limits = Limits(tokens=study.budget.tokens, usd=study.budget.usd)
     check_staffing(outside, study.models, limits)
     staffing = Staffing(limits=limits, models=study.models)
+    builds = all(has_model(outside, role, study.models) for role in ("engineer", "architect"))
+    if wanted.engineer and builds and not study.all_experiments:
+        staffing = staffing.but(engineer=True)
     if wanted.write and has_model(outside, "writer", study.models):
         staffing = staffing.but(sections=sections_for_writer(writing))
     if wanted.review and has_model(outside, "reviewer", study.models):

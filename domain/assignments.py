@@ -6,6 +6,7 @@ that it has paid for is found again. It changes when the question does, which dr
 
 from domain.project import Project
 from domain.states import AgentStep, State
+from domain.submissions import Submission
 from domain.values import Value, digest
 
 
@@ -21,6 +22,9 @@ def assignment_in(p: Project, phase: State) -> Assignment | None:
             return _assignment("search", search_inputs(p))
         case State.IDEATING if p.study.idea is None and not has_proposal(p):
             return _assignment("ideate", idea_inputs(p))
+        case State.IDEA_APPROVED if p.study.plan is None and p.study.staff.engineer:
+            inputs = engineering_inputs(p, p.study)
+            return _assignment("engineer", inputs) if inputs else None
         case State.WRITING if is_surveyed(p) and needs_draft(p):
             sections = p.study.staff.sections
             contracts = [(contract.digest, contract.void) for contract in p.contracts]
@@ -57,6 +61,12 @@ def idea_inputs(p: Project) -> str:
 
 def has_proposal(p: Project) -> bool:
     return p.proposal is not None and p.proposal.inputs == idea_inputs(p)
+
+
+def engineering_inputs(p: Project, study: Submission) -> str | None:
+    if study.repository is None or study.idea is None:
+        return None
+    return digest([study.idea, study.repository.substance, p.objections])
 
 
 def needs_draft(p: Project) -> bool:

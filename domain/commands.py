@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 from pydantic import Field, StringConstraints
 
 from domain.claims import Analysis
+from domain.engineering import Engineered, Round
+from domain.plans import Plan
 from domain.fields import Prose
 from domain.gates import Decision
 from domain.ideas import Proposal
@@ -78,6 +80,13 @@ class RequestPilot(Value):
     seeds: int = Field(default=2, ge=1, le=100)
     experiments: tuple[str, ...] = ()
     arms: tuple[str, ...] = ()
+
+
+class ProposeExperiment(Value):
+    """Only the tool that has run the checks and read the pilots gives it. No route takes it."""
+
+    type: Literal["ProposeExperiment"] = "ProposeExperiment"
+    proposal: Engineered
 
 
 class DecideGate(Value):
@@ -165,6 +174,7 @@ Instruction = (
     | AdoptMaterial
     | AllowPanels
     | KeepNote
+    | ProposeExperiment
 )
 """The commands that people and agents give."""
 
@@ -226,7 +236,7 @@ class FailStep(Value):
     problem: Problem
 
 
-Deliverable = FrozenCorpus | Proposal | AgentProse | Critique
+Deliverable = FrozenCorpus | Proposal | Engineered | AgentProse | Critique
 
 
 class FinishAssignment(Value):
@@ -237,6 +247,17 @@ class FinishAssignment(Value):
 class FailAssignment(Value):
     assignment: str
     problem: Problem
+
+
+class TryPlan(Value):
+    """Pilots a plan for an assignment, which waits until that has ended."""
+
+    assignment: str
+    plan: Plan
+
+
+class EndRound(Value):
+    round: Round
 
 
 class ReportShortfall(Value):
@@ -260,6 +281,8 @@ Report = (
     | FinishAssignment
     | FailAssignment
     | ReportShortfall
+    | TryPlan
+    | EndRound
 )
 """The commands that only workers give."""
 

@@ -13,7 +13,7 @@ from domain.evolve import evolve
 from domain.log import Aggregate, Context
 from domain.people import Permission
 from domain.project import Project
-from domain.rules import assignments, gates, intake, jobs, lifecycle, steps, studies
+from domain.rules import assignments, engineering, gates, intake, jobs, lifecycle, pilots, steps, studies
 from domain.rules.guards import authorise, refuse_if_over
 from domain.states import PHASES, State
 
@@ -50,7 +50,7 @@ def _admit(p: Project, command: c.Command, context: Context) -> None:
 
 def _permission(command: c.Instruction) -> Permission:
     match command:
-        case c.SubmitStudy(approve=False, panels=None | False) | c.RequestPilot():
+        case c.SubmitStudy(approve=False, panels=None | False) | c.RequestPilot() | c.ProposeExperiment():
             return "draft"
         case c.OpenProject() | c.AnswerQuestion() | c.ImportMaterial() | c.KeepNote():
             return "draft"
@@ -84,7 +84,13 @@ def _handle(p: Project, command: c.Command, context: Context) -> Iterator[e.Proj
         case c.SubmitStudy():
             return studies.submit(p, command, context)
         case c.RequestPilot():
-            return studies.request_pilot(p, command, context)
+            return pilots.request(p, command, context)
+        case c.TryPlan():
+            return pilots.try_plan(p, command)
+        case c.EndRound():
+            return assignments.end_round(p, command)
+        case c.ProposeExperiment():
+            return engineering.propose(p, command.proposal)
         case c.VoidContract():
             return studies.void(p, command, context)
         case c.DecideGate():
@@ -130,6 +136,8 @@ def _next_consequence(p: Project, now: datetime) -> Iterator[e.ProjectEvent]:
         yield e.StateChanged(previous=p.state, state=state)
     elif problem != p.parked:
         yield e.ProjectParked(problem=problem) if problem else e.ProjectResumed()
+    elif orphans := pilots.unwanted(p):
+        yield e.JobsWithdrawn(jobs=orphans)
     elif gate and not p.pending:
         yield gates.open_gate(p, *gate, now)
     elif p.pending:

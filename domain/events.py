@@ -4,6 +4,7 @@ from datetime import datetime
 
 from domain.claims import Analysis
 from domain.contracts import BaselineMiss, Contract
+from domain.engineering import Engineered, Round
 from domain.gates import Basis, Gate
 from domain.ideas import Proposal
 from domain.intake import Material, Topic
@@ -159,6 +160,16 @@ class IdeasProposed(Event):
 
 class IdeaChosen(Event):
     number: int
+
+
+class RoundEnded(Event):
+    round: Round
+
+
+class ExperimentProposed(Event):
+    proposal: Engineered
+    draft: Draft
+    """The study, with the plan that follows from the proposal."""
 
 
 class PreflightPassed(Event):
@@ -322,6 +333,8 @@ ProjectEvent = (
     | NoteKept
     | IdeasProposed
     | IdeaChosen
+    | RoundEnded
+    | ExperimentProposed
     | ModelBudgetExhausted
     | ModelBudgetSet
     | ProseDrafted

@@ -89,6 +89,11 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
             idea = Idea(hypothesis=p.proposal.ideas[event.number - 1].card.hypothesis)
             p = replace(p, chosen=idea, approved={**p.approved, "idea": digest(idea)})
             return _with_draft(p, draft_of(p.study.but(idea=idea)))
+        case e.RoundEnded():
+            return replace(p, rounds=(*p.rounds, event.round))
+        case e.ExperimentProposed(proposal=proposal):
+            p = _crediting(replace(p, engineered=proposal), "engineer", proposal.models)
+            return _with_draft(p, event.draft)
         case e.PreflightPassed():
             return replace(p, preflight=event.checks)
 
@@ -203,6 +208,8 @@ def _restaffed(p: Project, draft: Draft) -> Project:
         p = replace(p, limits=new.limits, shortfall=None)
     if p.draft and p.draft.targets.scope != draft.targets.scope:
         p = replace(p, chosen=None, remarks=(), prose=None, feedback=None)
+    if p.draft and p.draft.targets.idea != draft.targets.idea:
+        p = replace(p, objections=())
     if old.sections != new.sections:
         p = replace(_without_paper(p), feedback=p.feedback if new.sections else None)
     if bool(old.team) != bool(new.team):
@@ -217,6 +224,12 @@ def _sending_back(p: Project, kind: GateKind, setback: Setback) -> Project:
         hypotheses = tuple(idea.card.hypothesis for idea in p.proposal.ideas)
         remark = Remark(how=setback.how, reason=setback.reason, hypotheses=hypotheses)
         return replace(p, remarks=(*p.remarks, remark))
+    # Rejecting an amendment goes back to the approved contract instead.
+    is_for_agents = setback.how == "revised" or not (p.contract and p.agreed)
+    if kind == "contract" and p.study.repository and is_for_agents and setback.how != "voided":
+        objection = Remark(how=setback.how, reason=setback.reason)
+        p = replace(p, objections=(*p.objections, objection))
+        return _with_draft(p, draft_of(p.study.but(plan=None, site=None)))
     if kind == "release" and setback.how == "revised" and p.study.staff.sections:
         return replace(p, feedback=setback.reason)
     return replace(p, setbacks={**p.setbacks, kind: setback})

@@ -38,8 +38,8 @@ class Setback(Value):
 
 
 class Remark(Value):
-    """A PI's reason for turning down proposed ideas, which goes back to the agents."""
+    """A PI's reason for turning down what agents proposed, which goes back to the agents."""
 
     how: Literal["rejected", "revised"]
     reason: str
-    hypotheses: tuple[str, ...]
+    hypotheses: tuple[str, ...] = ()

@@ -70,3 +70,7 @@ class Pilot(Value):
     plan: Plan
     site: Blob
     jobs: tuple[str, ...]
+    assignment: str | None = None
+    """The agents' assignment that asked for it."""
+    epoch: int | None = None
+    """The project's, at that time."""

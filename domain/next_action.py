@@ -7,6 +7,7 @@ from domain.dispatch import jobs_in_hand
 from domain.errors import Code
 from domain.gates import Gate, GateKind, Setback
 from domain.intake import QUESTIONS, next_topic
+from domain.pilots import is_awaited
 from domain.progress import due_assignment, due_step, standing_setback
 from domain.project import Project
 from domain.states import AgentStep, State, Step
@@ -23,6 +24,7 @@ _STEPS: dict[Step, str] = {
 _ASSIGNMENTS: dict[AgentStep, str] = {
     "search": "Surveying the literature.",
     "ideate": "Agents are proposing ideas, and searching for work that already has them.",
+    "engineer": "The engineer is building the experiment, in a private copy of the code.",
     "draft": "The writer is drafting the paper's prose.",
     "critique": "The expert team is reviewing the manuscript.",
 }
@@ -68,6 +70,8 @@ def _headline(p: Project) -> NextAction:
         return _deciding(p, p.pending)
     if assignment := due_assignment(p):
         return _running(assignment.step, _ASSIGNMENTS[assignment.step]).but(assignment=assignment)
+    if is_awaited(p):
+        return _running("run_pilots", "Running pilots of the engineer's code.")
     if step := due_step(p):
         return _running(step, _STEPS[step]).but(step=step)
     if setback := standing_setback(p):
@@ -88,12 +92,22 @@ def _headline(p: Project) -> NextAction:
             )
             return _waiting("write_experiment", reason, f"scholar init --project {p.id}")
         case State.IDEA_APPROVED:
-            return _waiting("write_experiment", "Add `[experiment]` to study.toml.", "scholar run")
+            return _waiting("write_experiment", _no_experiment(p), "scholar run")
         case State.BASELINE_REPRO:
             return _running("run_baseline", "Running the baseline's jobs.")
         case State.REVIEWING:
             return _running("run_reruns", "Running jobs again, to see that they repeat.")
     return _running("run_jobs", "Running the experiment's jobs.")
+
+
+def _no_experiment(p: Project) -> str:
+    if p.study.repository is None:
+        return "Add `[experiment]` to study.toml, or `[engineer]` to have agents build one."
+    said = f' Of the last, the PI said: "{p.objections[-1].reason}"' if p.objections else ""
+    return (
+        "Add `[experiment]` to study.toml, set up a model for the engineer, or have a host's agent "
+        f"propose one with `experiment_register`.{said}"
+    )
 
 
 def _deciding(p: Project, gate: Gate) -> NextAction:

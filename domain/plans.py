@@ -2,10 +2,10 @@
 
 import itertools
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Literal
 
-from domain.study import BASELINE, Budget, Experiment, Metric, Rerun, Study
+from domain.study import BASELINE, Budget, Experiment, Metric, Release, Rerun, Study
 from domain.values import Blob, Sha256, Value, digest
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
@@ -100,6 +100,10 @@ class Plan(Value):
     rerun: Rerun
     rerun_tolerance: float | None = None
 
+    @property
+    def seeds(self) -> set[int]:
+        return {seed for design in self.experiments for seed in design.seeds}
+
     def design(self, name: str) -> Design:
         return next(design for design in self.experiments if design.name == name)
 
@@ -172,13 +176,17 @@ def design_of(
 
 def plan_of(study: Study, code: Blob, designs: tuple[Design, ...]) -> Plan:
     assert study.idea is not None, "a study with an experiment has been given its idea"
-    long_jobs = any(design.timeout > _AN_HOUR for design in designs)
     return Plan(
         hypothesis=study.idea.hypothesis,
         code=code,
         experiments=designs,
         # What agents may spend is no part of the experiment.
         budget=Budget(job_hours=study.budget.job_hours),
-        rerun=study.release.rerun or ("none" if long_jobs else "one"),
+        rerun=rerun_of(study.release, designs),
         rerun_tolerance=study.release.rerun_tolerance,
     )
+
+
+def rerun_of(release: Release, designs: Iterable[Design]) -> Rerun:
+    long_jobs = any(design.timeout > _AN_HOUR for design in designs)
+    return release.rerun or ("none" if long_jobs else "one")

@@ -7,6 +7,7 @@ edited prose needs no transition of its own: the facts change, and what is due f
 from domain.assignments import Assignment, assignment_in, has_proposal, is_surveyed, needs_draft
 from domain.errors import Code
 from domain.gates import GateKind, Setback
+from domain.pilots import is_awaited
 from domain.project import Project
 from domain.spending import Shortfall
 from domain.states import State, Step
@@ -95,7 +96,7 @@ def open_assignment(p: Project) -> Assignment | None:
 
 
 def due_assignment(p: Project) -> Assignment | None:
-    return None if p.failure or p.parked else assignment_in(p, p.state)
+    return None if p.failure or p.parked or is_awaited(p) else assignment_in(p, p.state)
 
 
 def due_step(p: Project) -> Step | None:

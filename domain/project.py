@@ -7,6 +7,7 @@ from datetime import datetime
 from domain.claims import Analysis
 from domain.contracts import BaselineCheck, Contract
 from domain.contributions import Contribution
+from domain.engineering import Engineered, Round
 from domain.gates import Gate, GateKind, Remark, Setback
 from domain.ideas import Proposal
 from domain.intake import Answers, Material
@@ -64,6 +65,11 @@ class Project:
     """The proposed idea that the PI approved."""
     remarks: tuple[Remark, ...] = ()
     """What the PI said of agents' ideas under the present scope, the oldest first."""
+    rounds: tuple[Round, ...] = ()
+    engineered: Engineered | None = None
+    """The latest experiment that agents proposed."""
+    objections: tuple[Remark, ...] = ()
+    """What the PI said of agents' experiments for the present idea, the oldest first."""
     preflight: tuple[str, ...] | None = None
     """What was proved usable for the draft's plan."""
     contracts: tuple[Contract, ...] = ()

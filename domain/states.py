@@ -46,5 +46,5 @@ PHASES = tuple(STAGE_OF)
 STAGES = tuple(dict.fromkeys(STAGE_OF.values()))
 
 Step = Literal["survey", "preflight", "analyse", "write", "review", "bundle"]
-AgentStep = Literal["search", "ideate", "draft", "critique"]
+AgentStep = Literal["search", "ideate", "engineer", "draft", "critique"]
 """The steps that search or ask models, and so keep what they have paid for in a session."""

@@ -100,7 +100,21 @@ class Metric(Value):
         return self
 
 
-class Experiment(Value):
+class Means(Value):
+    """What a job is given, and its limits."""
+
+    data: Paths = ()
+    mounts: Paths = ()
+    env: dict[Variable, Argument] = {}
+    network: bool = False
+    timeout: Seconds = 3600
+    parallel: int = Field(default=1, ge=1, le=1000)
+    memory: Size | None = None
+    shared_memory: Size | None = None
+    gpus: int = Field(default=0, ge=0, le=1000)
+
+
+class Experiment(Means):
     command: tuple[Argument, ...] = Field(min_length=1)
     seeds: tuple[Seed, ...]
     arms: Annotated[dict[Name, tuple[Argument, ...]], BeforeValidator(distinct_keys)]
@@ -108,17 +122,8 @@ class Experiment(Value):
     matrix: dict[Variable, Annotated[tuple[Argument, ...], Field(min_length=1)]] = {}
     compare: tuple[tuple[Name, Name], ...] | None = Field(default=None, min_length=1)
     alpha: float = Field(default=0.05, gt=0, lt=0.5)
-    data: Paths = ()
-    mounts: Paths = ()
-    env: dict[Variable, Argument] = {}
     secrets: Annotated[tuple[Variable, ...], BeforeValidator(listed)] = ()
     runner: Name = "sandbox"
-    network: bool = False
-    timeout: Seconds = 3600
-    parallel: int = Field(default=1, ge=1, le=1000)
-    memory: Size | None = None
-    shared_memory: Size | None = None
-    gpus: int = Field(default=0, ge=0, le=1000)
 
     @field_validator("command", mode="before")
     @classmethod
@@ -206,6 +211,15 @@ class Experiment(Value):
         return conditions * len(self.arms) * len(self.seeds)
 
 
+class Engineer(Means):
+    """The terms on which agents build the experiment. Their code gets a sandbox and no secret."""
+
+    program: Name = "python"
+    rounds: int = Field(default=4, ge=1, le=50)
+    pilot_seeds: int = Field(default=3, ge=2, le=100)
+    max_seeds: int = Field(default=30, ge=2, le=MOST_SEEDS)
+
+
 class Budget(Value):
     job_hours: float | None = Field(default=None, gt=0)
     usd: float | None = Field(default=None, ge=0)
@@ -213,8 +227,9 @@ class Budget(Value):
 
 
 class Agents(Value):
-    """What agents do with the paper, once a model is set up."""
+    """What agents do, once a model is set up."""
 
+    engineer: bool = True
     write: bool = True
     review: bool = True
     team: Name = "paper-review"
@@ -244,11 +259,13 @@ class Study(Value):
     project: Name | None = None
     mode: Mode = "gate-only"
     exclude: Paths = ()
+    protected: Paths = ()
     brief: Brief
     literature: Literature = Literature()
     idea: Idea | None = None
     experiment: Experiment | None = None
     experiments: Annotated[dict[Name, Experiment], BeforeValidator(distinct_keys)] = {}
+    engineer: Engineer | None = None
     budget: Budget = Budget()
     models: dict[Name, Name] = {}
     agents: Agents = Agents()

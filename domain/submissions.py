@@ -3,6 +3,7 @@
 from domain.fields import Name, Prose
 from domain.literature import SourceName
 from domain.plans import Plan
+from domain.repositories import Repository
 from domain.spending import Limits
 from domain.study import Brief, Idea, Mode
 from domain.values import Blob, Sha256, Value, digest
@@ -36,6 +37,8 @@ class Staffing(Value):
     """The `Team` that reviews the manuscript."""
     revisions: int = 0
     """How often the writer may revise on that review."""
+    engineer: bool | None = None
+    """Whether our own engineer works on the repository. Else it waits for a host's agent."""
 
 
 class Submission(Value):
@@ -52,6 +55,8 @@ class Submission(Value):
     sources: tuple[SourceName, ...] | None = None
     """Where searches go."""
     staffing: Staffing | None = None
+    repository: Repository | None = None
+    """Set when study.toml has no experiment. Any plan is then one that agents proposed."""
 
     @property
     def staff(self) -> Staffing:
@@ -104,9 +109,15 @@ def draft_of(study: Submission) -> Draft:
     )
 
 
-def fixture_hash(plan: Plan) -> str:
+def fixture_hash(study: Submission) -> str | None:
     """What a registered fixture pins: the starting code, the data, the commands and the limits."""
     pinned = {"command", "data", "mounts", "secrets", "runner", "network", "timeout"}
     pinned |= {"parallel", "gpus", "memory"}
-    designs = [d.model_dump(mode="json", include=pinned) for d in plan.experiments]
-    return digest([plan.code, plan.budget, designs])
+    if own := study.repository:
+        limits = [own.protected, own.rounds, own.pilot_seeds, own.max_seeds]
+        frame = own.frame.model_dump(mode="json", include=pinned)
+        return digest([own.code, own.budget, frame, limits])
+    if plan := study.plan:
+        designs = [d.model_dump(mode="json", include=pinned) for d in plan.experiments]
+        return digest([plan.code, plan.budget, designs])
+    return None

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
-from activities.agents.commissions import Commission
+from activities.agents.commissions import Commission, is_wanted
 from activities.agents.kinds import AnyKind, Kind
 from activities.agents.prompting import render
 from activities.agents.skills import skills_for
@@ -52,8 +52,10 @@ class Task(Generic[T]):
     def then(
         self, kind: Kind[U], values: Mapping[str, object], files: Blob | None = None
     ) -> "Task[U]":
-        """The next message to the same agent, which keeps its conversation, and its files unless
-        given others."""
+        """The next message to the same agent, which still has its conversation.
+
+        It keeps its files too, unless it is given others.
+        """
         assert self.continuable, "only a continuable agent takes a second message"
         following: Task[Any] = self
         earlier = (*self.earlier, self.kind)
@@ -101,6 +103,9 @@ class Desk:
         agents = self.installation.session(self.commission.scope).agents.values()
         ours = (agent for agent in agents if agent.spec.assignment == self.commission.assignment)
         return tuple(dict.fromkeys(model for agent in ours for model in agent.models))
+
+    def is_wanted(self) -> bool:
+        return is_wanted(self.installation, self.commission)
 
     def has_model(self, role: str) -> bool:
         return has_model(self.outside, role, self.commission.models)

@@ -13,7 +13,7 @@ from domain.errors import Code, ScholarError
 from domain.spending import Limits, Price
 from domain.validation import decode, nearest
 
-ROLES = ("scholar", "curator", "panel", "writer", "reviewer")
+ROLES = ("scholar", "curator", "panel", "engineer", "architect", "writer", "reviewer")
 DEFAULT = "default"
 HOW_TO_ADD = (
     'Put `models.default = {provider = "deepseek", name = "deepseek-flash"}` at the top of the '

@@ -1,10 +1,12 @@
 """What a PI is shown at a gate: all that the decision rests on."""
 
 from collections.abc import Callable
+from itertools import chain, islice
 
 from domain.briefings.budgets import budget
 from domain.briefings.contracts import Estimate, contract, estimate_of
 from domain.briefings.details import Detail
+from domain.briefings.engineering import engineering
 from domain.briefings.questions import idea, scope
 from domain.briefings.releases import release
 from domain.freezing import lay_out
@@ -17,9 +19,13 @@ __all__ = ["Detail", "Estimate", "brief"]
 
 
 def brief(
-    p: Project, gate: Gate, corpus: Corpus, tree: Callable[[Blob], Tree]
+    p: Project, gate: Gate, corpus: Corpus, read: Callable[[Blob], bytes]
 ) -> tuple[tuple[Detail, ...], Estimate | None]:
     """For the pending gate."""
+
+    def tree(blob: Blob) -> Tree:
+        return Tree.model_validate_json(read(blob))
+
     estimate = None
     match gate.kind:
         case "scope":
@@ -31,6 +37,9 @@ def brief(
             layout = lay_out(p, p.study.plan)
             estimate = estimate_of(p, p.study.plan, layout)
             details = contract(p, p.study.plan, layout, estimate, tree)
+            if p.study.repository and p.engineered:
+                patch = read(p.engineered.version.patch).decode(errors="replace")
+                details = chain(islice(details, 1), engineering(p, p.engineered, patch), details)
         case "budget":
             details = budget(p, gate)
         case "release":

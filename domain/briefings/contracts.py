@@ -9,6 +9,7 @@ from domain.briefings.details import LISTED, Detail, detail
 from domain.changes import plan_changes
 from domain.freezing import Layout, rerun_originals
 from domain.jobs import Job
+from domain.pilots import spread
 from domain.plans import Design, Plan
 from domain.project import Project
 from domain.values import Blob, File, Tree, Value
@@ -30,7 +31,7 @@ def contract(
 ) -> Iterator[Detail]:
     yield detail("Hypothesis", plan.hypothesis)
     for design in plan.experiments:
-        yield from _design(p, design, named=len(plan.experiments) > 1)
+        yield from _design(p, plan, design, named=len(plan.experiments) > 1)
     files = tree(plan.code).files
     yield detail(
         "Code", f"{len(files)} file{'s' * (len(files) != 1)}, snapshot {plan.code.sha256[:12]}"
@@ -67,7 +68,7 @@ def contract(
     yield detail("Preflight", *(p.preflight or ()))
 
 
-def _design(p: Project, design: Design, *, named: bool) -> Iterator[Detail]:
+def _design(p: Project, plan: Plan, design: Design, *, named: bool) -> Iterator[Detail]:
     yield detail("Experiment", design.name if named else None)
     yield detail("Command", shlex.join(design.command))
     yield detail("Arms", *(f"{arm.name}: {shlex.join(arm.arguments)}" for arm in design.arms))
@@ -83,7 +84,7 @@ def _design(p: Project, design: Design, *, named: bool) -> Iterator[Detail]:
             for m in design.metrics
         ),
     )
-    yield detail("Detectable", *_detectable(p, design))
+    yield detail("Detectable", *_detectable(p, plan, design))
     yield detail("Data", *(f"{pin.path} ({pin.sha256[:12]})" for pin in design.data))
     yield detail("Environment", design.environment.summary)
     isolated = design.runner != "process"
@@ -98,29 +99,19 @@ def _design(p: Project, design: Design, *, named: bool) -> Iterator[Detail]:
     )
 
 
-def _detectable(p: Project, design: Design) -> Iterator[str]:
-    """From the spread of paired differences in earlier runs of the same experiment and arms."""
-    runs: dict[tuple[int | None, str, str, int], dict[str, float]] = {
-        (job.spec.pilot, job.spec.condition, job.spec.arm, job.spec.seed): job.values
-        for job in _earlier(p, design.name)
-    }
+def _detectable(p: Project, plan: Plan, design: Design) -> Iterator[str]:
+    """From earlier runs of the same experiment and arms: of this very code, if there are any."""
+    earlier = _earlier(p, design.name)
+    same = [job for job in earlier if p.origin(job.spec)[0].code == plan.code]
     for metric in (metric.name for metric in design.metrics):
-        differences: dict[tuple[int | None, str, str], list[float]] = {}
-        for (pilot, condition, arm, seed), values in runs.items():
-            for against in (against for one, against in design.compare if one == arm):
-                other = runs.get((pilot, condition, against, seed), {})
-                if metric in values and metric in other:
-                    pairs = differences.setdefault((pilot, condition, arm + against), [])
-                    pairs.append(values[metric] - other[metric])
-        if variances := [stdev(d) ** 2 for d in differences.values() if len(d) > 1]:
+        if sd := spread(same, design, metric) or spread(earlier, design, metric):
             from domain.power import detectable_effect  # Loads SciPy.
 
-            if spread := mean(variances) ** 0.5:
-                effect = detectable_effect(spread, len(design.seeds), design.alpha)
-                yield (
-                    f"{metric}: a difference of {effect:.3g} with 80% power before correction, if "
-                    f"differences spread as they have so far (sd {spread:.3g})"
-                )
+            effect = detectable_effect(sd, len(design.seeds), design.alpha)
+            yield (
+                f"{metric}: a difference of {effect:.3g} with 80% power before correction, if "
+                f"differences spread as they have so far (sd {sd:.3g})"
+            )
 
 
 def _earlier(p: Project, experiment: str) -> list[Job]:

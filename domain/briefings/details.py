@@ -8,6 +8,8 @@ LISTED = 12
 class Detail(Value):
     label: str
     lines: tuple[str, ...]
+    verbatim: bool = False
+    """Code, which is shown in a fixed width and never wrapped."""
 
 
 def detail(label: str, *lines: str | None, most: int | None = None) -> Detail:

@@ -6,6 +6,8 @@ from typing import assert_never
 from domain import commands as c
 from domain import events as e
 from domain.assignments import Assignment
+from domain.engineering import Engineered
+from domain.rules.engineering import propose
 from domain.errors import Code, ScholarError
 from domain.ideas import Proposal
 from domain.literature import FrozenCorpus
@@ -16,18 +18,25 @@ from domain.project import Project
 
 
 def finish(p: Project, command: c.FinishAssignment) -> Iterator[e.ProjectEvent]:
-    _check(open_assignment(p), command.assignment)
+    check_open(p, command.assignment)
     match deliverable := command.deliverable:
         case FrozenCorpus():
             yield e.CorpusFrozen(corpus=deliverable)
         case Proposal():
             yield e.IdeasProposed(proposal=deliverable)
+        case Engineered():
+            yield from propose(p, deliverable)
         case AgentProse():
             yield e.ProseDrafted(prose=deliverable)
         case Critique():
             yield e.ManuscriptCritiqued(critique=deliverable)
         case _:
             assert_never(deliverable)
+
+
+def end_round(p: Project, command: c.EndRound) -> Iterator[e.ProjectEvent]:
+    check_open(p, command.round.assignment)
+    yield e.RoundEnded(round=command.round)
 
 
 def fail(p: Project, command: c.FailAssignment) -> Iterator[e.ProjectEvent]:
@@ -46,6 +55,10 @@ def report_shortfall(p: Project, command: c.ReportShortfall) -> Iterator[e.Proje
 def allow_panels(p: Project, command: c.AllowPanels, context: Context) -> Iterator[e.ProjectEvent]:
     if command.allowed != p.panels_allowed:
         yield e.PanelsAllowed(allowed=command.allowed, by=context.actor.name)
+
+
+def check_open(p: Project, id: str) -> None:
+    _check(open_assignment(p), id)
 
 
 def _check(assignment: Assignment | None, id: str) -> Assignment:

@@ -127,9 +127,9 @@ def approve_ahead(p: Project, now: datetime) -> Iterator[e.ProjectEvent]:
     gate = p.pending
     if gate is None or gate.kind not in ("scope", "idea", "contract"):
         return
-    if _is_a_proposal(p, gate):  # What was approved ahead is the file, and never a model's words.
-        return
-    if p.endorsed_by and p.members.get(p.endorsed_by) == "pi":
+    # What a PI approved ahead is the file, and never a model's words or code.
+    is_agents = _is_a_proposal(p, gate) or (gate.kind == "contract" and p.study.repository)
+    if not is_agents and p.endorsed_by and p.members.get(p.endorsed_by) == "pi":
         approval = e.GateApproved(
             gate=gate.id, by=p.endorsed_by, at=now, basis="run --approve", reason=p.endorsement
         )
@@ -150,8 +150,8 @@ def _approve(
         yield e.ModelBudgetSet(limits=gate.limits.but(**named))
     elif choices and gate.kind == "budget":
         yield e.BudgetSet(job_hours=choices.job_hours or gate.job_hours)
-    elif choices and _is_a_proposal(p, gate):
-        yield e.IdeaChosen(number=choices.idea or 1)
+    elif _is_a_proposal(p, gate):
+        yield e.IdeaChosen(number=(choices.idea if choices else None) or 1)
     elif gate.kind == "contract":
         yield from _freeze(p, gate, approval)
 

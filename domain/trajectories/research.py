@@ -128,6 +128,11 @@ def _words(event: e.ProjectEvent) -> str:
         case e.ModelBudgetSet():
             return f"Agents may spend {_limits(event.limits)}."
 
+        case e.RoundEnded(round=tried):
+            return f"The engineer's round {tried.number} ended: {tried.outcome}."
+        case e.ExperimentProposed(proposal=engineered):
+            changed = _count(len(engineered.version.files), "changed file")
+            return f"Proposed an experiment, with {changed} and {engineered.sizing.seeds} seeds."
         case e.PilotRequested(pilot=pilot):
             return f"Asked for pilot {pilot.number}, with {_count(len(pilot.jobs), 'job')}."
         case e.JobsQueued():

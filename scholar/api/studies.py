@@ -15,6 +15,7 @@ from domain.changes import plan_changes
 from domain.errors import Code, ScholarError
 from domain.project import Project
 from domain.registry import RegisterFixture, require_owner
+from domain.rules.studies import completed
 from domain.states import State
 from domain.study import Mode, Study
 from domain.submissions import Submission, draft_of, fixture_hash
@@ -91,7 +92,7 @@ async def run(call: Caller, request: RunRequest) -> Submitted:
         if p.is_agreed and not _edits(p, submission):
             notes = ["Nothing differs from the approved contract, so there is nothing to amend."]
     if submission:
-        fixture = submission.plan and fixture_hash(submission.plan)
+        fixture = fixture_hash(submission)
         command = c.SubmitStudy(
             study=submission,
             approve=request.approve,
@@ -129,10 +130,13 @@ def register_fixture(call: Caller, request: Folder) -> Fixture:
     require_owner(call.actor, "register a fixture")
     study = read_study(request.folder, call.service.settings.study)
     p = _project_of(call, request.folder)
-    plan = pin_study(call.installation, p, request.folder, study, request.search_path).plan
-    if plan is None:
-        raise ScholarError(Code.INVALID_STUDY, "study.toml: a fixture needs an `[experiment]`.")
-    command = RegisterFixture(fixture=fixture_hash(plan), name=study.name)
+    agents = None if study.all_experiments else AgentMeans(call.service.outside(), None)
+    pinned = pin_study(call.installation, p, request.folder, study, request.search_path, agents)
+    if (fixture := fixture_hash(pinned)) is None:
+        raise ScholarError(
+            Code.INVALID_STUDY, "study.toml: a fixture needs `[experiment]` or `[engineer]`."
+        )
+    command = RegisterFixture(fixture=fixture, name=study.name)
     call.service.doorkeeper.change(command, call.actor)
     return Fixture(fixture=command.fixture, name=command.name)
 
@@ -220,13 +224,16 @@ def _prose_only(
 
 def _edits(p: Project, submission: Submission) -> list[str]:
     assert p.draft is not None and p.contract is not None
+    submission = completed(p, submission)
     targets = draft_of(submission).targets
     edits = list[str]()
     if submission.sources != p.study.sources:
         edits.append("The literature sources changed.")
     if draft_of(submission.but(sources=p.study.sources)).targets.scope != p.draft.targets.scope:
         edits.append("The brief changed.")
-    if submission.plan is None:
+    if submission.plan is None and submission.repository:
+        edits.append("What the experiment was built on changed, so agents would build it again.")
+    elif submission.plan is None:
         edits.append("The experiment was removed.")
     elif targets.contract != p.contract.digest:
         edits += plan_changes(p.contract.plan, submission.plan) or ["The plan changed."]

@@ -67,15 +67,16 @@ def details(document: Document) -> list[tuple[str, str]]:
     """Prose is wrapped on a terminal, and a long part is set off by a blank line."""
     width = shutil.get_terminal_size().columns - _LABEL - 4 if sys.stdout.isatty() else 0
 
-    def text(lines: list[str]) -> str:
-        if width >= 40:
+    def text(part: Document) -> str:
+        lines = part["lines"]
+        if width >= 40 and not part["verbatim"]:
             wrapper = textwrap.TextWrapper(
                 width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
             )
             lines = [wrapper.fill(part) for line in lines for part in line.split("\n")]
         return "\n".join(lines) + "\n" * (len(lines) > 5)
 
-    return [(detail["label"], text(detail["lines"])) for detail in document["details"]]
+    return [(detail["label"], text(detail)) for detail in document["details"]]
 
 
 def gate(gate: Document) -> str:

@@ -191,10 +191,10 @@ def test_the_last_pi_stays():
 def test_full_auto_needs_the_registered_fixture_and_still_stops_at_release():
     study, story = submission(mode="full-auto"), Story()
     refused(Code.FIXTURE_REQUIRED, story.submit, study)
-    other = fixture_hash(submission(code="other").plan)
+    other = fixture_hash(submission(code="other"))
     refused(Code.FIXTURE_REQUIRED, story.submit, study, fixture=other)
 
-    story.submit(study, fixture=fixture_hash(study.plan))
+    story.submit(study, fixture=fixture_hash(study))
 
     bases = [gate.basis for gate in story.work().project.gates.values()]
     assert bases == [*["full-auto policy"] * 3, None]

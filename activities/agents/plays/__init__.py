@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 from activities.agents.desk import Desk
 from activities.agents.kinds import AnyKind
-from activities.agents.plays import ideas, reviews, survey, writing
+from activities.agents.plays import engineering, ideas, reviews, survey, writing
 from domain.values import Value
 
 PLAYS: dict[str, tuple[str, Callable[[Desk], Value]]] = {
     "search": ("Survey", survey.survey),
     "ideate": ("Ideas", ideas.ideate),
+    "engineer": ("Experiment", engineering.engineer),
     "draft": ("Draft", writing.draft),
     "critique": ("Team review", reviews.critique),
     "review": ("Team review", reviews.review),
@@ -17,5 +18,5 @@ PLAYS: dict[str, tuple[str, Callable[[Desk], Value]]] = {
 """With the label that each has in a trajectory."""
 
 KINDS: dict[str, AnyKind] = {
-    kind.name: kind for kind in (*survey.KINDS, *ideas.KINDS, *writing.KINDS, *reviews.KINDS)
+    kind.name: kind for kind in (*survey.KINDS, *ideas.KINDS, *engineering.KINDS, *writing.KINDS, *reviews.KINDS)
 }

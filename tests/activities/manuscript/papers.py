@@ -80,7 +80,7 @@ class Paper(Story):
             writing=self.pin(**manuscript or {})[0],
             **staff or {},
         )
-        fixture, amend = fixture_hash(pinned.plan), bool(self.project.contracts)
+        fixture, amend = fixture_hash(pinned), bool(self.project.contracts)
         self.submit(
             pinned, approve=pinned.mode != "full-auto", amend=amend, reason=reason, fixture=fixture
         )

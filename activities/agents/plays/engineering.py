@@ -1,0 +1,252 @@
+"""The engineer's rounds (edit, check, pilot, keep or revert), then the architect's contract."""
+
+import itertools
+from collections.abc import Iterator
+from functools import partial
+
+from activities.agents.desk import Desk, Task, Waiting
+from activities.agents.kinds import AnyKind, Kind
+from activities.engineering.versions import Versions
+from activities.outputs import log_tail
+from activities.tools.engineering import TEST_RUN, versions_in
+from activities.tools.literature import PASSAGE_LOOKUP
+from activities.tools.tool import Scene
+from activities.tools.workspace import WORKSPACE_TOOLS
+from domain import pilots
+from domain.assignments import engineering_inputs
+from domain.briefings.engineering import round_line
+from domain.clipping import clipped
+from domain.commands import EndRound, TryPlan
+from domain.engineering import Account, Engineered, Outcome, Round, Sizing, Version
+from domain.errors import Code, ScholarError
+from domain.jobs import Pilot
+from domain.plans import Plan
+from domain.progress import open_assignment
+from domain.project import Project
+from domain.protocols import Protocol, baseline_alone, plan_for
+from domain.values import Blob, Tree, Value, digest
+
+_LISTED, _DIFF = 150, 60_000
+
+
+class Change(Value):
+    summary: Account
+    """For the PI: what the code now does that theirs did not, and why. A short paragraph."""
+    protocol: Protocol | None = None
+    """How to run it. Once a version has been kept, leave this out to stop with that one."""
+
+
+class _Number(Value):
+    number: int
+
+
+def _check_change(scene: Scene, change: Change) -> Iterator[str]:
+    p, assignment = scene.project, open_assignment(scene.project)
+    if assignment is None or p.study.repository is None or scene.files is None:
+        return  # The study has just changed, so the answer will be dropped.
+    best = _kept(p, assignment.id)
+    if change.protocol is None:
+        yield from () if best else ["No version works yet, so give a `protocol`."]
+        return
+    yield from versions_in(scene).faults(scene.files, change.protocol)
+    first, fixed = change.protocol.metrics[0], best and best.protocol.metrics[0]
+    if fixed and (first.name, first.better) != (fixed.name, fixed.better):
+        yield f"The first metric stays `{fixed.name}` ({fixed.better}): its results have been seen."
+
+
+def _check_sizing(scene: Scene, sizing: Sizing) -> Iterator[str]:
+    from domain.sizing import Sizer
+
+    p = scene.project
+    assert scene.given is not None
+    if p.study.repository:
+        pilot = p.pilots[scene.installation.blobs.read_value(scene.given, _Number).number - 1]
+        yield from Sizer(p, p.study.repository, pilot).faults(sizing)
+
+
+_TOOLS = (*WORKSPACE_TOOLS, TEST_RUN, PASSAGE_LOOKUP)
+BUILD = Kind("engineer", "engineer", Change, _TOOLS, _check_change)
+GO_ON = Kind("engineer-again", "engineer", Change, _TOOLS, _check_change)
+SIZE = Kind("architect", "architect", Sizing, check=_check_sizing)
+KINDS: tuple[AnyKind, ...] = (BUILD, GO_ON, SIZE)
+
+
+def engineer(desk: Desk) -> Engineered:
+    shop = _Shop(desk)
+    task, best = shop.first_task(), None
+    for number in itertools.count(1):
+        change = desk.ask(task)
+        if change.protocol is None:
+            break
+        tried = shop.round(number, desk.files_of(task), change.protocol, change.summary, best)
+        best = tried.version if tried.outcome == "kept" else best
+        left = -number % shop.own.rounds
+        if left == 0 and best:
+            break
+        if left == 0:
+            shop.give_up(number)
+        files = best.code if best and tried.outcome == "reverted" else None
+        task = task.then(GO_ON, shop.report(tried, best, left or shop.own.rounds), files)
+    assert best is not None, "the check lets it stop only with a version that is kept"
+    return shop.propose(best)
+
+
+def _kept(p: Project, assignment: str) -> Version | None:
+    ours = (tried for tried in reversed(p.rounds) if tried.assignment == assignment)
+    return next((tried.version for tried in ours if tried.outcome == "kept"), None)
+
+
+class _Shop:
+    def __init__(self, desk: Desk) -> None:
+        self.desk, self.id, study = desk, desk.commission.assignment, desk.project.study
+        assert study.repository is not None and study.idea is not None
+        self.own, self.hypothesis = study.repository, study.idea.hypothesis
+        self.versions = Versions(desk.installation, desk.project.id, self.own, desk.is_wanted)
+
+    @property
+    def p(self) -> Project:
+        """As it is now, with the rounds that this pass has recorded."""
+        return self.desk.installation.project(self.desk.project.id)
+
+    def first_task(self) -> Task[Change]:
+        p, own, blobs, site = self.desk.project, self.own, self.desk.blobs, self.versions.site
+        earlier = p.engineered if p.objections and p.engineered else None
+        goes_on = earlier and earlier.base == own.code and p.objections[-1].how == "revised"
+        start = earlier.version.code if earlier and goes_on else own.code
+        ideas = p.proposal.ideas if p.proposal else ()
+        paths = [file.path for file in blobs.read_value(start, Tree).files]
+        values = {
+            "study": p.study,
+            "card": next((i.card for i in ideas if i.card.hypothesis == self.hypothesis), None),
+            "own": own,
+            "paths": sorted(sorted(paths, key=lambda path: path.count("/"))[:_LISTED]),
+            "file_count": len(paths),
+            "data": [site.reveal(pin.path) for pin in own.frame.data],
+            "mounts": [site.reveal(mount) for mount in own.frame.mounts],
+            "checks": self.versions.check(own.code),
+            "objections": p.objections,
+            "earlier": earlier,
+            "goes_on": goes_on,
+        }
+        if not self.desk.is_wanted():
+            raise _outdated()
+        workspace = blobs.put_value(own.workspace)
+        label = "Build the experiment"
+        return Task(
+            "engineer", label, BUILD, values, continuable=True, files=start, workspace=workspace
+        )
+
+    def round(
+        self, number: int, code: Blob, protocol: Protocol, summary: str, best: Version | None
+    ) -> Round:
+        if known := next((r for r in self._rounds() if r.number == number), None):
+            return known
+        version = self.versions.describe(code, protocol, summary)
+        if not self.desk.is_wanted():
+            raise _outdated()  # Its checks were cancelled, which is no fault of the code.
+        version, outcome = self._try(version, best)
+        tried = Round(assignment=self.id, number=number, version=version, outcome=outcome)
+        self._tell(EndRound(round=tried), f"round/{number}")
+        return tried
+
+    def _try(self, version: Version, best: Version | None) -> tuple[Version, Outcome]:
+        if version.checks.broken:
+            return version, "checks failed"
+        plan = plan_for(self.own, self.hypothesis, version.code, version.protocol)
+        pilot = self._pilot(plan)
+        version = version.but(pilot=pilot.number)
+        if pilots.standing(self.p, pilot) == "failed":
+            return version, "pilot failed"
+        if best and pilots.score(self.p, pilot) <= pilots.score(self.p, self._numbered(best.pilot)):
+            return version, "reverted"
+        if version.code != self.own.code:
+            version = version.but(control=self._pilot(baseline_alone(plan, self.own.code)).number)
+        return version, "kept"
+
+    def _pilot(self, plan: Plan) -> Pilot:
+        """One that has ended. A plan is piloted once, unless that said nothing of the code."""
+        p = self.p
+        pilot = pilots.latest_of(p, plan)
+        standing = pilots.standing(p, pilot) if pilot else None
+        if pilot and standing in ("succeeded", "failed"):
+            return pilot
+        job = pilots.first_fault(p, pilot) if pilot and standing == "spoilt" else None
+        if pilot and job and pilot.epoch == p.epoch and not job.withdrawn:
+            code, cause = Code.JOB_CANCELLED, "it was cancelled."
+            if job.problem:
+                code, cause = job.problem.code, job.problem.message
+            raise ScholarError(code, f"job {job.spec.id}: {cause}")
+        if not pilots.is_awaited(p):
+            self._tell(TryPlan(assignment=self.id, plan=plan), f"pilot/{len(p.pilots)}")
+        raise Waiting((), 1)
+
+    def report(self, tried: Round, best: Version | None, left: int) -> dict[str, object]:
+        p, version = self.p, tried.version
+        pilot = self._numbered(version.pilot) if version.pilot else None
+        job = pilots.first_fault(p, pilot) if pilot else None
+        control = self._numbered(version.control) if version.control else None
+        return {
+            "tried": tried,
+            "left": left,
+            "failures": partial(self.versions.failures, version.code),
+            "results": list(pilots.results(p, pilot)) if pilot else [],
+            "log": log_tail(self.desk.installation, p.id, job, 60) if job else "",
+            "drift": pilots.drift(p, pilot, control) if pilot and control else "",
+            "best": list(pilots.results(p, self._numbered(best.pilot))) if best else [],
+        }
+
+    def give_up(self, number: int) -> None:
+        """Parks the project, once. After a retry the engineer has as many rounds again."""
+        now = _Number(number=self.desk.commission.generation)
+        if self.desk.once(f"gave-up-{number}", _Number, lambda: now) == now:
+            p = self.p
+            attempts = " ".join(round_line(p, tried) for tried in self._rounds()[-8:])
+            raise ScholarError(
+                Code.ROUNDS_EXHAUSTED,
+                f"the engineer's code did not work in {number} round{'s' * (number > 1)}. "
+                f"{attempts} `scholar attempts {p.id}` shows them, and a retry gives it "
+                f"{self.own.rounds} more.",
+            )
+
+    def propose(self, best: Version) -> Engineered:
+        from domain.sizing import Sizer
+
+        p, blobs, pilot = self.p, self.desk.blobs, self._numbered(best.pilot)
+        control = self._numbered(best.control) if best.control else None
+        values = {
+            "study": p.study,
+            "version": best,
+            "diff": clipped(blobs.read(best.patch).decode(errors="replace"), _DIFF),
+            "rounds": [round_line(p, tried) for tried in self._rounds()],
+            "jobs": pilots.jobs_of(p, pilot),
+            "drift": pilots.drift(p, pilot, control) if control else "",
+            "options": Sizer(p, self.own, pilot).options(),
+            "objections": p.objections,
+        }
+        given = blobs.put_value(_Number(number=pilot.number))
+        name = f"architect-{digest(best)[:6]}"
+        sizing = self.desk.ask(Task(name, "Draft the contract", SIZE, values, given=given))
+        inputs = engineering_inputs(self.desk.project, self.desk.project.study)
+        assert inputs is not None
+        return Engineered(
+            inputs=inputs,
+            base=self.own.code,
+            version=best,
+            sizing=self.versions.publishable_sizing(sizing),
+            models=self.desk.models_used,
+        )
+
+    def _rounds(self) -> list[Round]:
+        return [tried for tried in self.p.rounds if tried.assignment == self.id]
+
+    def _numbered(self, number: int | None) -> Pilot:
+        assert number is not None, "a version that works has been piloted"
+        return self.p.pilots[number - 1]
+
+    def _tell(self, command: TryPlan | EndRound, key: str) -> None:
+        if not self.desk.installation.report(self.p.id, command, f"{self.id}/{key}"):
+            raise _outdated()
+
+
+def _outdated() -> ScholarError:
+    return ScholarError(Code.CONFLICT, "the study changed while the engineer worked.")

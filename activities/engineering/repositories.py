@@ -1,0 +1,61 @@
+"""Pins a study folder that has no experiment yet."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from activities.capture.plans import capture_plan
+from activities.installation import Installation
+from domain.errors import Code, ScholarError
+from domain.repositories import Repository
+from domain.study import BASELINE, Engineer, Experiment, Idea, Means, Metric, Study
+from domain.values import Tree
+
+
+def pin_repository(
+    installation: Installation,
+    folder: Path,
+    study: Study,
+    search_path: str,
+    apart: Collection[Path],
+) -> Repository | None:
+    """None for a folder with no code, unless `[engineer]` asks for some to be written."""
+    terms, blobs = study.engineer or Engineer(), installation.blobs
+    frame = Experiment(
+        **{name: getattr(terms, name) for name in Means.model_fields},
+        command=(terms.program,),
+        seeds=(1, 2),
+        arms={BASELINE: (), "treatment": ()},
+        metrics=(Metric(name="score", better="higher"),),
+    )
+    try:
+        plan, site = capture_plan(
+            folder,
+            study.but(experiment=frame, idea=Idea(hypothesis="Not yet known.")),
+            search_path=search_path,
+            pinned_apart=apart,
+            home=installation.home,
+            blobs=blobs,
+            settings=installation.settings.snapshot,
+        )
+    except ScholarError as error:
+        if error.code is Code.DISK_FULL:
+            raise
+        raise ScholarError(
+            error.code,
+            f"{error.message} This folder is read for the engineer, whose `program` and `data` go "
+            "under `[engineer]`. `engineer = false` under `[agents]` leaves the experiment to you.",
+        ) from None
+    if study.engineer is None and not blobs.read_value(plan.code, Tree).files:
+        return None
+    return Repository(
+        code=plan.code,
+        frame=plan.experiments[0],
+        site=blobs.put_value(site),
+        protected=study.protected,
+        exclude=study.exclude,
+        rounds=terms.rounds,
+        pilot_seeds=terms.pilot_seeds,
+        max_seeds=terms.max_seeds,
+        budget=study.budget,
+        release=study.release,
+    )

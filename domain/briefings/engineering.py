@@ -1,0 +1,63 @@
+"""The part of a contract gate that is agents' work: the diff, the checks and every pilot."""
+
+from collections.abc import Iterator
+
+from domain import pilots
+from domain.briefings.details import LISTED, Detail, detail
+from domain.engineering import Checked, Engineered, Round
+from domain.project import Project
+
+_DIFF_LINES, _WIDEST = 400, 300
+
+
+def engineering(p: Project, proposal: Engineered, patch: str) -> Iterator[Detail]:
+    version, sizing = proposal.version, proposal.sizing
+    yield detail("Built by", ", ".join(proposal.models) or "An agent in a host")
+    yield detail("Its account", version.summary)
+    yield detail("Changed", *version.files or ["No file"], most=4 * LISTED)
+    yield _diff(p, patch)
+    yield detail("Checks", *checks_lines(version.checks))
+    yield detail("Rounds", *(round_line(p, tried) for tried in p.rounds))
+    yield detail("Pilots", *pilot_lines(p, version.pilot))
+    if version.pilot and version.control:
+        ours, control = (p.pilots[number - 1] for number in (version.pilot, version.control))
+        yield detail("Baseline", pilots.drift(p, ours, control))
+    yield detail("Size", sizing.rationale)
+    yield detail("Concerns", *sizing.concerns)
+
+
+def checks_lines(checks: Checked) -> Iterator[str]:
+    yield checks.verdict + (f" ({', '.join(checks.passed)} passed)" if checks.passed else "")
+    yield from checks.reasons
+    if checks.failed_before:
+        yield f"Already failing on the PI's code, so no guard: {', '.join(checks.failed_before)}"
+
+
+def round_line(p: Project, tried: Round) -> str:
+    version = tried.version
+    facts = ", ".join(version.checks.broken)
+    if version.pilot:
+        facts = f"pilot {version.pilot}: " + "; ".join(pilots.results(p, p.pilots[version.pilot - 1]))
+    return f"Round {tried.number}, {tried.outcome}: {facts.rstrip('.')}."
+
+
+def pilot_lines(p: Project, chosen: int | None) -> Iterator[str]:
+    own = p.study.repository
+    for pilot in p.pilots:
+        seeds = len({job.spec.seed for job in pilots.jobs_of(p, pilot)})
+        code = f"code {pilot.plan.code.sha256[:12]}"
+        if pilot.number == chosen:
+            code = "this code"
+        elif own and pilot.plan.code == own.code:
+            code = "the PI's code"
+        found = "; ".join(pilots.results(p, pilot)) or "running"
+        yield f"{pilot.number}. {code}, {seeds} seeds: {found}"
+
+
+def _diff(p: Project, patch: str) -> Detail:
+    """Whatever is left out is said to be."""
+    lines = [line for line in patch.split("\n")[:-1] if not line.startswith("index ")]
+    shown = [line[:_WIDEST] + " […]" * (len(line) > _WIDEST) for line in lines[:_DIFF_LINES]]
+    if shown != lines:
+        shown.append(f"[This is shortened. `scholar patch {p.id}` prints all {len(lines):,} lines.]")
+    return Detail(label="Diff", lines=tuple(shown), verbatim=True)

@@ -1,0 +1,81 @@
+"""How many seeds an experiment needs, going by its pilot. It loads SciPy."""
+
+from collections.abc import Iterator
+from statistics import mean
+
+from domain import pilots
+from domain.engineering import Sizing
+from domain.jobs import Pilot
+from domain.power import detectable_effect
+from domain.project import Project
+from domain.repositories import Repository
+from domain.values import Value
+
+_USUAL = (3, 5, 8, 10, 15, 20, 30, 50, 100, 200, 500, 1000)
+_FEWEST = 5
+
+
+class Option(Value):
+    seeds: int
+    detectable: float | None = None
+    """With 80% power, after correction. None if the pilot's pairs do not differ among seeds."""
+    job_hours: float
+
+
+class Options(Value):
+    metric: str
+    spread: float | None = None
+    """The standard deviation of the pilot's paired differences."""
+    fewest: int
+    most: int
+    """What the PI's limits on seeds and job-hours allow."""
+    rows: tuple[Option, ...]
+
+
+class Sizer:
+    def __init__(self, p: Project, repository: Repository, pilot: Pilot) -> None:
+        [self._design], jobs = pilot.plan.experiments, pilots.jobs_of(p, pilot)
+        self._spread = pilots.spread(jobs, self._design, self._design.metrics[0].name)
+        seconds = mean(job.result.seconds for job in jobs if job.result)
+        self._hours_a_seed = seconds * len(self._design.arms) / 3600
+        self._most = repository.max_seeds
+        if (limit := repository.budget.job_hours) and self._hours_a_seed:
+            # One seed's worth is left for the reruns.
+            self._most = max(2, min(self._most, int(limit / self._hours_a_seed) - 1))
+        self._fewest = min(_FEWEST, self._most)
+
+    def options(self) -> Options:
+        counts = [n for n in _USUAL if self._fewest < n < self._most]
+        return Options(
+            metric=self._design.metrics[0].name,
+            spread=self._spread,
+            fewest=self._fewest,
+            most=self._most,
+            rows=tuple(
+                Option(seeds=n, detectable=self._detectable(n), job_hours=n * self._hours_a_seed)
+                for n in dict.fromkeys((self._fewest, *counts, self._most))
+            ),
+        )
+
+    def faults(self, sizing: Sizing) -> Iterator[str]:
+        if not self._fewest <= sizing.seeds <= self._most:
+            yield f"`seeds` must be from {self._fewest} to {self._most}."
+        elif sizing.seeds < (needed := self._needed(sizing.smallest_effect)):
+            yield (
+                f"{sizing.seeds} seeds find a difference of {self._detectable(sizing.seeds):.3g}, "
+                f"and you say that {sizing.smallest_effect:g} matters. Take {needed} or more."
+            )
+
+    def _needed(self, effect: float) -> int:
+        """As many as are allowed, if even those fall short."""
+        low, high = self._fewest, self._most
+        while low < high:
+            middle = (low + high) // 2
+            is_enough = (self._detectable(middle) or 0) <= effect
+            low, high = (low, middle) if is_enough else (middle + 1, high)
+        return low
+
+    def _detectable(self, seeds: int) -> float | None:
+        design = self._design
+        alpha = design.alpha / (len(design.compare) * len(design.metrics))  # Holm's strictest step.
+        return detectable_effect(self._spread, seeds, alpha) if self._spread else None
