@@ -8,6 +8,7 @@ from activities.manuscript.settings import ManuscriptSettings
 from activities.programs.settings import ProgramSettings
 from activities.runners.settings import JobSettings
 from activities.teams.settings import TeamSettings
+from activities.workspaces.settings import WorkspaceSettings
 from domain.intake import MaterialLimits
 from domain.study import StudyLimits
 from domain.values import Value
@@ -24,4 +25,5 @@ class WorkSettings(Value):
     agents: AgentSettings = AgentSettings()
     panels: PanelSettings = PanelSettings()
     teams: TeamSettings = TeamSettings()
+    workspace: WorkspaceSettings = WorkspaceSettings()
     programs: ProgramSettings = ProgramSettings()

@@ -5,9 +5,10 @@ import re
 import shutil
 import subprocess
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Self
 
@@ -17,6 +18,8 @@ from domain.manuscript.ledger import is_exported
 
 EXPORT_MARKER = ".scholar-export"
 BUNDLE_COMMENT = b"durable-scholar bundle"
+MARKERS = (EXPORT_MARKER, "CACHEDIR.TAG", "pyvenv.cfg", "conda-meta")
+"""A folder that holds one of these is no code."""
 _LARGEST_EXPORT = 8 * 2**20
 
 _CLUTTER = re.compile(
@@ -38,12 +41,15 @@ def is_environment(folder: Path) -> bool:
     return any(os.path.lexists(folder / name) for name in ("pyvenv.cfg", "conda-meta"))
 
 
+def has_tooling_name(name: str) -> bool:
+    return is_clutter(name) or bool(_TOOLING.fullmatch(name))
+
+
 def is_never_code(path: Path, is_folder: bool) -> bool:
-    if is_clutter(path.name) or _TOOLING.fullmatch(path.name):
+    if has_tooling_name(path.name):
         return True
     if is_folder:
-        markers = (EXPORT_MARKER, "CACHEDIR.TAG")
-        return is_environment(path) or any(os.path.lexists(path / name) for name in markers)
+        return any(os.path.lexists(path / name) for name in MARKERS)
     if path.suffix.lower() == ".zip" and path.is_file():
         with suppress(zipfile.BadZipFile, OSError, ValueError), zipfile.ZipFile(path) as archive:
             return archive.comment.startswith(BUNDLE_COMMENT)
@@ -61,6 +67,11 @@ class Patterns:
     """
 
     rules: tuple[tuple[str, re.Pattern[str], bool], ...] = ()
+
+    @classmethod
+    def typed(cls, lines: Iterable[str]) -> Self:
+        """From a list in study.toml, where people also write `./name`."""
+        return cls().under("", (line[1:] if line.startswith("./") else line for line in lines))
 
     def under(self, prefix: str, lines: Iterable[str]) -> Self:
         rules = []
@@ -80,6 +91,49 @@ class Patterns:
             if expression.search(path.removeprefix(prefix) + "/" * is_folder):
                 return leaves_out
         return None
+
+
+@dataclass
+class Sieve:
+    """What `exclude` and the `.gitignore` files leave out, on a disk or in a tree."""
+
+    exclude: Sequence[str]
+    tracked: Callable[[], frozenset[str]]
+    """The files that no `.gitignore` drops, and the folders above them."""
+    gitignore: Callable[[str], bytes]
+    """The content of a folder's `.gitignore`, by the folder's path and a slash."""
+    _folders: dict[str, tuple[Patterns, bool]] = field(default_factory=dict)
+
+    def drops(self, name: str, is_folder: bool) -> bool:
+        """Answers for a path itself. Its caller answers for the folders above it."""
+        return bool(self._excluded.verdict(name, is_folder)) or (
+            self._is_hidden(name, is_folder) and name not in self._wanted
+        )
+
+    def _is_hidden(self, name: str, is_folder: bool) -> bool:
+        patterns, is_in_hidden = self._inside(name.rpartition("/")[0])
+        return self._excluded.verdict(name, is_folder) is None and (
+            is_in_hidden or bool(patterns.verdict(name, is_folder))
+        )
+
+    def _inside(self, folder: str) -> tuple[Patterns, bool]:
+        if folder not in self._folders:
+            above = self._inside(folder.rpartition("/")[0])[0] if folder else Patterns()
+            prefix = f"{folder}/" if folder else ""
+            lines = self.gitignore(prefix).decode("utf-8-sig", "surrogateescape").splitlines()
+            is_hidden = bool(folder) and self._is_hidden(folder, True)
+            self._folders[folder] = above.under(prefix, lines), is_hidden
+        return self._folders[folder]
+
+    @cached_property
+    def _excluded(self) -> Patterns:
+        return Patterns.typed(self.exclude)
+
+    @cached_property
+    def _wanted(self) -> frozenset[str]:
+        """What an ignored folder is still searched for: tracked files, and `!` in `exclude`."""
+        taken_back = [Path(line[1:].lstrip("/")) for line in self.exclude if line.startswith("!")]
+        return self.tracked() | {str(folder) for path in taken_back for folder in path.parents}
 
 
 def tracked_by_git(folder: Path, search_path: str, timeout: float) -> frozenset[str]:

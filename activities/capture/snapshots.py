@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import ByteSize
 
-from activities.capture.ignoring import Patterns, is_environment, is_never_code, tracked_by_git
+from activities.capture.ignoring import Sieve, is_environment, is_never_code, tracked_by_git
 from activities.capture.paths import printable
 from activities.capture.settings import SnapshotSettings
 from domain.errors import Code, ScholarError
@@ -53,7 +53,7 @@ class Snapshot:
 
     def listing(self) -> Iterator[tuple[str, int]]:
         """The name and size of each file and link that is not left out."""
-        return self._walk("", Patterns(), ignored=False)
+        return self._walk("")
 
     def _within_limits(self) -> list[str]:
         limits = self.settings
@@ -82,11 +82,7 @@ class Snapshot:
             raise _too_much(f"{most} (`snapshot.max_total_size`)", sizes)
         return sorted(names)
 
-    def _walk(self, prefix: str, patterns: Patterns, ignored: bool) -> Iterator[tuple[str, int]]:
-        gitignore = self.folder / prefix / ".gitignore"
-        if gitignore.is_file():
-            lines = gitignore.read_text("utf-8-sig", "surrogateescape").splitlines()
-            patterns = patterns.under(prefix, lines)
+    def _walk(self, prefix: str) -> Iterator[tuple[str, int]]:
         with os.scandir(self.folder / prefix) as entries:
             listed = sorted(entries, key=lambda entry: entry.name)
         for entry in listed:
@@ -94,26 +90,24 @@ class Snapshot:
             is_link, is_folder = entry.is_symlink(), os.path.isdir(entry)  # noqa: PTH112
             if path in self.apart or (is_link and any(path in p.parents for p in self.apart)):
                 continue
-            chosen = self._excluded.verdict(name, is_folder)
-            hidden = chosen is None and (ignored or bool(patterns.verdict(name, is_folder)))
-            if chosen or (hidden and name not in self._wanted) or is_never_code(path, is_folder):
+            if self._sieve.drops(name, is_folder) or is_never_code(path, is_folder):
                 continue
             if is_folder and not is_link:
-                yield from self._walk(f"{name}/", patterns, hidden)
+                yield from self._walk(f"{name}/")
             elif is_link or entry.is_file():  # A FIFO, socket or device has no content to freeze.
                 yield name, entry.stat(follow_symlinks=False).st_size
 
     @cached_property
-    def _excluded(self) -> Patterns:
-        lines = (line.replace(f"{self.folder}/", "/") for line in self.exclude)
-        return Patterns().under("", (line[1:] if line.startswith("./") else line for line in lines))
+    def _sieve(self) -> Sieve:
+        return Sieve(
+            [line.replace(f"{self.folder}/", "/") for line in self.exclude],
+            lambda: tracked_by_git(self.folder, self.search_path, self.settings.program_timeout),
+            self._gitignore,
+        )
 
-    @cached_property
-    def _wanted(self) -> frozenset[str]:
-        """What an ignored folder is still searched for: tracked files, and `!` in `exclude`."""
-        taken_back = [Path(line[1:].lstrip("/")) for line in self.exclude if line.startswith("!")]
-        above = {str(folder) for path in taken_back for folder in path.parents}
-        return tracked_by_git(self.folder, self.search_path, self.settings.program_timeout) | above
+    def _gitignore(self, prefix: str) -> bytes:
+        path = self.folder / prefix / ".gitignore"
+        return path.read_bytes() if path.is_file() else b""
 
     def _store(self, name: str, blobs: Blobs) -> File:
         path = self.folder / name

@@ -97,8 +97,10 @@ def granted_places(surroundings: Surroundings) -> set[str]:
     file, an empty folder or a link at each in the copy, so a snapshot must leave them out."""
     study = Path(surroundings.site.folder)
     places = (path for grant in grants(surroundings) for path in (grant.place, grant.source))
-    both = (path for place in places for path in (place, Path(os.path.realpath(place))))
-    return {str(path.relative_to(study)) for path in both if study in path.parents}
+    found = set()
+    for place in places:
+        found |= {place, Path(os.path.realpath(place)), *filter(Path.is_symlink, place.parents)}
+    return {str(path.relative_to(study)) for path in found if study in path.parents}
 
 
 class _Try(Launch):

@@ -12,6 +12,7 @@ import fcntl
 import os
 import select
 import shutil
+import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from enum import Enum
@@ -91,11 +92,14 @@ def start_lock(folder: Path) -> Iterator[int]:
 
 def remove_tree(folder: Path) -> None:
     """Also removes what a job has made read-only. Follows no link."""
-    shutil.rmtree(folder, ignore_errors=True)
-    if os.path.lexists(folder):
-        with suppress(OSError):
-            _unlock(folder)
+    try:
         shutil.rmtree(folder, ignore_errors=True)
+        if os.path.lexists(folder):
+            with suppress(OSError):
+                _unlock(folder)
+            shutil.rmtree(folder, ignore_errors=True)
+    except RecursionError:  # A runaway loop has nested its folders deeper than Python goes.
+        subprocess.run(["rm", "-rf", "--", folder], stderr=subprocess.DEVNULL)
 
 
 def _unlock(folder: Path) -> None:

@@ -3,7 +3,7 @@
 import posixpath
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 import regex
@@ -12,8 +12,10 @@ from pydantic import Field
 from activities.tools.tool import AnyTool, Arguments, Scene, Tool
 from domain.amounts import size
 from domain.errors import Code, ScholarError
-from domain.validation import nearest
 from domain.values import File, Tree, Value
+from domain.workspaces.paths import by_path, find
+
+Reader = Callable[[Scene, File], list[str]]
 
 _AROUND_A_MATCH = 120
 _LISTED_WHOLE = 200
@@ -58,7 +60,10 @@ def file_list(scene: Scene, arguments: Listing) -> Page:
 
 def file_read(scene: Scene, arguments: Reading) -> Page:
     """Reads a file, with the number of each line. A PDF is read as its text."""
-    lines = lines_of(scene, find_file(tree_of(scene), arguments.path))
+    return read_lines(lines_of(scene, find_file(tree_of(scene), arguments.path)), arguments, scene)
+
+
+def read_lines(lines: list[str], arguments: Reading, scene: Scene) -> Page:
     if arguments.line > max(len(lines), 1):
         raise ScholarError(Code.INVALID_REQUEST, f"{arguments.path} has {len(lines)} lines.")
     return excerpt(lines, arguments, _room(scene))
@@ -66,6 +71,10 @@ def file_read(scene: Scene, arguments: Reading) -> Page:
 
 def file_search(scene: Scene, arguments: Searching) -> Page:
     """Finds the lines that match a pattern, each as `path:line: text`."""
+    return search(scene, arguments, lines_of)
+
+
+def search(scene: Scene, arguments: Searching, read: Reader) -> Page:
     files = _under(tree_of(scene), arguments.path)
     try:
         # It expands counted repeats as it compiles, before any time limit applies.
@@ -77,8 +86,8 @@ def file_search(scene: Scene, arguments: Searching) -> Page:
             Code.INVALID_REQUEST, f"the pattern is not usable: {error}. Escape `(`, `[` and `{{`."
         ) from None
     try:
-        matches = _matches(scene, files, pattern)
-        page = _page(matches, arguments.skip, _room(scene))
+        matches = _matches(scene, files, pattern, read)
+        page = page_of(matches, arguments.skip, _room(scene))
     except TimeoutError:
         raise ScholarError(
             Code.LIMIT_EXCEEDED, "the search took too long. Give a `path`, or a simpler pattern."
@@ -95,12 +104,8 @@ def tree_of(scene: Scene) -> Tree:
 
 
 def find_file(tree: Tree, path: str) -> File:
-    files = {file.path: file for file in tree.files}
-    if found := files.get(path) or files.get(_normal(path)):
-        return found
-    namesakes = [name for name in files if posixpath.basename(name) == posixpath.basename(path)]
-    closest = nearest(path[:200], namesakes or list(files)[:2000])
-    raise ScholarError(Code.NOT_FOUND, f"there is no file `{path}`. The nearest is `{closest}`.")
+    files = by_path(tree)
+    return files.get(path) or find(files, _normal(path))
 
 
 def lines_of(scene: Scene, file: File) -> list[str]:
@@ -109,7 +114,7 @@ def lines_of(scene: Scene, file: File) -> list[str]:
 
 def split_lines(content: bytes) -> list[str]:
     """As an editor numbers them: a form feed ends none."""
-    return content.decode().removesuffix("\n").split("\n") if content else []
+    return content.decode(errors="replace").removesuffix("\n").split("\n") if content else []
 
 
 def listing(tree: Tree, folder: str, skip: int, room: int) -> Page:
@@ -122,7 +127,7 @@ def listing(tree: Tree, folder: str, skip: int, room: int) -> Page:
             folders[f"{prefix}{first}/"] += 1
         else:
             entries.append(f"{file.path} ({size(file.size)})")
-    return _page([*(f"{name} ({n} files)" for name, n in folders.items()), *entries], skip, room)
+    return page_of([*(f"{name} ({n} files)" for name, n in folders.items()), *entries], skip, room)
 
 
 def excerpt(lines: list[str], wanted: Reading, room: int) -> Page:
@@ -144,10 +149,12 @@ def excerpt(lines: list[str], wanted: Reading, room: int) -> Page:
     return Page(text="\n".join(shown), more=more if following <= len(lines) else None)
 
 
-def _matches(scene: Scene, files: list[File], pattern: regex.Pattern[str]) -> Iterator[str]:
+def _matches(
+    scene: Scene, files: list[File], pattern: regex.Pattern[str], read: Reader
+) -> Iterator[str]:
     deadline = time.monotonic() + scene.installation.settings.teams.search_timeout
     for file in files:
-        for number, line in enumerate(lines_of(scene, file), 1):
+        for number, line in enumerate(read(scene, file), 1):
             if (left := deadline - time.monotonic()) <= 0:
                 raise TimeoutError
             if found := pattern.search(line, timeout=left):
@@ -157,7 +164,7 @@ def _matches(scene: Scene, files: list[File], pattern: regex.Pattern[str]) -> It
                 yield f"{file.path}:{number}: {text}"
 
 
-def _page(entries: Iterable[str], skip: int, room: int) -> Page:
+def page_of(entries: Iterable[str], skip: int, room: int) -> Page:
     shown: list[str] = []
     for entry in islice(entries, skip, None):
         room -= len(entry.encode()) + 1

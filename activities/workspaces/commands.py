@@ -1,0 +1,42 @@
+"""Runs a shell command on a tree."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import psutil
+
+from activities.installation import Installation
+from activities.runners.chores import Chore, Ending, Surroundings
+from activities.runners.folders import remove_tree
+from domain.clipping import clipped
+from domain.values import Blob, digest
+
+_QUIET = {"PAGER": "cat", "GIT_PAGER": "cat", "TERM": "dumb", "NO_COLOR": "1", "MPLBACKEND": "Agg"}
+_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+
+
+def run_command(
+    installation: Installation,
+    surroundings: Surroundings,
+    files: Blob,
+    command: str,
+    timeout: float,
+    step: Path,
+    is_wanted: Callable[[], bool],
+) -> Ending:
+    """The copy stays in `step`, so a call that is made again reads it again and runs nothing."""
+    folder = step / digest([files, command])[:16]
+    chore = Chore(folder, ("bash", "-c", command), files, surroundings, timeout, variables=_QUIET)
+    ending = installation.chores.ending(chore)
+    if ending and ending.started_at.timestamp() + ending.seconds < psutil.boot_time():
+        remove_tree(folder)  # The machine has restarted, perhaps before the copy reached the disk.
+    return installation.chores.finish(chore, is_wanted)
+
+
+def readable(log: bytes, most: int) -> str:
+    """As a terminal would leave it: no colours, and only the last state of a progress bar."""
+    lines = _ESCAPES.sub("", log.decode(errors="replace")).split("\n")
+    text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
+    return clipped(_CONTROLS.sub("\ufffd", text), most)

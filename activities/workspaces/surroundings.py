@@ -1,0 +1,45 @@
+"""What the commands of a workspace have around them."""
+
+import sys
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from activities.capture import pythons
+from activities.capture.commands import Program
+from activities.capture.environments import toolchain_of
+from activities.installation import Installation
+from activities.runners.surroundings import Surroundings
+from domain.places import OwnCode, Site, Toolchain
+from domain.workspaces.workspace import Workspace
+
+_FOLDER = Path("/workspace")
+_SEARCH_PATH = "/usr/local/bin:/usr/bin:/bin"
+_OUR_PACKAGES = ("activities", "domain", "outbox", "scholar", "workers", "workflows")
+
+
+def of_experiment(installation: Installation, workspace: Workspace) -> Surroundings | None:
+    if workspace.design is None or workspace.site is None:
+        return None
+    return Surroundings.of(workspace.design, installation.blobs.read_value(workspace.site, Site))
+
+
+def surroundings_of(installation: Installation, workspace: Workspace) -> Surroundings:
+    if found := of_experiment(installation, workspace):
+        return found
+    settings = installation.settings
+    python = (settings.workspace.python or Path(sys.executable)).expanduser()
+    return replace(
+        Surroundings.plain(_FOLDER, _SEARCH_PATH),
+        toolchain=_toolchain(python, settings.snapshot.program_timeout),
+        # Scholar may be installed in that Python, and it carries the answers to its own tasks.
+        hidden=tuple(Path(__file__).parents[2] / name for name in _OUR_PACKAGES),
+        label=str(_FOLDER),
+    )
+
+
+@cache
+def _toolchain(python: Path, timeout: float) -> Toolchain:
+    found = pythons.ask(python, Path("/"), _SEARCH_PATH, timeout)
+    program = Program(python.name, "python", found.executable, None, found)
+    return toolchain_of(program, _FOLDER, OwnCode())
