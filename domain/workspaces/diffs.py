@@ -161,7 +161,8 @@ def _quoted(name: str) -> bytes:
     def is_plain(letter: str) -> bool:
         return letter.isprintable() and letter not in '"\\'
 
-    if all(map(is_plain, name)) and not name.endswith(" "):
+    # Git cannot read back its own header for a folder whose name ends in a space.
+    if all(map(is_plain, name)) and " /" not in f"{name}/":
         return name.encode()
     parts = (c if is_plain(c) else "".join(f"\\{byte:03o}" for byte in c.encode()) for c in name)
     return f'"{"".join(parts)}"'.encode()

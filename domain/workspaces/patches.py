@@ -12,6 +12,7 @@ _DETAIL = re.compile(
     rb"(new file mode|deleted file mode|new mode|(?:rename|copy) (?:from|to)|\*\*\* Move to:) (.+)"
 )
 _BOUNDARY = re.compile(rb"@@|diff -|Index: |Binary files |\*\*\* (End|Begin|\w+ File:)")
+_SURE_NAMES = re.compile(rb"--- (a/.+|/dev/null)\n\+\+\+ (b/.+|/dev/null)")
 _QUOTED = rb'"(?:[^"\\]|\\.)*"'
 _ESCAPES = dict(zip(b"abtnvfr", b"\a\b\t\n\v\f\r", strict=True))
 _NOTHING = "/dev/null"
@@ -132,10 +133,11 @@ class _Reader:
             self._take_body(Hunk(None, header.rpartition(b"@@")[2].strip()))
 
     def _counted_end(self, old: int, new: int) -> int:
-        """In git's format, lines that the counts cover exactly are never a file's header."""
+        """In git's format, lines that the counts cover exactly belong to the hunk, even `--- x`."""
         at = self._at
         while self._patches[-1].is_gits and at < len(self._lines) and (old > 0 or new > 0):
-            if (mark := self._lines[at][:1]) not in b" +-\\":
+            mark, pair = self._lines[at][:1], b"\n".join(self._lines[at : at + 2])
+            if mark not in b" +-\\" or _SURE_NAMES.match(pair):
                 break
             old, new, at = old - (mark in b" -"), new - (mark in b" +"), at + 1
         return at if old == new == 0 else self._at
@@ -185,9 +187,9 @@ def _note(patch: FilePatch, key: bytes, value: bytes) -> None:
         if key == b"new file mode":
             patch.old = None
     elif key.endswith(b"from"):
-        patch.old, patch.action = _name(value), key.split()[0].decode()
+        patch.old, patch.action = _unquoted(value), key.split()[0].decode()
     else:
-        patch.new, patch.action = _name(value), patch.action or "rename"
+        patch.new, patch.action = _unquoted(value), patch.action or "rename"
 
 
 def _git_names(text: bytes) -> tuple[str | None, str | None]:

@@ -133,9 +133,7 @@ def test_we_make_the_second_tree_of_the_first_with_gits_patch(tmp_path, seed):
     hands("patch_apply", patch=patch.decode())
 
     kinds = {f.path: "link" if f.link else "x" * f.executable for f in hands.tree.files}
-    contents = {
-        path: hands[path].decode() if k == "link" else hands[path] for path, k in kinds.items()
-    }
+    contents = {f.path: f.link or hands[f.path] for f in hands.tree.files}
     assert {path: (kinds[path], contents[path]) for path in kinds} == new
 
 
