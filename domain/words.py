@@ -21,7 +21,7 @@ _COMMON = """a about after against all also am among an and any are as at be bec
 COMMON = frozenset(_COMMON.split())
 _PARTICLES = re.compile(
     r"是否|能否|如何|为?什么|为何|哪些|怎样|我们|对于|关于|以及|可以|(?<![目参])[的吗呢与]"
-    r"|\w+n['’]t\b|['’](?:s|re|d|ll|ve|m)\b"
+    r"|\b[A-Za-z]+n['’]t\b|['’](?:s|re|d|ll|ve|m)\b"
 )
 _ENDING = re.compile(r"(?<=\w{3})(?:ifications?|ifiers?|ations?|ings?|ions?|ers?|ed|es|e|(?<!s)s)$")
 

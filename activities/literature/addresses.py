@@ -37,8 +37,8 @@ class PublicOnly:
             return
         host = url.raw_host.decode()
         found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
-        for *_, address in found:
-            _require_public(str(address[0]))
+        if not all(is_public(str(address[0])) for *_, address in found):
+            raise _not_public()
         is_direct = False
 
         # A name can resolve to another address the second time, so the one reached counts too.
@@ -47,15 +47,17 @@ class PublicOnly:
             if event == "connection.connect_tcp.started":
                 is_direct = details["host"] == host  # Else it is the user's proxy.
             elif event == "connection.connect_tcp.complete" and is_direct:
-                _require_public(details["return_value"].get_extra_info("server_addr")[0])
+                stream = details["return_value"]
+                if not is_public(stream.get_extra_info("server_addr")[0]):
+                    await stream.aclose()
+                    raise _not_public()
 
         request.extensions["trace"] = on_connecting
 
 
-def _require_public(address: str) -> None:
-    if not is_public(address):
-        raise ScholarError(
-            Code.FORBIDDEN,
-            "the link leads to an address that is not public. To allow its host, name it in "
-            "`literature.full_text.private_hosts`.",
-        )
+def _not_public() -> ScholarError:
+    return ScholarError(
+        Code.FORBIDDEN,
+        "the link leads to an address that is not public. To allow its host, name it in "
+        "`literature.full_text.private_hosts`.",
+    )

@@ -17,12 +17,12 @@ _TAG = re.compile(
     re.I,
 )
 _UNSAID = re.compile(
-    r"<(script|style|(?:\w+:)?annotation)\b[^<>]*>.*?</\1>|<!--.*?-->|<\?xml.*?\?>"
+    r"<(script|style|(?:\w+:)?annotation)\b[^<>]*>.*?</\1>|<!--[^<]*?-->|<\?xml[^<]*?\?>"
     r"|<!\[CDATA\[|\]\]>|\\documentclass.*?\\begin\{document\}|\\end\{document\}",
     re.S | re.I,
 )
 _TEX_TWIN = re.compile(r"<((?:\w+:)?tex-math)\b[^<>]*>.*?</\1>", re.S)
-_HEADING = re.compile(r"<((?:\w+:)?title|h\d)>\s*([^<]*?)[\s.:]*</\1>", re.I)
+_HEADING = re.compile(r"<((?:\w+:)?title|h\d)>([^<]*)</\1>", re.I)
 _SCRIPT = re.compile(r"<((?:\w+:)?(su[bp]|inf))>\s*([\d+−-]+)\s*</\1>", re.I)
 _MATH_SCRIPT = re.compile(r"(<((?:\w+:)?m(su[bp]))>\s*<[^<>]+>[^<]*</[^<>]+>)(.*?</\2>)", re.S)
 _RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
@@ -83,7 +83,8 @@ def _without_tags(text: str) -> str:
 
 
 def _heading(found: re.Match[str]) -> str:
-    return " " if found[2].lower() in ("", "abstract", "summary", "摘要") else f" {found[2]}: "
+    words = found[2].strip().rstrip(".:")
+    return " " if words.lower() in ("", "abstract", "summary", "摘要") else f" {words}: "
 
 
 def _in_place_of_tag(tag: re.Match[str]) -> str:

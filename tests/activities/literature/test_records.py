@@ -33,6 +33,7 @@ from tests.servers.literature_protocols import feed
         (r"Erd\"{o}s and Poincar\'e gain 5\%", "Erdös and Poincaré gain 5%"),
         (r"~5% for $3 or $4, {a, b} \input{x}", r"~5% for $3 or $4, {a, b} \input{x}"),
         ("JosÃ© RamÃ\xadrez", "José Ramírez"),
+        pytest.param("<title>" + " " * 15_000 + "Open", "Open", id="an unclosed heading"),
         ("12 Å² in SÃO PAULO", "12 Å² in SÃO PAULO"),
         ("a\x1b[2J\u202eb\ud800\U000e0041\n 数据", "a[2Jb 数据"),
     ],

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from domain.literature import Found
+from tests.servers.literature import LiteratureServer
 from tests.servers.literature_protocols import SOURCES, error_feed, feed
 
 THREE = ("one", "two", "three")
@@ -192,6 +193,15 @@ def test_a_redirect_stays_on_its_host(library, server):
     assert server.count() == 3
     server.fail("openalex", 301, headers={"location": moved})
     assert "more than 5 times" in library.status("openalex").problem.message
+
+
+def test_the_environments_proxy_is_used_or_its_fault_is_named(library, server, monkeypatch):
+    with LiteratureServer() as proxy:
+        monkeypatch.setenv("no_proxy", "")
+        monkeypatch.setenv("http_proxy", proxy.url)
+        assert (library.status("arxiv").found, proxy.count(), server.count()) == (3, 1, 0)
+        monkeypatch.setenv("http_proxy", proxy.url.replace("http", "ftp"))
+        assert "not an HTTP proxy" in library.status("arxiv").problem.message
 
 
 def test_keys_and_queries_reach_their_service_and_no_log(library, server, caplog):

@@ -1,4 +1,5 @@
 import io
+import socket
 
 import pytest
 from pypdf import PdfWriter
@@ -84,6 +85,13 @@ def test_a_link_to_this_machine_is_not_followed(library, server, host):
     library.configure(full_text={"private_hosts": []})
     [text] = library.snapshot().full_texts
     assert text.problem.code == "FORBIDDEN" and server.count("pdf") == 0
+
+
+def test_the_address_that_is_reached_counts_whatever_the_resolver_said(library, monkeypatch):
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_: [])
+    library.configure(full_text={"private_hosts": []})
+    [text] = library.snapshot().full_texts
+    assert text.problem.code == "FORBIDDEN" and library.server.count("pdf") == 0
 
 
 @pytest.mark.parametrize("start", ["http://localhost", "ftp://127.0.0.1", "http://a:b@127.0.0.1"])
