@@ -122,7 +122,8 @@ def listing(tree: Tree, folder: str, skip: int, room: int) -> Page:
             folders[f"{prefix}{first}/"] += 1
         else:
             entries.append(f"{file.path} ({size(file.size)})")
-    return _page([*(f"{name} ({n} files)" for name, n in folders.items()), *entries], skip, room)
+    counted = (f"{name} ({n} file{'s' * (n != 1)})" for name, n in folders.items())
+    return _page([*counted, *entries], skip, room)
 
 
 def excerpt(lines: list[str], wanted: Reading, room: int) -> Page:

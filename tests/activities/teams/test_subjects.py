@@ -67,6 +67,13 @@ def test_a_folder_is_its_text_without_secrets_or_ignored_files(tmp_path, pin):
     }
 
 
+def test_pdfs_past_the_limit_are_named_the_deepest_first(tmp_path, pin):
+    folder = write(tmp_path / "papers", dict.fromkeys(["cited/a.pdf", "ours.pdf"], pdf("Text")))
+    subject, texts = pin(folder, max_pdfs=1)
+    assert list(texts) == ["ours.pdf"]
+    assert [(o.path, o.cause) for o in subject.omissions] == [("cited/a.pdf", "too many")]
+
+
 def test_a_home_inside_the_folder_is_left_out(tmp_path, pin):
     assert pin(write(tmp_path, {"a.md": "Text."}))[1] == {"a.md": "Text."}
 

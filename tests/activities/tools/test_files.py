@@ -39,7 +39,7 @@ def every_page(use, tool, **arguments):
 
 
 def test_a_large_folder_is_listed_by_level_and_by_page(use):
-    assert use("file_list").text == "pages/ (300 files)\nsrc-old/ (1 files)\nsrc/ (1 files)"
+    assert use("file_list").text == "pages/ (300 files)\nsrc-old/ (1 file)\nsrc/ (1 file)"
     assert use("file_list", folder="./src/").text == "src/app.py (28 B)"
     listed = every_page(use, "file_list", folder="pages")
     assert listed == [f"pages/{number:03}.md (7 B)" for number in range(300)]

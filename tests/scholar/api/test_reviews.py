@@ -116,6 +116,12 @@ def test_a_cycle_of_escalations_ends_and_hints_route(studio, paper):
     assert "Write in Simplified Chinese" in studio.asked("Closing")[0].prompts[-1]
 
 
+def test_with_no_model_a_review_is_refused_before_it_starts(lab, tmp_path):
+    body = {"path": str(write(tmp_path, {"paper.md": "Text."})), "dsh_home": str(tmp_path)}
+    assert lab.request("POST", "reviews", json=body).json()["error"]["code"] == "MODEL_MISSING"
+    assert lab.get("errands") == []
+
+
 def test_a_lead_with_no_specialists_reads_alone(studio, paper):
     team_in(studio.root / "dsh/experts", "solo", experts=[LEAD], escalations=...)
     assert reviewed(studio, paper / "README.md", team="solo")["verdict"] == "go"
