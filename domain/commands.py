@@ -7,7 +7,6 @@ from pydantic import Field, StringConstraints
 
 from domain.claims import Analysis
 from domain.engineering import Engineered, Round
-from domain.plans import Plan
 from domain.fields import Prose
 from domain.gates import Decision
 from domain.ideas import Proposal
@@ -17,6 +16,7 @@ from domain.literature import FrozenCorpus
 from domain.notes import Note
 from domain.papers import AgentProse, Bundle, Critique, Manuscript, Review
 from domain.people import Actor, Person, Role
+from domain.plans import Plan
 from domain.runs import Outcome
 from domain.spending import Shortfall
 from domain.states import Step

@@ -13,7 +13,17 @@ from domain.evolve import evolve
 from domain.log import Aggregate, Context
 from domain.people import Permission
 from domain.project import Project
-from domain.rules import assignments, engineering, gates, intake, jobs, lifecycle, pilots, steps, studies
+from domain.rules import (
+    assignments,
+    engineering,
+    gates,
+    intake,
+    jobs,
+    lifecycle,
+    pilots,
+    steps,
+    studies,
+)
 from domain.rules.guards import authorise, refuse_if_over
 from domain.states import PHASES, State
 
@@ -50,7 +60,11 @@ def _admit(p: Project, command: c.Command, context: Context) -> None:
 
 def _permission(command: c.Instruction) -> Permission:
     match command:
-        case c.SubmitStudy(approve=False, panels=None | False) | c.RequestPilot() | c.ProposeExperiment():
+        case (
+            c.SubmitStudy(approve=False, panels=None | False)
+            | c.RequestPilot()
+            | c.ProposeExperiment()
+        ):
             return "draft"
         case c.OpenProject() | c.AnswerQuestion() | c.ImportMaterial() | c.KeepNote():
             return "draft"

@@ -22,6 +22,8 @@ class Checked(Value):
     """Tasks that do not pass now, unless they failed on the PI's code too; or broken manifests."""
     failed_before: tuple[str, ...] = ()
     receipts: tuple[Blob, ...] = ()
+    logs: dict[str, Blob] = {}
+    """Of the tasks that failed."""
 
 
 class Version(Value):

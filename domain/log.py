@@ -86,7 +86,7 @@ class Aggregate(Generic[S, C]):
 
     @cached_property
     def _classes(self) -> Mapping[str, type[Event]]:
-        return {event.__name__: event for event in get_args(self.events)}
+        return {event.__name__: event for event in get_args(self.events) or [self.events]}
 
     def stream(self, id: str) -> str:
         return f"{self.prefix}/{id}"

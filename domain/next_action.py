@@ -88,7 +88,8 @@ def _headline(p: Project) -> NextAction:
             return _waiting("submit_study", "No study has been submitted.", "scholar run")
         case State.IDEA_APPROVED if p.opening:
             reason = (
-                "The idea needs an experiment. In the folder with its code, write a study.toml."
+                "The idea needs an experiment. In the folder with its code, write a study.toml; "
+                "with `--engineer`, agents build the experiment."
             )
             return _waiting("write_experiment", reason, f"scholar init --project {p.id}")
         case State.IDEA_APPROVED:

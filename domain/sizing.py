@@ -1,4 +1,4 @@
-"""How many seeds an experiment needs, going by its pilot. It loads SciPy."""
+"""How many seeds an experiment needs, going by its pilot."""
 
 from collections.abc import Iterator
 from statistics import mean
@@ -6,7 +6,6 @@ from statistics import mean
 from domain import pilots
 from domain.engineering import Sizing
 from domain.jobs import Pilot
-from domain.power import detectable_effect
 from domain.project import Project
 from domain.repositories import Repository
 from domain.values import Value
@@ -76,6 +75,8 @@ class Sizer:
         return low
 
     def _detectable(self, seeds: int) -> float | None:
+        from domain.power import detectable_effect  # Loads SciPy.
+
         design = self._design
         alpha = design.alpha / (len(design.compare) * len(design.metrics))  # Holm's strictest step.
         return detectable_effect(self._spread, seeds, alpha) if self._spread else None

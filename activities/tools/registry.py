@@ -1,8 +1,20 @@
 """Which role has which tools. The API, and through it every host, goes by this table."""
 
-from activities.tools import claims, direction, experiments, ideas, intake, literature, manuscript
-from activities.tools.tool import AnyTool
+from activities.engineering.hosts import call_in_workspace
+from activities.tools import (
+    claims,
+    direction,
+    engineering,
+    experiments,
+    ideas,
+    intake,
+    literature,
+    manuscript,
+)
+from activities.tools.tool import AnyTool, Scene
+from activities.tools.workspace import WORKSPACE_TOOLS
 from domain.errors import Code, ScholarError
+from domain.values import Value
 
 _LITERATURE = (
     literature.LITERATURE_SEARCH,
@@ -10,14 +22,21 @@ _LITERATURE = (
     literature.CORPUS_SNAPSHOT,
     literature.PASSAGE_LOOKUP,
 )
+_ENGINEERING = (
+    *WORKSPACE_TOOLS,
+    engineering.BASELINE_PREPARE,
+    engineering.TEST_RUN,
+    engineering.BASELINE_VERIFY,
+)
 
 ROLES: dict[str, tuple[AnyTool, ...]] = {
     "director": (*direction.TOOLS, *intake.TOOLS),
     "scholar": _LITERATURE,
     "curator": _LITERATURE,
     "panel": ideas.TOOLS,
-    "architect": experiments.TOOLS,
-    "operator": experiments.TOOLS,
+    "engineer": _ENGINEERING,
+    "architect": (engineering.EXPERIMENT_REGISTER, *experiments.TOOLS),
+    "operator": (engineering.EXPERIMENT_REGISTER, *experiments.TOOLS),
     "statistician": claims.TOOLS,
     "writer": manuscript.TOOLS,
     "reviewer": manuscript.TOOLS,
@@ -36,3 +55,10 @@ def tool_of(role: str, name: str) -> AnyTool:
             Code.FORBIDDEN, f"the role {role} has no tool {name!r:.80}. Its tools: {theirs}."
         )
     return tools[name]
+
+
+def call_for_host(tool: AnyTool, scene: Scene, arguments: object, key: str) -> Value:
+    if tool in (*_ENGINEERING, engineering.EXPERIMENT_REGISTER):
+        return call_in_workspace(tool, scene, arguments, key)
+    result: Value = tool.call(scene, arguments)
+    return result

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterator, Sequence
-from statistics import mean, stdev
+from statistics import mean
 
 from domain.amounts import duration
 from domain.briefings.details import LISTED, Detail, detail

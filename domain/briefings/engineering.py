@@ -37,7 +37,9 @@ def round_line(p: Project, tried: Round) -> str:
     version = tried.version
     facts = ", ".join(version.checks.broken)
     if version.pilot:
-        facts = f"pilot {version.pilot}: " + "; ".join(pilots.results(p, p.pilots[version.pilot - 1]))
+        facts = f"pilot {version.pilot}: " + "; ".join(
+            pilots.results(p, p.pilots[version.pilot - 1])
+        )
     return f"Round {tried.number}, {tried.outcome}: {facts.rstrip('.')}."
 
 
@@ -59,5 +61,7 @@ def _diff(p: Project, patch: str) -> Detail:
     lines = [line for line in patch.split("\n")[:-1] if not line.startswith("index ")]
     shown = [line[:_WIDEST] + " […]" * (len(line) > _WIDEST) for line in lines[:_DIFF_LINES]]
     if shown != lines:
-        shown.append(f"[This is shortened. `scholar patch {p.id}` prints all {len(lines):,} lines.]")
+        shown.append(
+            f"[This is shortened. `scholar patch {p.id}` prints all {len(lines):,} lines.]"
+        )
     return Detail(label="Diff", lines=tuple(shown), verbatim=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from domain.changes import listing
+from domain.engineering import Engineered
 from domain.ideas import AuditedIdea
 from domain.manuscript.document import Paragraph, Text, count, paragraph, say
 from domain.manuscript.results import Results
@@ -19,8 +20,9 @@ from domain.states import AgentStep
 
 def use_of_ai(results: Results) -> Paragraph:
     p = results.project
-    uses = [*_research(results), *_writing(p), *_reviews(p)]
-    supplied = ["the question", *(() if chosen_idea(results) else ["the hypothesis"]), "the code"]
+    uses = [*_research(results), *_engineering(results), *_writing(p), *_reviews(p)]
+    supplied = ["the question", *(() if chosen_idea(results) else ["the hypothesis"])]
+    supplied.append("the starting code" if _engineered(results) else "the code")
     if p.study.writing.latex:
         supplied.append("the text")
     elif own := [
@@ -63,6 +65,27 @@ def _research(results: Results) -> Iterator[Text]:
             else "and the authors then stated the one that is tested here"
         )
         yield say("{} proposed and assessed hypotheses, {}.", _subject(models), outcome)
+
+
+def _engineered(results: Results) -> Engineered | None:
+    """The agents' experiment, if its code is what ran."""
+    proposal = results.project.engineered
+    return proposal if proposal and proposal.version.code == results.contract.plan.code else None
+
+
+def _engineering(results: Results) -> Iterator[Text]:
+    p, proposal = results.project, _engineered(results)
+    models = _models(p, "engineer")
+    subject = _subject(models) if models else "An AI agent"
+    if proposal:
+        files = count(len(proposal.version.files), "file")
+        yield say("{} built the experiment, changing {}, and drafted its plan.", subject, files)
+        yield say(
+            "That version was chosen after {}, whose seeds and results are no part of the analysis.",
+            count(len(p.pilots), "pilot"),
+        )
+    elif p.engineered:
+        yield say("{} built an earlier version of the experiment.", subject)
 
 
 def _writing(p: Project) -> Iterator[Text]:

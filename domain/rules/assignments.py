@@ -7,7 +7,6 @@ from domain import commands as c
 from domain import events as e
 from domain.assignments import Assignment
 from domain.engineering import Engineered
-from domain.rules.engineering import propose
 from domain.errors import Code, ScholarError
 from domain.ideas import Proposal
 from domain.literature import FrozenCorpus
@@ -15,6 +14,7 @@ from domain.log import Context
 from domain.papers import AgentProse, Critique
 from domain.progress import due_assignment, open_assignment
 from domain.project import Project
+from domain.rules.engineering import propose
 
 
 def finish(p: Project, command: c.FinishAssignment) -> Iterator[e.ProjectEvent]:

@@ -1,24 +1,20 @@
 """Versions of a study: submitting, amending and voiding."""
 
-import itertools
 from collections.abc import Iterator
 
 from domain import commands as c
 from domain import events as e
 from domain.assignments import engineering_inputs
-from domain.rules.engineering import with_plan
 from domain.errors import Code, ScholarError
-from domain.jobs import JobSpec, Pilot
 from domain.log import Context
-from domain.plans import Plan
 from domain.project import Project
 from domain.rules.assignments import allow_panels
-from domain.rules.guards import needs_reason, refuse_unknown
+from domain.rules.engineering import with_plan
+from domain.rules.guards import needs_reason
 from domain.rules.jobs import withdraw
 from domain.states import State
 from domain.study import Idea
 from domain.submissions import Submission, draft_of, fixture_hash
-from domain.values import slug
 
 
 def submit(p: Project, command: c.SubmitStudy, context: Context) -> Iterator[e.ProjectEvent]:

@@ -13,6 +13,7 @@ from activities.side_process import SideProcess
 from outbox.watch import Watch
 from scholar.api import (
     administration,
+    engineering,
     errors,
     findings,
     gates,
@@ -78,6 +79,7 @@ def create_app(home: Home, settings: Settings) -> FastAPI:
         jobs,
         results,
         findings,
+        engineering,
         teams,
         tools,
         trajectories,

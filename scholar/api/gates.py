@@ -15,7 +15,7 @@ from domain.literature import Corpus
 from domain.project import Project
 from domain.rules.gates import check_open
 from domain.signatures import Signed
-from domain.values import Sha256, Tree
+from domain.values import Sha256
 from outbox.views import list_gates
 from scholar.api.lookup import find_project, matching, only
 from scholar.api.service import Call, Caller, RequestBody

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Body
 from fastapi.concurrency import run_in_threadpool
 from pydantic import JsonValue
 
-from activities.tools.registry import tool_of, tools_of
+from activities.tools.registry import call_for_host, tool_of, tools_of
 from activities.tools.tool import Scene
 from domain.commands import Instruction
 from domain.errors import Code, ScholarError
@@ -71,7 +71,9 @@ async def call_tool(
 
         outside, may_send = call.service.outside(), send if tool.writes else None
         scene = Scene(call.installation, outside, p.id, send=may_send, actor=call.actor)
-        result: dict[str, JsonValue] = plain(tool.call(scene, arguments or {}))
+        result: dict[str, JsonValue] = plain(
+            call_for_host(tool, scene, arguments or {}, call.command_id)
+        )
         return result
 
     # A search can take minutes, so not on asyncio's few threads, which every command needs.

@@ -26,6 +26,9 @@ def init(
             help="Join the folder to a project from `scholar new`, with its brief and idea.",
         ),
     ] = None,
+    engineer: Annotated[
+        bool, typer.Option("--engineer", help="Have agents build the experiment on this code.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Write a commented study.toml that fits what is in the folder."""
@@ -37,12 +40,13 @@ def init(
     if project is not None:
         api = Api()
         outline = Outline.model_validate(api.get("projects", api.project(project), "outline"))
-    draft = write_study(Path(os.path.realpath(folder)), load_settings(Home.locate()), outline)
+    settings = load_settings(Home.locate())
+    draft = write_study(Path(os.path.realpath(folder)), settings, outline, engineer=engineer)
     if not draft.saw_everything:
         note("The folder has more files than `init.max_files`. The deepest were not looked at.")
     edits = table(["LINE", "KEY", "TO EDIT"], ([e.line, e.key, e.advice] for e in draft.edits))
+    runs = f"Each job runs: {' '.join(draft.command)}\n" if draft.command else ""
     emit(
         {"path": str(draft.path), "command": draft.command, "edits": [*map(asdict, draft.edits)]},
-        f"Wrote {draft.path}\nEach job runs: {' '.join(draft.command)}\n\n{edits}\n\n"
-        f"Then: scholar run {shlex.quote(str(folder))}",
+        f"Wrote {draft.path}\n{runs}\n{edits}\n\nThen: scholar run {shlex.quote(str(folder))}",
     )

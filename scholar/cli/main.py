@@ -14,6 +14,7 @@ from domain.errors import Code, ScholarError
 from scholar.cli import (
     administration,
     config,
+    engineering,
     findings,
     gates,
     init,
@@ -44,6 +45,7 @@ app.add_typer(projects.app)
 app.add_typer(jobs.app)
 app.add_typer(results.app)
 app.add_typer(findings.app)
+app.add_typer(engineering.app)
 app.add_typer(gates.app, name="gate")
 app.add_typer(teams.app, name="team")
 app.add_typer(trajectories.app)

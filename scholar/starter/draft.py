@@ -21,6 +21,7 @@ from scholar.starter.survey import Survey, survey
 from workers.settings import Settings
 
 _HUGGING_FACE = ("transformers", "datasets", "huggingface_hub", "diffusers", "timm", "peft")
+_SCORING = re.compile(r"^(eval|metric|scor|grade)")
 _MARKED = re.compile(r"""(\w+) = (?:"(?:\\.|[^"\\])*"|'[^']*'|[^"'#])*  # EDIT: (.*)""")
 
 
@@ -55,7 +56,9 @@ class _Cache:
         return any(self.path.glob("hub/*--*"))
 
 
-def write_study(folder: Path, settings: Settings, outline: Outline | None = None) -> Draft:
+def write_study(
+    folder: Path, settings: Settings, outline: Outline | None = None, *, engineer: bool = False
+) -> Draft:
     path = folder / STUDY_FILE
     if os.path.lexists(path):
         advice = "Edit it, or move it away to start afresh."
@@ -68,7 +71,7 @@ def write_study(folder: Path, settings: Settings, outline: Outline | None = None
         raise ScholarError(Code.FILE_EXISTS, f"{path} already exists. {advice}")
     found = survey(folder, settings)
     command = guess_command(found)
-    text = _render(found, command, outline)
+    text = _render(found, command, outline, engineer)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
@@ -85,10 +88,10 @@ def write_study(folder: Path, settings: Settings, outline: Outline | None = None
         for number, line in enumerate(text.split("\n"), 1)
         if (marked := _MARKED.fullmatch(line))
     ]
-    return Draft(path, command.words, edits, found.is_whole)
+    return Draft(path, [] if engineer else command.words, edits, found.is_whole)
 
 
-def _render(found: Survey, command: Command, outline: Outline | None) -> str:
+def _render(found: Survey, command: Command, outline: Outline | None, engineer: bool) -> str:
     env, cache = {}, None
     if found.imports(*_HUGGING_FACE, "sentence_transformers"):
         cache = _Cache(_hugging_face_home())
@@ -109,6 +112,10 @@ def _render(found: Survey, command: Command, outline: Outline | None) -> str:
         exclude=[f"/{path}/" for path in found.leftovers],
         bibliography=next(map(written, found.with_suffix(".bib", ".ris")), None),
         command=command,
+        engineer=engineer,
+        protected=[written(p) for p in found.with_suffix(".py") if _SCORING.search(Path(p).name)][
+            :20
+        ],
         data=[written(path) + "/" * (found.folder / path).is_dir() for path in found.data],
         has_sandbox=sys.platform == "linux",
         uses_gpu=found.mentions(r"cuda(:\d+)?|gpu"),

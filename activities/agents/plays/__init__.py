@@ -18,5 +18,6 @@ PLAYS: dict[str, tuple[str, Callable[[Desk], Value]]] = {
 """With the label that each has in a trajectory."""
 
 KINDS: dict[str, AnyKind] = {
-    kind.name: kind for kind in (*survey.KINDS, *ideas.KINDS, *engineering.KINDS, *writing.KINDS, *reviews.KINDS)
+    kind.name: kind
+    for kind in (*survey.KINDS, *ideas.KINDS, *engineering.KINDS, *writing.KINDS, *reviews.KINDS)
 }

@@ -2,11 +2,10 @@
 
 import itertools
 from collections.abc import Iterator
-from functools import partial
 
 from activities.agents.desk import Desk, Task, Waiting
 from activities.agents.kinds import AnyKind, Kind
-from activities.engineering.versions import Versions
+from activities.engineering.versions import Versions, failures
 from activities.outputs import log_tail
 from activities.tools.engineering import TEST_RUN, versions_in
 from activities.tools.literature import PASSAGE_LOOKUP
@@ -24,6 +23,7 @@ from domain.plans import Plan
 from domain.progress import open_assignment
 from domain.project import Project
 from domain.protocols import Protocol, baseline_alone, plan_for
+from domain.sizing import Sizer
 from domain.values import Blob, Tree, Value, digest
 
 _LISTED, _DIFF = 150, 60_000
@@ -55,8 +55,6 @@ def _check_change(scene: Scene, change: Change) -> Iterator[str]:
 
 
 def _check_sizing(scene: Scene, sizing: Sizing) -> Iterator[str]:
-    from domain.sizing import Sizer
-
     p = scene.project
     assert scene.given is not None
     if p.study.repository:
@@ -188,7 +186,7 @@ class _Shop:
         return {
             "tried": tried,
             "left": left,
-            "failures": partial(self.versions.failures, version.code),
+            "failures": list(failures(self.desk.blobs, version.checks, version.checks.broken)),
             "results": list(pilots.results(p, pilot)) if pilot else [],
             "log": log_tail(self.desk.installation, p.id, job, 60) if job else "",
             "drift": pilots.drift(p, pilot, control) if pilot and control else "",
@@ -209,8 +207,6 @@ class _Shop:
             )
 
     def propose(self, best: Version) -> Engineered:
-        from domain.sizing import Sizer
-
         p, blobs, pilot = self.p, self.desk.blobs, self._numbered(best.pilot)
         control = self._numbered(best.control) if best.control else None
         values = {

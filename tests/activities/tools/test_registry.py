@@ -4,6 +4,7 @@ import pytest
 
 from activities.agents.plays import KINDS
 from activities.tools.registry import ROLES, tool_of, tools_of
+from activities.tools.workspace import WORKSPACE_TOOLS
 from domain import commands as c
 from domain.analysis import analyse
 from domain.errors import Code
@@ -12,7 +13,7 @@ from domain.people import Actor
 from tests.domain.stories import Story, approved, refused, submission
 
 LITERATURE = "literature_search paper_resolve corpus_snapshot passage_lookup"
-EXPERIMENTS = "experiment_submit experiment_status experiment_cancel"
+EXPERIMENTS = "experiment_register experiment_submit experiment_status experiment_cancel"
 PAPER = "manuscript_build manuscript_review release_bundle_request"
 TABLE = {
     "director": "research_project research_phase research_gate_request research_budget "
@@ -21,6 +22,8 @@ TABLE = {
     "scholar": LITERATURE,
     "curator": LITERATURE,
     "panel": "research_panel idea_create idea_compare novelty_audit",
+    "engineer": "workspace_snapshot file_read file_search file_write file_edit patch_apply shell "
+    "baseline_prepare test_run baseline_verify",
     "architect": EXPERIMENTS,
     "operator": EXPERIMENTS,
     "statistician": "evidence_note_create claim_create claim_verify_request analysis_request",
@@ -48,11 +51,11 @@ def test_a_tool_is_described_and_its_schemas_are_closed(tool):
         assert objects and all(x["additionalProperties"] is False for x in objects)
 
 
-def test_our_own_agents_are_offered_only_tools_that_read():
+def test_our_own_agents_are_offered_no_tool_that_writes_outside_a_workspace():
     offered = {tool for kind in KINDS.values() for tool in kind.tools}
 
     assert {"passage_lookup", "corpus_snapshot"} < {tool.name for tool in offered}
-    assert [tool.name for tool in offered if tool.writes] == []
+    assert {tool for tool in offered if tool.writes} <= set(WORKSPACE_TOOLS)
     assert all(TOOLS.get(tool.name, tool) is tool for tool in offered)
 
 
