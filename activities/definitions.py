@@ -20,6 +20,8 @@ ADVANCE_ASSIGNMENT = "advance_assignment"
 END_ASSIGNMENT = "end_assignment"
 ASK_MODEL = "ask_model"
 USE_TOOL = "use_tool"
+RUN_CHECKS = "run_checks"
+ABORT_CHECKS = "abort_checks"
 
 
 class Pace(Value):
@@ -120,3 +122,13 @@ class Move(Value):
     note: str = ""
     """The tool's name, or the code of what is waited out."""
     seconds: float = 0
+
+
+class CheckRef(Value):
+    repository: str
+    run: int
+
+
+class CheckFault(Value):
+    ref: CheckRef
+    problem: Problem

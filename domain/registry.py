@@ -11,11 +11,19 @@ from domain.people import OWNER, Actor
 from domain.values import Sha256, Value
 
 
+class Root(Value):
+    """The folder that an agent's check tools work on, and the PATH of its tasks."""
+
+    folder: str
+    search_path: str
+
+
 class Binding(Value):
     """What confines an agent's token to the tools of one role, in one project."""
 
     project: str
     role: str
+    root: Root | None = None
 
 
 class Token(Value):

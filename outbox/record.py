@@ -116,6 +116,14 @@ class Record:
             query = _AFTER_REVISION.limit(limit)
             return _read(connection.execute(query, {"stream": stream, "after": after}))
 
+    def revisions(self, prefix: str) -> dict[str, int]:
+        """The latest of each stream of one kind."""
+        # A range, unlike LIKE, uses the index. "0" is the character after "/".
+        of_kind = (events.c.stream > f"{prefix}/", events.c.stream < f"{prefix}0")
+        query = sa.select(events.c.stream, sa.func.max(events.c.revision)).where(*of_kind)
+        with self.database.reading() as connection:
+            return {row[0]: row[1] for row in connection.execute(query.group_by(events.c.stream))}
+
     def head(self) -> int:
         """The position of the log's last event."""
         with self.database.reading() as connection:

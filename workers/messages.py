@@ -14,7 +14,7 @@ from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
-from activities.definitions import AssignmentRef, JobRef, ProjectRef, Wake
+from activities.definitions import AssignmentRef, CheckRef, JobRef, ProjectRef, Wake
 from domain.commands import Order, Receipt
 from domain.jobs import JobSpec
 from domain.signatures import Signed
@@ -96,6 +96,17 @@ class Messenger:
         with contextlib.suppress(RPCError, WorkflowFailureError):
             await handle.cancel()
             await handle.result()
+
+    async def start_checks(self, repository: str, run: int) -> None:
+        with contextlib.suppress(WorkflowAlreadyStartedError):
+            await self.client.start_workflow(
+                names.CHECKS_WORKFLOW,
+                CheckRef(repository=repository, run=run),
+                id=names.checks_workflow_id(repository, run),
+                task_queue=self._task_queue,
+                search_attributes=names.of_project(repository),
+                static_summary=names.summary(f"Checks of {repository}, run {run}"),
+            )
 
     def _project_options(self, project: str, title: str) -> dict[str, Any]:
         return {

@@ -6,7 +6,9 @@ from typing import NoReturn
 
 import structlog
 
+from activities.checks.orders import repository
 from activities.installation import Installation
+from domain.checks.runs import CHECKS, RunQueued
 from domain.decide import PROJECTS
 from domain.events import AttemptStarted
 from domain.log import Entry
@@ -26,6 +28,8 @@ class Reconciler:
         self._messenger = messenger
         self._at_rest: dict[str, int] = {}
         """The revision at which each project was found to need no workflow."""
+        self._checked: dict[str, int] = {}
+        """Likewise for each stream of checks."""
 
     @property
     def waker(self) -> Delivery:
@@ -41,6 +45,22 @@ class Reconciler:
                 p = await asyncio.to_thread(self._installation.project, id)
                 await self._messenger.wake(id, p.name, revision)
 
+    @property
+    def check_starter(self) -> Delivery:
+        return Delivery("checks", self._start_queued_checks, CHECKS.stream(""))
+
+    async def _start_queued_checks(self, entries: Sequence[Entry]) -> None:
+        for stream in {entry.stream for entry in entries if entry.type == RunQueued.__name__}:
+            await self._start_checks(stream)
+
+    async def _start_checks(self, stream: str) -> bool:
+        """Returns whether any run needs a workflow. Starting a running one does nothing."""
+        known = await asyncio.to_thread(repository, self._installation, str(CHECKS.id_in(stream)))
+        runs = [run for run in known.runs if run.open_attempts and not run.request.attended]
+        for run in runs:
+            await self._messenger.start_checks(known.id, run.number)
+        return bool(runs)
+
     async def run(self, every: float) -> NoReturn:
         while True:
             try:
@@ -50,6 +70,13 @@ class Reconciler:
             await asyncio.sleep(every)
 
     async def reconcile(self) -> None:
+        await self._reconcile_projects()
+        heads = await asyncio.to_thread(self._installation.record.revisions, CHECKS.prefix)
+        for stream, revision in heads.items():
+            if self._checked.get(stream) != revision and not await self._start_checks(stream):
+                self._checked[stream] = revision
+
+    async def _reconcile_projects(self) -> None:
         database = self._installation.record.database
         rows = await asyncio.to_thread(list_projects, database)
         rows = [row for row in rows if self._at_rest.get(row.id) != row.revision]

@@ -14,6 +14,7 @@ from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from activities.assignments import AssignmentActivities
+from activities.checks.activity import CheckActivities
 from activities.definitions import Pace
 from activities.home import Home
 from activities.installation import Installation
@@ -32,6 +33,7 @@ from workers.reconciler import Reconciler
 from workers.settings import Settings
 from workflows.agents import AgentWorkflow
 from workflows.assignments import AssignmentWorkflow
+from workflows.checks import ChecksWorkflow
 from workflows.jobs import JobWorkflow
 from workflows.projects import ProjectWorkflow
 from workflows.tracing import CommandTracing
@@ -39,7 +41,7 @@ from workflows.tracing import CommandTracing
 log = structlog.get_logger()
 
 ROLES = ("workflows", "activities", "relay")
-WORKFLOWS = (ProjectWorkflow, JobWorkflow, AssignmentWorkflow, AgentWorkflow)
+WORKFLOWS = (ProjectWorkflow, JobWorkflow, AssignmentWorkflow, AgentWorkflow, ChecksWorkflow)
 # Our modules keep no state, and importing them afresh for each workflow would cost 100 ms.
 WORKFLOW_RUNNER = SandboxedWorkflowRunner(
     restrictions=SandboxRestrictions.default.with_passthrough_modules(
@@ -92,6 +94,7 @@ def _relay(
         # None of these need hurry. A workflow hears of its own steps and jobs directly, and a
         # reader brings a view up to date itself.
         relay(database, watch, reconciler.waker, linger=0.3),
+        relay(database, watch, reconciler.check_starter, linger=0.3),
         *(relay(database, watch, projection, linger=2) for projection in PROJECTIONS),
     ]
 
@@ -109,6 +112,7 @@ def _worker(
     assignments = AssignmentActivities(
         installation, live_outside(installation.home, settings), watch
     )
+    checks = CheckActivities(installation, pace.watch_slice)
     return Worker(
         messenger.client,
         task_queue=settings.temporal.task_queue,
@@ -124,6 +128,8 @@ def _worker(
             assignments.end_assignment,
             assignments.ask_model,
             assignments.use_tool,
+            checks.run_checks,
+            checks.abort_checks,
         ],
         no_remote_activities="activities" not in roles,
         workflow_runner=WORKFLOW_RUNNER,

@@ -37,4 +37,6 @@ class ChecksWorkflow:
             problem = problem_of(error)
             fault = d.CheckFault(ref=ref, problem=problem)
             await call_briefly(d.ABORT_CHECKS, fault, returns=None, summary="Record the fault")
-            raise ApplicationError(problem.message, type=problem.code, non_retryable=True) from error
+            raise ApplicationError(
+                problem.message, type=problem.code, non_retryable=True
+            ) from error

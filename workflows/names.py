@@ -8,6 +8,7 @@ PROJECT_WORKFLOW = "Project"
 JOB_WORKFLOW = "Job"
 ASSIGNMENT_WORKFLOW = "Assignment"
 AGENT_WORKFLOW = "Agent"
+CHECKS_WORKFLOW = "Checks"
 
 COMMAND_UPDATE = "command"
 DECIDE_GATE_SIGNAL = "decide_gate"
@@ -32,6 +33,10 @@ def assignment_workflow_id(scope: str, assignment: str) -> str:
 
 def agent_workflow_id(scope: str, agent: str) -> str:
     return f"agent/{scope}/{agent}"
+
+
+def checks_workflow_id(repository: str, run: int) -> str:
+    return f"checks/{repository}/{run}"
 
 
 def of_project(project: str) -> TypedSearchAttributes:

@@ -29,7 +29,9 @@ class Diagnosis(Value):
 
 def diagnose(scan: Scan, source: Source, equipment: Equipment, repository: Repository) -> Diagnosis:
     found = [_sandbox(equipment)]
-    found += (Symptom(name=p.code, status="failed", detail=p.message) for p in source.listing.problems)
+    found += (
+        Symptom(name=p.code, status="failed", detail=p.message) for p in source.listing.problems
+    )
     if source.contents is not None:
         detail = f"{len(source.contents):,} files, with the digest {source.plan().source:.12}"
         found.append(Symptom(name="source", status="ok", detail=detail))

@@ -77,7 +77,9 @@ class CheckedFolder:
         seen = read_folder(installation, scan := self._scan())
         _runnable(seen.listing, None if seen.listing.problems else seen.plan(goal, changed, tasks))
         # What runs is planned from what was stored, however the folder is edited meanwhile.
-        source, tree = read_tree(installation, store_folder(installation, scan, seen.contents or {}))
+        source, tree = read_tree(
+            installation, store_folder(installation, scan, seen.contents or {})
+        )
         _runnable(source.listing, plan := source.plan(goal, changed, tasks))
         network = installation.settings.checks.network
         around = Surroundings.plain(self.path, self.search_path, network=network)

@@ -120,7 +120,9 @@ def _folder(scene: Scene) -> CheckedFolder:
     """The one that the owner gave this agent. The owner's own agents also have the study's."""
     installation, draft = scene.installation, scene.project.draft
     if scene.root:
-        return CheckedFolder(installation, Path(scene.root.folder), scene.root.search_path)
+        return CheckedFolder(
+            installation, Path(scene.root.folder).resolve(), scene.root.search_path
+        )
     if draft and draft.study.site and scene.actor.name == OWNER:
         site = installation.blobs.read_value(draft.study.site, Site)
         return CheckedFolder(installation, Path(site.folder), site.search_path)

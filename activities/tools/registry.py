@@ -1,6 +1,7 @@
 """Which role has which tools. The API, and through it every host, goes by this table."""
 
 from activities.tools import claims, direction, experiments, ideas, intake, literature, manuscript
+from activities.tools.checks import CHECK_TOOLS
 from activities.tools.tool import AnyTool
 from domain.errors import Code, ScholarError
 
@@ -12,7 +13,7 @@ _LITERATURE = (
 )
 
 ROLES: dict[str, tuple[AnyTool, ...]] = {
-    "director": (*direction.TOOLS, *intake.TOOLS),
+    "director": (*direction.TOOLS, *intake.TOOLS, *CHECK_TOOLS),
     "scholar": _LITERATURE,
     "curator": _LITERATURE,
     "panel": ideas.TOOLS,

@@ -14,6 +14,7 @@ from domain.errors import Code, ScholarError
 from domain.literature import Corpus, Snapshot
 from domain.people import SYSTEM, Actor, Permission
 from domain.project import Project
+from domain.registry import Root
 from domain.rules.guards import authorise
 from domain.validation import validate
 from domain.values import Blob, Value
@@ -51,6 +52,11 @@ class Scene:
     is_wanted: Callable[[], bool] = lambda: True
     actor: Actor = SYSTEM
     """A host's agent can do no more than the person whose token it holds."""
+    root: Root | None = None
+    offered: "tuple[AnyTool, ...]" = ()
+    """The tools that a host's agent has."""
+    key: str | None = None
+    """The same when a host sends one call again."""
 
     @property
     def project(self) -> Project:

@@ -1,5 +1,6 @@
 """Routes for the installation's owner: tokens, projections and disk space."""
 
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter
@@ -103,6 +104,8 @@ def gc(call: Caller, sweep: Sweep) -> Swept:
 def _check_binding(call: Call, binding: Binding, person: str) -> None:
     require_owner(call.actor, "make a token")
     refuse_unknown("agent role", [binding.role], list(ROLES))
+    if (root := binding.root) and not (root.folder.startswith("/") and Path(root.folder).is_dir()):
+        raise ScholarError(Code.FILE_MISSING, f"the root {root.folder} is not a folder.")
     if person not in call.installation.project(binding.project).members:
         raise ScholarError(
             Code.NOT_FOUND,

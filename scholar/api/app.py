@@ -13,6 +13,7 @@ from activities.side_process import SideProcess
 from outbox.watch import Watch
 from scholar.api import (
     administration,
+    checks,
     errors,
     findings,
     gates,
@@ -79,6 +80,7 @@ def create_app(home: Home, settings: Settings) -> FastAPI:
         results,
         findings,
         teams,
+        checks,
         tools,
         trajectories,
         lanes,

@@ -71,6 +71,9 @@ async def call_tool(
 
         outside, may_send = call.service.outside(), send if tool.writes else None
         scene = Scene(call.installation, outside, p.id, send=may_send, actor=call.actor)
+        scene = replace(
+            scene, root=binding.root, offered=tools_of(binding.role), key=call.command_id
+        )
         result: dict[str, JsonValue] = plain(tool.call(scene, arguments or {}))
         return result
 

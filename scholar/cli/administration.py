@@ -1,5 +1,7 @@
 """Commands for tokens, members and projections."""
 
+import os
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -37,6 +39,10 @@ def create(
         typer.Option(help="For an agent that gets only this role's tools, in only one project."),
     ] = None,
     project: ProjectOption = None,
+    root: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The folder of its check tools. Default: the study's."),
+    ] = None,
     label: Annotated[str, typer.Option(help="What it is for.")] = "",
     as_json: JsonFlag = False,
 ) -> None:
@@ -45,8 +51,12 @@ def create(
         raise ScholarError(
             Code.INVALID_REQUEST, "`--project` binds an agent's token, and needs a `--role` too."
         )
+    if root is not None and role is None:
+        raise ScholarError(Code.INVALID_REQUEST, "`--root` is for an agent's tools: add `--role`.")
     api = Api()
-    binding = None if role is None else {"project": api.project(project), "role": role}
+    given = root and {"folder": str(root.resolve()), "search_path": os.environ.get("PATH", "")}
+    bound = {"role": role, "root": given}
+    binding = None if role is None else {"project": api.project(project), **bound}
     wanted = {"person": person, "agent": agent, "label": label, "binding": binding}
     made = api.post("tokens", body=wanted)
     note(f"Token {made['id']}. Only its hash is stored, so keep it now.")

@@ -13,6 +13,7 @@ import typer
 from domain.errors import Code, ScholarError
 from scholar.cli import (
     administration,
+    checks,
     config,
     findings,
     gates,
@@ -46,6 +47,7 @@ app.add_typer(results.app)
 app.add_typer(findings.app)
 app.add_typer(gates.app, name="gate")
 app.add_typer(teams.app, name="team")
+app.add_typer(checks.app, name="check")
 app.add_typer(trajectories.app)
 app.add_typer(verify.app)
 app.add_typer(stack.app)

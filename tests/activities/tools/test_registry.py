@@ -17,7 +17,8 @@ PAPER = "manuscript_build manuscript_review release_bundle_request"
 TABLE = {
     "director": "research_project research_phase research_gate_request research_budget "
     "research_status research_intake_begin research_intake_answers research_intake_stage "
-    "research_intake_scan research_intake_propose",
+    "research_intake_scan research_intake_propose check_doctor check_list check_plan "
+    "check_run check_collect check_cancel check_gate capability_search",
     "scholar": LITERATURE,
     "curator": LITERATURE,
     "panel": "research_panel idea_create idea_compare novelty_audit",
