@@ -11,6 +11,7 @@ from activities.tools import (
     literature,
     manuscript,
 )
+from activities.tools.checks import CHECK_TOOLS
 from activities.tools.tool import AnyTool, Scene
 from activities.tools.workspace import WORKSPACE_TOOLS
 from domain.errors import Code, ScholarError
@@ -30,7 +31,7 @@ _ENGINEERING = (
 )
 
 ROLES: dict[str, tuple[AnyTool, ...]] = {
-    "director": (*direction.TOOLS, *intake.TOOLS),
+    "director": (*direction.TOOLS, *intake.TOOLS, *CHECK_TOOLS),
     "scholar": _LITERATURE,
     "curator": _LITERATURE,
     "panel": ideas.TOOLS,

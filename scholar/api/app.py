@@ -13,6 +13,7 @@ from activities.side_process import SideProcess
 from outbox.watch import Watch
 from scholar.api import (
     administration,
+    checks,
     engineering,
     errors,
     findings,
@@ -81,6 +82,7 @@ def create_app(home: Home, settings: Settings) -> FastAPI:
         findings,
         engineering,
         teams,
+        checks,
         tools,
         trajectories,
         lanes,
