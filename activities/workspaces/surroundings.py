@@ -10,6 +10,7 @@ from activities.capture.commands import Program
 from activities.capture.environments import toolchain_of
 from activities.installation import Installation
 from activities.runners.surroundings import Surroundings
+from domain.errors import Code, ScholarError
 from domain.places import OwnCode, Site, Toolchain
 from domain.workspaces.workspace import Workspace
 
@@ -40,6 +41,12 @@ def surroundings_of(installation: Installation, workspace: Workspace) -> Surroun
 
 @cache
 def _toolchain(python: Path, timeout: float) -> Toolchain:
-    found = pythons.ask(python, Path("/"), _SEARCH_PATH, timeout)
+    try:
+        found = pythons.ask(python, Path("/"), _SEARCH_PATH, timeout)
+    except ScholarError:  # As a refusal it would go to the model, which can do nothing about it.
+        raise ScholarError(
+            Code.RUNNER_UNAVAILABLE,
+            f"`{python.name}` does not start as Python 3. Correct the setting `workspace.python`.",
+        ) from None
     program = Program(python.name, "python", found.executable, None, found)
     return toolchain_of(program, _FOLDER, OwnCode())

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from domain.errors import Code, ScholarError
-from domain.workspaces.lines import split
+from domain.workspaces.lines import BOM, split
 
 _RANGES = re.compile(rb"@@+ *-(\d{1,9})(?:,(\d{1,9}))? +\+\d+(?:,(\d{1,9}))? *(?:@@+(.*))?", re.S)
 _ENVELOPE = re.compile(rb"\*\*\* (Add|Update|Delete) File: (.+)")
@@ -46,7 +46,7 @@ def parse_patch(text: bytes) -> list[FilePatch]:
         rb"(?<!\r)\n.", text
     ):
         text = text.replace(b"\r\n", b"\n")  # The patch itself was saved with CRLF.
-    patches = _Reader([line.removesuffix(b"\n") for line in split(text)]).read()
+    patches = _Reader([line.removesuffix(b"\n") for line in split(text.removeprefix(BOM))]).read()
     if not patches:
         raise _invalid(
             "it names no file. Begin each file with `--- a/PATH` and `+++ b/PATH`, and each hunk "
@@ -100,7 +100,9 @@ class _Reader:
             raise _invalid(f"line {self._at} is in no hunk. Begin each hunk with a line `@@`")
 
     def _is_change(self, line: bytes) -> bool:
-        return line.startswith((b"+", b"-")) and not self._patches[-1].hunks
+        """After a hunk, a rule or an item of a list is taken for words about the patch."""
+        is_prose = self._patches[-1].hunks and re.match(rb"- \S|-- $|---+$", line)
+        return line.startswith((b"+", b"-")) and not is_prose
 
     def _names_a_file(self, at: int) -> bool:
         starts = [line[:4] for line in self._lines[at : at + 2]]

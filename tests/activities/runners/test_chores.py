@@ -71,14 +71,16 @@ def test_a_chore_has_the_experiments_surroundings_but_no_secret_and_always_the_s
 
 
 def test_a_folder_with_no_study_gets_its_path_and_roots(bench, chores):
-    write(bench.folder, {"node_modules/.bin/lint": "#!/bin/sh\npwd; ls ~ | grep env; ls"})
+    write(bench.folder, {"node_modules/.bin/lint": "#!/bin/sh\npwd; ls ~ | grep env; ls; ls */*"})
+    write(bench.folder, {"node_modules/answers/key": ""})
     roots = [bench.folder / "node_modules", bench.folder / "absent"]
     plain = Surroundings.plain(bench.folder, f"{roots[0]}/.bin:{os.defpath}", roots)
+    plain = replace(plain, hidden=(roots[0] / "answers",))
 
     ending = chores.finish(replace(chore_of(bench, ""), argv=["lint"], surroundings=plain))
 
     assert ending.succeeded
-    assert bench.blobs.read(ending.log) == b"<folder>\nnode_modules\ntrain.py\n"
+    assert bench.blobs.read(ending.log) == b"<folder>\nnode_modules\ntrain.py\n"  # And no `key`.
 
 
 def test_a_caller_that_is_killed_attaches_again_with_no_second_start(bench, chores):

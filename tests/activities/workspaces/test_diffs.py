@@ -62,6 +62,10 @@ def two_trees(seed, binary=True, encodable=False):
     return sides
 
 
+def without_returns(kind, content):
+    return kind, content if kind == "link" else content.replace(b"\r", b"")
+
+
 def lay(folder, entries):
     folder.mkdir(exist_ok=True)
     for name, (kind, content) in entries.items():
@@ -101,10 +105,7 @@ class Memory(Blobs):
         return self.contents[blob]
 
 
-SEEDS = int(os.environ.get("SEEDS", 0))
-
-
-@pytest.mark.parametrize("seed", range(SEEDS or 25))
+@pytest.mark.parametrize("seed", range(25))
 def test_git_makes_the_second_tree_of_the_first_with_our_patch(tmp_path, seed):
     blobs, (old, new) = Memory(), two_trees(seed)
     base, tree = tree_of(blobs, old), tree_of(blobs, new)
@@ -117,16 +118,18 @@ def test_git_makes_the_second_tree_of_the_first_with_our_patch(tmp_path, seed):
     assert patch_between(blobs, tree, tree) == b""
 
 
-@pytest.mark.parametrize("seed", range(SEEDS or 12))
+@pytest.mark.parametrize("seed", range(12))
 def test_we_make_the_second_tree_of_the_first_with_gits_patch(tmp_path, seed):
     old, new = two_trees(seed, binary=False, encodable=True)
+    options = [["-M"], ["-C", "-C"], ["--no-prefix"], ["-U0"], ["-U1", "--no-renames"]][seed % 5]
+    if options == ["-U0"]:  # With no context, a line feed means the file's own ending.
+        old, new = ({p: without_returns(*e) for p, e in side.items()} for side in (old, new))
     git(tmp_path, "init", "-q", "--bare", "--template=", "store")
     ids = []
     for name, entries in (("old", old), ("new", new)):
         lay(tmp_path / name, entries)
         git(tmp_path / name, "--git-dir=../store", "--work-tree=.", "add", "-A")
         ids.append(git(tmp_path / "store", "write-tree").strip())
-    options = [["-M"], ["-C", "-C"], ["--no-prefix"], ["-U0"], ["-U1", "--no-renames"]][seed % 5]
     patch = git(tmp_path / "store", "diff", *options, *ids)
     hands = Hands.over(Home(tmp_path / "home"), old, drops_ignored=False)
 

@@ -1,9 +1,14 @@
 """Patches as models write them."""
 
+import random
+from contextlib import suppress
+
 import pytest
 
 from activities.home import Home
-from domain.errors import Code
+from domain.errors import Code, ScholarError
+from domain.workspaces.hunks import patched
+from domain.workspaces.patches import parse_patch
 from tests.activities.workspaces.hands import Hands
 
 CODE = "def f():\n    x = 1\n\n    return x\n\n\ndef g():\n    x = 1\n\n    return x\n"
@@ -43,7 +48,7 @@ def test_every_way_to_write_one_change_fits_a_file_however_it_was_saved(over, wa
         str.encode,
         lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
         lambda text: text.rstrip().encode(),
-        lambda text: b"# caf\xe9 " + text[:8].encode() + text[8:].encode(),
+        lambda text: b"# caf\xe9 " + text.encode(),
     ):
         hands = over({"m.py": saved(CODE)})
         assert hands("patch_apply", patch=WAYS[way]).changed == ("modified m.py (+1 -1)",)
@@ -87,6 +92,7 @@ def test_hunks_may_come_in_any_order_and_add_after_a_last_line_with_no_ending(ov
         (Code.AMBIGUOUS, "@@ -5 +5 @@\n-    x = 1\n+y\n", ["lines 2, 8"]),
         (Code.AMBIGUOUS, "@@\n+y\n", ["context"]),
         (Code.INVALID_PATCH, "-def f():\n+y\n", ["in no hunk"]),
+        (Code.INVALID_PATCH, f"```\n@@\n{BODY}```\n+lost\n", ["in no hunk"]),
         (Code.INVALID_PATCH, "", ["no hunk"]),
         (Code.INVALID_PATCH, "GIT binary patch\nliteral 0\n", ["binary"]),
         (Code.INVALID_PATCH, "new mode 160000\n", ["mode"]),
@@ -97,6 +103,21 @@ def test_hunks_may_come_in_any_order_and_add_after_a_last_line_with_no_ending(ov
 def test_one_fault_applies_nothing_and_is_named(over, code, rest, words):
     patch = f"--- /dev/null\n+++ b/first\n@@\n+fine\n{HEAD}{rest}"
     over({"m.py": CODE}).is_refused(code, "patch_apply", *words, patch=patch)
+
+
+def test_a_garbled_patch_is_applied_or_refused_and_never_crashes():
+    chance, applied = random.Random(0), 0
+    odd = ["\\ No newline\n", 'diff --git "a/\\3 b\n', "diff --git \n", "@@ -0 +0,0\n", "--- \n"]
+    lines = [*odd, *"".join(WAYS.values()).splitlines(keepends=True)]
+    for _ in range(3000):
+        patch = chance.choice(list(WAYS.values())).splitlines(keepends=True)
+        for _ in range(chance.randint(1, 4)):
+            at = chance.randint(0, len(patch))
+            patch[at : at + chance.randrange(2)] = chance.choices(lines, k=chance.randrange(3))
+        with suppress(ScholarError):
+            for part in parse_patch("".join(patch).encode()):
+                applied += patched("m.py", CODE.encode(), part.hunks) != CODE.encode()
+    assert applied > 300
 
 
 def test_text_that_is_no_patch_is_told_what_one_is(over):

@@ -3,9 +3,7 @@ import pickle
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
-import activities
 from domain.errors import Code
 from tests.activities.capture.bench import until, write
 from tests.activities.workspaces.hands import Hands
@@ -118,10 +116,13 @@ def test_a_step_whose_caller_is_killed_runs_once_and_gives_one_tree(bench, open_
 def test_with_no_experiment_there_is_a_python_and_everything_is_kept(bench):
     files, settings = {".gitignore": "*\n", "in.csv": "1\n2\n"}, {"programs": bench.programs}
     hands = Hands.over(bench.home, files, settings, drops_ignored=False)
-    ours = Path(activities.__file__).parent
     command = f"""
-        pwd; ls -A {ours} {bench.folder.parent} 2>/dev/null | grep -e tools -e env
+        pwd; ls -A {bench.user} 2>/dev/null
         mkdir .cache; python -c 'import numpy; print(numpy.loadtxt("in.csv").sum())' > .cache/sum
     """
     assert hands("shell", command=command).output == "/workspace\n"
     assert hands[".cache/sum"] == b"3.0\n"
+    hands.settings["workspace"] = {"python": bench.venv / "bin/python"}
+    assert hands("shell", command="command -v python").output == "~/env/bin/python\n"
+    hands.settings["workspace"] = {"python": bench.folder / "train.py"}
+    hands.is_refused(Code.RUNNER_UNAVAILABLE, "shell", "workspace.python", command=":")
