@@ -69,6 +69,28 @@ class Outline(Value):
     idea: Idea | None
 
 
+class Question(Value):
+    topic: Topic
+    question: str
+    is_list: bool
+    """Whether the answer has an item on each line."""
+    answer: str | None = None
+    skipped: bool
+
+
+def questions_of(answers: Answers) -> tuple[Question, ...]:
+    return tuple(
+        Question(
+            topic=topic,
+            question=question,
+            is_list=topic in LISTS,
+            answer=answers.get(topic),
+            skipped=topic in answers and answers[topic] is None,
+        )
+        for topic, question in QUESTIONS.items()
+    )
+
+
 def next_topic(answers: Answers) -> Topic | None:
     return next((topic for topic in QUESTIONS if topic not in answers), None)
 

@@ -13,21 +13,21 @@ from activities.tools.tool import Arguments, Scene, Tool
 from domain import commands as c
 from domain.errors import Code, ScholarError
 from domain.fields import Prose
-from domain.intake import LISTS, QUESTIONS, Material, MaterialKind, Topic, answers_of, next_topic
+from domain.intake import (
+    QUESTIONS,
+    Material,
+    MaterialKind,
+    Question,
+    Topic,
+    answers_of,
+    next_topic,
+    questions_of,
+)
 from domain.literature import SourceName
 from domain.project import Project
 from domain.rules.intake import interviewed_study
 from domain.study import Brief
 from domain.values import Tree, Value
-
-
-class Question(Value):
-    topic: Topic
-    question: str
-    is_list: bool
-    """Whether the answer has an item on each line."""
-    answer: str | None = None
-    skipped: bool
 
 
 class Interview(Value):
@@ -143,16 +143,7 @@ def _interview(p: Project) -> Interview:
     answers = p.answers if p.opening or not p.draft else answers_of(p.study.brief)
     return Interview(
         is_open=p.opening is not None,
-        questions=tuple(
-            Question(
-                topic=topic,
-                question=question,
-                is_list=topic in LISTS,
-                answer=answers.get(topic),
-                skipped=topic in answers and answers[topic] is None,
-            )
-            for topic, question in QUESTIONS.items()
-        ),
+        questions=questions_of(answers),
         next=next_topic(answers) if p.opening else None,
     )
 

@@ -9,7 +9,15 @@ from activities.literature.search import check_sources
 from activities.models.routing import check_staffing
 from domain import commands as c
 from domain.fields import Name, Prose
-from domain.intake import LISTS, QUESTIONS, Material, Outline, Topic, answers_of, next_topic
+from domain.intake import (
+    Material,
+    Outline,
+    Question,
+    Topic,
+    answers_of,
+    next_topic,
+    questions_of,
+)
 from domain.literature import Corpus, SourceName
 from domain.registry import require_owner
 from domain.rules.guards import refuse_if_over
@@ -34,15 +42,6 @@ class NewProject(RequestBody, Limits):
     """Default: the profile's `literature.default_sources`. With none, nothing is searched."""
     models: dict[Name, Name] = {}
     """Ids of the profile's models, by role."""
-
-
-class Question(Value):
-    topic: Topic
-    question: str
-    is_list: bool
-    """Whether the answer has an item on each line."""
-    answer: str | None
-    skipped: bool
 
 
 class Interview(Value):
@@ -94,16 +93,7 @@ def interview(call: Caller, project: str) -> Interview:
         project=p.id,
         name=p.name,
         is_open=p.opening is not None,
-        questions=tuple(
-            Question(
-                topic=topic,
-                question=question,
-                is_list=topic in LISTS,
-                answer=answers.get(topic),
-                skipped=topic in answers and answers[topic] is None,
-            )
-            for topic, question in QUESTIONS.items()
-        ),
+        questions=questions_of(answers),
         next=next_topic(answers) if p.opening else None,
         brief=study.brief if study else None,
         sources=p.opening.sources if p.opening else (study and study.sources) or (),

@@ -221,8 +221,16 @@ def test_agents_see_a_study_through_and_leave_its_verdict_and_its_release_alone(
     assert "is supported" in verdict and "0.42" in number
     assert [claim["verdict"] for claim in studio.get(f"projects/{id}/claims")] == ["supported"]
 
-    assert writer("manuscript_build")["pdf"] == status["artifacts"]["pdf"]
-    assert {check["passed"] for check in writer("manuscript_review")["checks"]} == {True}
+    manifest = studio.events(id, "JobEnded")[-1]["payload"]["result"]["manifest"]["sha256"]
+    with (studio.home.blobs / manifest[:2] / manifest).open("ab") as stored:
+        stored.write(b" ")
+    [damage] = statistician("claim_verify_request", claim=right["id"])["discrepancies"]
+    assert "has changed" in damage
+
+    paper, review = writer("manuscript_build"), writer("manuscript_review")
+    assert paper["pdf"] == status["artifacts"]["pdf"] and "{{" in paper["sections"]["results"]
+    assert {check["passed"] for check in review["checks"]} == {True}
+    assert review["critique"]["report"] == studio.get(f"projects/{id}/critique")["text"]
     sealed = writer("release_bundle_request", retry=True)
     assert (sealed["bundle"], sealed["released"]) == (status["artifacts"]["bundle"], False)
     studio.decide(id)
