@@ -222,9 +222,10 @@ def test_agents_see_a_study_through_and_leave_its_verdict_and_its_release_alone(
     assert [claim["verdict"] for claim in studio.get(f"projects/{id}/claims")] == ["supported"]
 
     manifest = studio.events(id, "JobEnded")[-1]["payload"]["result"]["manifest"]["sha256"]
-    with (studio.home.blobs / manifest[:2] / manifest).open("ab") as stored:
-        stored.write(b" ")
+    stored = studio.home.blobs / manifest[:2] / manifest
+    stored.write_bytes((signed := stored.read_bytes()) + b" ")
     [damage] = statistician("claim_verify_request", claim=right["id"])["discrepancies"]
+    stored.write_bytes(signed)
     assert "has changed" in damage
 
     paper, review = writer("manuscript_build"), writer("manuscript_review")
