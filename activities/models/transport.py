@@ -56,7 +56,9 @@ class _Capped(httpx2.AsyncByteStream):
 
 def http_client(model: Model) -> httpx2.AsyncClient:
     async def on_request(request: httpx2.Request) -> None:
-        request.extensions["trace"] = EXCHANGE.get().follow
+        exchange = EXCHANGE.get()
+        # pydantic-ai sends a request anew if Anthropic refuses its earlier thinking as stale.
+        exchange.status, request.extensions["trace"] = None, exchange.follow
         for name in set(request.headers) - _PASSED_HEADERS:
             del request.headers[name]
         request.headers["accept-encoding"] = "identity"  # So that the cap is on what is parsed.
