@@ -10,6 +10,7 @@ import statistics
 import time
 import urllib.request
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import count
 
 from temporalio.client import Client
@@ -46,7 +47,8 @@ def _panel(bench: Bench, server: ModelServer) -> Figure:
         entries = Record(Database(bench.home.record)).entries(stream)
         accepted = [entry for entry in entries if entry.type == e.AnswerAccepted.__name__]
         started = next(entry for entry in entries if entry.type == e.AgentStarted.__name__)
-        ours.append((accepted[5].time - started.time).total_seconds())
+        began_at, ended_at = (datetime.fromisoformat(x.time) for x in (started, accepted[5]))
+        ours.append((ended_at - began_at).total_seconds())
 
         body = json.dumps(server.requests[-2].body).encode()
         began = time.monotonic()
