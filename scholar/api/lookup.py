@@ -17,8 +17,8 @@ def find_project(call: Call, words: str | None, folder: Path | None = None) -> s
             raise ScholarError(
                 Code.NOT_FOUND, "name a project, or run this in its folder. See `scholar list`."
             )
-        if named := joined_project(call.installation, folder):
-            return find_joined(call, named).id
+        if joined := joined_project(call.installation, folder):
+            return find_joined(call, joined).id
         id, _ = project_ids(call.installation, folder)
         if id is None:
             raise ScholarError(
