@@ -18,7 +18,7 @@ from domain.people import Role
 from domain.spending import Usage
 from domain.states import State
 from domain.study import Brief
-from domain.values import Problem, Tree, Value
+from domain.values import Problem, Value
 from domain.work import is_retryable
 
 
@@ -142,7 +142,7 @@ def research_gate_request(scene: Scene, arguments: GateWanted) -> GateRequest:
     action, gate = next_action(p), p.pending
     if gate and arguments.kind in (None, gate.kind):
         corpus = blobs.read_value(p.corpus.corpus, Corpus) if p.corpus else Corpus()
-        details, estimate = brief(p, gate, corpus, lambda blob: blobs.read_value(blob, Tree))
+        details, estimate = brief(p, gate, corpus, blobs.read)
         return GateRequest(
             state="open", gate=gate, details=details, estimate=estimate, next_action=action
         )

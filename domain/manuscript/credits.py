@@ -81,7 +81,7 @@ def _engineering(results: Results) -> Iterator[Text]:
         files = count(len(proposal.version.files), "file")
         yield say("{} built the experiment, changing {}, and drafted its plan.", subject, files)
         yield say(
-            "That version was chosen after {}, whose seeds and results are no part of the analysis.",
+            "That version was chosen after {}, whose results are no part of the analysis.",
             count(len(p.pilots), "pilot"),
         )
     elif p.engineered:

@@ -18,8 +18,8 @@ def open_repository(p: Project) -> Repository:
     if p.draft is None or p.study.repository is None:
         raise ScholarError(
             Code.WRONG_STATE,
-            f"{p.id} has no code for agents to change. The PI gives it some by running a study.toml "
-            "that has `[engineer]` and no `[experiment]`.",
+            f"{p.id} has no code for agents to change. The PI gives it some by running a "
+            "study.toml that has `[engineer]` and no `[experiment]`.",
         )
     if p.phase not in (State.IDEA_APPROVED, State.CONTRACT_PENDING):
         raise ScholarError(

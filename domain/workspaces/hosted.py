@@ -30,7 +30,9 @@ class Hosted:
     def files(self, workspace: str, call: str) -> Blob | None:
         """A call that is sent again starts where it first did, so it never applies twice."""
         step = self.latest.get(workspace)
-        return step and (step.before if step.call == call else step.after)
+        if step is None:
+            return None
+        return step.before if step.call == call else step.after
 
 
 def decide(hosted: Hosted, step: Step, context: Context) -> list[FilesChanged]:
