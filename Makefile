@@ -15,7 +15,7 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	@$(COMPILE)
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 benchmarks: .venv/installed
 	@$(COMPILE)

@@ -204,7 +204,10 @@ def test_full_auto_needs_the_registered_fixture_and_still_stops_at_release():
 def test_a_study_with_no_idea_or_experiment_says_what_to_write():
     story = Story()
     story.submit(submission(idea=None, experiment=None), approve=True)
-    assert story.work().action.code == "write_idea"
+    due = story.work(until="ideate").action.assignment
+    no_model = Problem(code=Code.MODEL_MISSING, message="add a model.")
+    story.do(c.FailAssignment(assignment=due.id, problem=no_model))
+    assert story.action.code == "write_idea"
 
     story.submit(submission(experiment=None), approve=True)
     assert story.work().action.code == "write_experiment"

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from activities.home import Home
@@ -96,5 +98,5 @@ def test_models_and_keys_reach_a_stack_that_is_running(studio, profile):
     checks = {c["name"]: c["detail"] for c in studio.json("doctor", "--offline")["checks"]}
     assert "the LATE_KEY that it was started with" in checks["stack"]
     assert running(studio.home) == second != first
-    for file in (*studio.home.run.iterdir(), *studio.home.logs.iterdir()):
+    for file in filter(Path.is_file, (*studio.home.run.rglob("*"), *studio.home.logs.iterdir())):
         assert b"sk-exported" not in file.read_bytes()

@@ -130,7 +130,7 @@ def test_prose_and_review_come_over_anthropics_protocol(story):
 
 
 async def histories(studio):
-    doctor = studio.json("doctor")
+    doctor = studio.json("doctor", "--offline")
     client = await Client.connect(doctor["urls"]["temporal"], namespace=doctor["namespace"])
     found = [history async for history in client.list_workflows().map_histories()]
     assert sum(history.workflow_id.startswith("agent/") for history in found) >= 10
