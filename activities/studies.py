@@ -68,7 +68,7 @@ def pin_study(
         if search_path is None:
             return submission
         if not study.all_experiments:
-            if study.engineer or submission.staff.engineer:
+            if study.engineer or study.reproduction or submission.staff.engineer:
                 repository = pin_repository(installation, folder, study, search_path, apart)
                 return submission.but(repository=repository)
             return submission

@@ -7,6 +7,7 @@ from domain.claims import Analysis, ArmSummary, Claim, Evidence, Pair
 from domain.contracts import Comparison, Contract
 from domain.jobs import Job
 from domain.project import Project
+from domain.reproductions import reproducibility
 from domain.statistics import PairedTest, holm, mean_and_sd, paired_test, verdict
 
 _EXPLORATORY = (
@@ -30,6 +31,7 @@ def analyse(project: Project, evidence: tuple[Evidence, ...] = ()) -> Analysis:
         claims=tuple(_judged(c, differing, equivalent) if c.confirmatory else c for c in claims),
         arms=tuple(_summaries(project, contract)),
         evidence=evidence,
+        reproduction=reproducibility(project, contract),
     )
 
 

@@ -35,6 +35,7 @@ def plan_changes(before: Plan, after: Plan) -> list[str]:
             changes.append(change if alone else f"{change} (experiment {name})")
     for key, was in before.budget:
         changes += _value(f"The budget of {key.replace('_', ' ')}", was, getattr(after.budget, key))
+    changes += _original_changes(before, after)
     changes += _value("The choice of seeds to rerun", before.rerun, after.rerun)
     changes += _value("The rerun tolerance", before.rerun_tolerance, after.rerun_tolerance)
     if not changes and before != after:
@@ -48,6 +49,20 @@ def listing(items: Sequence[str], most: int | None = None) -> str:
         items = [*items[: most - 1], f"{len(items) - most + 1} more"]
     separator = "; " if any("," in item for item in items) else ", "
     return " and ".join(filter(None, [separator.join(items[:-1]), *items[-1:]]))
+
+
+def _original_changes(before: Plan, after: Plan) -> Iterator[str]:
+    def numbers(plan: Plan) -> dict[str, str]:
+        several = len(before.experiments) > 1 or len(after.experiments) > 1
+        return {
+            t.label + f" in {t.experiment}" * several: f"{t.value:.12g} ± {t.tolerance:.12g}"
+            for t in (plan.original.targets if plan.original else ())
+        }
+
+    papers = (plan.original and plan.original.paper for plan in (before, after))
+    yield from _value("The paper to reproduce", *papers)
+    both = numbers(before), numbers(after)
+    yield from _keyed("Reported number", *both, lambda n, a, b: _value(f"The reported {n}", a, b))
 
 
 def _design_changes(old: Design, new: Design) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from domain.plans import Target
 from domain.values import Sha256, Value
 
 Verdict = Literal["supported", "contradicted", "equivalent", "inconclusive", "exploratory"]
@@ -56,6 +57,27 @@ class ArmSummary(Value):
     sd: float | None = None
 
 
+Agreement = Literal["pass", "fail", "inconclusive"]
+
+
+class Reproduced(Target):
+    verdict: Agreement
+    n: int
+    mean: float | None = None
+    ci_low: float | None = None
+    ci_high: float | None = None
+    alpha: float
+    warnings: tuple[str, ...] = ()
+
+
+class Reproducibility(Value):
+    """A reproduction's result."""
+
+    paper: str
+    verdict: Agreement
+    numbers: tuple[Reproduced, ...]
+
+
 class Evidence(Value):
     """A run whose signed manifest was checked against its contract."""
 
@@ -72,3 +94,4 @@ class Analysis(Value):
     arms: tuple[ArmSummary, ...]
     """Of the contract in force."""
     evidence: tuple[Evidence, ...]
+    reproduction: Reproducibility | None = None

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from domain.plans import Plan
+from domain.plans import Plan, Target
 from domain.study import Metric
 from domain.values import Blob, Sha256, Value
 
@@ -42,6 +42,8 @@ class Contract(Value):
     site: Blob
     cells: tuple[Cell, ...]
     comparisons: tuple[Comparison, ...]
+    foreseen: tuple[Target, ...] | None = None
+    """A reproduction's targets that were set or changed after results on their seeds were seen."""
     approved_by: str
     approved_at: datetime
     reason: str | None = None

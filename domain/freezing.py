@@ -1,11 +1,12 @@
 """Turns a plan into a contract: which runs it reuses, and which comparisons can confirm."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from domain.contracts import Cell, Comparison
 from domain.jobs import Job, JobSpec
-from domain.plans import Design, Plan
+from domain.plans import Design, Plan, Target
 from domain.project import Project
 from domain.study import Metric
 from domain.values import digest, slug
@@ -16,6 +17,7 @@ class Layout:
     cells: tuple[Cell, ...]
     comparisons: tuple[Comparison, ...]
     to_run: tuple[JobSpec, ...]
+    foreseen: tuple[Target, ...]
 
 
 def lay_out(p: Project, plan: Plan) -> Layout:
@@ -40,7 +42,8 @@ def lay_out(p: Project, plan: Plan) -> Layout:
                 cells[design.name, condition.label, arm.name] = Cell(
                     experiment=design.name, condition=condition.label, arm=arm.name, jobs=tuple(ids)
                 )
-    return Layout(tuple(cells.values()), _comparisons(p, plan, cells), tuple(to_run))
+    foreseen = tuple(_foreseen(p, plan, cells))
+    return Layout(tuple(cells.values()), _comparisons(p, plan, cells), tuple(to_run), foreseen)
 
 
 def rerun_originals(plan: Plan, cells: tuple[Cell, ...]) -> dict[str, tuple[Cell, int]]:
@@ -115,6 +118,25 @@ def _comparisons(
                         )
                     )
     return tuple(comparisons)
+
+
+def _foreseen(p: Project, plan: Plan, cells: dict[tuple[str, str, str], Cell]) -> Iterator[Target]:
+    def question(plan: Plan, target: Target, cell: Cell) -> object:
+        return target, frozenset(cell.jobs), plan.design(target.experiment).alpha
+
+    registered = {
+        question(k.plan, target, k.cell(*target.place[:3]))
+        for k in p.contracts
+        if k.plan.original and not k.void
+        for target in k.plan.original.targets
+        if target not in (k.foreseen or ())
+    }
+    seen = _Seen(p)
+    for target in plan.original.targets if plan.original else ():
+        design = plan.design(target.experiment)
+        is_known = any(seen.has(design, target.condition, target.arm, s) for s in design.seeds)
+        if is_known and question(plan, target, cells[target.place[:3]]) not in registered:
+            yield target
 
 
 class _Seen:

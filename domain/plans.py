@@ -2,10 +2,22 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal
 
-from domain.study import BASELINE, Budget, Experiment, Metric, Release, Rerun, Study
+from domain.errors import Code, ScholarError
+from domain.study import (
+    BASELINE,
+    STUDY_FILE,
+    Budget,
+    Experiment,
+    Metric,
+    Release,
+    Repetition,
+    Reproduction,
+    Rerun,
+    Study,
+)
 from domain.values import Blob, Sha256, Value, digest
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
@@ -90,6 +102,32 @@ class Invocation(Value):
     env: dict[str, str]
 
 
+class Target(Value):
+    """A reported number, and the runs whose mean is held to it."""
+
+    experiment: str
+    condition: str
+    arm: str
+    metric: str
+    value: float
+    tolerance: float
+
+    @property
+    def place(self) -> tuple[str, str, str, str]:
+        return self.experiment, self.condition, self.arm, self.metric
+
+    @property
+    def label(self) -> str:
+        return f"{self.metric} of {self.arm}" + (f" ({self.condition})" if self.condition else "")
+
+
+class Original(Value):
+    """What a reproduction is to find again."""
+
+    paper: str
+    targets: tuple[Target, ...]
+
+
 class Plan(Value):
     hypothesis: str
     test: Literal["paired-t"] = "paired-t"
@@ -99,6 +137,8 @@ class Plan(Value):
     budget: Budget
     rerun: Rerun
     rerun_tolerance: float | None = None
+    original: Original | None = None
+    """Set in a reproduction, which has no comparisons and so no use for `test`."""
 
     @property
     def seeds(self) -> set[int]:
@@ -143,6 +183,7 @@ def design_of(
     rows = itertools.product(
         *([(k, conceal(v)) for v in vs] for k, vs in experiment.matrix.items())
     )
+    against_baseline = tuple((arm, BASELINE) for arm in experiment.arms if arm != BASELINE)
     return Design(
         name=name,
         command=tuple(map(conceal, experiment.command)),
@@ -156,8 +197,9 @@ def design_of(
         ),
         seeds=experiment.seeds,
         metrics=experiment.metrics,
-        compare=experiment.compare
-        or tuple((arm, BASELINE) for arm in experiment.arms if arm != BASELINE),
+        compare=()
+        if isinstance(experiment, Repetition)
+        else experiment.compare or against_baseline,
         alpha=experiment.alpha,
         data=data,
         environment=environment,
@@ -184,7 +226,44 @@ def plan_of(study: Study, code: Blob, designs: tuple[Design, ...]) -> Plan:
         budget=Budget(job_hours=study.budget.job_hours),
         rerun=rerun_of(study.release, designs),
         rerun_tolerance=study.release.rerun_tolerance,
+        original=original_of(study.reproduction, designs),
     )
+
+
+def original_of(reproduction: Reproduction | None, designs: Sequence[Design]) -> Original | None:
+    if reproduction is None:
+        return None
+    targets: dict[object, Target] = {}
+    for number, reported in enumerate(reproduction.reported, start=1):
+        where = f"{STUDY_FILE}: `reproduction.reported[{number}]"
+        by_name = {design.name: design for design in designs}
+        design = by_name[_chosen(f"{where}.experiment`", reported.experiment, list(by_name))]
+        labels = {_sorted(c.values): c.label for c in design.conditions}
+        target = Target(
+            experiment=design.name,
+            condition=labels[
+                _chosen(f"{where}.condition`", _sorted(reported.condition) or None, list(labels))
+            ],
+            arm=_chosen(f"{where}.arm`", reported.arm, [arm.name for arm in design.arms]),
+            metric=_chosen(f"{where}.metric`", reported.metric, [m.name for m in design.metrics]),
+            value=reported.value,
+            tolerance=reported.tolerance,
+        )
+        if targets.setdefault(target.place, target) is not target:
+            raise ScholarError(Code.INVALID_STUDY, f"{where}` gives {target.label} a second time.")
+    return Original(paper=reproduction.paper, targets=tuple(targets.values()))
+
+
+def _chosen(key: str, named: str | None, known: Sequence[str]) -> str:
+    if named in known or (named is None and len(known) == 1):
+        return named or known[0]
+    fault = "is required" if named is None else f"is `{named}`, which the experiment lacks"
+    some = "; ".join(f"`{name}`" for name in known[:8] if name) or "none"
+    raise ScholarError(Code.INVALID_STUDY, f"{key} {fault}. It has {some}.")
+
+
+def _sorted(values: Mapping[str, str]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in sorted(values.items()))
 
 
 def rerun_of(release: Release, designs: Iterable[Design]) -> Rerun:

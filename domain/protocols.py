@@ -8,9 +8,9 @@ from pydantic import Field
 
 from domain.errors import Code, ScholarError
 from domain.fields import Argument, Name, Prose, repeated
-from domain.plans import Plan, design_of, rerun_of
+from domain.plans import Plan, design_of, original_of, rerun_of
 from domain.repositories import Repository
-from domain.study import BASELINE, Budget, Experiment
+from domain.study import BASELINE, Budget, Experiment, Repetition
 from domain.validation import validate
 from domain.values import Blob, Value, digest
 
@@ -37,7 +37,7 @@ class Measure(Value):
 class Protocol(Value):
     command: tuple[Argument, ...] = Field(min_length=1, max_length=50)
     """Its words, for no shell, such as ["python", "train.py", "--seed", "{seed}"]."""
-    arms: tuple[Variant, ...] = Field(min_length=2, max_length=6)
+    arms: tuple[Variant, ...] = Field(min_length=1, max_length=12)
     metrics: tuple[Measure, ...] = Field(min_length=1, max_length=5)
     """The first is the one that the hypothesis is about."""
 
@@ -52,7 +52,7 @@ def faults(protocol: Protocol, repository: Repository) -> Iterator[str]:
     if twice := repeated(arm.name for arm in protocol.arms):
         yield f"The arm `{twice}` is given twice."
     try:
-        _experiment(protocol, (1, 2), None)
+        plan_for(repository, "", repository.code, protocol)
     except ScholarError as error:
         yield error.message
 
@@ -67,7 +67,9 @@ def plan_for(
 ) -> Plan:
     """A pilot takes seeds of its own, whatever its plan says."""
     frame = repository.frame
-    asked = design_of(frame.name, _experiment(protocol, seeds, margin), (), frame.environment, str)
+    kind = Repetition if repository.reproduction else Experiment
+    experiment = _experiment(kind, protocol, seeds, None if repository.reproduction else margin)
+    asked = design_of(frame.name, experiment, (), frame.environment, str)
     own = ("command", "arms", "seeds", "metrics", "compare")
     design = frame.but(**{field: getattr(asked, field) for field in own})
     return Plan(
@@ -77,11 +79,14 @@ def plan_for(
         budget=Budget(job_hours=repository.budget.job_hours),
         rerun=rerun_of(repository.release, [design]),
         rerun_tolerance=repository.release.rerun_tolerance,
+        original=original_of(repository.reproduction, [design]),
     )
 
 
-def baseline_alone(plan: Plan, code: Blob) -> Plan:
-    """The plan's baseline arm, on other code."""
+def control_of(plan: Plan, code: Blob) -> Plan | None:
+    """The plan's baseline arm on the PI's code, to show whether the agents have moved it."""
+    if plan.code == code or plan.original:
+        return None
     [design] = plan.experiments
     arms = tuple(arm for arm in design.arms if arm.name == BASELINE)
     return plan.but(code=code, experiments=(design.but(arms=arms, compare=()),))
@@ -96,7 +101,9 @@ def drawn_seeds(code: Blob, protocol: Protocol, count: int) -> tuple[int, ...]:
     return tuple(sorted(seeds))
 
 
-def _experiment(protocol: Protocol, seeds: Sequence[int], margin: float | None) -> Experiment:
+def _experiment(
+    kind: type[Experiment], protocol: Protocol, seeds: Sequence[int], margin: float | None
+) -> Experiment:
     first, *others = (metric.model_dump() for metric in protocol.metrics)
     written = {
         "command": protocol.command,
@@ -104,4 +111,4 @@ def _experiment(protocol: Protocol, seeds: Sequence[int], margin: float | None) 
         "arms": {arm.name: arm.arguments for arm in protocol.arms},
         "metrics": [first | {"margin": margin}, *others],
     }
-    return validate(Experiment, written, "protocol", Code.INVALID_REQUEST)
+    return validate(kind, written, "protocol", Code.INVALID_REQUEST)

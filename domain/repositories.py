@@ -1,7 +1,7 @@
 """The PI's code, pinned, for agents to build an experiment on."""
 
 from domain.plans import Design
-from domain.study import Budget, Release
+from domain.study import Budget, Release, Reproduction
 from domain.values import Blob, Value, digest
 from domain.workspaces.workspace import Workspace
 
@@ -20,6 +20,7 @@ class Repository(Value):
     max_seeds: int
     budget: Budget
     release: Release
+    reproduction: Reproduction | None = None
 
     @property
     def program(self) -> str:
@@ -40,4 +41,4 @@ class Repository(Value):
         """The hash of what agents' work rests on. Another limit, or PATH, does not outdate that."""
         limits = {"timeout", "parallel", "memory", "shared_memory"}
         frame = self.frame.model_dump(mode="json", exclude=limits, exclude_none=True)
-        return digest([self.code, frame, self.protected])
+        return digest([self.code, frame, self.protected, self.reproduction])

@@ -1,7 +1,8 @@
 """How many seeds an experiment needs, going by its pilot."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
-from statistics import mean
+from statistics import mean, stdev
 
 from domain import pilots
 from domain.engineering import Sizing
@@ -34,6 +35,7 @@ class Options(Value):
 class Sizer:
     def __init__(self, p: Project, repository: Repository, pilot: Pilot) -> None:
         [self._design], jobs = pilot.plan.experiments, pilots.jobs_of(p, pilot)
+        self._original, self._jobs = pilot.plan.original, jobs
         self._spread = pilots.spread(jobs, self._design, self._design.metrics[0].name)
         seconds = mean(job.result.seconds for job in jobs if job.result)
         self._hours_a_seed = seconds * len(self._design.arms) / 3600
@@ -56,6 +58,33 @@ class Sizer:
             ),
         )
 
+    def to_reproduce(self) -> Sizing | None:
+        """A reproduction's tolerances are the PI's, which leaves an architect nothing to judge."""
+        from domain.statistics import t_reach  # Loads SciPy.
+
+        if self._original is None:
+            return None
+        targets, alpha = self._original.targets, self._design.alpha
+        spreads = [
+            stdev(job.values[t.metric] for job in self._jobs if job.spec.arm == t.arm)
+            for t in targets
+        ]
+
+        def is_enough(seeds: int) -> bool:
+            reach = t_reach(seeds, alpha)
+            return all(reach * s <= t.tolerance / 2 for s, t in zip(spreads, targets, strict=True))
+
+        counts = range(self._fewest, self._most)
+        seeds = self._fewest + bisect_left(counts, True, key=is_enough)
+        short = "Even the most seeds allowed may leave the result inconclusive."
+        return Sizing(
+            seeds=seeds,
+            smallest_effect=targets[0].tolerance or 1,
+            rationale="The fewest seeds whose intervals, at the pilot's spread, take up half of "
+            "each tolerance.",
+            concerns=() if is_enough(seeds) else (short,),
+        )
+
     def faults(self, sizing: Sizing) -> Iterator[str]:
         if not self._fewest <= sizing.seeds <= self._most:
             yield f"`seeds` must be from {self._fewest} to {self._most}."
@@ -67,16 +96,15 @@ class Sizer:
 
     def _needed(self, effect: float) -> int:
         """As many as are allowed, if even those fall short."""
-        low, high = self._fewest, self._most
-        while low < high:
-            middle = (low + high) // 2
-            is_enough = (self._detectable(middle) or 0) <= effect
-            low, high = (low, middle) if is_enough else (middle + 1, high)
-        return low
+        counts = range(self._fewest, self._most)
+        enough = bisect_left(counts, True, key=lambda n: (self._detectable(n) or 0) <= effect)
+        return self._fewest + enough
 
     def _detectable(self, seeds: int) -> float | None:
         from domain.power import detectable_effect  # Loads SciPy.
 
         design = self._design
+        if not self._spread:
+            return None
         alpha = design.alpha / (len(design.compare) * len(design.metrics))  # Holm's strictest step.
-        return detectable_effect(self._spread, seeds, alpha) if self._spread else None
+        return detectable_effect(self._spread, seeds, alpha)

@@ -127,6 +127,20 @@ def mean_and_sd(values: Sequence[float]) -> tuple[float | None, float | None]:
         return statistics.mean(values), None
 
 
+def t_reach(n: int, alpha: float) -> float:
+    """Half the width of a mean's interval, in standard deviations."""
+    return min(abs(float(stdtrit(n - 1, alpha / 2))), sys.float_info.max) / math.sqrt(n)
+
+
+def mean_interval(values: Sequence[float], alpha: float) -> tuple[float | None, float | None]:
+    """The t-interval at level 1 - `alpha`."""
+    mean, sd = mean_and_sd(values)
+    if mean is None or sd is None:
+        return None, None
+    reach = Fraction(t_reach(len(values), alpha)) * Fraction(sd)
+    return _representable(Fraction(mean) - reach), _representable(Fraction(mean) + reach)
+
+
 def _is_constant(values: Sequence[float]) -> bool:
     return math.isclose(min(values), max(values), rel_tol=_NOISE)
 

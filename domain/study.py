@@ -211,6 +211,43 @@ class Experiment(Means):
         return conditions * len(self.arms) * len(self.seeds)
 
 
+class Repetition(Experiment):
+    """A reproduction's experiment. Its arms are held to reported numbers, and not to each other."""
+
+    arms: Annotated[dict[Name, tuple[Argument, ...]], BeforeValidator(distinct_keys)] = {
+        BASELINE: ()
+    }
+    compare: tuple[tuple[Name, Name], ...] | None = None
+
+    @field_validator("arms")
+    @classmethod
+    def _has_a_baseline(cls, arms: dict[str, object]) -> dict[str, object]:
+        if not arms:
+            raise ValueError("name an arm, or leave the table out.")
+        return arms
+
+    @field_validator("compare")
+    @classmethod
+    def _compares_nothing(cls, pairs: object) -> None:
+        raise ValueError("a reproduction compares arms with the reported numbers alone.")
+
+
+class Reported(Value):
+    """A number in the paper. A name may be left out where there is only one."""
+
+    value: float
+    tolerance: float = Field(ge=0)
+    metric: Name | None = None
+    arm: Name | None = None
+    experiment: Name | None = None
+    condition: dict[Variable, Argument] = {}
+
+
+class Reproduction(Value):
+    paper: Name
+    reported: tuple[Reported, ...] = Field(min_length=1, max_length=1000)
+
+
 class Engineer(Means):
     """The terms on which agents build the experiment. Their code gets a sandbox and no secret."""
 
@@ -266,6 +303,7 @@ class Study(Value):
     experiment: Experiment | None = None
     experiments: Annotated[dict[Name, Experiment], BeforeValidator(distinct_keys)] = {}
     engineer: Engineer | None = None
+    reproduction: Reproduction | None = None
     budget: Budget = Budget()
     models: dict[Name, Name] = {}
     agents: Agents = Agents()
@@ -286,8 +324,19 @@ class Study(Value):
         return {ONLY_EXPERIMENT: self.experiment} if self.experiment else self.experiments
 
 
+class _Reproducing(Study):
+    idea: Idea | None = Idea(hypothesis="The reported results are reproduced within tolerance.")
+    experiment: Repetition | None = None
+    experiments: Annotated[dict[Name, Repetition], BeforeValidator(distinct_keys)] = {}  # type: ignore[assignment]
+
+
+def study_of(tables: dict[str, object]) -> Study:
+    kind = _Reproducing if "reproduction" in tables else Study
+    return validate(kind, tables, STUDY_FILE, Code.INVALID_STUDY)
+
+
 def parse_study(content: bytes, limits: StudyLimits) -> Study:
-    study = validate(Study, _tables(content, limits), STUDY_FILE, Code.INVALID_STUDY)
+    study = study_of(_tables(content, limits))
     jobs = sum(experiment.job_count for experiment in study.all_experiments.values())
     if jobs > limits.max_jobs:
         raise ScholarError(

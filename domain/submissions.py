@@ -114,7 +114,7 @@ def fixture_hash(study: Submission) -> str | None:
     pinned = {"command", "data", "mounts", "secrets", "runner", "network", "timeout"}
     pinned |= {"parallel", "gpus", "memory"}
     if own := study.repository:
-        limits = [own.protected, own.rounds, own.pilot_seeds, own.max_seeds]
+        limits = [own.protected, own.rounds, own.pilot_seeds, own.max_seeds, own.reproduction]
         frame = own.frame.model_dump(mode="json", include=pinned)
         return digest([own.code, own.budget, frame, limits])
     if plan := study.plan:

@@ -31,6 +31,7 @@ from domain.values import Blob, Value, digest
 
 _ROUNDING = 1e-9
 _NAMES = ("experiment", "condition", "arm", "metric")
+_REPRODUCED = (*_NAMES, "value", "tolerance", "verdict", "n", "mean", "ci_low", "ci_high")
 _SUMMARY = (*_NAMES, "n", "mean", "sd")
 _CLAIM = (
     *_NAMES, "against", "id", "contract", "better", "unit", "alpha", "margin", "confirmatory",
@@ -197,8 +198,16 @@ def _differences(stored: Analysis, anew: Analysis) -> Iterator[str]:
     yield from _fields("the analysis", stored, anew, ("contract", "family"))
     if set(stored.evidence) != set(anew.evidence):
         yield "its evidence is not the runs of its contracts"
-    for kind, fields in (("claims", _CLAIM), ("arms", _SUMMARY)):
-        rows, expected = getattr(stored, kind), getattr(anew, kind)
+    said, found = (analysis.reproduction for analysis in (stored, anew))
+    if (said and (said.paper, said.verdict)) != (found and (found.paper, found.verdict)):
+        yield "its verdict on the reproduction is not that of the runs"
+    numbers = (said.numbers if said else ()), (found.numbers if found else ())
+    kinds: dict[str, tuple[Sequence[Value], Sequence[Value], Sequence[str]]] = {
+        "claims": (stored.claims, anew.claims, _CLAIM),
+        "arms": (stored.arms, anew.arms, _SUMMARY),
+        "reported numbers": (*numbers, _REPRODUCED),
+    }
+    for kind, (rows, expected, fields) in kinds.items():
         if len(rows) != len(expected):
             yield f"it has {len(rows)} {kind}, and the contracts call for {len(expected)}"
             continue

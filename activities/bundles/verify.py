@@ -82,6 +82,8 @@ def examine(archive: Archive, key: str | None) -> tuple[Verification, Audit | No
     result = result.but(title=project.name)
     runs = len(layout.bundled_jobs(project))
     claims = len(project.analysis.claims) if project.analysis else 0
+    if project.analysis and project.analysis.reproduction:
+        claims += len(project.analysis.reproduction.numbers)
     for name, check, success in (
         ("contents", audit.contents, "each file is the one that the event log recorded"),
         (

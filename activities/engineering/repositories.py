@@ -30,7 +30,7 @@ def pin_repository(
     try:
         plan, site = capture_plan(
             folder,
-            study.but(experiment=frame, idea=Idea(hypothesis="Not yet known.")),
+            study.but(experiment=frame, idea=Idea(hypothesis="Not known."), reproduction=None),
             search_path=search_path,
             pinned_apart=apart,
             home=installation.home,
@@ -58,4 +58,5 @@ def pin_repository(
         max_seeds=terms.max_seeds,
         budget=study.budget,
         release=study.release,
+        reproduction=study.reproduction,
     )

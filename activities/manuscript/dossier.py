@@ -8,9 +8,10 @@ from activities.manuscript.settings import ManuscriptSettings
 from domain.claims import Claim
 from domain.clipping import clipped
 from domain.ideas import AuditedIdea
-from domain.manuscript import findings, methods
+from domain.manuscript import findings, methods, reproductions
 from domain.manuscript.credits import chosen_idea
 from domain.manuscript.disclosures import deviations
+from domain.manuscript.document import bullets
 from domain.manuscript.reading import as_markdown
 from domain.manuscript.results import Results
 from domain.manuscript.searches import search_report
@@ -30,7 +31,7 @@ class Dossier:
     claims: str
     placeholders: str
     example: str
-    """The key of an effect."""
+    """The key of an effect, or of a reproduced mean."""
     method: str
     verdicts: str
     """The sentences that follow the writer's abstract."""
@@ -55,12 +56,19 @@ def dossier(p: Project, blobs: Blobs, settings: ManuscriptSettings) -> Dossier:
     }
     search = search_report(results)
     report = blobs.read(p.feedback.report) if isinstance(p.feedback, Critique) else b""
+    told = [_claim(results, claim) for claim in results.analysis.claims]
+    if results.reproduction:
+        numbers = (reproductions.finding(results, number) for number in results.reproduced)
+        told.append(as_markdown([bullets([*numbers, *reproductions.cautions(results)])]))
+        example = results.of(results.reproduced[0], "mean")
+    else:
+        example = results.of(results.claims[0], "effect")
     return Dossier(
         hypothesis=results.contract.plan.hypothesis,
         idea=chosen_idea(results),
-        claims=fitted("\n".join(_claim(results, claim) for claim in results.analysis.claims)),
+        claims=fitted("\n".join(told)),
         placeholders=fitted("\n".join(_placeholders(results))),
-        example=results.of(results.claims[0], "effect").key,
+        example=example.key,
         method=fitted(as_markdown(methods.method(results))),
         verdicts=as_markdown([findings.verdicts(results)]),
         deviations=fitted(as_markdown(deviations(results))),

@@ -14,6 +14,7 @@ from domain.errors import Code, ScholarError
 from domain.manuscript.charts import Chart, charts_of
 from domain.manuscript.document import find
 from domain.manuscript.ledger import CORPUS_FILE, RESULTS_FILE, RUN_COLUMNS, exported_section
+from domain.manuscript.reproductions import reported_tables
 from domain.manuscript.results import Results
 from domain.manuscript.sections import writers_sections
 from domain.manuscript.tables import effects_tables, means_tables
@@ -49,7 +50,8 @@ def searched_works(project: Project, blobs: Blobs) -> dict[str, bytes]:
 def exports(results: Results, charts: Sequence[Chart], lettering: Lettering) -> dict[str, bytes]:
     files = {RESULTS_FILE: results_tex(results), "runs.csv": _runs_csv(results)}
     for design in results.designs:
-        for table in (*means_tables(results, design), *effects_tables(results, design)):
+        kinds = (means_tables, effects_tables, reported_tables)
+        for table in (table for kind in kinds for table in kind(results, design)):
             needs = f"% It needs \\usepackage{{booktabs}} and \\input{{{RESULTS_FILE}}}."
             path = f"tables/{table.label.replace('.', '-')}.tex"
             files[path] = f"{NOTICE}\n{needs}\n{Writer().blocks([table])}\n"

@@ -63,11 +63,18 @@ def _figure(chart: Chart, visible: Callable[[str], str]) -> Figure:
     claims, columns = chart.panels[0].claims, len(chart.panels)
     others = {claim.against for claim in claims}
     arms = [label(arm) for arm in chart.arms]
+    titles = [label(panel.title, 84 // columns) for panel in chart.panels]
+    wide = 40 if columns < 3 else 26
+    if not claims:
+        figure = Figure((_WIDTH, _height(arms) + _ROW * (_lines(titles) + 1)), layout="constrained")
+        row = figure.subplots(1, columns, sharey=True, squeeze=False)[0]
+        for panel, title, axes in zip(chart.panels, titles, row, strict=True):
+            axes.set_title(title)
+            _frame(axes, arms, label(chart.metric, wide), _values(axes, panel, chart.arms))
+        return figure
     pairs = [label(c.arm if len(others) == 1 else f"{c.arm} vs {c.against}") for c in claims]
     difference = f"difference from {min(others)}" if len(others) == 1 else "difference"
     heights = [_height(arms), _height(pairs)]
-    titles = [label(panel.title, 84 // columns) for panel in chart.panels]
-    wide = 40 if columns < 3 else 26
     extra = _ROW * (_lines(titles) + _lines([label(chart.metric, wide), label(difference, wide)]))
     if columns == 1:
         figure = Figure((_WIDTH, max(heights) + extra))
@@ -78,19 +85,24 @@ def _figure(chart: Chart, visible: Callable[[str], str]) -> Figure:
     figure.set_layout_engine("constrained", wspace=0.07, hspace=0.06)
     for panel, title, above, below in zip(chart.panels, titles, top, bottom, strict=True):
         above.set_title(title)
-        _frame(above, arms, label(chart.metric, wide), _values(above, panel))
+        _frame(above, arms, label(chart.metric, wide), _values(above, panel, chart.arms))
         _frame(below, pairs, label(difference, wide), _differences(below, panel.claims))
     return figure
 
 
-def _values(axes: Axes, panel: Panel) -> int:
-    power, scaled = _scaling([value for seed in panel.seeds for value in seed])
+def _values(axes: Axes, panel: Panel, arms: Sequence[str]) -> int:
+    reported = [end for number in panel.reported for end in (number.value, number.tolerance)]
+    power, scaled = _scaling([*reported, *(value for seed in panel.seeds for value in seed)])
+    for number in panel.reported:
+        middle, reach, row = scaled(number.value), scaled(number.tolerance), arms.index(number.arm)
+        axes.fill_between([middle - reach, middle + reach], row - 0.3, row + 0.3, color="#dde5ee")
     lines = [
         [(scaled(value), row) for row, value in enumerate(seed) if value is not None]
         for seed in panel.seeds
     ]
     faint = min(0.8, 4 / len(lines) ** 0.75)
-    axes.add_collection(LineCollection(list(filter(None, lines)), color=_GREY, lw=0.6, alpha=faint))
+    paired = [line for line in lines if line and panel.claims]
+    axes.add_collection(LineCollection(paired, color=_GREY, lw=0.6, alpha=faint))
     _dots(axes, [point for line in lines for point in line], faint)
     for row, mean in enumerate(panel.means):
         if mean is not None:

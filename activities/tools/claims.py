@@ -8,7 +8,7 @@ from pydantic import Field
 from activities.tools.requests import Request, request
 from activities.tools.tool import Arguments, Scene, Tool
 from domain.assertions import discrepancies
-from domain.claims import ArmSummary, Claim, Verdict
+from domain.claims import ArmSummary, Claim, Reproducibility, Verdict
 from domain.commands import KeepNote
 from domain.contracts import Comparison
 from domain.errors import Code, ScholarError
@@ -104,6 +104,7 @@ class Findings(Value):
     results: tuple[Claim, ...] = ()
     """One for each comparison, under its id."""
     arms: tuple[ArmSummary, ...] = ()
+    reproduction: Reproducibility | None = None
 
 
 def analysis_request(scene: Scene, arguments: Request) -> Findings:
@@ -114,7 +115,9 @@ def analysis_request(scene: Scene, arguments: Request) -> Findings:
     if (analysis := p.analysis) is None:
         return Findings(work=work, comparisons=p.contract.comparisons if p.contract else ())
     results = tuple(claim for claim in analysis.claims if claim.contract == analysis.contract)
-    return Findings(work=work, results=results, arms=analysis.arms)
+    return Findings(
+        work=work, results=results, arms=analysis.arms, reproduction=analysis.reproduction
+    )
 
 
 def _keep(scene: Scene, note: Note) -> Noted:

@@ -12,7 +12,7 @@ from domain.engineering import Account, Checked, Engineered, Sizing
 from domain.errors import Code, ScholarError
 from domain.jobs import Pilot
 from domain.plans import Plan
-from domain.protocols import Protocol, baseline_alone, plan_for
+from domain.protocols import Protocol, control_of, plan_for
 from domain.rules.engineering import open_repository
 from domain.sizing import Options, Sizer
 from domain.values import Blob, Value
@@ -130,7 +130,7 @@ def _plans(scene: Scene, protocol: Protocol) -> list[Plan]:
     assert idea is not None, "the repository is open"
     own = versions.repository
     plan = plan_for(own, idea.hypothesis, files, protocol.rewritten(versions.site.conceal))
-    return [plan, *[baseline_alone(plan, own.code)] * (files != own.code)]
+    return [plan, *filter(None, [control_of(plan, own.code)])]
 
 
 def _pilots(scene: Scene, protocol: Protocol) -> tuple[Pilot, Pilot | None]:

@@ -10,7 +10,7 @@ from domain.changes import plan_changes
 from domain.freezing import Layout, rerun_originals
 from domain.jobs import Job
 from domain.pilots import spread
-from domain.plans import Design, Plan
+from domain.plans import Design, Original, Plan
 from domain.project import Project
 from domain.values import Blob, File, Tree, Value
 
@@ -44,11 +44,14 @@ def contract(
         )
 
     confirmatory = [c for c in layout.comparisons if c.confirmatory]
-    yield detail(
-        "Test",
-        f"Two-sided paired t-test by seed; {len(confirmatory)} confirmatory "
-        f"comparison{'s' * (len(confirmatory) != 1)}, corrected by Holm's method over the project.",
-    )
+    if plan.original:
+        yield from _original(plan.original, layout)
+    else:
+        yield detail(
+            "Test",
+            f"Two-sided paired t-test by seed; {len(confirmatory)} confirmatory comparison"
+            f"{'s' * (len(confirmatory) != 1)}, corrected by Holm's method over the project.",
+        )
     if exploratory := [c for c in layout.comparisons if not c.confirmatory]:
         yield detail(
             "Exploratory",
@@ -66,6 +69,15 @@ def contract(
         f"Limit: {plan.budget.job_hours:g} job-hours" if plan.budget.job_hours else None,
     )
     yield detail("Preflight", *(p.preflight or ()))
+
+
+def _original(original: Original, layout: Layout) -> Iterator[Detail]:
+    numbers = (f"{t.label}: {t.value:g} ± {t.tolerance:g}" for t in original.targets)
+    yield detail("Reported", original.paper, *numbers, most=4 * LISTED)
+    yield detail("Test", "Each mean's t-interval over seeds, against its reported range.")
+    if layout.foreseen:
+        seen = "Results on these seeds were already seen, so these will be inconclusive."
+        yield detail("Seen", seen, *(target.label for target in layout.foreseen), most=LISTED)
 
 
 def _design(p: Project, plan: Plan, design: Design, *, named: bool) -> Iterator[Detail]:

@@ -18,6 +18,9 @@ def release(p: Project) -> Iterator[Detail]:
         ),
         most=LISTED,
     )
+    if found := p.analysis.reproduction:
+        numbers = (f"{number.verdict}: {number.label}" for number in found.numbers)
+        yield detail("Reproduced", f"{found.paper}: {found.verdict}", *numbers, most=LISTED)
     yield detail("Review", *(f"{check.name}: {check.detail}" for check in p.review.checks))
     if prose := p.prose if p.study.staff.sections else None:
         written = listing([name.replace("_", " ") for name in p.study.staff.sections])

@@ -97,6 +97,7 @@ def _study_texts(results: Results) -> Iterator[str]:
     for _, written in study.brief:
         yield from [written] if isinstance(written, str) else written or ()
     yield f"{len(contract.jobs)} runs and {len(results.claims)} comparisons"
+    yield from (f"{number.value:.12g} {number.tolerance:.12g}" for number in results.reproduced)
     for design in results.designs:
         yield f"{len(design.conditions)} conditions, with a {level(design.alpha)} interval"
         yield from (condition.label for condition in design.conditions)

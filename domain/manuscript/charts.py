@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from domain.claims import Claim
+from domain.claims import Claim, Reproduced
 from domain.manuscript.document import Figure, joined, say
 from domain.manuscript.results import Results
 from domain.manuscript.tables import condition_name, file_name, level, metric_name, portions
@@ -22,6 +22,7 @@ class Panel:
     """For each seed, each arm's value. A dropped run has none."""
     means: tuple[float | None, ...]
     claims: tuple[Claim, ...]
+    reported: tuple[Reproduced, ...]
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,11 @@ def charts_of(results: Results) -> Iterator[Chart]:
                     say("and its {} confidence interval.", level(design.alpha)),
                     say("The band is the margin of equivalence.") if metric.margin else (),
                 ]
+                if results.reproduction:
+                    caption[1:] = [
+                        say("The {} of each run ({} is better).", metric.name, metric.better),
+                        say("A bar marks the mean, and a band the reported number’s tolerance."),
+                    ]
                 figure = Figure(f"figures/{name}.pdf", joined(caption), f"{name}.seeds")
                 arms = tuple(arm.name for arm in design.arms)
                 yield Chart(figure, design.name, metric_name(metric), arms, panels)
@@ -68,5 +74,10 @@ def _panel(results: Results, design: Design, metric: Metric, condition: Conditio
             c
             for c in results.claims
             if (c.experiment, c.condition, c.metric) == (*place, metric.name)
+        ),
+        reported=tuple(
+            n
+            for n in results.reproduced
+            if (n.experiment, n.condition, n.metric) == (*place, metric.name)
         ),
     )

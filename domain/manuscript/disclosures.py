@@ -107,9 +107,20 @@ def _contract(results: Results, contract: Contract) -> Disclosure:
                 say("Those that were confirmatory stay in the correction for multiple tests."),
                 *((sentence(caution),) for caution in cautions),
             ]
+        elif contract.plan.original:
+            told.append(say("Its runs gave {}.", _then(project, contract)))
         else:
             told.append(say("All its comparisons were carried over unchanged."))
     return Disclosure(f"Contract {version}", joined(told), len(project.contracts) > 1, details)
+
+
+def _then(project: Project, contract: Contract) -> str:
+    """Or a reproduction could be amended until it passed, and show only that."""
+    from domain.reproductions import reproducibility  # Loads SciPy.
+
+    found = reproducibility(project, contract)
+    assert found is not None, "it has an original"
+    return listing([f"{n.verdict} for {n.label}" for n in found.numbers], _MOST_NAMED)
 
 
 def _approval(project: Project, contract: Contract) -> Iterator[Text]:

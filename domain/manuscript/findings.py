@@ -6,6 +6,7 @@ from functools import partial
 
 from domain.changes import listing
 from domain.claims import Claim
+from domain.manuscript import reproductions
 from domain.manuscript.charts import Chart
 from domain.manuscript.document import (
     Block,
@@ -52,12 +53,15 @@ _TALLIES = {
 def abstract(results: Results) -> Paragraph:
     project = results.project
     runs = count(sum(bool(project.jobs[id].values) for id in results.contract.jobs), "run")
+    seeds = "seeds" if results.reproduction else "paired seeds"
     if len(results.designs) == 1:
         [design] = results.designs
         matrix = f" under {len(design.conditions)} conditions" if len(design.conditions) > 1 else ""
-        scale = f"{len(design.arms)} arms{matrix} with {len(design.seeds)} paired seeds ({runs})"
+        scale = (
+            f"{count(len(design.arms), 'arm')}{matrix} with {len(design.seeds)} {seeds} ({runs})"
+        )
     else:
-        scale = f"{len(results.designs)} experiments with paired seeds ({runs})"
+        scale = f"{len(results.designs)} experiments with {seeds} ({runs})"
     amendments = len(project.contracts) - 1
     times = {1: "once", 2: "twice"}.get(amendments, f"{amendments} times")
     plan = f"approved in advance and amended {times}"
@@ -80,7 +84,9 @@ def verdicts(results: Results) -> Paragraph:
 
 def _in_brief(results: Results) -> Iterator[Text]:
     project, claims, design = results.project, results.claims, results.designs[0]
-    if len(claims) <= _TOLD_ONE_BY_ONE:
+    if results.reproduction:
+        yield from reproductions.in_brief(results)
+    elif len(claims) <= _TOLD_ONE_BY_ONE:
         yield from (_finding(results, claim, named=not results.only_experiment) for claim in claims)
     else:
         yield _tally(claims)
@@ -94,6 +100,9 @@ def results_section(
     results: Results, charts: Sequence[Chart], narrate: bool, prose: Sequence[Block]
 ) -> Iterator[Block]:
     """Where they share a heading, the verdicts come before the prose that comments on them."""
+    if results.reproduction:
+        yield from _reproduction(results, charts, prose)
+        return
     opens = not (narrate and results.only_experiment)
     told = partial(labelled, _COMPUTED) if prose else paragraph
     yield from prose if opens else ()
@@ -123,6 +132,24 @@ def results_section(
         yield from () if opens else prose
         yield from (*means, *effects)
         yield from figures
+
+
+def _reproduction(
+    results: Results, charts: Sequence[Chart], prose: Sequence[Block]
+) -> Iterator[Block]:
+    reported = [t for d in results.designs for t in reproductions.reported_tables(results, d)]
+    means = [table for design in results.designs for table in means_tables(results, design)]
+    figures = [chart.figure for chart in charts]
+    guide = say(
+        "{} the reported numbers beside ours, {} each arm’s mean, and {} every run.",
+        _pointing("Table", reported, "set"),
+        _pointing("Table", means, "give"),
+        _pointing("Figure", figures, "show"),
+    )
+    told = partial(labelled, _COMPUTED) if prose else paragraph
+    yield told(*reproductions.in_brief(results), guide)
+    yield from map(paragraph, reproductions.cautions(results))
+    yield from (*prose, *reported, *means, *figures)
 
 
 def _finding(results: Results, claim: Claim, named: bool = False, means: bool = False) -> Text:

@@ -19,6 +19,7 @@ from domain.manuscript.document import (
     say,
 )
 from domain.manuscript.numbers import as_given
+from domain.manuscript.reproductions import RULE
 from domain.manuscript.results import Results, factors
 from domain.plans import Design
 from domain.runs import Hardware, Run
@@ -40,6 +41,10 @@ def method(results: Results) -> Iterator[Block]:
         yield from _design(design)
     if not results.only_experiment:
         yield Heading(2, say("Analysis"))
+    if results.reproduction:
+        paper = results.reproduction.paper
+        yield paragraph(say("The reported numbers are those of “{}”.", paper), RULE)
+        return
     alphas = listing([as_given(alpha) for alpha in sorted({d.alpha for d in results.designs})])
     family = results.analysis.family
     margins = any(metric.margin for design in results.designs for metric in design.metrics)
@@ -70,8 +75,8 @@ def _design(design: Design) -> Iterator[Block]:
     metrics = joined(map(_metric, design.metrics), ", ", " and ")
     yield paragraph(
         say(
-            "Each of {} arms ran once for each of {} seeds ({}){}.",
-            len(design.arms),
+            "{} ran once for each of {} seeds ({}){}.",
+            f"Each of {len(design.arms)} arms" if len(design.arms) > 1 else "The one arm",
             len(design.seeds),
             seeds,
             conditions,
@@ -117,12 +122,17 @@ def _limits(results: Results, runs: Sequence[Run]) -> Iterator[Text]:
         "The intervals describe variation between seeds alone. They say nothing about other data, "
         "code or settings."
     )
-    if 2 <= (fewest := min(claim.n for claim in results.claims)) <= _FEW_SEEDS:
+    if 2 <= (fewest := min((claim.n for claim in results.claims), default=0)) <= _FEW_SEEDS:
         yield say(
             "With {} pairs, the *t*-test’s assumption of normal differences cannot be checked, and "
             "the sign-flip test cannot give a *p* below {}.",
             fewest,
             as_given(2 ** (1 - fewest)),
+        )
+    if results.reproduction:
+        yield say(
+            "The PI supplied the reported numbers and chose their tolerances. A failure does not "
+            "show whether the paper, the code or this setting of it is at fault."
         )
     if any(claim.verdict == "inconclusive" for claim in results.claims):
         yield say("An inconclusive result is not evidence that there is no effect.")

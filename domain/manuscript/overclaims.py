@@ -54,6 +54,9 @@ _ASSERTIONS: tuple[tuple[re.Pattern[str], tuple[str, ...]], ...] = (
         ("equivalent",),
     ),
 )
+_REPRODUCED = re.compile(
+    r"\b(?:success|fully)\w* rep(?:roduc|licat)\w+|\bwe rep(?:roduce|licate)d?\b", re.I
+)
 _NEVER = {
     _any_of(
         r"(?:marginally|nearly|almost|borderline) significant|(?:approach\w*|towards?) significance"
@@ -120,6 +123,9 @@ def _unfounded(clause: str, results: Results) -> Iterator[tuple[str, str]]:
 
 
 def _past_verdicts(clause: str, keys: Sequence[str], results: Results) -> Iterator[tuple[str, str]]:
+    verdict = results.reproduction and results.reproduction.verdict
+    if verdict and verdict != "pass" and (found := _asserted(_REPRODUCED, clause)):
+        yield found[0], f"The reproduction's verdict is {verdict}. Give each number's own verdict."
     for pattern, needed in _ASSERTIONS:
         if (found := _asserted(pattern, clause)) is None:
             continue
@@ -131,7 +137,7 @@ def _past_verdicts(clause: str, keys: Sequence[str], results: Results) -> Iterat
         if not lost and set(needed).isdisjoint(verdicts):
             advice = (
                 f"That needs a verdict of {' or '.join(needed)}, and what it speaks of is "
-                f"{listing(verdicts)}. Report that verdict, whatever anybody hoped for. If the "
+                f"{listing(verdicts) or 'not compared'}. Report that verdict, whatever anybody hoped for. If the "
                 "sentence is about other work, cite it there."
             )
             yield found[0], advice

@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from domain.claims import ArmSummary, Claim
+from domain.claims import ArmSummary, Claim, Reproduced
 from domain.manuscript import numbers
 from domain.manuscript.document import Result
 from domain.plans import Condition
@@ -17,6 +17,8 @@ from domain.values import digest, slug
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_.+=()-]+( [A-Za-z0-9_.+=()-]+)*")
 _PROBABILITIES = ("p", "p_adjusted", "p_exact", "p_equivalence", "p_equivalence_adjusted")
+REPRODUCTION = "reproduction"
+_Subject = ArmSummary | Claim | Reproduced
 
 
 def key_part(name: str) -> str:
@@ -55,6 +57,12 @@ class Results:
             self._add_arm(arm)
         for claim in self.analysis.claims:
             self._add_claim(claim)
+        self.reproduction = self.analysis.reproduction
+        self.reproduced = self.reproduction.numbers if self.reproduction else ()
+        for number in self.reproduced:
+            self._add_reproduced(number)
+        if self.reproduction:
+            self.values[REPRODUCTION] = self.printed[REPRODUCTION] = self.reproduction.verdict
 
     @property
     def only_experiment(self) -> str | None:
@@ -64,7 +72,7 @@ class Results:
     def summary(self, experiment: str, condition: str, arm: str, metric: str) -> ArmSummary:
         return self._arms[experiment, condition, arm, metric]
 
-    def of(self, subject: ArmSummary | Claim, statistic: str) -> Result:
+    def of(self, subject: _Subject, statistic: str) -> Result:
         key = self._key(subject, statistic)
         return Result(key, self.printed[key])
 
@@ -72,7 +80,7 @@ class Results:
         keys = (written, f"{self.only_experiment}/{written}") if self.only_experiment else [written]
         return next((Result(key, self.printed[key]) for key in keys if key in self.printed), None)
 
-    def _key(self, subject: ArmSummary | Claim, statistic: str) -> str:
+    def _key(self, subject: _Subject, statistic: str) -> str:
         version = subject.contract if isinstance(subject, Claim) else self.contract.version
         names = [subject.arm, subject.metric]
         if isinstance(subject, Claim) and subject.against != BASELINE:
@@ -82,9 +90,7 @@ class Results:
         superseded = f"contract{version}:" if version != self.contract.version else ""
         return superseded + "/".join(filter(None, parts))
 
-    def _add(
-        self, subject: ArmSummary | Claim, statistic: str, value: float | str | None, text: str
-    ) -> None:
+    def _add(self, subject: _Subject, statistic: str, value: float | str | None, text: str) -> None:
         key = self._key(subject, statistic)
         self.values[key], self.printed[key] = value, text
 
@@ -107,6 +113,12 @@ class Results:
                 self._add(claim, statistic, p, numbers.probability(p, claim.alpha, digits))
         self._add(claim, "pairs", claim.n, str(claim.n))
         self._add(claim, "verdict", claim.verdict, claim.verdict)
+
+    def _add_reproduced(self, number: Reproduced) -> None:
+        scale = self._scales[number.experiment, number.condition, number.metric]
+        self._add(number, "mean_low", number.ci_low, numbers.fixed(number.ci_low, *scale))
+        self._add(number, "mean_high", number.ci_high, numbers.fixed(number.ci_high, *scale))
+        self._add(number, REPRODUCTION, number.verdict, number.verdict)
 
     def _scale_of(self, claim: Claim) -> tuple[int, bool]:
         """That of the means, or finer where the effect or its interval would vanish in it."""

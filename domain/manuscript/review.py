@@ -9,7 +9,7 @@ from domain.manuscript import numbers
 from domain.manuscript.disclosures import disclosures_of
 from domain.manuscript.document import count
 from domain.manuscript.ledger import LEDGER_FILE, PDF_FILE, Ledger
-from domain.manuscript.results import Results
+from domain.manuscript.results import REPRODUCTION, Results
 from domain.papers import Check
 
 _MOST_NAMED = 5
@@ -108,7 +108,8 @@ def pdf_check(results: Results, ledger: Ledger, pdf_text: str, pages: int) -> Ch
     faults = list(unprinted_numbers(ledger, pdf_text))
     if ledger.source == "built-in":
         due = (results.of(c, s).key for c in results.analysis.claims for s in ("effect", "verdict"))
-        faults += [f"The paper leaves out {key}." for key in due if key not in ledger.numbers]
+        keys = (*due, *(results.of(number, REPRODUCTION).key for number in results.reproduced))
+        faults += [f"The paper leaves out {key}." for key in keys if key not in ledger.numbers]
     shown = count(len(ledger.numbers), "result")
     return check(
         "pdf", faults, f"It opens, has {count(pages, 'page')} and shows {shown} from the analysis."

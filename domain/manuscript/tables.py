@@ -68,7 +68,7 @@ def interval(results: Results, claim: Claim) -> Text:
 def means_tables(results: Results, design: Design) -> Iterator[Table]:
     """Arms by condition for each metric or, with no matrix, arms by metric."""
     arms, conditions = [arm.name for arm in design.arms], design.conditions
-    [(against, _)] = Counter(other for _, other in design.compare).most_common(1)
+    [(against, _)] = Counter(other for _, other in design.compare).most_common(1) or [("", 0)]
     verdicts = {
         (c.condition, c.arm, c.metric): c.verdict
         for c in results.claims
@@ -123,6 +123,8 @@ def means_tables(results: Results, design: Design) -> Iterator[Table]:
 
 def effects_tables(results: Results, design: Design) -> Iterator[Table]:
     claims = [claim for claim in results.claims if claim.experiment == design.name]
+    if not claims:
+        return
     names = {condition.label: condition_name(condition) for condition in design.conditions}
     if not design.conditions[0].label:
         metrics = {metric.name: metric_name(metric) for metric in design.metrics}

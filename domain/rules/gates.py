@@ -167,6 +167,7 @@ def _freeze(p: Project, gate: Gate, approval: e.GateApproved) -> Iterator[e.Proj
         site=site,
         cells=layout.cells,
         comparisons=layout.comparisons,
+        foreseen=layout.foreseen or None,
         approved_by=approval.by,
         approved_at=approval.at,
         reason=approval.reason,

@@ -161,6 +161,8 @@ def _words(event: e.ProjectEvent) -> str:
         case e.EvidenceAnalysed(analysis=analysis):
             verdicts = Counter(claim.verdict for claim in analysis.claims)
             tally = ", ".join(f"{n} {verdict}" for verdict, n in verdicts.items()) or "no claims"
+            if analysis.reproduction:
+                tally = f"the reproduction's verdict is {analysis.reproduction.verdict}"
             return f"Accepted {_count(len(analysis.evidence), 'run')} as evidence: {tally}."
         case e.ProseDrafted(prose=prose):
             return f"The writer drafted {', '.join(prose.sections)}."

@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from activities.outputs import log_tail
 from domain import status
+from domain.claims import Reproducibility
 from domain.decide import PROJECTS
 from domain.gates import GateKind
 from domain.next_action import NextAction, next_action
@@ -71,6 +72,7 @@ class Status(Value):
     warnings: tuple[str, ...]
     """About the manuscript, such as a character that no font covers."""
     analysed: bool
+    reproduction: Reproducibility | None
     artifacts: dict[str, Blob]
     """`pdf` and `bundle`, once they exist."""
 
@@ -138,5 +140,6 @@ def status_of(call: Call, id: str) -> Status:
         error=error,
         warnings=p.manuscript.warnings if p.manuscript and p.is_written else (),
         analysed=p.analysis is not None,
+        reproduction=p.analysis.reproduction if p.analysis else None,
         artifacts=artifacts,
     )

@@ -49,7 +49,8 @@ def follow_and_ask(api: Api, status: Document) -> Document:
 def _ask(api: Api, status: Document) -> Document | None:
     gate = api.get("gates", status["gates"][0]["id"])
     if gate["kind"] == "release":
-        note("\n" + render.claims(api.get("projects", status["id"], "claims")))
+        found, claims = status["reproduction"], api.get("projects", status["id"], "claims")
+        note("\n" + (render.reproduction(found) if found else render.claims(claims)))
         gate = with_papers(api, status) | gate
     note(f"\n{render.gate(gate)}\n")
     try:

@@ -50,6 +50,8 @@ def status(status: Document) -> str:
     rows += [("Next", action["command"]), ("PDF", status.get("pdf"))]
     rows += [("Bundle", status.get("bundle")), ("Temporal", status["temporal_url"])]
     parts = [f"{status['name']}\n{stages(status)}", labelled(rows)]
+    if status["reproduction"]:
+        parts.insert(0, reproduction(status["reproduction"]))
     if error and error["log_tail"]:
         parts.append(f"The end of its log:\n{textwrap.indent(error['log_tail'], '  ')}")
     return "\n\n".join(parts)
@@ -104,7 +106,6 @@ def claims(claims: list[Document]) -> str:
     rows, warnings = [], dict[str, int]()
     for claim in claims:
         low, high = _number(claim["ci_low"], "+.4g"), _number(claim["ci_high"], "+.4g")
-        notes = (f"[{warnings.setdefault(w, len(warnings) + 1)}]" for w in claim["warnings"])
         rows.append(
             [
                 *(claim[key] for key in varying),
@@ -115,9 +116,37 @@ def claims(claims: list[Document]) -> str:
                 "–" if claim["ci_low"] is None else f"{low} to {high}",
                 _number(claim["p"], ".3g"),
                 _number(claim["p_adjusted"], ".3g"),
-                " ".join([claim["verdict"], *notes]),
+                " ".join([claim["verdict"], *_marks(claim, warnings)]),
             ]
         )
+    return _footnoted(header, rows, warnings)
+
+
+def reproduction(found: Document) -> str:
+    numbers, warnings = found["numbers"], dict[str, int]()
+    varying = [key for key in ("experiment", "condition") if len({n[key] for n in numbers}) > 1]
+    rows = [
+        [
+            *(number[key] for key in (*varying, "arm", "metric", "n")),
+            f"{number['value']:g} ± {number['tolerance']:g}",
+            _number(number["mean"], ".5g"),
+            " to ".join(_number(number[end], ".5g") for end in ("ci_low", "ci_high")),
+            " ".join([number["verdict"], *_marks(number, warnings)]),
+        ]
+        for number in numbers
+    ]
+    header = [*varying, "arm", "metric", "n", "reported", "mean", "interval", "verdict"]
+    verdict = f"Reproduction of {found['paper']}: {found['verdict']}"
+    return f"{_footnoted(header, rows, warnings)}\n{verdict}"
+
+
+def _marks(row: Document, warnings: dict[str, int]) -> list[str]:
+    return [f"[{warnings.setdefault(w, len(warnings) + 1)}]" for w in row["warnings"]]
+
+
+def _footnoted(
+    header: list[str], rows: Sequence[Sequence[object]], warnings: dict[str, int]
+) -> str:
     footnotes = (f"[{number}] {warning}" for warning, number in warnings.items())
     return "\n".join([table([name.upper() for name in header], rows), *footnotes])
 

@@ -30,8 +30,14 @@ def claims(
 ) -> None:
     """Print each comparison's statistics and verdict."""
     api = Api()
-    found = api.get("projects", api.project(project), "claims", all=everything)
-    emit(found, lambda: render.claims(found) if found else "No claims yet. See `scholar status`.")
+    id = api.project(project)
+    found = api.get("projects", id, "claims", all=everything)
+
+    def without_claims() -> str:
+        numbers = api.get("projects", id)["reproduction"]
+        return render.reproduction(numbers) if numbers else "No claims yet. See `scholar status`."
+
+    emit(found, lambda: render.claims(found) if found else without_claims())
 
 
 @app.command()

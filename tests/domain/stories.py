@@ -6,10 +6,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from domain import commands as c
-from domain.assignments import idea_inputs, search_inputs
+from domain.assignments import engineering_inputs, idea_inputs, search_inputs
 from domain.claims import Analysis
 from domain.decide import decide
 from domain.dispatch import may_start
+from domain.engineering import Checked, Engineered, Sizing, Version
 from domain.errors import Code, ScholarError
 from domain.evolve import evolve
 from domain.ideas import Audit, AuditedIdea, IdeaCard, Proposal, Scores
@@ -21,10 +22,12 @@ from domain.papers import AgentProse, Bundle, Check, Critique, Manuscript, Revie
 from domain.people import SYSTEM, Actor
 from domain.plans import Environment, design_of, plan_of
 from domain.project import Project
+from domain.repositories import Repository
 from domain.spending import Charge, Shortfall
-from domain.study import Study
+from domain.study import study_of
 from domain.submissions import Staffing, Submission
 from domain.values import Blob, Problem
+from tests.servers.casts.engineering import PROTOCOL
 
 PI = Actor(kind="person", name="ada")
 
@@ -60,7 +63,7 @@ def submission(code="code", **changes):
         "release": {"rerun": "none"},
         **changes,
     }
-    study = Study.model_validate({k: v for k, v in written.items() if v is not None})
+    study = study_of({k: v for k, v in written.items() if v is not None})
     environment = Environment(program="python", summary="Python 3.11", description=blob("env"))
     designs = tuple(design_of(n, x, (), environment, str) for n, x in study.all_experiments.items())
     return Submission(
@@ -78,6 +81,24 @@ def staffed(study=None, sources=("arxiv",), **staffing):
     """A study whose agents search, write and review."""
     staff = {"sections": ("discussion",), "team": blob("team"), "revisions": 1, **staffing}
     return (study or submission()).but(sources=sources or None, staffing=Staffing(**staff))
+
+
+def engineered(**changes):
+    """A study with code, whose experiment our engineer builds."""
+    [frame] = submission().plan.experiments
+    terms = {"protected": (), "exclude": (), "rounds": 2, "pilot_seeds": 2, "max_seeds": 2}
+    own = Repository(
+        code=blob("code"), frame=frame, site=blob("site"), budget={}, release={}, **terms
+    )
+    study = submission(experiment=None, **changes)
+    return study.but(repository=own, staffing=Staffing(engineer=True))
+
+
+def version(code):
+    checks = Checked(verdict="passed")
+    return Version(
+        summary="", code=blob(code), patch=blob(""), files=(), protocol=PROTOCOL, checks=checks
+    )
 
 
 def critique(verdict="go"):
@@ -165,8 +186,18 @@ class Story:
             "ideate": Proposal(inputs=idea_inputs(p), ideas=ideas),
             "draft": AgentProse(sections=sections, models=("m",)),
             "critique": critique(),
+            "engineer": due.step == "engineer" and self.experiment(),
         }[due.step]
         return self.do(c.FinishAssignment(assignment=due.id, deliverable=deliverable or usual))
+
+    def experiment(self):
+        p = self.project
+        return Engineered(
+            inputs=engineering_inputs(p, p.study) or blob("").sha256,
+            base=blob("code"),
+            version=version(f"version {len(p.objections)}"),
+            sizing=Sizing(seeds=2, smallest_effect=0.1, rationale="So."),
+        )
 
     def run_short(self):
         limits = self.project.limits.but(tokens=self.project.limits.tokens or 1000)

@@ -8,6 +8,7 @@ import pytest
 from domain import commands as c
 from domain import events as e
 from domain.decide import PROJECTS
+from domain.engineering import Round
 from domain.errors import Code, ScholarError
 from domain.evolve import evolve
 from domain.intake import Material
@@ -15,11 +16,22 @@ from domain.notes import Note
 from domain.papers import Check, Review
 from domain.people import Actor
 from domain.project import Project
+from domain.protocols import plan_for
 from domain.spending import Limits
 from domain.states import PHASES, State
 from domain.submissions import Opening
 from domain.values import Problem, plain
-from tests.domain.stories import PI, Story, blob, critique, experiment, staffed, submission
+from tests.domain.stories import (
+    PI,
+    Story,
+    blob,
+    critique,
+    engineered,
+    experiment,
+    staffed,
+    submission,
+    version,
+)
 
 MISSING = {"name": "accuracy", "better": "higher", "expected": 9, "tolerance": 0.1}
 SMALL = experiment(seeds=2, parallel=2)
@@ -37,6 +49,8 @@ STUDIES = [
     staffed(submission(experiment=SMALL)),
     staffed(submission(experiment=SMALL), sources=(), team=None, limits=Limits(tokens=5)),
     staffed(submission(experiment=None, idea=None)),
+    engineered(),
+    engineered(idea=None),
 ]
 OPENING = c.OpenProject(opening=Opening(name="A name", sources=("arxiv",), corpus=blob("corpus")))
 MATERIAL = Material(id="m", name="notes.md", kind="notes", files=blob("notes"), size=5)
@@ -59,6 +73,8 @@ def any_move(story, pick):
         if action.assignment:
             if pick.random() < 0.15:
                 return story.run_short()
+            if action.assignment.step == "engineer" and pick.random() < 0.6:
+                return story.do(engineers_move(p, action.assignment.id, pick))
             is_harsh = action.code == "critique" and pick.random() < 0.5
             return story.deliver(critique("no-go") if is_harsh else None)
         if p.pending:
@@ -101,6 +117,7 @@ def any_move(story, pick):
             c.AdoptMaterial(material="m"),
             c.AllowPanels(allowed=not p.panels_allowed),
             c.KeepNote(note=Note(kind="evidence", text="A note.")),
+            c.ProposeExperiment(proposal=story.experiment()) if p.draft else c.Retry(),
             c.FailAssignment(assignment=due, problem=PROBLEM),
             c.FinishAssignment(assignment="outdated", deliverable=critique()),
         ]
@@ -110,6 +127,16 @@ def any_move(story, pick):
         )
     command = pick.choice(commands)
     return story.do(command, None if isinstance(command, c.Report) else actor)
+
+
+def engineers_move(p, assignment, pick):
+    tried = version(f"try {len(p.rounds)}")
+    if pick.random() < 0.5:
+        plan = plan_for(p.study.repository, "", tried.code, tried.protocol)
+        return c.TryPlan(assignment=assignment, plan=plan)
+    number = 1 + sum(r.assignment == assignment for r in p.rounds)
+    ended = Round(assignment=assignment, number=number, version=tried, outcome="checks failed")
+    return c.EndRound(round=ended)
 
 
 def check_gates(story, events):
@@ -133,6 +160,8 @@ def check_gates(story, events):
         if isinstance(event, e.AttemptStarted) and not (spec := p.jobs[event.job].spec).pilot:
             assert ("contract", p.contract.digest) in passed
             assert (spec.original or spec.id) in p.contract.jobs
+        if isinstance(event, e.ContractApproved) and p.study.repository:
+            assert events[events.index(event) - 1].basis == "decision"
         if isinstance(event, e.IdeaChosen):
             approval = events[events.index(event) - 1]
             assert (approval.basis, approval.by) == ("decision", "ada")

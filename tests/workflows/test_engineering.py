@@ -123,6 +123,24 @@ def test_code_that_never_works_parks_with_its_attempts_and_the_pi_steers(studio)
     assert len(studio.events(id, "PilotRequested")) == pilots
 
 
+def test_a_repository_and_reported_numbers_become_a_verdict_and_a_bundle(studio):
+    studio.play(Change=engineer(hand_in(arms=[{"name": "own", "arguments": []}])))
+    reported = {"paper": "Table 1", "reported": [{"value": 0.7031, "tolerance": 0.03}]}
+    agents = {"review": False}
+    id = studio.submit(repository(studio, idea=None, reproduction=reported, agents=agents))
+
+    assert studio.settled(id)["next_action"]["code"] == "decide_contract"
+    assert "accuracy of own: 0.7031 ± 0.03" in shown(studio, id)["Reported"]
+    [request] = studio.models.requests
+    assert "Table 1" in request.prompt and "7031" not in request.text
+    studio.decide(id)
+    assert studio.settled(id)["state"] == "RELEASE_READY"
+    assert "Reproduction of Table 1: pass" in studio.scholar("claims", id).stdout
+    assert (
+        "1 claim computed" in studio.scholar("verify", studio.json("status", id)["bundle"]).stdout
+    )
+
+
 def test_a_kill_in_mid_loop_loses_no_edit_and_repeats_no_command_or_pilot(tmp_path):
     waits = 'echo shell >> $DESK/starts; echo "# Once." >> model.py; '
     waits += "while test -e $DESK/shell; do sleep 0.05; done"

@@ -22,7 +22,7 @@ from domain.jobs import Pilot
 from domain.plans import Plan
 from domain.progress import open_assignment
 from domain.project import Project
-from domain.protocols import Protocol, baseline_alone, plan_for
+from domain.protocols import Protocol, control_of, plan_for
 from domain.sizing import Sizer
 from domain.values import Blob, Tree, Value, digest
 
@@ -79,7 +79,8 @@ def engineer(desk: Desk) -> Engineered:
         tried = shop.round(number, desk.files_of(task), change.protocol, change.summary, best)
         best = tried.version if tried.outcome == "kept" else best
         left = -number % shop.own.rounds
-        if left == 0 and best:
+        # A reproduction ends with the first version that runs, or it would be tuned.
+        if best and (left == 0 or shop.own.reproduction):
             break
         if left == 0:
             shop.give_up(number)
@@ -157,8 +158,8 @@ class _Shop:
             return version, "pilot failed"
         if best and pilots.score(self.p, pilot) <= pilots.score(self.p, self._numbered(best.pilot)):
             return version, "reverted"
-        if version.code != self.own.code:
-            version = version.but(control=self._pilot(baseline_alone(plan, self.own.code)).number)
+        if control := control_of(plan, self.own.code):
+            version = version.but(control=self._pilot(control).number)
         return version, "kept"
 
     def _pilot(self, plan: Plan) -> Pilot:
@@ -221,7 +222,8 @@ class _Shop:
         }
         given = blobs.put_value(_Number(number=pilot.number))
         name = f"architect-{digest(best)[:6]}"
-        sizing = self.desk.ask(Task(name, "Draft the contract", SIZE, values, given=given))
+        task = Task(name, "Draft the contract", SIZE, values, given=given)
+        sizing = Sizer(p, self.own, pilot).to_reproduce() or self.desk.ask(task)
         inputs = engineering_inputs(self.desk.project, self.desk.project.study)
         assert inputs is not None
         return Engineered(
