@@ -137,8 +137,8 @@ def _past_verdicts(clause: str, keys: Sequence[str], results: Results) -> Iterat
         if not lost and set(needed).isdisjoint(verdicts):
             advice = (
                 f"That needs a verdict of {' or '.join(needed)}, and what it speaks of is "
-                f"{listing(verdicts) or 'not compared'}. Report that verdict, whatever anybody hoped for. If the "
-                "sentence is about other work, cite it there."
+                f"{listing(verdicts) or 'not compared'}. Report that verdict, whatever anybody "
+                "hoped for. If the sentence is about other work, cite it there."
             )
             yield found[0], advice
 

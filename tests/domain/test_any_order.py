@@ -19,8 +19,9 @@ from domain.project import Project
 from domain.protocols import plan_for
 from domain.spending import Limits
 from domain.states import PHASES, State
+from domain.study import Idea
 from domain.submissions import Opening
-from domain.values import Problem, plain
+from domain.values import Problem, digest, plain
 from tests.domain.stories import (
     PI,
     Story,
@@ -139,9 +140,18 @@ def engineers_move(p, assignment, pick):
     return c.EndRound(round=ended)
 
 
+def chosen_ideas(story):
+    for event in story.events:
+        if isinstance(event, e.IdeasProposed):
+            ideas = event.proposal.ideas
+        elif isinstance(event, e.IdeaChosen):
+            yield Idea(hypothesis=ideas[event.number - 1].card.hypothesis)
+
+
 def check_gates(story, events):
     p = story.project
     passed = {(g.kind, g.target) for g in p.gates.values() if g.status == "approved"}
+    passed |= {("idea", digest(idea)) for idea in chosen_ideas(story)}
     assert all(g.decided_by == "ada" for g in p.gates.values() if g.decided_by)
     reached = PHASES.index(p.phase)
     if p.state in PHASES:
@@ -150,9 +160,7 @@ def check_gates(story, events):
             ("idea", State.IDEA_APPROVED),
             ("contract", State.CONTRACT_APPROVED),
         ]:
-            if kind == "idea" and p.chosen and p.chosen == p.study.idea:
-                assert any(isinstance(event, e.IdeaChosen) for event in story.events)
-            elif reached >= PHASES.index(state):
+            if reached >= PHASES.index(state):
                 assert (kind, getattr(p.draft.targets, kind)) in passed
         if p.state is State.RELEASED:
             assert ("release", p.bundle.file.sha256) in passed
