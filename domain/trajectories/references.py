@@ -15,6 +15,7 @@ def references_of(p: Project | None, step: str, files: Blob | None) -> tuple[str
     return {
         "search": (*scope, *(f"material:{material.id}" for material in p.adopted)),
         "ideate": (*scope, *corpus),
+        "engineer": (*scope, *_stored("files", files)),
         "draft": (*contract, *corpus),
         "critique": (*contract, *_stored("pdf", p.manuscript.pdf if p.manuscript else None)),
     }[step]
