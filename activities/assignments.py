@@ -73,7 +73,8 @@ class AssignmentActivities:
                 self._deliver(commission, play(Desk(installation, self.outside(), commission)))
         except Waiting as waiting:
             labels = {spec.id: spec.label for spec in waiting.agents}
-            return d.Wave(agents=tuple(labels), labels=labels, concurrency=waiting.concurrency)
+            wave = d.Wave(agents=tuple(labels), labels=labels, concurrency=waiting.concurrency)
+            return wave.but(eager=waiting.eager)
         except ScholarError as error:
             if error.code is not Code.CONFLICT:
                 raise

@@ -110,6 +110,8 @@ class Wave(Value):
     agents: tuple[str, ...] = ()
     labels: dict[str, str] = {}
     concurrency: int = 1
+    eager: bool = False
+    """Whether one answer can let more work start, before the others are in."""
 
 
 class AgentRef(Value):
@@ -118,9 +120,9 @@ class AgentRef(Value):
 
 
 class Move(Value):
-    kind: Literal["ask", "tool", "wait", "over"]
+    kind: Literal["ask", "tool", "delegate", "wait", "over"]
     note: str = ""
-    """The tool's name, or the code of what is waited out."""
+    """The tool's name, the subagent's id, or the code of what is waited out."""
     seconds: float = 0
 
 

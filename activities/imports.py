@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from activities.capture.ignoring import is_clutter, is_never_code
+from activities.capture.ignoring import is_clutter
 from activities.capture.paths import printable
+from activities.capture.walking import visible_files
 from activities.installation import Installation
 from activities.literature.bibliography import read_bibliography
 from activities.literature.materials import (
@@ -41,7 +42,7 @@ def pin_material(
     try:
         if is_folder := real.is_dir():
             links: list[str] = []
-            found = _within_limits(name, _walk(real, home, links), settings.material)
+            found = _within_limits(name, visible_files(real, home, links), settings.material)
             notes = _notes_on_folder(installation, found, links)
         elif real.is_file():
             found = _within_limits(name, iter([(name, real)]), settings.material)
@@ -68,28 +69,6 @@ def pin_material(
         size=sum(file.size for file in files),
     )
     return material, notes
-
-
-def _walk(root: Path, home: Path, links: list[str]) -> Iterator[tuple[str, Path]]:
-    """Hidden files are left out, since that is where keys are kept.
-
-    No link is followed. Those that leave the folder are added to `links`.
-    """
-    folders = [root]
-    while folders:
-        for path in sorted(folders.pop().iterdir()):
-            if path.name.startswith(".") or path == home:
-                continue
-            inside = printable(path.relative_to(root).as_posix())
-            if path.is_symlink():
-                if not Path(os.path.realpath(path)).is_relative_to(root):
-                    links.append(inside)
-            elif is_never_code(path, path.is_dir()):
-                continue
-            elif path.is_dir():
-                folders.append(path)
-            elif path.is_file():
-                yield inside, path
 
 
 def _within_limits(

@@ -4,6 +4,7 @@ from activities.agents.settings import AgentSettings, PanelSettings
 from activities.bundles.settings import BundleSettings
 from activities.capture.settings import SnapshotSettings
 from activities.checks.settings import CheckSettings
+from activities.harness.settings import HarnessSettings
 from activities.manuscript.settings import ManuscriptSettings
 from activities.programs.settings import ProgramSettings
 from activities.runners.settings import JobSettings
@@ -26,4 +27,5 @@ class WorkSettings(Value):
     panels: PanelSettings = PanelSettings()
     teams: TeamSettings = TeamSettings()
     workspace: WorkspaceSettings = WorkspaceSettings()
+    harness: HarnessSettings = HarnessSettings()
     programs: ProgramSettings = ProgramSettings()

@@ -1,6 +1,7 @@
 """One agent, until it has answered. Its conversation is in the record, and never in a history."""
 
 from temporalio import workflow
+from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from activities import definitions as d
 from workflows import names
@@ -20,6 +21,9 @@ class AgentWorkflow:
                 workflow.continue_as_new(ref)
             if move.kind == "wait":
                 await workflow.sleep(move.seconds, summary=f"Waiting out `{move.note}`")
+            if move.kind == "delegate":
+                await run_agent(ref.but(agent=move.note), "Subagent")
+                move = d.Move(kind="tool", note="delegate")
             is_tool = move.kind == "tool"
             move = await call(
                 d.USE_TOOL if is_tool else d.ASK_MODEL,
@@ -29,3 +33,18 @@ class AgentWorkflow:
                 pace=pace,
                 summary=f"Call `{move.note}`" if is_tool else "Ask the model",
             )
+
+
+async def run_agent(ref: d.AgentRef, label: str) -> None:
+    try:
+        await workflow.execute_child_workflow(
+            names.AGENT_WORKFLOW,
+            ref,
+            id=names.agent_workflow_id(ref.scope, ref.agent),
+            parent_close_policy=workflow.ParentClosePolicy.REQUEST_CANCEL,
+            cancellation_type=workflow.ChildWorkflowCancellationType.TRY_CANCEL,
+            search_attributes=names.of_project(ref.scope),
+            static_summary=names.summary(label),
+        )
+    except WorkflowAlreadyStartedError:
+        await workflow.sleep(2, summary="Waiting for an earlier run of an agent to end")

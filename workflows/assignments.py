@@ -1,4 +1,4 @@
-"""A survey, a round of ideas, a draft or a review: waves of agents, until it is delivered."""
+"""A survey, an experiment, a draft, a review or a harness run: waves of agents, until it is delivered."""
 
 import asyncio
 import contextlib
@@ -6,13 +6,13 @@ import contextlib
 from temporalio import workflow
 from temporalio.exceptions import (
     ApplicationError,
-    WorkflowAlreadyStartedError,
     is_cancelled_exception,
 )
 
 from activities import definitions as d
 from domain.values import Problem
 from workflows import names
+from workflows.agents import run_agent
 from workflows.calls import call, call_briefly, problem_of
 
 
@@ -24,7 +24,8 @@ class AssignmentWorkflow:
     async def run(self, ref: d.AssignmentRef) -> None:
         try:
             pace: d.Pace = await call_briefly(d.READ_PACE, returns=d.Pace, summary="Read settings")
-            while workflow.info().get_current_history_length() < pace.history_length:
+            at_work: dict[str, asyncio.Task[None]] = {}
+            while at_work or workflow.info().get_current_history_length() < pace.history_length:
                 wave: d.Wave = await call(
                     d.ADVANCE_ASSIGNMENT,
                     ref,
@@ -33,10 +34,15 @@ class AssignmentWorkflow:
                     pace=pace,
                     summary="Take in the answers so far, and hand out the next tasks",
                 )
-                if not wave.agents:
-                    return
                 turns = asyncio.Semaphore(wave.concurrency)
-                await asyncio.gather(*(_run_agent(ref, wave, id, turns) for id in wave.agents))
+                for id in (id for id in wave.agents if id not in at_work):
+                    at_work[id] = asyncio.create_task(_run_agent(ref, wave, id, turns))
+                if not at_work:
+                    return
+                until = asyncio.FIRST_COMPLETED if wave.eager else asyncio.FIRST_EXCEPTION
+                await workflow.wait(list(at_work.values()), return_when=until)
+                for id in [id for id, task in at_work.items() if task.done()]:
+                    at_work.pop(id).result()
             workflow.continue_as_new(ref)
         except (Exception, asyncio.CancelledError) as error:
             if is_cancelled_exception(error):
@@ -55,18 +61,7 @@ async def dismiss(ref: d.AssignmentRef) -> None:
 
 async def _run_agent(ref: d.AssignmentRef, wave: d.Wave, id: str, turns: asyncio.Semaphore) -> None:
     async with turns:
-        try:
-            await workflow.execute_child_workflow(
-                names.AGENT_WORKFLOW,
-                d.AgentRef(scope=ref.scope, agent=id),
-                id=names.agent_workflow_id(ref.scope, id),
-                parent_close_policy=workflow.ParentClosePolicy.REQUEST_CANCEL,
-                cancellation_type=workflow.ChildWorkflowCancellationType.TRY_CANCEL,
-                search_attributes=names.of_project(ref.scope),
-                static_summary=names.summary(wave.labels[id]),
-            )
-        except WorkflowAlreadyStartedError:
-            await workflow.sleep(2, summary="Waiting for an earlier run of an agent to end")
+        await run_agent(d.AgentRef(scope=ref.scope, agent=id), wave.labels[id])
 
 
 async def _end(ref: d.AssignmentRef, problem: Problem | None) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from temporalio import activity
 
@@ -28,6 +29,10 @@ class Commission:
     project: Project | None = None
     errand: Errand | None = None
 
+    def check_time(self) -> None:
+        if self.errand and self.errand.deadline and datetime.now(UTC) > self.errand.deadline:
+            raise ScholarError(Code.TIME_EXHAUSTED, "its time limit has passed.")
+
 
 def commission_of(installation: Installation, scope: str, assignment: str) -> Commission | None:
     p, tokens = installation.project(scope), installation.settings.agents.tokens
@@ -43,9 +48,9 @@ def commission_of(installation: Installation, scope: str, assignment: str) -> Co
         return Commission(scope, assignment, wanted.step, p.epoch, whole(p.limits), models, held, p)
     session = installation.session(scope)
     if (errand := session.errand) and is_open(session, assignment):
-        limits = whole(errand.limits)
+        limits, models = whole(errand.limits), errand.models or {}
         return Commission(
-            scope, assignment, errand.kind, session.generation, limits, {}, False, errand=errand
+            scope, assignment, errand.kind, session.generation, limits, models, False, errand=errand
         )
     return None
 

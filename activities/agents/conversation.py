@@ -17,6 +17,7 @@ from pydantic_ai.messages import (
 from pydantic_ai.tools import ToolDefinition
 
 from activities.agents.kinds import ANSWER_TOOL, AnyKind
+from activities.tools.tool import AnyTool
 from domain.clipping import clipped, fair_share
 from domain.sessions.agents import Agent
 from outbox.blobs import Blobs
@@ -68,7 +69,7 @@ def messages_of(agent: Agent, blobs: Blobs, room: int, *, is_last: bool) -> list
     return [*messages, ModelRequest([*parts, *[UserPromptPart(LAST_STEP)] * is_last])]
 
 
-def tools_of(kind: AnyKind) -> list[ToolDefinition]:
+def tools_of(kind: AnyKind, tools: Sequence[AnyTool]) -> list[ToolDefinition]:
     answer = ToolDefinition(
         name=ANSWER_TOOL,
         description=f"Submits your whole answer, as one `{kind.answer.__name__}`.",
@@ -80,7 +81,7 @@ def tools_of(kind: AnyKind) -> list[ToolDefinition]:
             description=tool.description,
             parameters_json_schema=tool.arguments.model_json_schema(),
         )
-        for tool in kind.tools
+        for tool in tools
     )
     return [*others, answer]
 

@@ -13,20 +13,20 @@ from activities.agents.commissions import Commission, is_wanted
 from activities.agents.kinds import AnyKind, Kind
 from activities.agents.prompting import render
 from activities.agents.skills import skills_for
+from activities.harness.folders import harness_for
 from activities.installation import Installation
 from activities.models.routing import has_model, route
 from activities.outside import Outside
-from domain.errors import Code, ScholarError
+from domain.errors import ScholarError
+from domain.harness.trees import Harness
 from domain.project import Project
-from domain.sessions.agents import Agent, AgentSpec, Message
+from domain.sessions.agents import FOR_THE_USER, Agent, AgentSpec, Message
 from domain.sessions.commands import Hire, KeepFinding, SetGoing
 from domain.trajectories.references import references_of
 from domain.values import Blob, Problem, Value
 
 T = TypeVar("T", bound=Value)
 U = TypeVar("U", bound=Value)
-_FOR_THE_USER = (Code.BUDGET_EXHAUSTED, Code.PRICE_UNKNOWN, Code.MODEL_BALANCE)
-"""These say nothing of an agent, so none is final: the user mends it, and the agent goes on."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,10 @@ class Task(Generic[T]):
     snapshot: Blob | None = None
     files: Blob | None = None
     workspace: Blob | None = None
+    harness: Harness | None = None
+    """Default: the one that the profile gives the role, if any."""
+    conduct: str = "conduct"
+    """The template of its instructions."""
     given: Blob | None = None
     references: tuple[str, ...] = ()
     earlier: tuple[AnyKind, ...] = field(default=(), repr=False)
@@ -72,8 +76,8 @@ class Outcome(Generic[T]):
 
 
 class Waiting(Exception):  # It is no error.
-    def __init__(self, agents: Sequence[AgentSpec], concurrency: int) -> None:
-        self.agents, self.concurrency = agents, concurrency
+    def __init__(self, agents: Sequence[AgentSpec], concurrency: int, eager: bool = False) -> None:
+        self.agents, self.concurrency, self.eager = agents, concurrency, eager
 
 
 class _Absences(Value):
@@ -132,7 +136,7 @@ class Desk:
         def absences() -> _Absences:
             outcomes = self._outcomes(tasks, as_panel=as_panel)
             for outcome in outcomes:
-                if outcome.problem and outcome.problem.code in _FOR_THE_USER:
+                if outcome.problem and outcome.problem.code in FOR_THE_USER:
                     raise _failure(outcome)
             if needs_one and outcomes and all(outcome.problem for outcome in outcomes):
                 raise _failure(outcomes[0])
@@ -142,6 +146,15 @@ class Desk:
         present = self._outcomes([t for t in tasks if t.name not in absent], as_panel=as_panel)
         found = {outcome.task.name: outcome for outcome in present}
         return [found.get(t.name) or Outcome(t, None, absent[t.name]) for t in tasks]
+
+    def set_going(self, tasks: Sequence[Task[Any]]) -> list[AgentSpec]:
+        """For a play that does not wait for one task before it hands out the next."""
+        return self._set_going([self._hire(task, as_panel=False) for task in tasks])
+
+    def _set_going(self, hires: Sequence[Hire]) -> list[AgentSpec]:
+        command = SetGoing(hires=tuple(hires), generation=self.commission.generation)
+        self.installation.tell_session(self.commission.scope, command)
+        return [hire.spec for hire in hires]
 
     def files_of(self, task: Task[T]) -> Blob:
         """The agent's files when it answered this task."""
@@ -161,19 +174,15 @@ class Desk:
         )
 
     def _outcomes(self, tasks: Sequence[Task[T]], *, as_panel: bool) -> list[Outcome[T]]:
-        scope, generation = self.commission.scope, self.commission.generation
-        agents = self.installation.session(scope).agents
+        agents = self.installation.session(self.commission.scope).agents
         known = [(task, agents.get(self._id(task.name))) for task in tasks]
         outcomes = [agent and self._outcome(task, agent) for task, agent in known]
         hires = [
             self._hire(t, as_panel) for t, done in zip(tasks, outcomes, strict=True) if not done
         ]
         if hires:
-            self.installation.tell_session(
-                scope, SetGoing(hires=tuple(hires), generation=generation)
-            )
             limits = self.settings.panels if as_panel else self.settings.agents
-            raise Waiting([hire.spec for hire in hires], limits.concurrency)
+            raise Waiting(self._set_going(hires), limits.concurrency)
         return [outcome for outcome in outcomes if outcome]
 
     def _outcome(self, task: Task[T], agent: Agent) -> Outcome[T] | None:
@@ -190,6 +199,8 @@ class Desk:
         # A missing model or key is the assignment's fault, and no gap in a panel.
         route(self.outside, task.kind.role, self.commission.models, task.model_hint)
         skills = skills_for(p.study.brief.domain, p.study.brief.venue) if p else ()
+        harness = task.harness or harness_for(task.kind.role, self.settings.harness)
+        instructions = render(task.conduct, skills=skills, harness=harness, runs=task.workspace)
         spec = AgentSpec(
             id=self._id(task.name),
             assignment=self.commission.assignment,
@@ -198,10 +209,11 @@ class Desk:
             label=task.label,
             mode="continuable" if task.continuable else "one-shot",
             model_hint=task.model_hint,
-            instructions=self.blobs.put(render("conduct", skills=skills).encode()),
+            instructions=self.blobs.put(instructions.encode()),
             snapshot=task.snapshot,
             files=task.files,
             workspace=task.workspace,
+            harness=self.blobs.put_value(harness) if harness.files else None,
             given=task.given,
             seconds=panels.timeout if as_panel else None,
             max_output=panels.max_output if as_panel else None,

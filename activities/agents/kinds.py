@@ -20,6 +20,8 @@ class Kind(Generic[T]):
     tools: tuple[AnyTool, ...] = ()
     check: Callable[[Scene, T], Iterable[str]] | None = None
     """Each fault goes back to the model, so it says how to mend it."""
+    repairs: int | None = None
+    """Default: the setting `agents.repairs`."""
 
 
 AnyKind = Kind[Any]

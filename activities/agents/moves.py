@@ -8,6 +8,7 @@ from typing import Literal
 from activities.agents.replies import judge_answer, use_tool
 from activities.agents.requests import ask_model
 from activities.agents.seat import Seat
+from activities.agents.subagents import Delegated
 from activities.definitions import AgentRef, Move
 from activities.installation import Installation
 from activities.outside import Outside
@@ -33,7 +34,10 @@ async def make_move(
     seat = first = await asyncio.to_thread(look)
     # A request that had to wait for room in the budget has changed nothing, and is still due.
     while seat and first and _next(seat).kind == move and _is_unmoved(seat, first):
-        await (ask_model(seat, watch) if move == "ask" else asyncio.to_thread(use_tool, seat))
+        try:
+            await (ask_model(seat, watch) if move == "ask" else asyncio.to_thread(use_tool, seat))
+        except Delegated as call:
+            return Move(kind="delegate", note=call.agent)
         seat = await asyncio.to_thread(look)
     return _next(seat) if seat else Move(kind="over")
 

@@ -9,6 +9,7 @@ from activities.agents.answers import Unacceptable, arguments_of, judge
 from activities.agents.conversation import RESPONSE
 from activities.agents.kinds import ANSWER_TOOL
 from activities.agents.seat import Seat
+from activities.agents.subagents import Held
 from activities.runners.folders import remove_tree
 from domain.clipping import clipped
 from domain.errors import Code, ScholarError
@@ -18,7 +19,7 @@ from domain.values import Blob
 
 
 def received(seat: Seat, reply: ModelResponse, model: str, seconds: float) -> e.ReplyReceived:
-    names = {tool.name for tool in seat.kind.tools}
+    names = {tool.name for tool in seat.tools}
     calls = [
         Call(index=index, tool=call.tool_name if call.tool_name in names else "unknown")
         for index, call in enumerate(reply.tool_calls)
@@ -37,7 +38,7 @@ def received(seat: Seat, reply: ModelResponse, model: str, seconds: float) -> e.
 def use_tool(seat: Seat) -> None:
     """A refusal is the call's result, from which the model can learn."""
     call, began = seat.agent.calls[0], time.monotonic()
-    tools, kept = {tool.name: tool for tool in seat.kind.tools}, list[Blob]()
+    tools, kept = {tool.name: tool for tool in seat.tools}, list[Blob]()
     try:
         if call.tool not in tools:
             offered = ", ".join([*tools, ANSWER_TOOL])
@@ -49,6 +50,9 @@ def use_tool(seat: Seat) -> None:
         if not error.code.refuses_input:
             raise
         result, outcome = str(error), error.code
+    except Held as held:
+        seat.record(seat.failure(held.problem.code, held.problem.message))
+        return
     except Unacceptable:
         outcome = Code.INVALID_REQUEST
         result = f"error[{outcome}]: the arguments are not valid JSON."

@@ -13,7 +13,7 @@ from activities.agents.conversation import messages_of, size_of, tools_of
 from activities.agents.replies import received
 from activities.agents.seat import Seat
 from activities.models.requests import Reply, RequestFailure, request
-from activities.models.routing import Model, route
+from activities.models.routing import Model, require_price, route
 from domain.amounts import duration
 from domain.commands import ReportShortfall
 from domain.errors import Code, ScholarError
@@ -82,13 +82,8 @@ def _prepare(seat: Seat) -> _Attempt:
             seat.tell(Settle(reservation=lost.id, turn=seat.turn, charge=lost.charge))
     _check_effort(seat)
     model = route(seat.outside, agent.spec.role, seat.commission.models, agent.spec.model_hint)
-    if model.price is None and seat.commission.limits.usd is not None:
-        raise ScholarError(
-            Code.PRICE_UNKNOWN,
-            f"the price of {model.name} is unknown, so a limit in dollars cannot hold. Set "
-            f"`price` in the profile's `[models.{model.id}]`, or limit tokens alone.",
-        )
-    tools = tools_of(seat.kind)
+    require_price(model, seat.commission.limits.usd)
+    tools = tools_of(seat.kind, seat.tools)
     room = (model.context - model.max_tokens) * _BYTES_PER_TOKEN - size_of([], tools)
     is_last = 0 < agent.effort.requests == seat.max_steps - 1
     messages = messages_of(agent, seat.installation.blobs, room, is_last=is_last)
@@ -98,7 +93,8 @@ def _prepare(seat: Seat) -> _Attempt:
 
 def _check_effort(seat: Seat) -> None:
     effort, settings = seat.agent.effort, seat.installation.settings.agents
-    if effort.refusals > settings.repairs:
+    seat.commission.check_time()
+    if effort.refusals > (seat.kind.repairs or settings.repairs):
         raise ScholarError(
             Code.REPLY_INVALID,
             f"the model gave no acceptable answer in {effort.refusals} tries. In the last, "

@@ -1,16 +1,20 @@
 """One agent at one turn of its conversation, as an activity finds it in the log."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from activities.agents.commissions import Commission, commission_of, is_wanted
 from activities.agents.kinds import AnyKind
 from activities.agents.plays import KINDS
+from activities.agents.subagents import SUBAGENT, delegate
 from activities.definitions import AgentRef
 from activities.installation import Installation
 from activities.outside import Outside
-from activities.tools.tool import Scene
+from activities.tools.harnessed import harness_tools
+from activities.tools.tool import AnyTool, Scene
 from domain.errors import Code
+from domain.harness.trees import Harness
 from domain.sessions import events as e
 from domain.sessions.agents import Agent
 from domain.sessions.commands import SessionCommand, TakeTurn
@@ -48,6 +52,18 @@ class Seat:
         return KINDS[self.agent.kind]
 
     @property
+    def tools(self) -> tuple[AnyTool, ...]:
+        """A subagent has those of the agent that called it, and cannot delegate in turn."""
+        spec, kind = self.agent.spec, self.kind
+        if is_subagent := kind is SUBAGENT:
+            kind = KINDS[self.installation.session(self.commission.scope).agents[spec.parent].kind]
+        if spec.harness is None:
+            return kind.tools
+        harness = self.installation.blobs.read_value(spec.harness, Harness)
+        extra = harness_tools(harness, delegates=not is_subagent, runs=bool(spec.workspace))
+        return (*kind.tools, *extra)
+
+    @property
     def scene(self) -> Scene:
         spec, scope = self.agent.spec, self.commission.scope
         return Scene(
@@ -60,6 +76,8 @@ class Seat:
             workspace=spec.workspace,
             step=self.installation.home.steps / scope / self.id / str(self.turn),
             is_wanted=self.is_wanted,
+            harness=spec.harness,
+            delegate=partial(delegate, self.installation, self.commission, self.agent),
         )
 
     @property

@@ -14,6 +14,7 @@ from domain.spending import Limits, Price
 from domain.validation import decode, nearest
 
 ROLES = ("scholar", "curator", "panel", "engineer", "architect", "writer", "reviewer")
+HARNESS_ROLES = ("rollout", "editor", "selector")
 DEFAULT = "default"
 HOW_TO_ADD = (
     'Put `models.default = {provider = "deepseek", name = "deepseek-flash"}` at the top of the '
@@ -93,6 +94,15 @@ def check_staffing(outside: Outside, study_models: Mapping[str, str], limits: Li
                 f"the price of {row.name} is unknown, so a limit in dollars cannot hold. Set "
                 f"`price` in the profile's `[models.{id}]`, or limit tokens alone.",
             )
+
+
+def require_price(model: Model, usd: float | None) -> None:
+    if usd is not None and model.price is None:
+        raise ScholarError(
+            Code.PRICE_UNKNOWN,
+            f"the price of {model.name} is unknown, so a limit in dollars cannot hold. Set `price` "
+            f"in the profile's {model.table}, or limit tokens alone.",
+        )
 
 
 def model_of(outside: Outside, id: str) -> Model:

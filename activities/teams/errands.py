@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from activities.installation import Installation
-from activities.models.routing import route
+from activities.models.routing import require_price, route
 from activities.outside import Outside
-from domain.errors import Code, ScholarError
 from domain.people import Actor
 from domain.sessions.commands import GiveErrand
 from domain.sessions.errands import Errand
@@ -37,13 +36,7 @@ def give_review(
             return session.errand
         limits = session.errand.limits.but(**limits.model_dump(exclude_none=True))
     for expert in request.team.manifest.experts:
-        model = route(outside, ROLE, {}, expert.model_hint)
-        if limits.usd is not None and model.price is None:
-            raise ScholarError(
-                Code.PRICE_UNKNOWN,
-                f"the price of {model.name} is unknown, so `--usd` cannot hold. Set `price` in the "
-                f"profile's {model.table}, or give `--tokens` alone.",
-            )
+        require_price(route(outside, ROLE, {}, expert.model_hint), limits.usd)
     errand = Errand(
         kind="review",
         label=f"{request.team.name} reviews {request.subject.name}",

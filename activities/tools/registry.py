@@ -12,6 +12,7 @@ from activities.tools import (
     manuscript,
 )
 from activities.tools.checks import CHECK_TOOLS
+from activities.tools.harness_runs import HARNESS_TOOLS
 from activities.tools.tool import AnyTool, Scene
 from activities.tools.workspace import WORKSPACE_TOOLS
 from domain.errors import Code, ScholarError
@@ -31,7 +32,7 @@ _ENGINEERING = (
 )
 
 ROLES: dict[str, tuple[AnyTool, ...]] = {
-    "director": (*direction.TOOLS, *intake.TOOLS, *CHECK_TOOLS),
+    "director": (*direction.TOOLS, *intake.TOOLS, *CHECK_TOOLS, *HARNESS_TOOLS),
     "scholar": _LITERATURE,
     "curator": _LITERATURE,
     "panel": ideas.TOOLS,

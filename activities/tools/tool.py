@@ -50,6 +50,9 @@ class Scene:
     step: Path | None = None
     """A folder for this one call, which is the same when the call is made again after a crash."""
     is_wanted: Callable[[], bool] = lambda: True
+    harness: Blob | None = None
+    delegate: Callable[[str, str], tuple[str, Blob | None]] | None = None
+    """Has a subagent, by name, do a task. Gives its report and its files."""
     actor: Actor = SYSTEM
     """A host's agent can do no more than the person whose token it holds."""
     root: Root | None = None

@@ -15,7 +15,7 @@ from activities.workspaces.harvest import Harvest
 from activities.workspaces.patching import apply_patch
 from activities.workspaces.surroundings import surroundings_of
 from domain.errors import Code, ScholarError
-from domain.values import File, Tree, Value
+from domain.values import Blob, File, Tree, Value
 from domain.workspaces.diffs import diffstat, patch_between
 from domain.workspaces.edits import replaced, rewritten
 from domain.workspaces.lines import BOM, encoded, is_binary, numbered, refuse_binary, split
@@ -196,14 +196,19 @@ def shell(scene: Scene, arguments: Running) -> Ran:
     are read-only, so nothing can be installed. Long output loses its middle: filter it with `tail`
     or `grep`. `<study>` in the output stands for the top folder. If the command changes a
     protected path, none of its changes are kept."""
+    return run_in(scene, arguments, scene.files)
+
+
+def run_in(scene: Scene, arguments: Running, tree: Blob | None) -> Ran:
+    """Runs in a copy of `tree`, and keeps how that then differs from the workspace."""
     guard, files, installation = _guard(scene), by_path(tree_of(scene)), scene.installation
-    assert scene.files and scene.step, "a call in a workspace has files, and a folder of its own"
+    assert tree and scene.step, "a call in a workspace has files, and a folder of its own"
     settings = installation.settings.workspace
     timeout = min(arguments.timeout or settings.timeout, settings.max_timeout)
     around = surroundings_of(installation, guard.workspace)
     encoded(arguments.command)
     ending = run_command(
-        installation, around, scene.files, arguments.command, timeout, scene.step, scene.is_wanted
+        installation, around, tree, arguments.command, timeout, scene.step, scene.is_wanted
     )
     output = readable(installation.blobs.read(ending.log), settings.max_output)
     kept = Changed(changed=())

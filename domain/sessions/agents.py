@@ -9,6 +9,13 @@ from domain.values import Blob, Problem, Value
 
 Status = Literal["running", "succeeded", "failed", "cancelled"]
 CANCELLED = Problem(code=Code.AGENT_CANCELLED, message="its answer was no longer wanted.")
+FOR_THE_USER = (
+    Code.BUDGET_EXHAUSTED,
+    Code.TIME_EXHAUSTED,
+    Code.PRICE_UNKNOWN,
+    Code.MODEL_BALANCE,
+)
+"""These say nothing of an agent, so none is final: the user mends it, and the agent goes on."""
 
 
 class AgentSpec(Value):
@@ -27,6 +34,8 @@ class AgentSpec(Value):
     """The `Tree` that its file tools read, at first."""
     workspace: Blob | None = None
     """The `Workspace` in which it may change those files."""
+    harness: Blob | None = None
+    """The `Harness` whose subagents, skills and scripts it can call."""
     given: Blob | None = None
     """Whatever else its checks need."""
     seconds: float | None = None

@@ -14,6 +14,8 @@ class GiveErrand(Value):
     """
 
     errand: Errand
+    awaits: Problem | None = None
+    """Set if it must not start until a person gives it too."""
 
 
 class OpenAssignment(Value):

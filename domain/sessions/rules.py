@@ -53,7 +53,12 @@ def shortfall(s: Session, command: c.Reserve, now: datetime) -> Shortfall | None
 
 def _give(s: Session, command: c.GiveErrand) -> Iterator[e.SessionEvent]:
     standing = s.assignments.get(s.id)
-    if standing is None or standing.status in ("failed", "cancelled"):
+    if command.awaits:
+        if standing is None:
+            yield e.ErrandGiven(errand=command.errand)
+            yield e.AssignmentOpened(assignment=s.id, label=command.errand.label)
+            yield e.AssignmentClosed(assignment=s.id, status="cancelled", problem=command.awaits)
+    elif standing is None or standing.status in ("failed", "cancelled"):
         yield e.ErrandGiven(errand=command.errand)
         yield e.AssignmentOpened(assignment=s.id, label=command.errand.label)
     elif standing.status == "running" and command.errand != s.errand:

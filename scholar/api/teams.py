@@ -1,7 +1,6 @@
 """Routes for a team's review of a folder or a manuscript."""
 
 import asyncio
-import contextlib
 import io
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +8,6 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 from pydantic import Field
-from temporalio.service import RPCError
 
 from activities.teams.discovery import find_team
 from activities.teams.errands import give_review, latest_take, unmet_hints
@@ -19,15 +17,13 @@ from domain.fields import Name, Prose
 from domain.registry import require_owner
 from domain.sessions.agents import Status
 from domain.sessions.commands import CloseAssignment
-from domain.sessions.errands import Errand
 from domain.spending import Limits
 from domain.teams.proceedings import Proceedings, Verdict
 from domain.teams.reports import TeamReview
 from domain.teams.subjects import Omission, ReviewRequest
 from domain.values import Problem, Value
-from outbox.nodes import errands_of
 from scholar.api.downloads import download
-from scholar.api.lookup import matching, only
+from scholar.api.errands import find_errand, set_going, wind_up
 from scholar.api.service import Call, Caller, RequestBody
 from scholar.api.studies import AbsolutePath
 
@@ -80,11 +76,9 @@ class ReviewView(Value):
 async def start(call: Caller, body: NewReview) -> ReviewView:
     """Starts the review, takes it up again, or finds it done."""
     require_owner(call.actor, "name a folder on this machine")
-    id, errand, notes = await asyncio.to_thread(_give, call, body)
+    id, notes = await asyncio.to_thread(_give, call, body)
     view = await asyncio.to_thread(_view, call, id)
-    if view.status == "running":
-        with contextlib.suppress(RPCError):  # It is in the log, so the reconciler starts it.
-            await call.service.messenger.start_assignment(id, id, errand.label)
+    await set_going(call, id)
     return view.but(notes=notes)
 
 
@@ -108,9 +102,7 @@ async def cancel(call: Caller, review: str) -> ReviewView:
     id = await asyncio.to_thread(_find, call, review)
     closing = CloseAssignment(assignment=id, status="cancelled")
     await asyncio.to_thread(call.installation.tell_session, id, closing, call.actor)
-    with contextlib.suppress(TimeoutError):  # The log is enough to stop every request.
-        async with asyncio.timeout(call.service.settings.api.command_timeout):
-            await call.service.messenger.cancel_assignment(id, id)
+    await wind_up(call, id)
     return await asyncio.to_thread(_view, call, id)
 
 
@@ -124,7 +116,7 @@ def report(call: Caller, review: str) -> StreamingResponse:
     return download(io.BytesIO(view.text.encode()), f"{view.id}.md", "text/markdown")
 
 
-def _give(call: Call, body: NewReview) -> tuple[str, Errand, tuple[str, ...]]:
+def _give(call: Call, body: NewReview) -> tuple[str, tuple[str, ...]]:
     installation, outside = call.installation, call.service.outside()
     team = find_team(
         body.team, body.folder or Path("/"), installation.settings.teams, body.dsh_home
@@ -134,14 +126,12 @@ def _give(call: Call, body: NewReview) -> tuple[str, Errand, tuple[str, ...]]:
     )
     request = latest_take(installation, wanted, again=body.again)
     limits = Limits(tokens=body.tokens, usd=body.usd)
-    errand = give_review(installation, outside, request, limits, call.actor)
-    return request.id, errand, tuple(unmet_hints(outside, team))
+    give_review(installation, outside, request, limits, call.actor)
+    return request.id, tuple(unmet_hints(outside, team))
 
 
 def _find(call: Call, words: str) -> str:
-    """A review belongs to whoever asked for it. To anyone else it does not exist."""
-    ids = (node.id for node in errands_of(call.installation.record.database, call.actor.name))
-    return only(matching(ids, words), "review", words, "scholar team reviews")
+    return find_errand(call, "review", words, "scholar team reviews")
 
 
 def _view(call: Call, id: str) -> ReviewView:

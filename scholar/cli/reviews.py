@@ -69,7 +69,7 @@ def review(
 @app.command()
 def reviews(as_json: JsonFlag = False) -> None:
     """List your reviews of folders and manuscripts."""
-    found = Api().get("errands")
+    found = [r for r in Api().get("errands") if r["id"].startswith("review-")]
     rows = [[r["id"], r["status"], r["started_at"][:10], r["label"]] for r in found]
     emit(found, table(["ID", "STATUS", "STARTED", "REVIEW"], rows) if rows else "There are none.")
 

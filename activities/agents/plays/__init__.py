@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from activities.agents.desk import Desk
 from activities.agents.kinds import AnyKind
-from activities.agents.plays import engineering, ideas, reviews, survey, writing
+from activities.agents.plays import engineering, harness, ideas, reviews, survey, writing
+from activities.agents.subagents import SUBAGENT
 from domain.values import Value
 
 PLAYS: dict[str, tuple[str, Callable[[Desk], Value]]] = {
@@ -14,10 +15,12 @@ PLAYS: dict[str, tuple[str, Callable[[Desk], Value]]] = {
     "draft": ("Draft", writing.draft),
     "critique": ("Team review", reviews.critique),
     "review": ("Team review", reviews.review),
+    "harness": ("Harness²", harness.improve),
 }
 """With the label that each has in a trajectory."""
 
 KINDS: dict[str, AnyKind] = {
     kind.name: kind
-    for kind in (*survey.KINDS, *ideas.KINDS, *engineering.KINDS, *writing.KINDS, *reviews.KINDS)
+    for play in (survey, ideas, engineering, writing, reviews, harness)
+    for kind in (*play.KINDS, SUBAGENT)
 }

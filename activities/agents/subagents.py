@@ -1,0 +1,64 @@
+"""A subagent of a harness: an agent of its own, which a tool call starts and waits for."""
+
+from activities.agents.commissions import Commission
+from activities.agents.kinds import Kind
+from activities.agents.prompting import render
+from activities.installation import Installation
+from domain.errors import Code, ScholarError
+from domain.harness.trees import Harness
+from domain.sessions.agents import FOR_THE_USER, Agent, Message
+from domain.sessions.commands import Hire, SetGoing
+from domain.values import Blob, Problem, Value
+
+
+class Report(Value):
+    report: str
+    """What you found or did, for an agent that has seen none of your work."""
+
+
+SUBAGENT = Kind("subagent", "rollout", Report)
+
+
+class Delegated(Exception):  # It is no error.
+    """The call has no result yet. It is made again when the subagent has ended."""
+
+    def __init__(self, agent: str) -> None:
+        self.agent = agent
+
+
+class Held(Exception):
+    """The subagent met a limit of the whole assignment, so its caller stops where it is too."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+
+
+def delegate(
+    installation: Installation, commission: Commission, caller: Agent, name: str, task: str
+) -> tuple[str, Blob | None]:
+    blobs, id = installation.blobs, f"{caller.spec.id}-sub-{len(caller.turns)}"
+    agent = installation.session(commission.scope).agents.get(id)
+    if agent and agent.outputs:
+        return blobs.read_value(agent.outputs[0], Report).report, agent.files
+    if agent and agent.problem and agent.status == "failed":
+        if agent.problem.code not in FOR_THE_USER:
+            raise ScholarError(Code.WRONG_STATE, f"the subagent failed: {agent.problem.message}")
+        if agent.generation >= commission.generation:
+            raise Held(agent.problem)
+    assert caller.spec.harness is not None, "only a harness has subagents"
+    harness = blobs.read_value(caller.spec.harness, Harness)
+    instructions = render("subagent", card=harness.parts("subagents")[name], harness=harness)
+    spec = caller.spec.but(
+        id=id,
+        parent=caller.spec.id,
+        label=f"{caller.spec.label}, subagent",
+        mode="one-shot",
+        instructions=blobs.put(instructions.encode()),
+        files=caller.files,
+    )
+    message = Message(kind=SUBAGENT.name, prompt=blobs.put(task.encode(errors="replace")))
+    hire = Hire(spec=spec, message=message, number=0)
+    installation.tell_session(
+        commission.scope, SetGoing(hires=(hire,), generation=commission.generation)
+    )
+    raise Delegated(id)

@@ -1,0 +1,1 @@
+"""Harness² runs: their folders, evidence and results."""

@@ -1,0 +1,64 @@
+"""A run as the record holds it: each node's result is a finding of the run's session."""
+
+from functools import cached_property
+
+from activities.installation import Installation
+from domain.harness.runs import Edit, Node, Request, Result, Rollout, result_type, tree_of
+from domain.harness.trees import Harness
+from domain.sessions.agents import Agent
+from domain.sessions.commands import KeepFinding
+from domain.values import Tree
+
+
+class Run:
+    def __init__(self, installation: Installation, id: str) -> None:
+        self.installation, self.id, self.blobs = installation, id, installation.blobs
+        self.session = installation.session(id)
+        assert self.session.errand is not None, "the run has been given"
+        self.errand = self.session.errand
+        self.request = request = self.blobs.read_value(self.errand.request, Request)
+        self.nodes = tree_of(request.mode, request.k, reflects=request.library == "read-write")
+        self.results: dict[str, Result] = {
+            node.name: self.blobs.read_value(blob, result_type(node))
+            for node in self.nodes
+            if (blob := self.session.findings.get((id, node.name)))
+        }
+
+    def keep(self, node: Node, result: Result) -> None:
+        """Of two workers, the first to commit decides."""
+        kept = KeepFinding(assignment=self.id, name=node.name, finding=self.blobs.put_value(result))
+        self.installation.tell_session(self.id, kept)
+        stored = self.installation.session(self.id).findings[self.id, node.name]
+        self.results[node.name] = self.blobs.read_value(stored, result_type(node))
+
+    def node(self, name: str) -> Node:
+        return next(node for node in self.nodes if node.name == name)
+
+    def agent(self, node: Node) -> Agent | None:
+        return self.session.agents.get(f"{self.id}.{node.name}")
+
+    def crew(self, node: Node) -> list[Agent]:
+        """Its agent, then that one's subagents."""
+        id = f"{self.id}.{node.name}"
+        return [a for a in self.session.agents.values() if id in (a.spec.id, a.spec.parent)]
+
+    def harness(self, edit: str | None) -> Harness:
+        blob = self.edit(edit).harness if edit else self.request.base
+        return self.blobs.read_value(blob, Harness)
+
+    def edit(self, name: str) -> Edit:
+        result = self.results[name]
+        assert isinstance(result, Edit)
+        return result
+
+    def rollout(self, name: str) -> Rollout:
+        result = self.results[name]
+        assert isinstance(result, Rollout)
+        return result
+
+    def files(self, name: str) -> Tree:
+        return self.blobs.read_value(self.rollout(name).files, Tree)
+
+    @cached_property
+    def inputs(self) -> Tree:
+        return self.blobs.read_value(self.request.inputs, Tree)

@@ -1,0 +1,1 @@
+"""Harness²: improves the harness around a frozen model, for one task, by running it."""

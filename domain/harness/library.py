@@ -1,0 +1,59 @@
+"""Lessons that earlier runs left, on one shelf for each tenant, project and domain."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from domain.fields import Text
+from domain.log import Aggregate, Context, Event
+from domain.relevance import Index, best_first
+from domain.values import Value, digest
+
+Access = Literal["off", "read-only", "read-write"]
+Words = Annotated[Text, Field(max_length=1000)]
+
+
+class Lesson(Value):
+    cue: Words
+    """The kind of task or situation in which it applies, in words that such a task would use."""
+    lesson: Words
+    """What to do then."""
+    evidence: Words
+    """What the rollouts did without it, and with it."""
+    confidence: Literal["low", "medium", "high"]
+
+
+class LessonKept(Event):
+    run: str
+    lesson: Lesson
+
+
+@dataclass(frozen=True)
+class Shelf:
+    id: str
+    kept: tuple[LessonKept, ...] = ()
+
+    def most_relevant(self, task: str, count: int) -> tuple[Lesson, ...]:
+        """Of equally relevant ones, the newest."""
+        lessons = [entry.lesson for entry in reversed(self.kept)]
+        scores = Index(f"{x.cue} . {x.cue} . {x.lesson}" for x in lessons).scores(task)
+        return tuple(lessons[at] for at in best_first(scores)[:count])
+
+
+def shelf_id(tenant: str, project: str, domain: str) -> str:
+    return digest([tenant, project, " ".join(domain.casefold().split())])[:32]
+
+
+def decide(shelf: Shelf, new: LessonKept, context: Context) -> list[LessonKept]:
+    """A run leaves one lesson at most."""
+    return [] if any(entry.run == new.run for entry in shelf.kept) else [new]
+
+
+def evolve(shelf: Shelf, event: LessonKept) -> Shelf:
+    return replace(shelf, kept=(*shelf.kept, event))
+
+
+LIBRARY: Aggregate[Shelf, LessonKept] = Aggregate(
+    prefix="library", events=LessonKept, initial=Shelf, decide=decide, evolve=evolve
+)

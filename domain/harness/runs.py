@@ -1,0 +1,188 @@
+"""A run: what is asked, the nodes of its tree, and which deliverable it returns."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal
+
+from pydantic import Field
+
+from domain.fields import Prose, Text
+from domain.harness.edits import Editor, Ruling
+from domain.harness.library import Access, Lesson
+from domain.values import Blob, Problem, Value, digest
+
+Mode = Literal["parallel", "sequential", "best-of-n"]
+"""`best-of-n` edits nothing: `k` base rollouts and the selector. It is evaluation's control."""
+NodeKind = Literal["rollout", "selector", "reflector"] | Editor
+SELECTOR, REFLECTOR = "selector", "reflector"
+
+
+class Request(Value):
+    """Its hash is the run's id, so the same request finds all that it has paid for."""
+
+    task: Text
+    inputs: Blob
+    """A `Tree`."""
+    base: Blob
+    """A `Harness`."""
+    k: int = Field(ge=1)
+    mode: Mode
+    models: dict[str, str] = {}
+    """Ids of the profile's models, by role."""
+    model_names: tuple[str, ...] = ()
+    """What those ids stood for, so that a change of model is another run."""
+    scripts: bool = False
+    library: Access = "off"
+    tenant: str
+    project: Prose = ""
+    domain: Prose = ""
+    seed: int = 0
+    """Tells repeats of one request apart."""
+    substrate: str | None = None
+    """What runs the rollouts, if not our own agents."""
+
+    @property
+    def id(self) -> str:
+        return f"harness-{digest(self)[:12]}"
+
+
+class Node(Value):
+    name: str
+    kind: NodeKind
+    label: str
+    needs: tuple[str, ...] = ()
+    """The nodes whose results it reads. It starts as soon as they exist."""
+    edit: str | None = None
+    """The edit stage whose harness it runs or starts from. None stands for the base."""
+    sibling: int = 0
+    """Its place among nodes that have the same inputs."""
+    is_final: bool = False
+
+
+class Rollout(Value):
+    status: Literal["delivered", "empty", "failed"]
+    answer: str = ""
+    files: Blob
+    """A `Tree` of what it added or changed."""
+    trajectory: Blob
+    tool_calls: int
+    tool_errors: int
+    problem: Problem | None = None
+
+
+class Edit(Value):
+    harness: Blob
+    diagnosis: str = ""
+    observed: dict[str, str] = {}
+    """Why each file was written."""
+    rulings: tuple[Ruling, ...] = ()
+    went_back_to: str | None = None
+    copied: tuple[str, ...] = ()
+    """Text in the harness that comes from a deliverable."""
+    problem: Problem | None = None
+    """Set if no valid edit came, so that the harness is the one that it started from."""
+
+
+class Selection(Value):
+    labels: dict[str, str] = {}
+    """The rollout behind each label that the selector saw."""
+    winner: str | None = None
+    reason: str
+    problem: Problem | None = None
+
+
+class Reflection(Value):
+    lesson: Lesson | None = None
+    reason: str = ""
+    """Why there is none."""
+
+
+Result = Rollout | Edit | Selection | Reflection
+
+
+def result_type(node: Node) -> type[Result]:
+    named: dict[str, type[Result]] = {
+        "rollout": Rollout,
+        SELECTOR: Selection,
+        REFLECTOR: Reflection,
+    }
+    return named.get(node.kind, Edit)
+
+
+def tree_of(mode: Mode, k: int, *, reflects: bool = False) -> list[Node]:
+    """Each node comes after those that it needs."""
+    nodes = [
+        Node(
+            name=f"base-{n}",
+            kind="rollout",
+            label=f"Base rollout {n}",
+            is_final=mode == "best-of-n",
+        )
+        for n in range(1, k + 1)
+    ]
+
+    def stage(kinds: tuple[Editor, ...], numbers: range, start: str | None) -> None:
+        seen = tuple(node.name for node in nodes)
+        for kind in kinds:
+            for place, number in enumerate(numbers):
+                nodes.extend(_edited(kind, number, place, seen, start))
+
+    if mode == "parallel":
+        stage(("inv", "dom"), range(1, k + 1), None)
+        stage(("composer",), range(1, k + 1), None)
+    for number in range(1, k + 1) if mode == "sequential" else ():
+        start = f"composer-{number - 1}" if number > 1 else None
+        stage(("inv", "dom"), range(number, number + 1), start)
+        stage(("composer",), range(number, number + 1), start)
+    closing: list[NodeKind] = ["selector", "reflector"] if reflects else ["selector"]
+    for kind in closing:
+        needs = tuple(node.name for node in nodes)
+        nodes.append(Node(name=kind, kind=kind, label=kind.capitalize(), needs=needs))
+    return nodes
+
+
+def _edited(
+    kind: Editor, number: int, sibling: int, seen: tuple[str, ...], start: str | None
+) -> Iterator[Node]:
+    name, title = (
+        f"{kind}-{number}",
+        f"{'Composer' if kind == 'composer' else kind.upper()} {number}",
+    )
+    yield Node(
+        name=name, kind=kind, label=f"{title}: edit", needs=seen, edit=start, sibling=sibling
+    )
+    yield Node(
+        name=f"{name}-rollout",
+        kind="rollout",
+        label=f"{title}: rollout",
+        needs=(name,),
+        edit=name,
+        is_final=kind == "composer",
+    )
+
+
+def delivered(nodes: list[Node], results: Mapping[str, Result]) -> tuple[list[str], list[str]]:
+    """The final and the base rollouts that have a deliverable, in the tree's order."""
+    done = [
+        n
+        for n in nodes
+        if isinstance(r := results.get(n.name), Rollout) and r.status == "delivered"
+    ]
+    return [n.name for n in done if n.is_final], [n.name for n in done if n.edit is None]
+
+
+def contestants(
+    request: Request, nodes: list[Node], results: Mapping[str, Result]
+) -> dict[str, str]:
+    """By anonymous label, in shuffled order. One base is among them, so a regression can lose."""
+    finals, bases = delivered(nodes, results)
+    names = dict.fromkeys([*finals, *bases[: request.k > 1 or not finals]])
+    shuffled = sorted(names, key=lambda name: digest([request.id, name]))
+    return {f"entry-{number}": name for number, name in enumerate(shuffled, start=1)}
+
+
+def winner(nodes: list[Node], results: Mapping[str, Result]) -> str | None:
+    """Of a run that was cut short: the latest delivered final, else a base."""
+    if isinstance(selection := results.get(SELECTOR), Selection):
+        return selection.winner
+    finals, bases = delivered(nodes, results)
+    return next(iter([*reversed(finals), *bases]), None)

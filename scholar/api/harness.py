@@ -1,0 +1,149 @@
+"""Routes for Harness² runs."""
+
+import asyncio
+import tempfile
+import zipfile
+from shutil import copyfileobj
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
+from fastapi.responses import StreamingResponse
+
+from activities.harness import orders
+from activities.harness.store import Run
+from activities.harness.views import NodeDetail, RunView, detail_of, view_of
+from domain.errors import Code, ScholarError
+from domain.fields import Prose
+from domain.harness.runs import Node, winner
+from domain.registry import require_owner
+from domain.rules.guards import refuse_unknown
+from scholar.api.downloads import download
+from scholar.api.errands import errand_ids, find_errand, set_going, wind_up
+from scholar.api.service import Call, Caller, RequestBody
+from scholar.api.studies import AbsolutePath
+
+router = APIRouter(tags=["harness"], prefix="/harness")
+
+
+class PlanWanted(orders.Shape, RequestBody):
+    pass
+
+
+class RunWanted(orders.Order, RequestBody):
+    inputs: AbsolutePath | None = None
+    """A folder or a file on this machine."""
+    base: AbsolutePath | None = None
+    """The folder of the harness to start from."""
+    project: Prose = ""
+    """Any name. Lessons stay within it."""
+
+
+class MoreWanted(orders.Allowance, RequestBody):
+    pass
+
+
+@router.post("/plan")
+def plan_run(call: Caller, body: PlanWanted) -> orders.Estimate:
+    return orders.plan(call.installation, call.service.outside(), body)
+
+
+@router.post("/runs")
+async def start_run(call: Caller, body: RunWanted) -> RunView:
+    """Starts the run, takes it up again, or finds it done."""
+    require_owner(call.actor, "start a harness run")
+    places = {"inputs": body.inputs, "base": body.base}
+    id = await asyncio.to_thread(
+        lambda: orders.give(
+            call.installation,
+            call.service.outside(),
+            body,
+            call.actor,
+            project=body.project,
+            **places,
+        )
+    )
+    await set_going(call, id)
+    return await asyncio.to_thread(_view, call, id)
+
+
+@router.get("/runs")
+def list_runs(call: Caller) -> list[RunView]:
+    return [_view(call, id) for id in errand_ids(call, "harness")]
+
+
+@router.get("/runs/{run}")
+async def follow_run(
+    call: Caller, run: str, wait: Annotated[float, Query(ge=0, le=60)] = 0
+) -> RunView:
+    """`run` is an id or a unique prefix. While it runs, waits up to `wait` seconds for news."""
+    position, id = call.service.watch.position, await asyncio.to_thread(find_run, call, run)
+    session = await asyncio.to_thread(call.installation.session, id)
+    if wait and session.assignments[id].status == "running":
+        await call.service.watch.past(position, wait)
+    return await asyncio.to_thread(_view, call, id)
+
+
+@router.post("/runs/{run}/resume")
+async def resume_run(call: Caller, run: str, body: MoreWanted) -> RunView:
+    """Goes on with a run that was cut short, or consents to one that an agent asked for."""
+    id = await asyncio.to_thread(find_run, call, run)
+    if call.actor.kind != "person":
+        raise ScholarError(Code.FORBIDDEN, "only a person can consent to a run's spending.")
+    outside = call.service.outside()
+    await asyncio.to_thread(orders.resume, call.installation, outside, id, body, call.actor)
+    await set_going(call, id)
+    return await asyncio.to_thread(_view, call, id)
+
+
+@router.post("/runs/{run}/cancel")
+async def cancel_run(call: Caller, run: str) -> RunView:
+    id = await asyncio.to_thread(find_run, call, run)
+    await asyncio.to_thread(orders.cancel, call.installation, id, call.actor)
+    await wind_up(call, id)
+    return await asyncio.to_thread(_view, call, id)
+
+
+@router.get("/runs/{run}/nodes/{node}")
+def node_of_run(call: Caller, run: str, node: str) -> NodeDetail:
+    found = Run(call.installation, find_run(call, run))
+    return detail_of(found, _node(found, node))
+
+
+@router.get("/runs/{run}/{part}.zip", response_class=StreamingResponse)
+def part_of_run(
+    call: Caller, run: str, part: Literal["harness", "deliverable"], rollout: str | None = None
+) -> StreamingResponse:
+    """Of a rollout, by default the winner. A deliverable's answer is `ANSWER.md`."""
+    found = Run(call.installation, find_run(call, run))
+    name = rollout or winner(found.nodes, found.results)
+    if name is None or _node(found, name).kind != "rollout" or name not in found.results:
+        raise ScholarError(Code.WRONG_STATE, f"{found.id} has no such finished rollout.")
+    file = tempfile.TemporaryFile(dir=call.installation.home.root)  # noqa: SIM115
+    with zipfile.ZipFile(file, "w") as archive:
+        if part == "harness":
+            for path, text in found.harness(found.node(name).edit).files.items():
+                archive.writestr(path, text)
+        else:
+            for one in found.files(name).files:
+                with found.blobs.open(one.blob) as source, archive.open(one.path, "w") as target:
+                    copyfileobj(source, target)
+            taken = {path.split("/")[0].upper() for path in archive.namelist()}
+            names = (f"{'_' * count}ANSWER.md" for count in range(len(taken) + 1))
+            archive.writestr(
+                next(n for n in names if n.upper() not in taken), found.rollout(name).answer
+            )
+    file.seek(0)
+    return download(file, f"{found.id}-{part}.zip", "application/zip")
+
+
+def find_run(call: Call, words: str) -> str:
+    return find_errand(call, "harness", words, "scholar harness status")
+
+
+def _node(run: Run, name: str) -> Node:
+    refuse_unknown("node", [name], [node.name for node in run.nodes])
+    return run.node(name)
+
+
+def _view(call: Call, id: str) -> RunView:
+    return view_of(Run(call.installation, id))
