@@ -71,7 +71,7 @@ def test_a_brief_and_a_repository_reach_the_release_gate(studio, tmp_path):
     assert [claim["verdict"] for claim in studio.get(f"projects/{id}/claims")] == ["supported"]
     status = studio.json("status", id)
     with zipfile.ZipFile(status["bundle"]) as bundle:
-        ran = {n.rpartition("/")[2]: bundle.read(n) for n in bundle.namelist() if "code/" in n}
+        ran = {n.rpartition("/")[2]: bundle.read(n) for n in bundle.namelist() if "code/1/" in n}
         assert str(study.folder).encode() not in b"".join(map(bundle.read, bundle.namelist()))
     assert ran == {name: (approved / name).read_bytes() for name in FILES}
     paper = squeezed(text_of(studio.request("GET", f"projects/{id}/pdf").content))
@@ -124,7 +124,11 @@ def test_code_that_never_works_parks_with_its_attempts_and_the_pi_steers(studio)
 
 
 def test_a_repository_and_reported_numbers_become_a_verdict_and_a_bundle(studio):
-    studio.play(Change=engineer(hand_in(arms=[{"name": "own", "arguments": []}])))
+    prose = "The mean was {{own/accuracy/mean}}, and the verdict is {{reproduction}}."
+    names = ("abstract", "introduction", "related_work", "results", "discussion")
+    draft = answer(sections=[{"name": name, "markdown": prose} for name in names], response="")
+    only_arm = hand_in(arms=[{"name": "own", "arguments": []}])
+    studio.play(Change=engineer(only_arm), Sections=lambda _: draft)
     reported = {"paper": "Table 1", "reported": [{"value": 0.7031, "tolerance": 0.03}]}
     agents = {"review": False}
     id = studio.submit(repository(studio, idea=None, reproduction=reported, agents=agents))
