@@ -4,7 +4,7 @@ import argparse
 import os
 import platform
 
-from benchmarks import agents, at_rest, digests, large_files, throughput
+from benchmarks import agents, at_rest, digests, harness, large_files, throughput
 from benchmarks.bench import running_bench
 
 BENCHMARKS = {
@@ -12,6 +12,7 @@ BENCHMARKS = {
     "at_rest": at_rest,
     "large_files": large_files,
     "agents": agents,
+    "harness": harness,
     "digests": digests,
 }
 

@@ -42,6 +42,11 @@ class Studio(Lab):
                 },
                 "claude": model
                 | {"provider": "anthropic", "name": "scripted-claude", "base_url": self.models.url},
+                "unpriced": {
+                    "provider": "openai-compatible",
+                    "name": "local",
+                    "base_url": f"{self.models.url}/v1",
+                },
             },
             "literature": self.literature.profile,
             "agents": {"first_pause": "20ms", "attempts": 3, "max_steps": 8},

@@ -1,4 +1,4 @@
-"""A survey, an experiment, a draft, a review or a harness run: waves of agents, until it is delivered."""
+"""An assignment, such as a survey or a harness run: waves of agents, until it is delivered."""
 
 import asyncio
 import contextlib

@@ -61,6 +61,7 @@ class Order(Shape):
 class Estimate(Value):
     mode: Mode
     k: int
+    max_k: int
     rollouts: int
     edit_stages: int
     selectors: int
@@ -75,7 +76,7 @@ class Estimate(Value):
 
 
 def plan(installation: Installation, outside: Outside, shape: Shape) -> Estimate:
-    _check_k(installation, shape)
+    most = _check_k(installation, shape)
     nodes, depth = (
         tree_of(shape.mode, shape.k, reflects=shape.library == "read-write"),
         dict[str, int](),
@@ -96,10 +97,11 @@ def plan(installation: Installation, outside: Outside, shape: Shape) -> Estimate
         shape.usd,
         max(filter(None, costs), default=0) if costs and None not in costs else None,
     ]
-    kinds = [node.kind for node in nodes]
+    kinds: list[str] = [node.kind for node in nodes]
     return Estimate(
         mode=shape.mode,
         k=shape.k,
+        max_k=most,
         rollouts=kinds.count("rollout"),
         edit_stages=sum(map(kinds.count, ("inv", "dom", "composer"))),
         selectors=kinds.count("selector"),
@@ -185,12 +187,15 @@ def _give(
     installation.tell_session(id, command, actor)
 
 
-def _check_k(installation: Installation, shape: Shape) -> None:
+def _check_k(installation: Installation, shape: Shape) -> int:
+    """Returns the most that it may be."""
     setting = "max_n" if shape.mode == "best-of-n" else "max_k"
-    if not 1 <= shape.k <= (most := getattr(installation.settings.harness, setting)):
+    most: int = getattr(installation.settings.harness, setting)
+    if not 1 <= shape.k <= most:
         raise ScholarError(
             Code.INVALID_REQUEST, f"`k` must be from 1 to {most} (setting `harness.{setting}`)."
         )
+    return most
 
 
 def _routed(outside: Outside, ids: dict[str, str], usd: float | None) -> dict[str, Model]:

@@ -13,10 +13,10 @@ _ANGLES: dict[Editor, tuple[str, ...]] = {
     ),
     "dom": (
         "Begin with whichever gap in knowledge cost the most.",
-        "Begin with the inputs: which defects and conventions of such material does an expert expect?",
+        "Begin with the inputs: which defects and conventions does an expert expect in them?",
         "Begin with definitions: which of the task's terms have an exact meaning in this field?",
         "Begin with methods: which is standard here, and when do its assumptions fail?",
-        "Begin with plausibility: which magnitudes or identities show an expert that a result is wrong?",
+        "Begin with plausibility: which magnitudes or identities give a wrong result away?",
         "Begin with the reader: what does this field expect such a deliverable to hold?",
     ),
     "composer": (

@@ -127,7 +127,8 @@ def _shortfalls(c: Comparison, margin: float) -> Iterator[str]:
         yield f"Tasks with a scored pair against {c.against}: {c.tasks}. It takes {FEWEST_TASKS}."
     for name, interval in (("bootstrap interval", c.bootstrap), ("t-interval", c.t_interval)):
         if interval and interval[0] <= 0:
-            yield f"The 95% {name} of the gain over {c.against} starts at {interval[0]:.3g}, which is not above zero."
+            subject = f"The 95% {name} of the gain over {c.against}"
+            yield f"{subject} starts at {interval[0]:.3g}, which is not above zero."
     if c.against != "base" or not c.tasks:
         return
     if c.wins <= c.losses:

@@ -109,7 +109,7 @@ def faults(harness: Harness, limits: HarnessLimits, *, scripts: bool) -> Iterato
         )
     for name in harness.parts("skills"):
         if not re.search(rf"(?<![\w-]){name}(?![\w-])", always_on, re.ASCII):
-            yield f"skills/{name}/SKILL.md: no always-on file names `{name}` and says when to load it."
+            yield f"skills/{name}/SKILL.md: no always-on file names `{name}`."
 
 
 def require_valid(harness: Harness, limits: HarnessLimits, source: str, *, scripts: bool) -> None:

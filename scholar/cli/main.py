@@ -18,6 +18,7 @@ from scholar.cli import (
     engineering,
     findings,
     gates,
+    harness,
     init,
     intake,
     jobs,
@@ -50,6 +51,7 @@ app.add_typer(engineering.app)
 app.add_typer(gates.app, name="gate")
 app.add_typer(teams.app, name="team")
 app.add_typer(checks.app, name="check")
+app.add_typer(harness.app, name="harness")
 app.add_typer(trajectories.app)
 app.add_typer(verify.app)
 app.add_typer(stack.app)

@@ -1,0 +1,1 @@
+"""Task sets for `scholar harness eval`."""
