@@ -1,4 +1,4 @@
-"""`scholar harness eval`: whether Harness² beats the base harness, and resampling at equal spend."""
+"""`scholar harness eval`: whether Harness² beats its base, and resampling at equal spend."""
 
 import math
 from collections.abc import Iterator

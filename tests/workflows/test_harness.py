@@ -105,7 +105,7 @@ def test_each_component_takes_effect_and_the_winner_exports_and_runs_again(studi
         "memory.md": "Words of memory.md. Load units first.",
         "skills/units/SKILL.md": "On units.\n\nThe body of the skill.",
         "subagents/checker/AGENT.md": "It checks.\n\nThe card of the checker.",
-        "scripts/count.py": '"""Counts."""\nimport sys\nprint(len(open(sys.argv[1]).read()), sys.argv[2])',
+        "scripts/count.py": "import sys\nprint(len(open(sys.argv[1]).read()), sys.argv[2])",
     }
     look = f"cat {PACKAGED}/grade.py; python3 -c 'import scholar.tasksets.analysis.grade'"
     moves = [
