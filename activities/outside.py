@@ -1,10 +1,11 @@
 """The part of a profile that reaches outside services. An edit to it needs no restart."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from activities.literature.settings import LiteratureSettings
 from activities.models.settings import ModelSettings
+from activities.notifications import NotificationSettings
 
 
 @dataclass(frozen=True)
@@ -16,3 +17,4 @@ class Outside:
     """The value of a variable, from the environment or the profile's `.env`."""
     fault: str | None = None
     """Why the profile's latest edit is not in force."""
+    notifications: Mapping[str, NotificationSettings] = field(default_factory=dict)

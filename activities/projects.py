@@ -14,6 +14,7 @@ from domain.decide import PROJECTS
 from domain.errors import Code, ScholarError
 from domain.next_action import next_action
 from domain.progress import open_assignment
+from domain.sessions.agents import FOLLOW_UP
 from domain.sessions.rules import is_open
 from domain.signatures import is_authentic
 from domain.values import Problem
@@ -101,7 +102,9 @@ class ProjectActivities:
             labels={job: p.jobs[job].spec.label for job in action.jobs},
             progress=f"{p.successes} succeeded, {waiting + len(p.running)} to go" if p.jobs else "",
             pace=self.pace,
-            outdated=tuple(a for a in unwanted if is_open(session, a)),
+            outdated=tuple(
+                a for a in unwanted if is_open(session, a) and not a.startswith(FOLLOW_UP)
+            ),
         )
 
     def _park(self, fault: d.Fault) -> None:

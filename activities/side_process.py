@@ -5,6 +5,7 @@ enough to miss heartbeats. A crash in one of them costs a retry, and not the wor
 """
 
 import asyncio
+import gc
 import multiprocessing
 import os
 import signal
@@ -65,6 +66,7 @@ class SideProcess:
 def _live_with_parent() -> None:
     """A pool's process would otherwise wait for ever on a parent that was killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(50_000)
 
     def follow() -> None:
         parent = multiprocessing.parent_process()

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import assert_never
+from typing import Literal, assert_never
 
 from domain.errors import Code, ScholarError
 from domain.log import Aggregate, Context, Event
@@ -19,9 +19,10 @@ class Root(Value):
 
 
 class Binding(Value):
-    """What confines an agent's token to the tools of one role, in one project."""
+    """What confines an agent's token to the tools of one role."""
 
-    project: str
+    project: str | None = None
+    """With none it is a host's: each conversation has the project that it is linked to."""
     role: str
     root: Root | None = None
 
@@ -32,6 +33,11 @@ class Token(Value):
     holder: Actor
     label: str = ""
     binding: Binding | None = None
+    use: Literal["link", "cookie"] | None = None
+    """The console's. Neither is good as a bearer token."""
+    parent: Sha256 | None = None
+    """The token that it was made with, and ends with."""
+    expires_at: datetime | None = None
 
 
 class IssueToken(Value):
@@ -73,6 +79,10 @@ class Registry:
     revoked: frozenset[str] = frozenset()
     fixtures: Mapping[str, str] = field(default_factory=dict)
     """Names by hash."""
+
+    def in_force(self, token: Token, now: datetime) -> bool:
+        is_held = token.sha256 in self.tokens and token.parent not in self.revoked
+        return is_held and (token.expires_at is None or now < token.expires_at)
 
 
 def require_owner(actor: Actor, act: str) -> None:

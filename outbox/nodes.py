@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from domain.sessions.agents import FOLLOW_UP
 from domain.trajectories.nodes import Node, Spend, total
 from outbox.database import Database
 from outbox.projections import NODE_VIEW
@@ -54,6 +55,15 @@ def errands_of(database: Database, person: str, id: str | None = None) -> list[N
 
 def open_errands(database: Database) -> list[Node]:
     return [node for _, node in _read(database, _ERRANDS.filter_by(status="running"))]
+
+
+def open_follow_ups(database: Database) -> list[tuple[str, str]]:
+    """The scope and the assignment of each."""
+    NODE_VIEW.catch_up(database)
+    query = sa.select(nodes.c.scope, nodes.c.id).filter_by(status="running", parent=None)
+    with database.reading() as connection:
+        found = connection.execute(query.where(nodes.c.id.startswith(FOLLOW_UP)))
+        return [(scope, id) for scope, id in found]
 
 
 def _read(database: Database, query: sa.Select[int, str, int]) -> list[tuple[int, Node]]:

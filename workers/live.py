@@ -1,4 +1,4 @@
-"""Keeps a running process's models and literature settings in step with its profile."""
+"""Keeps a running process's models, literature and notifications in step with its profile."""
 
 import os
 import threading
@@ -26,8 +26,13 @@ def outside_of(
         for id, row in settings.models.items()
         if not row.disabled
     }
+    told = {id: row for id, row in settings.notifications.items() if not row.disabled}
     return Outside(
-        models, settings.literature, lambda name: os.environ.get(name) or secrets.get(name), fault
+        models,
+        settings.literature,
+        lambda name: os.environ.get(name) or secrets.get(name),
+        fault,
+        told,
     )
 
 
@@ -35,6 +40,7 @@ def key_variables(settings: Settings) -> list[str]:
     """The variables from which the stack may take a key."""
     named = [row.key_variable for row in settings.models.values() if not row.disabled]
     named += [settings.literature.openalex.api_key_env, settings.literature.minimax.api_key_env]
+    named += [row.url_env for row in settings.notifications.values() if not row.disabled]
     return sorted(set(filter(None, named)))
 
 

@@ -13,7 +13,7 @@ from domain.decide import PROJECTS
 from domain.events import AttemptStarted
 from domain.log import Entry
 from domain.next_action import next_action
-from outbox.nodes import open_errands
+from outbox.nodes import open_errands, open_follow_ups
 from outbox.relay import Delivery
 from outbox.views import list_projects
 from workers.messages import Messenger
@@ -71,6 +71,10 @@ class Reconciler:
 
     async def reconcile(self) -> None:
         await self._reconcile_projects()
+        for scope, id in await asyncio.to_thread(
+            open_follow_ups, self._installation.record.database
+        ):
+            await self._messenger.start_assignment(scope, id, "Follow-up")
         heads = await asyncio.to_thread(self._installation.record.revisions, CHECKS.prefix)
         for stream, revision in heads.items():
             if self._checked.get(stream) != revision and not await self._start_checks(stream):

@@ -9,9 +9,11 @@ from pydantic.fields import FieldInfo
 
 from activities.literature.settings import LiteratureSettings
 from activities.models.settings import ModelId, ModelSettings
+from activities.notifications import NotificationSettings
 from activities.settings import WorkSettings
 from domain.units import Seconds
 from domain.values import Value, canonical
+from workers.stack.ports import dial
 from workflows.settings import WorkflowSettings
 
 DEFAULT_PROFILE = "local"
@@ -41,6 +43,12 @@ class ApiSettings(Value):
     """The API's port. Default: one that follows from the home's path."""
     allowed_hosts: tuple[Word, ...] = ("127.0.0.1", "localhost", "[::1]")
     """The names that a request's Host header may hold."""
+    public_url: Url | None = None
+    """Where people open the console, for links. Default: the API's own address."""
+    link_lifetime: Seconds = 300
+    """How long the one-time link of `scholar open` stays valid."""
+    session_lifetime: Seconds = 30 * 86_400
+    """How long a browser stays signed in."""
     max_body_size: ByteSize = Field(default=ByteSize(2**20), gt=0)
     """The largest request body."""
     requests_per_minute: int = Field(default=12_000, gt=0)
@@ -51,6 +59,11 @@ class ApiSettings(Value):
     """How long a command that the API has signed stays valid."""
     gate_signature_lifetime: Seconds = 86_400
     """How long the output of `scholar gate sign` stays valid."""
+
+    @property
+    def url(self) -> str:
+        """Once the port is known."""
+        return (self.public_url or f"http://{dial(self.host, self.port or 0)}").rstrip("/")
 
 
 class TemporalSettings(Value):
@@ -114,6 +127,8 @@ class Profile(WorkSettings):
     models: dict[ModelId, ModelSettings] = {}
     """The models that agents use, by id. `default` serves each role that has no row of its own."""
     literature: LiteratureSettings = LiteratureSettings()
+    notifications: dict[ModelId, NotificationSettings] = {}
+    """Where to send word of an open gate or a parked project, by any id."""
     api: ApiSettings = ApiSettings()
     temporal: TemporalSettings = TemporalSettings()
     workflows: WorkflowSettings = WorkflowSettings()

@@ -29,8 +29,10 @@ from outbox.watch import Watch
 from workers.engine import connect
 from workers.live import live_outside
 from workers.messages import Messenger
+from workers.notifier import Notifier
 from workers.reconciler import Reconciler
 from workers.settings import Settings
+from workers.stack.addresses import console_url
 from workflows.agents import AgentWorkflow
 from workflows.assignments import AssignmentWorkflow
 from workflows.checks import ChecksWorkflow
@@ -89,7 +91,12 @@ def _relay(
     installation: Installation, watch: Watch, messenger: Messenger, settings: Settings
 ) -> list[Coroutine[Any, Any, object]]:
     database, reconciler = installation.record.database, Reconciler(installation, messenger)
+    home = installation.home
+    notifier = Notifier(
+        installation, live_outside(home, settings), lambda: console_url(home, settings)
+    )
     return [
+        relay(database, watch, notifier.delivery, linger=1),
         reconciler.run(settings.workflows.reconcile_every),
         # None of these need hurry. A workflow hears of its own steps and jobs directly, and a
         # reader brings a view up to date itself.

@@ -10,6 +10,7 @@ from activities.installation import Installation
 from domain.errors import Code, ScholarError
 from domain.progress import due_assignment, open_assignment
 from domain.project import Project
+from domain.sessions.agents import FOLLOW_UP
 from domain.sessions.errands import Errand
 from domain.sessions.rules import is_open
 from domain.spending import Limits
@@ -40,6 +41,17 @@ def commission_of(installation: Installation, scope: str, assignment: str) -> Co
     def whole(limits: Limits) -> Limits:
         return limits.but(tokens=tokens) if limits.tokens is None else limits
 
+    if assignment.startswith(FOLLOW_UP):
+        # It spends from the same budget. At the limit it fails, and opens no gate.
+        session = installation.session(scope)
+        limits = session.errand.limits if session.errand else p.limits
+        models = p.study.staff.models if p.draft else {}
+        wants = is_open(session, assignment) and not (p.ending or p.archived)
+        return (
+            Commission(scope, assignment, FOLLOW_UP, 0, whole(limits), models, False)
+            if wants
+            else None
+        )
     if p.exists:
         wanted = open_assignment(p)
         if wanted is None or wanted.id != assignment:

@@ -147,7 +147,8 @@ def _report(seat: Seat, short: Shortfall) -> None:
         return
     more = short.proposal()
     flags = f"--tokens {more.tokens}" + (f" --usd {more.usd:g}" if more.usd else "")
-    advice = f"the next request could pass the limit. Run it again with `{flags}` to go on."
+    advice = "the next request could pass the limit."
+    advice += f" Run it again with `{flags}` to go on." * bool(commission.errand)
     seat.record(seat.failure(Code.BUDGET_EXHAUSTED, advice))
 
 

@@ -54,9 +54,13 @@ class Seat:
     @property
     def tools(self) -> tuple[AnyTool, ...]:
         """A subagent has those of the agent that called it, and cannot delegate in turn."""
-        spec, kind = self.agent.spec, self.kind
-        if is_subagent := kind is SUBAGENT:
-            kind = KINDS[self.installation.session(self.commission.scope).agents[spec.parent].kind]
+        spec, first = self.agent.spec, self.agent
+        is_subagent = self.kind is SUBAGENT
+        while first.spec.continues or first.kind == SUBAGENT.name:
+            first = self.installation.session(self.commission.scope).agents[first.spec.parent]
+        kind = KINDS[first.kind]
+        if spec.continues:
+            return tuple(tool for tool in kind.tools if not tool.writes and tool.needs == "read")
         if spec.harness is None:
             return kind.tools
         harness = self.installation.blobs.read_value(spec.harness, Harness)

@@ -9,6 +9,8 @@ from domain.values import Blob, Problem, Value
 
 Status = Literal["running", "succeeded", "failed", "cancelled"]
 CANCELLED = Problem(code=Code.AGENT_CANCELLED, message="its answer was no longer wanted.")
+FOLLOW_UP = "followup"
+"""Names the play, the kind and the start of the assignment's id."""
 FOR_THE_USER = (
     Code.BUDGET_EXHAUSTED,
     Code.TIME_EXHAUSTED,
@@ -34,6 +36,8 @@ class AgentSpec(Value):
     """The `Tree` that its file tools read, at first."""
     workspace: Blob | None = None
     """The `Workspace` in which it may change those files."""
+    continues: str | None = None
+    """The agent whose conversation it takes up. That one stays as its play left it."""
     harness: Blob | None = None
     """The `Harness` whose subagents, skills and scripts it can call."""
     given: Blob | None = None

@@ -50,6 +50,16 @@ class SetGoing(Value):
     generation: int
 
 
+class FollowUp(Value):
+    """A person's further message to an agent that has answered, as an assignment of its own."""
+
+    assignment: str
+    agent: str
+    parent: str
+    """The agent's, as the person saw it."""
+    prompt: Blob
+
+
 class Reserve(Value):
     reservation: Reservation
     limits: Limits
@@ -78,6 +88,7 @@ SessionCommand = (
     | CloseAssignment
     | KeepFinding
     | SetGoing
+    | FollowUp
     | Reserve
     | Settle
     | TakeTurn

@@ -8,7 +8,7 @@ from domain.errors import Code, ScholarError
 from domain.log import Aggregate, Context
 from domain.sessions import commands as c
 from domain.sessions import events as e
-from domain.sessions.agents import CANCELLED, Reservation
+from domain.sessions.agents import CANCELLED, FOLLOW_UP, Message, Reservation
 from domain.sessions.session import Session, evolve
 from domain.spending import Shortfall
 
@@ -28,6 +28,8 @@ def decide(s: Session, command: c.SessionCommand, context: Context) -> list[e.Se
             return [] if known else [e.FindingKept(**dict(command))]
         case c.SetGoing():
             return [event for hire in command.hires for event in _hire(s, hire, command.generation)]
+        case c.FollowUp():
+            return list(_follow_up(s, command, context))
         case c.Reserve():
             return list(_reserve(s, command, context.now))
         case c.Settle():
@@ -84,6 +86,34 @@ def _hire(s: Session, hire: c.Hire, generation: int) -> Iterator[e.SessionEvent]
         agent.status == "failed" and agent.generation < generation
     ):
         yield e.AgentResumed(agent=hire.spec.id, generation=generation)
+
+
+def _follow_up(s: Session, command: c.FollowUp, context: Context) -> Iterator[e.SessionEvent]:
+    if context.actor.kind != "person":
+        raise ScholarError(Code.FORBIDDEN, "only a person may follow up.")
+    if command.assignment in s.assignments:
+        return
+    agent = s.agents.get(command.agent)
+    if agent is None or agent.spec.parent != command.parent:
+        raise ScholarError(Code.NOT_FOUND, "that parent has no such agent.")
+    if agent.spec.mode != "continuable" or agent.status != "succeeded":
+        raise ScholarError(
+            Code.WRONG_STATE, "only a continuable agent that has answered takes a follow-up."
+        )
+    label = f"Follow-up by {context.actor.name}"
+    spec = agent.spec.but(
+        id=f"{command.assignment}.reply",
+        assignment=command.assignment,
+        parent=agent.spec.id,
+        continues=agent.spec.id,
+        label=label,
+        files=agent.files,
+        seconds=None,
+    )
+    yield e.AssignmentOpened(assignment=command.assignment, label=label)
+    yield e.AgentStarted(
+        spec=spec, message=Message(kind=FOLLOW_UP, prompt=command.prompt), generation=0
+    )
 
 
 def _reserve(s: Session, command: c.Reserve, now: datetime) -> Iterator[e.SessionEvent]:

@@ -62,7 +62,8 @@ def evolve(s: Session, event: e.SessionEvent) -> Session:
 
         case e.AgentStarted(spec=spec):
             agent = Agent(spec=spec, kind=event.message.kind, generation=event.generation)
-            s = replace(s, agents={**s.agents, spec.id: agent.but(files=spec.files)})
+            turns = s.agents[spec.continues].turns if spec.continues else ()
+            s = replace(s, agents={**s.agents, spec.id: agent.but(files=spec.files, turns=turns)})
             return _set_going(s, spec.id, event.generation, event.message)
         case e.AgentContinued():
             return _set_going(s, event.agent, event.generation, event.message)

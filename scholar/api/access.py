@@ -6,6 +6,8 @@ import threading
 import time
 import uuid
 from collections import Counter
+from datetime import UTC, datetime, timedelta
+from typing import Literal
 
 from activities.installation import Installation
 from domain.errors import Code, ScholarError
@@ -20,6 +22,8 @@ from domain.registry import (
     Token,
 )
 from outbox.disk import write_atomically
+
+Use = Literal["link", "cookie"]
 
 
 class Doorkeeper:
@@ -39,8 +43,12 @@ class Doorkeeper:
             REGISTRY, REGISTRY_ID, command, actor=actor, command_id=uuid.uuid4().hex
         )
 
-    def admit(self, secret: str | None) -> Token:
+    def holds(self, token: Token) -> bool:
+        return self.registry.in_force(token, datetime.now(UTC))
+
+    def admit(self, secret: str | None, use: Use | None = None) -> Token:
         token = self.registry.tokens.get(_hash(secret)) if secret else None
+        token = token if token and token.use == use and self.holds(token) else None
         # Callers with no valid token share one allowance, so they cannot use up anyone else's.
         self._count(token.id if token else None)
         if token is None:
@@ -56,6 +64,23 @@ class Doorkeeper:
     ) -> tuple[Token, str]:
         secret = _new_secret()
         return self._register(secret, holder, label, by, binding), secret
+
+    def derive(self, token: Token, use: Use, seconds: float) -> str:
+        """The secret of a sign-in link or a cookie, for the same person."""
+        if token.holder.kind != "person":
+            raise ScholarError(Code.FORBIDDEN, "the console is for people, and not for agents.")
+        secret, now = _new_secret(), datetime.now(UTC)
+        derived = Token(
+            id=_hash(secret)[:10],
+            sha256=_hash(secret),
+            holder=token.holder,
+            label="console",
+            use=use,
+            parent=token.parent or token.sha256,
+            expires_at=now + timedelta(seconds=seconds),
+        )
+        self.change(IssueToken(token=derived), SYSTEM)
+        return secret
 
     def provide_owner_token(self) -> None:
         """Keeps a valid token in the home, where the command line finds it."""

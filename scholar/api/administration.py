@@ -53,8 +53,9 @@ class Swept(Value):
 @router.get("/tokens")
 def tokens(call: Caller) -> list[TokenView]:
     require_owner(call.actor, "list tokens")
-    held = call.service.doorkeeper.registry.tokens.values()
-    return [_view(token) for token in held]
+    doorkeeper = call.service.doorkeeper
+    held = filter(doorkeeper.holds, doorkeeper.registry.tokens.values())
+    return [_view(token) for token in held if token.use != "link"]
 
 
 @router.post("/tokens")
@@ -106,7 +107,7 @@ def _check_binding(call: Call, binding: Binding, person: str) -> None:
     refuse_unknown("agent role", [binding.role], list(ROLES))
     if (root := binding.root) and not (root.folder.startswith("/") and Path(root.folder).is_dir()):
         raise ScholarError(Code.FILE_MISSING, f"the root {root.folder} is not a folder.")
-    if person not in call.installation.project(binding.project).members:
+    if binding.project and person not in call.installation.project(binding.project).members:
         raise ScholarError(
             Code.NOT_FOUND,
             f"{person} is a member of no project {binding.project}. See `scholar member list`.",

@@ -4,19 +4,23 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request, Response
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from activities.home import Home
 from activities.installation import Installation
 from activities.side_process import SideProcess
 from outbox.watch import Watch
+from scholar import console
 from scholar.api import (
     administration,
+    changes,
+    chat,
     checks,
     engineering,
     errors,
     findings,
+    follow_ups,
     gates,
     harness,
     hello,
@@ -24,7 +28,9 @@ from scholar.api import (
     jobs,
     lanes,
     projects,
+    repositories,
     results,
+    sign_in,
     studies,
     teams,
     tools,
@@ -50,7 +56,7 @@ def create_app(home: Home, settings: Settings) -> FastAPI:
             settings=settings,
             outside=live_outside(home, settings),
             messenger=Messenger(await connect(home, settings), settings.temporal.task_queue),
-            watch=Watch(installation.record, interval=0.1),
+            watch=Watch(installation.record, interval=0.05),
             side=side,
             doorkeeper=doorkeeper,
             temporal_ui=ui_url(home, settings),
@@ -71,7 +77,8 @@ def create_app(home: Home, settings: Settings) -> FastAPI:
         telemetry={"metrics": False, "logs": False, "operation_spans": False},
     )
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=settings.api.allowed_hosts)
-    errors.install(app)
+    for kind in errors.KINDS:
+        app.add_exception_handler(kind, _refusal)
     app.include_router(hello.router(home))
     for subject in (
         projects,
@@ -85,10 +92,22 @@ def create_app(home: Home, settings: Settings) -> FastAPI:
         teams,
         checks,
         harness,
+        repositories,
+        follow_ups,
+        chat,
+        changes,
+        sign_in,
         tools,
         trajectories,
         lanes,
         administration,
     ):
         app.include_router(subject.router, prefix="/v2")
+    console.install(app)
     return app
+
+
+async def _refusal(request: Request, error: Exception) -> Response:
+    if request.url.path.startswith("/v2/"):
+        return await errors.answer(request, error)
+    return console.refusal(request, *errors.explained(error))

@@ -1,6 +1,6 @@
 """Every failure leaves the API in one shape, with a code and without a traceback."""
 
-from fastapi import FastAPI, Request
+from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 from domain.errors import Code, ScholarError
 from outbox.disk import disk_full, is_disk_full
 
+KINDS = (ScholarError, RequestValidationError, HTTPException, Exception)
 _STATUS = {
     Code.UNAUTHENTICATED: 401,
     Code.FORBIDDEN: 403,
@@ -23,18 +24,19 @@ _STATUS = {
 }
 
 
-def install(app: FastAPI) -> None:
-    for kind in (ScholarError, RequestValidationError, HTTPException, Exception):
-        app.add_exception_handler(kind, _answer)
-
-
-async def _answer(request: Request, error: Exception) -> JSONResponse:
+def explained(error: Exception) -> tuple[ScholarError, int]:
+    """With its HTTP status."""
     coded = _coded(error)
+    status = _STATUS.get(coded.code, 422 if coded.code.refuses_input else 500)
+    return coded, error.status_code if isinstance(error, HTTPException) else status
+
+
+async def answer(request: Request, error: Exception) -> JSONResponse:
+    coded, status = explained(error)
     code = coded.code
-    status = _STATUS.get(code, 422 if code.refuses_input else 500)
     return JSONResponse(
         {"error": {"code": code, "message": coded.message, "retryable": code.retryable}},
-        error.status_code if isinstance(error, HTTPException) else status,
+        status,
         headers={"WWW-Authenticate": "Bearer"} if code is Code.UNAUTHENTICATED else None,
     )
 

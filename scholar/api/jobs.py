@@ -1,5 +1,6 @@
 """Routes that show jobs, their logs, manifests and outputs."""
 
+import re
 from datetime import datetime
 from typing import Annotated
 
@@ -100,6 +101,19 @@ def outputs(call: Caller, project: str, job: str) -> Outputs:
             for f in files
         ),
     )
+
+
+@router.get("/projects/{project}/jobs/{job}/outputs/{path:path}", response_class=StreamingResponse)
+def output(call: Caller, project: str, job: str, path: str) -> StreamingResponse:
+    """One of the files that the job's manifest lists."""
+    found = find(call.project(project, "read_logs"), job)
+    listed = (file for file in outputs(call, project, job).files if file.present)
+    folder = call.installation.attempt_folder(project, job, found.attempt).resolve() / "output"
+    # A job can leave a link to anything.
+    if all(file.path != path for file in listed) or (folder / path).resolve() != folder / path:
+        raise ScholarError(Code.NOT_FOUND, f"job {job} has no such output. See `scholar outputs`.")
+    name = re.sub(r"[^\w.-]", "_", path.rpartition("/")[2], flags=re.ASCII)
+    return download((folder / path).open("rb"), name, "application/octet-stream")
 
 
 def _manifest(call: Call, job: Job) -> Signed:

@@ -93,8 +93,7 @@ def _page(call: Call, scope: str, lane: Lane, after: int, limit: int) -> Page[An
     name = (PROJECTS if lane == "research" else SESSIONS).stream(scope)
     found = call.installation.record.entries(name, max(after - 1, 0), limit + 2)
     # After the reading, so that nothing that follows a caller's removal reaches them.
-    if call.token.sha256 not in call.service.doorkeeper.registry.tokens:
-        raise ScholarError(Code.UNAUTHENTICATED, "the token has been revoked.")
+    call.require_token()
     admit(call, scope)
     if after and not found:
         raise ScholarError(

@@ -28,6 +28,7 @@ from domain.values import Value
 from outbox.disk import require_space
 from outbox.watch import Watch
 from scholar.api.access import Doorkeeper
+from scholar.api.cookies import check_origin, cookie_name
 from workers.messages import Messenger
 from workers.settings import Settings
 
@@ -73,6 +74,11 @@ class Call:
         p = self.installation.project(id)
         authorise(p, self.actor, permission)
         return p
+
+    def require_token(self) -> None:
+        """For a stream, which outlasts the check of its request."""
+        if not self.service.doorkeeper.holds(self.token):
+            raise ScholarError(Code.UNAUTHENTICATED, "the token has been revoked.")
 
     def sign(
         self, project: str, command: Instruction, lifetime: float, revision: int | None = None
@@ -120,7 +126,11 @@ def _call(
     idempotency_key: Annotated[str | None, Header(pattern=r"^[!-~]{1,128}$")] = None,
 ) -> Call:
     service: Service = request.state.service
-    token = service.doorkeeper.admit(bearer.credentials if bearer else None)
+    if bearer is None and (secret := request.cookies.get(cookie_name(request))):
+        check_origin(request, secret)
+        token = service.doorkeeper.admit(secret, "cookie")
+    else:
+        token = service.doorkeeper.admit(bearer.credentials if bearer else None)
     return Call(service, token, idempotency_key or uuid.uuid4().hex)
 
 
@@ -132,8 +142,8 @@ async def _unbound(call: AnyCaller) -> Call:
     if binding := call.token.binding:
         raise ScholarError(
             Code.FORBIDDEN,
-            f"this token is for the {binding.role}'s tools in {binding.project}, and nothing "
-            "else. `GET /v2/tools` lists them.",
+            f"this token is for the {binding.role}'s tools, and nothing else. `GET /v2/tools` "
+            "lists them.",
         )
     return call
 

@@ -4,6 +4,7 @@ Every command module is imported on each start, so they import heavy libraries i
 """
 
 import errno
+import gc
 import io
 import sys
 from typing import Annotated, NoReturn
@@ -76,6 +77,7 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # At the usual 700, collecting takes a third of a worker's start.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

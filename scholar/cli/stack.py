@@ -9,7 +9,8 @@ import typer
 
 from activities.home import Home
 from domain.errors import Code, ScholarError
-from scholar.cli.output import JsonFlag, emit, note, table
+from scholar.cli.client import Api
+from scholar.cli.output import JsonFlag, emit, json_wanted, note, table
 
 if TYPE_CHECKING:
     from workers.checkup import Overview
@@ -44,6 +45,25 @@ def up(
     emit(started.model_dump(mode="json"), _addresses(started))
     if not detach:
         _stay(home)
+
+
+@app.command("open")
+def open_console(
+    project: Annotated[
+        str | None, typer.Argument(metavar="[PROJECT]", help="Land on its page.")
+    ] = None,
+    browser: Annotated[bool, typer.Option(help="Or only print the link.")] = True,
+    as_json: JsonFlag = False,
+) -> None:
+    """Open the console, signed in by a link that works once."""
+    import webbrowser
+
+    api = Api()
+    page = f"&next=/projects/{api.project(project)}" if project else ""
+    url = api.post("sign-in-links")["url"] + page
+    emit({"url": url}, url)
+    if browser and not json_wanted():
+        webbrowser.open(url)
 
 
 @app.command()

@@ -58,7 +58,7 @@ def test_each_model_is_tried_once_with_a_tiny_request(doctor, server):
     assert all(r.max_tokens == 256 and len(json.dumps(r.body)) < 1000 for r in server.requests)
     assert [name for name in checks if "models" in name] == [f"models.{id}" for id in ids]
     assert all(checks[f"models.{id}"].startswith("ok") for id in ids)
-    assert "serves scholar, curator, panel;" in checks["models.default"]
+    assert "serves scholar, curator, panel, engineer, architect;" in checks["models.default"]
     assert "up to $" in checks["models.writer"]
     assert "price unknown" in checks["models.spare"]
 

@@ -1,7 +1,8 @@
-"""Where a home's Temporal server is: as its profile says, else as its stack has published."""
+"""Where a home's Temporal server and console are: as its profile says, else as its stack does."""
 
 from activities.home import Home
 from workers.settings import Settings
+from workers.stack.ports import usual_ports
 from workers.stack.processes import running
 from workers.stack.state import read_state
 
@@ -18,3 +19,10 @@ def ui_url(home: Home, settings: Settings) -> str | None:
         return settings.temporal.ui_url and settings.temporal.ui_url.rstrip("/")
     state = read_state(home)
     return state.temporal_ui if state and temporal_address(home, settings) else None
+
+
+def console_url(home: Home, settings: Settings) -> str:
+    state, api = read_state(home), settings.api
+    if state and not api.public_url:
+        return state.api.rstrip("/")
+    return api.but(port=api.port or usual_ports(home.root)[0]).url

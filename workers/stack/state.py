@@ -14,7 +14,7 @@ from activities.home import Home
 from workers.stack.processes import Role
 
 _FORMAT = 1
-_LIVE_TABLES = ("models", "literature")
+_LIVE_TABLES = ("models", "literature", "notifications")
 _PACKAGES = ("domain", "outbox", "activities", "workflows", "workers", "scholar")
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from activities.agents.plays import KINDS
+from activities.tools.files import FILE_TOOLS
 from activities.tools.registry import ROLES, tool_of, tools_of
 from activities.tools.workspace import WORKSPACE_TOOLS
 from domain import commands as c
@@ -57,7 +58,8 @@ def test_our_own_agents_are_offered_no_tool_that_writes_outside_a_workspace():
 
     assert {"passage_lookup", "corpus_snapshot"} < {tool.name for tool in offered}
     assert {tool for tool in offered if tool.writes} <= set(WORKSPACE_TOOLS)
-    assert all(TOOLS.get(tool.name, tool) is tool for tool in offered)
+    # A reviewer's file tools read pinned text, and the registry's read a workspace.
+    assert all(TOOLS.get(tool.name, tool) == tool for tool in offered - set(FILE_TOOLS))
 
 
 def test_the_pis_own_agent_can_give_none_of_the_pis_commands():

@@ -102,6 +102,7 @@ def test_a_brief_alone_gets_ideas_and_the_chosen_one_serves_a_later_experiment(s
     whole = (path := study.folder / "study.toml").read_text()
     path.write_text(
         tomli_w.dumps({key: study.toml[key] for key in ("name", "brief", "literature")})
+        + "[agents]\nengineer = false\n"
     )
     id = studio.submit(study)
     assert studio.decide(id)["next_action"]["code"] == "write_experiment"

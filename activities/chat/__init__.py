@@ -1,0 +1,1 @@
+"""`dsh_scholar`: the one conversational entry, for hosts and the console."""

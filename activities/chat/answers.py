@@ -1,0 +1,73 @@
+"""What the chat says about a project, in either language."""
+
+from collections.abc import Iterator
+
+from activities.chat.conversations import Conversation
+from activities.languages import Translator
+from domain.chat.grammar import Topic
+from domain.chat.slashes import CONSOLE_SLASHES, SLASHES
+from domain.next_action import next_action
+from domain.project import Project
+from domain.states import STAGE_OF
+from domain.status import count, current_jobs
+from outbox.views import list_projects
+
+_MOST = 20
+
+
+def answer(topic: Topic, chat: Conversation, p: Project | None, t: Translator) -> list[str]:
+    if topic == "help":
+        slashes = CONSOLE_SLASHES if chat.is_console else SLASHES
+        return [f"{f'/{n} {s.hint}'.strip()}: {t(s.description)}" for n, s in slashes.items()]
+    if topic == "list":
+        rows = list_projects(chat.installation.record.database, chat.actor.name)
+        shown = [row for row in rows if chat.bound in (None, row.id)][-_MOST:]
+        return [f"{row.name} ({row.id})" for row in shown] or [t("There is no project yet.")]
+    if p is None:
+        return [t("This conversation has no project. Start one with /new NAME, or see /list.")]
+    return [*list(_about(topic, p, t))[: _MOST + 1], *standing(p, t)]
+
+
+def standing(p: Project, t: Translator) -> list[str]:
+    stage = t("{} is at the stage “{}”.", p.name, t(STAGE_OF[p.phase]))
+    return [stage, t.said(next_action(p).reason)]
+
+
+def _about(topic: Topic, p: Project, t: Translator) -> Iterator[str]:
+    analysis, contract = p.analysis, p.contract
+    if topic == "gates":
+        yield t("The {} gate is open.", t(p.pending.kind)) if p.pending else t("No gate is open.")
+    elif topic == "jobs":
+        counts = [f"{t(name)} {n}" for name, n in count(p, current_jobs(p)) if n]
+        yield ", ".join(counts) or t("No job has been queued.")
+    elif topic == "ideas":
+        ideas = p.proposal.ideas if p.proposal else ()
+        for number, idea in enumerate(ideas, start=1):
+            yield f"{number}. {idea.card.hypothesis} ({t(idea.audit.verdict)})"
+        if p.draft and p.study.idea:
+            yield f"{t('Hypothesis')}: {p.study.idea.hypothesis}"
+        elif not ideas:
+            yield t("No idea has been proposed.")
+    elif topic == "survey":
+        yield (
+            t("The corpus holds {} works.", p.corpus.references)
+            if p.corpus
+            else t("There is no corpus yet.")
+        )
+    elif topic == "contract":
+        yield (
+            t("Contract {} is in force, with {} jobs.", contract.version, len(contract.jobs))
+            if contract
+            else t("No contract is in force.")
+        )
+    elif topic in ("claims", "evidence") and analysis is None:
+        yield t("There are no results yet.")
+    elif topic == "evidence" and analysis:
+        yield t("{} runs are accepted as evidence.", len(analysis.evidence))
+    elif topic == "claims" and analysis:
+        for c in (claim for claim in analysis.claims if claim.contract == analysis.contract):
+            effect = "–" if c.effect is None else f"{c.effect:+.4g}"
+            subject = f"{c.arm} − {c.against}, {c.metric} {c.condition}".strip()
+            yield f"{subject}: {effect} ({t(c.verdict)})"
+        for number in analysis.reproduction.numbers if analysis.reproduction else ():
+            yield f"{number.label}: {t(number.verdict)}"

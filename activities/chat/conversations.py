@@ -1,0 +1,90 @@
+"""One caller's conversation: its link, and the commands that it may give."""
+
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from activities.installation import Installation
+from activities.outside import Outside
+from domain.chat.links import CONVERSATIONS, ConversationLinked, conversation_id
+from domain.commands import Instruction, OpenProject
+from domain.errors import Code, ScholarError
+from domain.literature import Corpus
+from domain.people import Actor
+from domain.project import Project
+from domain.rules.guards import authorise
+from domain.submissions import Opening
+from domain.values import digest, slug
+
+
+class Send(Protocol):
+    def __call__(
+        self, project: str, title: str, instruction: Instruction, revision: int | None = None
+    ) -> None: ...
+
+
+@dataclass(frozen=True)
+class Conversation:
+    installation: Installation
+    outside: Callable[[], Outside]
+    actor: Actor
+    key: str | None
+    send: Send
+    console: str
+    """The console's address."""
+    bound: str | None = None
+    """The project of a token that has one, which stands for the link."""
+    is_console: bool = False
+
+    @property
+    def link(self) -> ConversationLinked | None:
+        if self.bound or not self.key:
+            return ConversationLinked(project=self.bound) if self.bound else None
+        return self.installation.record.load(CONVERSATIONS, self._id).state.link
+
+    def project(self, named: str | None = None) -> Project | None:
+        """The linked one, else the one that is named."""
+        link = self.link
+        if link and named and named != link.project:
+            raise ScholarError(Code.FORBIDDEN, f"you are bound to {link.project}, and no other.")
+        if not (id := link.project if link else named):
+            return None
+        if link and link.opening and not self.installation.project(id).exists:
+            try:
+                self.send(id, link.opening.name, OpenProject(opening=link.opening))
+            except ScholarError as error:
+                if error.code is not Code.CONFLICT:  # Else a twin of this call has just done it.
+                    raise
+        p = self.installation.project(id)
+        authorise(p, self.actor, "read")
+        return p
+
+    def join(self, project: str) -> None:
+        authorise(self.installation.project(project), self.actor, "read")
+        self._link(ConversationLinked(project=project))
+
+    def create(self, name: str) -> None:
+        """The link is the one commit that decides. The project follows from it."""
+        opening = Opening(
+            name=name,
+            sources=self.outside().literature.default_sources,
+            corpus=self.installation.blobs.put_value(Corpus()),
+        )
+        id = f"{slug(name, 'project')}-{digest([self._id, name])[:8]}"
+        self._link(ConversationLinked(project=id, opening=opening))
+
+    def _link(self, link: ConversationLinked) -> None:
+        if self.bound and self.bound != link.project:
+            raise ScholarError(Code.FORBIDDEN, f"you are bound to {self.bound}, and no other.")
+        self.installation.record.commit(
+            CONVERSATIONS, self._id, link, actor=self.actor, command_id=uuid.uuid4().hex
+        )
+
+    @property
+    def _id(self) -> str:
+        if not self.key:
+            raise ScholarError(
+                Code.INVALID_REQUEST, "name the conversation in the header `Scholar-Conversation`."
+            )
+        return conversation_id(self.actor.name, self.key)

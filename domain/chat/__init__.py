@@ -1,0 +1,1 @@
+"""The conversational entry. A fixed grammar, and no model, decides whether anything is written."""

@@ -1,0 +1,49 @@
+"""A conversation's link to its one project. It is never moved."""
+
+from dataclasses import dataclass
+
+from domain.errors import Code, ScholarError
+from domain.log import Aggregate, Context, Event
+from domain.submissions import Opening
+from domain.values import digest
+
+
+class ConversationLinked(Event):
+    project: str
+    opening: Opening | None = None
+    """Set if the conversation creates the project. Whoever finds that undone completes it."""
+
+
+@dataclass(frozen=True)
+class Conversation:
+    id: str
+    link: ConversationLinked | None = None
+
+
+def conversation_id(person: str, key: str) -> str:
+    """Two people never share one, whatever keys their hosts use."""
+    return digest([person, key])[:32]
+
+
+def decide(
+    known: Conversation, new: ConversationLinked, context: Context
+) -> list[ConversationLinked]:
+    if known.link and known.link.project != new.project:
+        raise ScholarError(
+            Code.CONFLICT,
+            f"this conversation is linked to {known.link.project}. Begin another one.",
+        )
+    return [] if known.link else [new]
+
+
+def evolve(known: Conversation, event: ConversationLinked) -> Conversation:
+    return Conversation(known.id, event)
+
+
+CONVERSATIONS: Aggregate[Conversation, ConversationLinked] = Aggregate(
+    prefix="conversation",
+    events=ConversationLinked,
+    initial=Conversation,
+    decide=decide,
+    evolve=evolve,
+)

@@ -1,0 +1,38 @@
+"""The console's cookie, and the proof that a request which bears it comes from our own page."""
+
+import hashlib
+import hmac
+
+from fastapi import Request, Response
+
+from domain.errors import Code, ScholarError
+
+
+def cookie_name(request: Request, what: str = "session") -> str:
+    """A browser shares cookies among a host's ports, and each home has a port of its own."""
+    return f"scholar_{what}_{request.scope['server'][1]}"
+
+
+def set_cookie(request: Request, response: Response, what: str, value: str, seconds: float) -> None:
+    is_secure = (request.state.service.settings.api.public_url or "").startswith("https:")
+    response.set_cookie(
+        cookie_name(request, what), value, int(seconds), httponly=True, secure=is_secure
+    )
+
+
+def csrf_token(secret: str) -> str:
+    return hashlib.sha256(f"csrf {secret}".encode()).hexdigest()
+
+
+def check_origin(request: Request, secret: str) -> None:
+    """Another site may link to a page. It may not read, embed or change anything."""
+    headers, is_read = request.headers, request.method in ("GET", "HEAD")
+    public = (request.state.service.settings.api.public_url or "").rstrip("/")
+    ours = {f"http://{headers.get('host')}", f"https://{headers.get('host')}", public or None}
+    is_followed = is_read and headers.get("sec-fetch-dest") == "document"
+    is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site") and not is_followed
+    if is_foreign or ("origin" in headers and headers["origin"] not in ours):
+        raise ScholarError(Code.FORBIDDEN, "this request comes from another site.")
+    given = headers.get("x-csrf-token", "").encode(errors="replace")
+    if not is_read and not hmac.compare_digest(given, csrf_token(secret).encode()):
+        raise ScholarError(Code.FORBIDDEN, "this page is out of date. Load it again.")

@@ -1,0 +1,19 @@
+"""The web console. Its pages only read, and its forms call the API, so one set of guards holds."""
+
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+
+from scholar.console import gates, harness, jobs, projects, results, sign_in, trajectories
+from scholar.console.sign_in import refusal
+
+__all__ = ["ROUTERS", "install", "refusal"]
+
+ROUTERS = [page.router for page in (sign_in, projects, gates, jobs, results, trajectories, harness)]
+
+
+def install(app: FastAPI) -> None:
+    for router in ROUTERS:
+        app.include_router(router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -1,0 +1,79 @@
+"""A gate's page: what it freezes, and how that differs from the version before."""
+
+import difflib
+from functools import lru_cache
+
+from fastapi import APIRouter, Response
+from fastapi.responses import RedirectResponse
+
+from domain.briefings import Detail, brief
+from domain.decide import PROJECTS
+from domain.literature import Corpus
+from domain.project import Project
+from outbox.blobs import Blobs
+from outbox.record import Record
+from scholar.api import gates
+from scholar.console.pages import Visitor
+
+router = APIRouter()
+
+
+@router.get("/projects/{project}/gate")
+def open_gate(visit: Visitor, project: str, conflict: bool = False) -> Response:
+    p = visit.project(project)
+    page = f"/gates/{p.pending.id}" if p.pending else f"/projects/{p.id}"
+    return RedirectResponse(page + "?conflict=1" * conflict, 303)
+
+
+@router.get("/gates/{gate}")
+def gate(visit: Visitor, gate: str, conflict: bool = False) -> Response:
+    call, blobs = visit.call, visit.call.installation.blobs
+    found = gates.gate(call, gate)
+    p, record = visit.project(found.project), call.installation.record
+    earlier = [g for g in p.gates.values() if g.kind == found.kind and g.version < found.version]
+    then, details, corpus = _as_opened(record, blobs, p.id, found.id)
+    details = gates.readable(call, p, found.details or details)
+    before = (
+        gates.readable(call, p, _as_opened(record, blobs, p.id, earlier[-1].id)[1])
+        if earlier
+        else details
+    )
+    return visit.show(
+        "gate",
+        gate=p.gates[found.id],
+        details=details,
+        earlier=earlier,
+        changes=_changes(before, details),
+        proposal=then.proposal if found.kind == "idea" and then.study.idea is None else None,
+        works={work.key: work for work in corpus.references},
+        conflict=conflict,
+    )
+
+
+@lru_cache(maxsize=16)
+def _as_opened(
+    record: Record, blobs: Blobs, project: str, gate: str
+) -> tuple[Project, tuple[Detail, ...], Corpus]:
+    p = Project(project)
+    for entry in record.entries(PROJECTS.stream(project)):
+        p = PROJECTS.fold(p, [entry])
+        if gate in p.gates:
+            break
+    corpus = blobs.read_value(p.corpus.corpus, Corpus) if p.corpus else Corpus()
+    return p, brief(p, p.gates[gate], corpus, blobs.read)[0], corpus
+
+
+def _changes(
+    before: tuple[Detail, ...], now: tuple[Detail, ...]
+) -> dict[str, list[tuple[str, str]]]:
+    """By label: each line that has gone, with `-`, or has come, with `+`."""
+    changes: dict[str, list[tuple[str, str]]] = {}
+    for label in dict.fromkeys(detail.label for detail in (*now, *before)):
+        old, new = (
+            [x for d in side if d.label == label for x in d.lines] for side in (before, now)
+        )
+        for kind, a, b, c, d in difflib.SequenceMatcher(None, old, new).get_opcodes():
+            if kind != "equal":
+                lines = changes.setdefault(label, [])
+                lines += [*(("-", line) for line in old[a:b]), *(("+", line) for line in new[c:d])]
+    return changes

@@ -1,0 +1,106 @@
+"""Renders a page, in the reader's language. Every value is escaped."""
+
+import re
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Depends, Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from activities.languages import Translator, preferred
+from domain.amounts import dollars, duration, size
+from domain.people import OWNER, Permission, may
+from domain.project import Project
+from scholar.api.changes import mark
+from scholar.api.cookies import cookie_name, csrf_token
+from scholar.api.service import Caller
+from scholar.api.status import status_of
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; object-src 'none'; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'none'",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+def render(
+    request: Request, template: str, http_status: int = 200, **values: object
+) -> HTMLResponse:
+    cookies = request.cookies
+    language = preferred(
+        cookies.get("scholar_language"), request.headers.get("accept-language", "")
+    )
+    text = (
+        _environment()
+        .get_template(f"{template}.html")
+        .render(
+            {"person": None, "p": None, "scope": None, "mark": None, **values},
+            t=Translator(language),
+            theme=cookies.get("scholar_theme", ""),
+            csrf=csrf_token(cookies.get(cookie_name(request), "")),
+            path=request.url.path,
+        )
+    )
+    return HTMLResponse(text.encode(errors="replace"), http_status, _HEADERS)
+
+
+@dataclass
+class Visit:
+    request: Request
+    call: Caller
+
+    def __post_init__(self) -> None:
+        self._values: dict[str, object] = {}
+
+    def watch(self, scope: str | None) -> None:
+        """Call it before reading, so that a commit during the rendering refreshes the page."""
+        self._values |= {"scope": scope, "mark": mark(self.call, scope)}
+
+    def project(self, id: str, permission: Permission = "read") -> Project:
+        self.watch(id)
+        p = self.call.project(id, permission)
+        can = partial(may, self.call.actor, p.members[self.call.actor.name])
+        self._values |= {"p": p, "status": status_of(self.call, id), "can": can}
+        return p
+
+    def show(self, template: str, **values: object) -> HTMLResponse:
+        person = self.call.actor.name
+        return render(
+            self.request, template, person=person, is_owner=person == OWNER, **self._values | values
+        )
+
+
+Visitor = Annotated[Visit, Depends()]
+
+
+def _number(value: float | None, form: str = ".4g") -> str:
+    return "–" if value is None else format(value, form).replace("-", "−")
+
+
+def _web_address(url: str) -> str:
+    return url if re.match(r"(?i)https?://", url) else ""
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {
+        "number": _number,
+        "dollars": dollars,
+        "duration": duration,
+        "size": size,
+        "web_address": _web_address,
+    }
+    return environment

@@ -1,0 +1,73 @@
+"""Tells people that a gate has opened or a project has parked. It is a consumer of the outbox."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import structlog
+
+from activities.installation import Installation
+from activities.languages import Translator
+from activities.notifications import NotificationSettings, Occasion, send
+from activities.outside import Outside
+from domain import events as e
+from domain.decide import PROJECTS
+from domain.log import Entry
+from domain.project import Project
+from outbox.relay import Delivery
+
+log = structlog.get_logger()
+
+_OCCASIONS = (e.GateOpened.__name__, e.ProjectParked.__name__)
+
+
+@dataclass(frozen=True)
+class Notifier:
+    installation: Installation
+    outside: Callable[[], Outside]
+    console: Callable[[], str]
+
+    @property
+    def delivery(self) -> Delivery:
+        return Delivery("notify", self._deliver, PROJECTS.stream(""))
+
+    async def _deliver(self, entries: Sequence[Entry]) -> None:
+        if news := [entry for entry in entries if entry.type in _OCCASIONS]:
+            outside = await asyncio.to_thread(self.outside)
+            rows = outside.notifications.items()
+            await asyncio.gather(*(self._tell(id, row, outside, news) for id, row in rows))
+
+    async def _tell(
+        self, id: str, row: NotificationSettings, outside: Outside, news: Sequence[Entry]
+    ) -> None:
+        url = (outside.secret(row.url_env) or "").strip()
+        for occasion, p in await asyncio.to_thread(list, self._standing(news)):
+            if occasion not in row.on or (row.person and p.members.get(row.person) != "pi"):
+                continue
+            message = self._message(occasion, p, Translator(row.language))
+            for attempt in range(row.attempts if url else 0):
+                await asyncio.sleep(row.first_pause * 2 ** (attempt - 1) if attempt else 0)
+                if await asyncio.to_thread(send, url, *message):
+                    break
+            else:
+                log.warning("a notification was given up", notification=id, project=p.id)
+
+    def _standing(self, news: Sequence[Entry]) -> Iterator[tuple[Occasion, Project]]:
+        """What has been decided or mended meanwhile is no news."""
+        for stream, entry in {entry.stream: entry for entry in news}.items():
+            p, event = (
+                self.installation.project(str(PROJECTS.id_in(stream))),
+                PROJECTS.event_of(entry),
+            )
+            if isinstance(event, e.GateOpened) and p.pending and p.pending.id == event.gate.id:
+                yield "gate", p
+            elif isinstance(event, e.ProjectParked) and p.parked == event.problem:
+                yield "parked", p
+
+    def _message(self, occasion: Occasion, p: Project, t: Translator) -> tuple[str, str]:
+        """It goes to a third party, so it holds the project's id and none of anybody's words."""
+        if occasion == "gate" and p.pending:
+            title = t("{}: the {} gate is open", p.id, t(p.pending.kind))
+            return title, f"{self.console()}/gates/{p.pending.id}"
+        code = p.parked.code if p.parked else ""
+        return t("{}: parked with {}", p.id, code), f"{self.console()}/projects/{p.id}"
