@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # As installing a wheel does. Where PYTHONDONTWRITEBYTECODE is set, every command would compile anew.
 COMPILE := $(BIN)/python -m compileall -q domain outbox activities workflows workers scholar
 
-.PHONY: demo test benchmarks lint docs constraints
+.PHONY: demo test test-rules benchmarks lint docs constraints
 
 demo: .venv/installed
 	@$(COMPILE)
@@ -16,6 +16,9 @@ demo: .venv/installed
 test: .venv/installed-dev
 	@$(COMPILE)
 	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
+
+test-rules: .venv/installed-dev
+	$(BIN)/python -m pytest tests/domain $(ARGS)
 
 benchmarks: .venv/installed
 	@$(COMPILE)

@@ -109,7 +109,7 @@ def test_the_verdict_follows_the_source_and_the_exit_status(lab, tmp_path, just,
 def test_this_repository_has_its_checks_found(lab):
     plan = Folder(lab, HERE).ask("plan")
 
-    assert [task["id"] for task in plan["tasks"]] == ["make:lint", "make:test"]
+    assert [task["id"] for task in plan["tasks"]] == ["make:lint", "make:test-rules"]
     assert plan["digest"] and not plan["problems"]
 
 
