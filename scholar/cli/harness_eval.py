@@ -145,7 +145,7 @@ def _three_ways(api: Api, tasks: "TaskSet", name: str, body: Document) -> Iterat
     control = _finished(api, body | {"mode": "best-of-n", "k": min(max(needed, 2), most)})
     for method, run in (("base", tree), ("best-of-n", control), ("harness2", tree)):
         chosen = "base-1" if method == "base" else (run["winner"] or {}).get("rollout")
-        node = next((node for node in run["nodes"] if node["name"] == chosen), {})
+        node: Document = next((node for node in run["nodes"] if node["name"] == chosen), {})
         payer, is_delivered = node if method == "base" else run, node.get("status") == "delivered"
         with tempfile.TemporaryDirectory() as folder:
             if is_delivered:

@@ -52,16 +52,16 @@ def _row(node: Document, prefix: str, has_won: bool) -> list[str]:
 
 
 def summary(run: Document) -> str:
-    won, problem, lesson = run["winner"] or {}, run["problem"], run["lesson"]
+    won, problem, lesson = run["winner"], run["problem"], run["lesson"]
     rows: list[tuple[str, str | None]] = [
         ("Run", f"{run['id']} ({run['status']}), {run['mode']}, k = {run['k']}"),
         ("Spent", f"{spending(run['tokens'], run['usd'])}, of {allowance(**run['limits'])}"),
         ("Why", problem and f"{problem['code']}: {problem['message']}"),
         ("Winner", won and f"{won['rollout']}. {won['reason']}"),
         ("Harness", won and (", ".join(won["harness_files"]) or "empty")),
-        ("Copied", "\n".join(won.get("copied", ()))),
-        ("Files", ", ".join(won.get("files", ()))),
-        ("Answer", won.get("answer")),
+        ("Copied", won and "\n".join(won["copied"])),
+        ("Files", won and ", ".join(won["files"])),
+        ("Answer", won and won["answer"]),
         ("Lesson", lesson and f"{lesson['cue']}: {lesson['lesson']}"),
         ("Export", won and f"scholar harness export {run['id']} --out DIR [--deliverable]"),
     ]
