@@ -69,10 +69,16 @@ def evaluate(observations: Sequence[Observation], margin: float | None = None) -
     }
     comparisons = tuple(_compared(other, pairs[other], margin) for other in others)
     reasons = (*(r for c in comparisons for r in _shortfalls(c, margin)), *_rates(pairs["base"]))
+    unpaired = (
+        f"Runs of {other} and harness2 with no partner of the same task and seed: {len(alone)}, "
+        f"such as task {min(alone)[0]}, seed {min(alone)[1]}. They are left out."
+        for other in others
+        if (alone := ours.keys() ^ by_method[other].keys())
+    )
     return Evaluation(
         release=not reasons,
         reasons=reasons,
-        warnings=tuple(_warnings({summary.method: summary for summary in methods})),
+        warnings=(*_warnings({summary.method: summary for summary in methods}), *unpaired),
         margin=margin,
         comparisons=comparisons,
         methods=methods,

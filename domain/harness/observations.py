@@ -1,6 +1,7 @@
 """One scored run of one method on one task, and the file that holds many."""
 
 import json
+import unicodedata
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, model_validator
@@ -12,7 +13,16 @@ from domain.values import Value
 
 Method = Literal["base", "best-of-n", "harness2"]
 Count = Annotated[int, Field(ge=0, lt=2**53)]
-Label = Annotated[Name, BeforeValidator(lambda v: str(v) if type(v) is int else v)]
+
+
+def _as_label(value: object) -> object:
+    """Runs are paired by these, so 1 and 1.0 are one seed, and an accent has one spelling."""
+    if type(value) is int or (type(value) is float and value.is_integer()):
+        return str(int(value))
+    return unicodedata.normalize("NFC", value) if isinstance(value, str) else value
+
+
+Label = Annotated[Name, BeforeValidator(_as_label)]
 
 
 class Observation(Value):

@@ -98,3 +98,12 @@ def test_a_malformed_observation_is_refused_by_line(line):
     assert len(parse_observations(content, "f")) == 1
     message = refused(Code.INVALID_OBSERVATIONS, parse_observations, content + line.encode(), "f")
     assert message.startswith("f, line 3: ")
+
+
+def test_runs_pair_however_they_are_spelled_and_those_left_alone_are_named():
+    ours = LINE | {"method": "harness2"}
+    lines = [LINE | {"task": "\u00e9"}, ours | {"task": "e\u0301", "seed": 1.0}, ours]
+    verdict = evaluate(parse_observations("\n".join(map(json.dumps, lines)).encode(), "f"))
+
+    assert verdict.comparisons[0].pairs == 1
+    assert "same task and seed: 1, such as task a, seed 1." in verdict.warnings[-1]
