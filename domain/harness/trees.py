@@ -162,8 +162,9 @@ def _missing(harness: Harness, text: str) -> list[str]:
 
 def _description(text: str) -> str:
     """That of the front matter, else the first line with words."""
-    front = re.match(r"(?s)---\n(.*?\n)---\n", text)
-    given = front and re.search(r"(?m)^description:[ \t>|-]*\s*(.+)", front[1])
-    lines = [given[1]] if given else text[front.end() if front else 0 :].splitlines()
+    front = re.match(r"(?s)\s*---[ \t]*\n(.*?\n)---[ \t]*\n", text)
+    given = front and re.search(r"(?m)^description:[ \t>|-]*(.*(?:\n[ \t].*)*)", front[1])
+    lines = [" ".join(given[1].split())] if given else []
+    lines += text[front.end() if front else 0 :].splitlines()
     words = (line.strip("#\"' \t") for line in lines if not line.startswith("#!"))
     return next(filter(None, words), "")[:_LONGEST_DESCRIPTION]

@@ -1,6 +1,7 @@
 """`scholar harness`: improves the harness around a model, for one task, by running it."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -103,7 +104,7 @@ def status(
                 r["id"],
                 r["status"],
                 spending(r["tokens"], r["usd"]),
-                " ".join(r["task"].split())[:50],
+                _opening(r["task"]),
             ]
             for r in runs
         ]
@@ -186,10 +187,17 @@ def _text_of(task: str) -> str:
     from domain.validation import decode
 
     if os.path.isfile(task):  # noqa: PTH113  # Unlike pathlib, it takes a long text for no file.
-        return decode(Path(task).read_bytes(), task, Code.INVALID_REQUEST)
+        text = decode(Path(task).read_bytes(), task, Code.INVALID_REQUEST)
+        # A log that was pasted into it brings its colours, and its progress bars' returns.
+        return re.sub(r"\r\n?", "\n", re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text))
     if len(task.split()) == 1 and task.isascii():
         raise ScholarError(Code.FILE_MISSING, f"{task} is no file, and too short for a task.")
     return task
+
+
+def _opening(task: str, most: int = 50) -> str:
+    line = " ".join(task.split())
+    return line if len(line) <= most else f"{line[: most - 1]}…"
 
 
 def _absolute(path: Path | None) -> str | None:

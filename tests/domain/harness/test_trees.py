@@ -113,3 +113,16 @@ def test_editors_get_the_most_relevant_lessons_and_not_all():
     shelf = Shelf("s", tuple(LessonKept(run=x.cue, lesson=x) for x in lessons))
 
     assert shelf.most_relevant("Weight this survey.", 2) == (lessons[1], lessons[2])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "--- \nname: units \ndescription: Converts units. \n--- \nBody",
+        "\n---\ndescription: >-\n  Converts\n  units.\nname: units\n---\nBody",
+        "---\ndescription:\nname: units\n---\n# Converts units.",
+    ],
+)
+def test_a_skill_is_described_however_its_front_matter_is_laid_out(text):
+    harness = Harness.of({"skills/units/SKILL.md": text})
+    assert harness.catalogue("skills") == {"units": "Converts units."}
