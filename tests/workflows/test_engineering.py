@@ -36,8 +36,8 @@ def test_a_brief_and_a_repository_reach_the_release_gate(studio, tmp_path):
             hand_in(),
             edit("model.py", "gauss(0.1,", "gauss(0.01,"),
             hand_in(),
-            call("file_read", path="model.py"),
-            stop(),
+            call("file_read", path="model.py") + edit("model.py", "gauss(0.1,", "gauss(0.08,"),
+            answer(summary="It leaked a little.", protocol=PROTOCOL, corrects_kept=True),
         )
     )
     study = repository(studio, idea=None)
@@ -49,12 +49,12 @@ def test_a_brief_and_a_repository_reach_the_release_gate(studio, tmp_path):
     codes = [result.partition(":")[0] for result in last.results[:3]]
     assert codes == ["error[PATH_PROTECTED]", "error[PATH_PROTECTED]", "error[PATH_ESCAPES]"]
     assert "make:test" in last.prompts[1] and "missing 1 required" in last.prompts[1]
-    assert "gauss(0.1," in last.results[-1], "the change that did not help was taken back"
-    assert outcomes(studio, id) == ["checks failed", "kept", "reverted"]
+    assert "gauss(0.1," in last.results[-2], "the change that did not help was taken back"
+    assert outcomes(studio, id) == ["checks failed", "kept", "reverted", "kept"]
     gate = shown(studio, id)
-    assert "+def accuracy(seed, shift=False):" in gate["Diff"]
+    assert "+def accuracy(seed, shift=False):" in gate["Diff"] and "gauss(0.08," in gate["Diff"]
     assert gate["Checks"] == "passed (make:test passed)" and "80% power" in gate["Detectable"]
-    assert len(gate["Pilots"].splitlines()) == 3 and "the same accuracy" in gate["Baseline"]
+    assert len(gate["Pilots"].splitlines()) == 4 and "the same accuracy" in gate["Baseline"]
     assert studio.settled(studio.submit(study))["gates"][0]["id"] == f"{id}-contract-1"
 
     approved = tmp_path / "approved"
@@ -67,7 +67,7 @@ def test_a_brief_and_a_repository_reach_the_release_gate(studio, tmp_path):
     jobs = studio.get(f"projects/{id}/jobs")
     assert len(jobs) == 10 and not {job["seed"] for job in jobs} & {7, *PILOT_SEEDS}
     seeds = Counter(int(start.split()[1]) for start in study.starts)
-    assert [seeds[seed] for seed in PILOT_SEEDS] == [5, 5]
+    assert [seeds[seed] for seed in PILOT_SEEDS] == [7, 7]
     assert [claim["verdict"] for claim in studio.get(f"projects/{id}/claims")] == ["supported"]
     status = studio.json("status", id)
     with zipfile.ZipFile(status["bundle"]) as bundle:

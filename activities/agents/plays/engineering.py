@@ -34,6 +34,9 @@ class Change(Value):
     """For the PI: what the code now does that theirs did not, and why. A short paragraph."""
     protocol: Protocol | None = None
     """How to run it. Once a version has been kept, leave this out to stop with that one."""
+    corrects_kept: bool = False
+    """True if the kept version has a fault, such as a leak, that this one mends. It then takes that
+    one's place even if it scores worse."""
 
 
 class _Number(Value):
@@ -76,7 +79,9 @@ def engineer(desk: Desk) -> Engineered:
         change = desk.ask(task)
         if change.protocol is None:
             break
-        tried = shop.round(number, desk.files_of(task), change.protocol, change.summary, best)
+        # A mended leak scores worse, and must not lose to the version that has it.
+        rival = None if change.corrects_kept else best
+        tried = shop.round(number, desk.files_of(task), change.protocol, change.summary, rival)
         best = tried.version if tried.outcome == "kept" else best
         left = -number % shop.own.rounds
         # A reproduction ends with the first version that runs, or it would be tuned.
