@@ -22,7 +22,7 @@ def engineering(p: Project, proposal: Engineered, patch: str) -> Iterator[Detail
     if version.pilot and version.control:
         ours, control = (p.pilots[number - 1] for number in (version.pilot, version.control))
         yield detail("Baseline", pilots.drift(p, ours, control))
-    yield detail("Size", sizing.rationale)
+    yield detail("Why this size", sizing.rationale)
     yield detail("Concerns", *sizing.concerns)
 
 

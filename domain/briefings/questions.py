@@ -34,7 +34,9 @@ def scope(p: Project) -> Iterator[Detail]:
         )
     if study.staffing:
         limit = allowance(p.limits.tokens, p.limits.usd)
-        yield detail("Agents", f"The profile's models get this brief, and may spend {limit}.")
+        is_read = study.repository and study.staff.engineer
+        sent = "this brief and the folder's code" if is_read else "this brief"
+        yield detail("Agents", f"The profile's models get {sent}, and may spend {limit}.")
 
 
 def idea(p: Project, corpus: Corpus) -> Iterator[Detail]:

@@ -3,6 +3,7 @@
 import pytest
 
 from domain import commands as c
+from domain.briefings import questions
 from domain.errors import Code
 from domain.ideas import novelty, ranked
 from domain.literature import SourceStatus
@@ -10,7 +11,7 @@ from domain.people import Actor
 from domain.spending import Limits
 from domain.states import State
 from domain.values import Problem
-from tests.domain.stories import Story, critique, idea, refused, staffed, submission
+from tests.domain.stories import Story, critique, engineered, idea, refused, staffed, submission
 
 OPEN = staffed(submission(experiment=None, idea=None))
 
@@ -25,6 +26,15 @@ def at_the_review(**staffing):
     story = Story()
     story.submit(staffed(**staffing), approve=True)
     return story.work(until="critique")
+
+
+@pytest.mark.parametrize(("study", "is_sent"), [(engineered(), True), (OPEN, False)])
+def test_the_scope_gate_says_when_code_goes_to_the_models(study, is_sent):
+    story = Story()
+    story.submit(study)
+
+    [said] = [d.lines[0] for d in questions.scope(story.project) if d.label == "Agents"]
+    assert ("the folder's code" in said) == is_sent
 
 
 def test_approving_ahead_never_approves_a_models_proposal():
