@@ -73,6 +73,7 @@ def _design(design: Design) -> Iterator[Block]:
     matrix = [f"{key} ({listing(each, _MOST_NAMED)})" for key, each in values.items()]
     conditions = f" and each value of {listing(matrix)}" if matrix else ""
     metrics = joined(map(_metric, design.metrics), ", ", " and ")
+    has_table = len(design.arms) > 1 or any(arm.arguments for arm in design.arms)
     yield paragraph(
         say(
             "{} ran once for each of {} seeds ({}){}.",
@@ -82,7 +83,7 @@ def _design(design: Design) -> Iterator[Block]:
             conditions,
         ),
         say("We measured {}.", metrics),
-        say("Every run used this command, followed by its arm’s arguments:"),
+        say("Every run used this command{}:", ", followed by its arm’s arguments" * has_table),
     )
     variables = [f"{name}={_word(value)}" for name, value in sorted(design.env.items())]
     yield Listing(" ".join([*variables, *map(_word, design.command)]))
@@ -93,7 +94,8 @@ def _design(design: Design) -> Iterator[Block]:
         )
         for arm in design.arms
     )
-    yield Table(("left", "left"), (("Arm",), ("Arguments",)), rows)
+    if has_table:
+        yield Table(("left", "left"), (("Arm",), ("Arguments",)), rows)
 
 
 def _word(word: str) -> str:

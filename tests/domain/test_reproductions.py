@@ -63,6 +63,12 @@ def test_a_number_that_names_no_runs_is_refused(study, words):
     assert words in refused(Code.INVALID_STUDY, submission, **study)
 
 
+def test_a_lone_arm_needs_no_table_of_arguments(tmp_path):
+    study = reproducing({"value": 0.9}, arms={"baseline": []})
+    text = squeezed(Paper(tmp_path).propose(**study).run(measured).build().text)
+    assert squeezed("Every run used this command:") in text and "Arguments" not in text
+
+
 def test_the_paper_gives_each_verdict_and_a_widened_tolerance_settles_nothing(tmp_path):
     small, wide = {"arm": "small", "value": 0.9}, {"arm": "wide", "value": 0.99}
     paper = Paper(tmp_path).propose(**reproducing(small, wide)).run(measured).build()
