@@ -70,6 +70,8 @@ def evaluate(
         refuse_unknown("task", task or [], list(tasks.tasks))
         if out and out.exists() and out.stat().st_size:
             parse_observations(out.read_bytes(), f"{out} would be replaced")
+        elif out:
+            out.touch()  # So that a bad path is found before anything is paid for.
         order: Document = {"k": k, "mode": mode, "model": model, "editor_model": editor_model}
         order |= {"tokens": tokens, "usd": usd, "scripts": scripts, "domain": tasks.manifest.domain}
         order["base"] = base and str(base.absolute())
@@ -100,8 +102,9 @@ def _observe(
     api, found = Api(), list["Observation"]()
     _try_grader(tasks, names[0])
     note(
-        f"{len(names) * seeds} runs of {4 * order['k']} rollouts, and as much again on best-of-n. "
-        "Ctrl-C stops it after the run under way, and the same command goes on from there."
+        f"Runs: {len(names) * seeds}, each of {4 * order['k']} rollouts, and as much again on "
+        "best-of-n. Ctrl-C stops it after the run under way, and the same command goes on "
+        "from there."
     )
     for seed in range(1, seeds + 1):
         for name in names:
