@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from pathlib import Path
 from typing import Literal, assert_never
 
 from domain.errors import Code, ScholarError
@@ -16,6 +17,8 @@ class Root(Value):
 
     folder: str
     search_path: str
+    dsh_home: Path | None = None
+    """Where more expert teams are."""
 
 
 class Binding(Value):
@@ -25,6 +28,8 @@ class Binding(Value):
     """With none it is a host's: each conversation has the project that it is linked to."""
     role: str
     root: Root | None = None
+    follows_sessions: bool | None = None
+    """Whether each call names the root's folder, in the header `Scholar-Root`."""
 
 
 class Token(Value):

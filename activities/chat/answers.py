@@ -69,5 +69,5 @@ def _about(topic: Topic, p: Project, t: Translator) -> Iterator[str]:
             effect = "–" if c.effect is None else f"{c.effect:+.4g}"
             subject = f"{c.arm} − {c.against}, {c.metric} {c.condition}".strip()
             yield f"{subject}: {effect} ({t(c.verdict)})"
-        for number in analysis.reproduction.numbers if analysis.reproduction else ():
-            yield f"{number.label}: {t(number.verdict)}"
+        for reported in analysis.reproduction.numbers if analysis.reproduction else ():
+            yield f"{reported.label}: {t(reported.verdict)}"

@@ -17,10 +17,10 @@ from domain.harness.runs import Mode, Request, tree_of
 from domain.harness.trees import Harness
 from domain.people import Actor
 from domain.sessions.commands import CloseAssignment, GiveErrand
-from domain.sessions.errands import Errand
+from domain.sessions.errands import Errand, consent_needed
 from domain.spending import Limits, worst_case
 from domain.units import Seconds
-from domain.values import Problem, Tree, Value
+from domain.values import Tree, Value
 from domain.workspaces.workspace import Workspace
 
 
@@ -179,10 +179,7 @@ def _give(
     installation.runner.prove(surroundings_of(installation, Workspace(base=empty)))
     limits = errand.limits.but(**allowance.model_dump(include={"tokens", "usd"}, exclude_none=True))
     deadline = allowance.seconds and datetime.now(UTC) + timedelta(seconds=allowance.seconds)
-    awaits = None
-    if actor.kind == "agent":
-        message = f"it would spend money, so a person starts it: `scholar harness resume {id}`."
-        awaits, deadline = Problem(code=Code.CONSENT_REQUIRED, message=message), None
+    awaits = consent_needed(actor, f"scholar harness resume {id}")
     command = GiveErrand(errand=errand.but(limits=limits, deadline=deadline), awaits=awaits)
     installation.tell_session(id, command, actor)
 

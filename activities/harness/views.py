@@ -17,6 +17,7 @@ from domain.harness.runs import (
     Selection,
     winner,
 )
+from domain.sessions.rules import is_open
 from domain.spending import Charge, Limits, Usage
 from domain.values import Problem, Tree, Value
 
@@ -136,9 +137,10 @@ def _outcome(run: Run) -> Outcome | None:
 def _node(run: Run, node: Node) -> NodeView:
     crew, agent = run.crew(node), run.agent(node)
     charge = sum((member.charge for member in crew), Charge())
+    is_going = agent and not agent.problem and is_open(run.session, run.id)
     view = NodeView(
         **node.model_dump(include={"name", "kind", "label", "edit"}),
-        status="pending" if agent is None else "stopped" if agent.problem else "running",
+        status="pending" if agent is None else "running" if is_going else "stopped",
         problem=agent and (agent.problem or (agent.waits_for if agent.waits_until else None)),
         tokens=charge.tokens,
         usd=charge.cost,

@@ -7,7 +7,7 @@ from activities.models.routing import require_price, route
 from activities.outside import Outside
 from domain.people import Actor
 from domain.sessions.commands import GiveErrand
-from domain.sessions.errands import Errand
+from domain.sessions.errands import Errand, consent_needed
 from domain.sessions.rules import is_open
 from domain.spending import Limits
 from domain.teams.subjects import ReviewRequest
@@ -44,7 +44,8 @@ def give_review(
         request=installation.blobs.put_value(request),
         limits=limits,
     )
-    installation.tell_session(request.id, GiveErrand(errand=errand), by)
+    awaits = consent_needed(by, f"scholar team resume {request.id}")
+    installation.tell_session(request.id, GiveErrand(errand=errand, awaits=awaits), by)
     return errand
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from activities.manuscript.pdfs import pages_of
 from activities.teams.settings import TeamSettings
 from domain.errors import ScholarError
 from domain.teams.reports import is_report
@@ -54,6 +53,8 @@ def without_secrets(text: str) -> str:
 def pdf_text(content: bytes) -> str:
     """Empty for a scan, and for a damaged or locked file."""
     try:
+        from activities.manuscript.pdfs import pages_of  # Loads pypdf.
+
         pages = pages_of(content)
     except ScholarError:
         return ""

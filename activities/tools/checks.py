@@ -1,6 +1,7 @@
 """Tools for a folder's own checks. No argument of theirs names the folder, or is run."""
 
 import uuid
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -133,7 +134,7 @@ def _folder(scene: Scene) -> CheckedFolder:
     )
 
 
-CHECK_TOOLS = (
+_TOOLS: tuple[AnyTool, ...] = (
     Tool(check_doctor),
     Tool(check_list),
     Tool(check_plan),
@@ -143,3 +144,4 @@ CHECK_TOOLS = (
     Tool(check_gate),
     Tool(capability_search),
 )
+CHECK_TOOLS = tuple(replace(tool, needs_project=False) for tool in _TOOLS)

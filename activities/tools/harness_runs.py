@@ -62,14 +62,14 @@ def _run(scene: Scene, id: str) -> Run:
     errand = scene.installation.session(id).errand
     if errand and (errand.kind, errand.by) == ("harness", scene.actor.name):
         run = Run(scene.installation, id)
-        if run.request.project == scene.scope:
+        if run.request.project in ("", scene.scope):
             return run
     raise ScholarError(Code.NOT_FOUND, f"this project has no harness run {id!r:.80}.")
 
 
 HARNESS_TOOLS: tuple[AnyTool, ...] = (
-    Tool(harness2_plan),
-    Tool(harness2_run, writes=True, needs="run"),
-    Tool(harness2_status),
-    Tool(harness2_cancel, writes=True, needs="run"),
+    Tool(harness2_plan, needs_project=False),
+    Tool(harness2_run, writes=True, needs="run", needs_project=False),
+    Tool(harness2_status, needs_project=False),
+    Tool(harness2_cancel, writes=True, needs="run", needs_project=False),
 )

@@ -12,6 +12,7 @@ from activities.tools import (
     manuscript,
 )
 from activities.tools.checks import CHECK_TOOLS
+from activities.tools.entry import DSH_SCHOLAR, TEAM_REVIEW
 from activities.tools.harness_runs import HARNESS_TOOLS
 from activities.tools.tool import AnyTool, Scene
 from activities.tools.workspace import WORKSPACE_TOOLS
@@ -30,9 +31,11 @@ _ENGINEERING = (
     engineering.TEST_RUN,
     engineering.BASELINE_VERIFY,
 )
+_EVERYDAY = (*CHECK_TOOLS, TEAM_REVIEW, *HARNESS_TOOLS)
 
 ROLES: dict[str, tuple[AnyTool, ...]] = {
-    "director": (*direction.TOOLS, *intake.TOOLS, *CHECK_TOOLS, *HARNESS_TOOLS),
+    "director": (*direction.TOOLS, *intake.TOOLS, *_EVERYDAY),
+    "assistant": _EVERYDAY,
     "scholar": _LITERATURE,
     "curator": _LITERATURE,
     "panel": ideas.TOOLS,
@@ -46,7 +49,7 @@ ROLES: dict[str, tuple[AnyTool, ...]] = {
 
 
 def tools_of(role: str) -> tuple[AnyTool, ...]:
-    return ROLES.get(role, ())
+    return (DSH_SCHOLAR, *ROLES[role]) if role in ROLES else ()
 
 
 def tool_of(role: str, name: str) -> AnyTool:

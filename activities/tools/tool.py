@@ -7,6 +7,7 @@ from inspect import getdoc
 from pathlib import Path
 from typing import Any, Generic, TypeVar, get_type_hints
 
+from activities.chat.conversations import Conversation
 from activities.installation import Installation
 from activities.outside import Outside
 from domain.commands import Instruction
@@ -36,7 +37,7 @@ class Scene:
     installation: Installation
     outside: Outside
     scope: str
-    """The id of its project, or of its errand."""
+    """The id of its project or its errand. Empty in a conversation that has no project."""
     snapshot_blob: Blob | None = None
     files: Blob | None = None
     """A `Tree`."""
@@ -60,6 +61,7 @@ class Scene:
     """The tools that a host's agent has."""
     key: str | None = None
     """The same when a host sends one call again."""
+    chat: Conversation | None = None
 
     @property
     def project(self) -> Project:
@@ -90,6 +92,8 @@ class Tool(Generic[A, R]):
     run: Callable[[Scene, A], R]
     writes: bool = False
     needs: Permission = "read"
+    needs_project: bool = True
+    """If not, a conversation that has none yet can call it."""
 
     @property
     def name(self) -> str:
@@ -112,9 +116,14 @@ class Tool(Generic[A, R]):
     def call(self, scene: Scene, given: object) -> R:
         """A refusal is a `ScholarError`."""
         arguments = validate(self.arguments, given, self.name, Code.INVALID_REQUEST)
-        if arguments.project_id not in (None, "", scene.scope):
+        if scene.scope and arguments.project_id not in (None, "", scene.scope):
             raise ScholarError(Code.FORBIDDEN, f"you are bound to {scene.scope}, and no other.")
-        scene.require(self.needs)
+        if scene.scope:
+            scene.require(self.needs)
+        elif self.needs_project:
+            raise ScholarError(
+                Code.WRONG_STATE, "this conversation has no project. Start one with `dsh_scholar`."
+            )
         return self.run(scene, arguments)
 
 

@@ -3,8 +3,10 @@
 from datetime import datetime
 from typing import Literal
 
+from domain.errors import Code
+from domain.people import Actor
 from domain.spending import Limits
-from domain.values import Blob, Value
+from domain.values import Blob, Problem, Value
 
 
 class Errand(Value):
@@ -18,3 +20,9 @@ class Errand(Value):
     models: dict[str, str] | None = None
     """Ids of the profile's models, by role."""
     deadline: datetime | None = None
+
+
+def consent_needed(actor: Actor, command: str) -> Problem | None:
+    """An agent can ask for an errand, and only a person can start one."""
+    message = f"it would spend money, so a person starts it: `{command}`."
+    return Problem(code=Code.CONSENT_REQUIRED, message=message) if actor.kind == "agent" else None

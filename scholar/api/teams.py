@@ -44,6 +44,10 @@ class NewReview(RequestBody):
     dsh_home: AbsolutePath | None = None
 
 
+class MoreWanted(Limits, RequestBody):
+    pass
+
+
 class Reviewer(Value):
     label: str
     status: Status
@@ -93,6 +97,24 @@ async def follow(
     if view.status != "running" or not wait:
         return view
     await call.service.watch.past(position, wait)
+    return await asyncio.to_thread(_view, call, id)
+
+
+@router.post("/reviews/{review}/resume")
+async def resume(call: Caller, review: str, more: MoreWanted) -> ReviewView:
+    """Goes on with one that stopped, or consents to one that an agent asked for."""
+    id = await asyncio.to_thread(_find, call, review)
+    if call.actor.kind != "person":
+        raise ScholarError(Code.FORBIDDEN, "only a person can consent to a review's spending.")
+
+    def give() -> None:
+        installation, errand = call.installation, call.installation.session(id).errand
+        assert errand is not None
+        request = installation.blobs.read_value(errand.request, ReviewRequest)
+        give_review(installation, call.service.outside(), request, Limits(**dict(more)), call.actor)
+
+    await asyncio.to_thread(give)
+    await set_going(call, id)
     return await asyncio.to_thread(_view, call, id)
 
 

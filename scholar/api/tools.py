@@ -1,19 +1,21 @@
 """Routes through which a host's agent lists and calls its tools."""
 
-import asyncio
-import itertools
-from dataclasses import replace
+import re
+from functools import partial
 from typing import Annotated, Any
+from urllib.parse import unquote
 
-from fastapi import APIRouter, Body
+from fastapi import APIRouter, Body, Header
 from fastapi.concurrency import run_in_threadpool
 from pydantic import JsonValue
 
 from activities.tools.registry import call_for_host, tool_of, tools_of
 from activities.tools.tool import Scene
-from domain.commands import Instruction
 from domain.errors import Code, ScholarError
+from domain.places import without_paths
+from domain.registry import Binding, Root
 from domain.values import Value, plain
+from scholar.api.chat import Chat
 from scholar.api.service import AnyCaller
 
 router = APIRouter(tags=["tools"])
@@ -49,35 +51,50 @@ def tools(call: AnyCaller, role: str | None = None) -> list[ToolView]:
 
 @router.post("/tools/{name}")
 async def call_tool(
-    call: AnyCaller, name: str, arguments: Annotated[dict[str, Any] | None, Body()] = None
+    call: AnyCaller,
+    chat: Chat,
+    name: str,
+    arguments: Annotated[dict[str, Any] | None, Body()] = None,
+    scholar_root: Annotated[str | None, Header(max_length=12_000)] = None,
 ) -> dict[str, JsonValue]:
     """Answers with the tool's result, in which a field that is null is left out."""
     binding = call.token.binding
     if binding is None:
         raise ScholarError(
             Code.FORBIDDEN,
-            "a tool is called with a token that is bound to a project and a role. "
+            "a tool is called with a token that is bound to a role. "
             "`scholar token create --role ROLE --project PROJECT` makes one.",
         )
-    tool, loop, sent = tool_of(binding.role, name), asyncio.get_running_loop(), itertools.count(1)
+    tool = tool_of(binding.role, name)
 
     def run() -> dict[str, JsonValue]:
-        p = call.project(binding.project)
-
-        def send(instruction: Instruction) -> None:
-            # One call may give several commands. Each has a key that follows from the call's.
-            keyed = replace(call, command_id=f"{call.command_id}/{next(sent)}")
-            asyncio.run_coroutine_threadsafe(keyed.send(p.id, p.name, instruction), loop).result()
-
-        outside, may_send = call.service.outside(), send if tool.writes else None
-        scene = Scene(call.installation, outside, p.id, send=may_send, actor=call.actor)
-        scene = replace(
-            scene, root=binding.root, offered=tools_of(binding.role), key=call.command_id
+        p = chat.project()
+        scene = Scene(
+            call.installation,
+            call.service.outside(),
+            p.id if p else "",
+            send=partial(chat.send, p.id, p.name) if p and tool.writes else None,
+            actor=call.actor,
+            root=_root(binding, scholar_root),
+            offered=tools_of(binding.role),
+            key=call.command_id,
+            chat=chat,
         )
-        result: dict[str, JsonValue] = plain(
-            call_for_host(tool, scene, arguments or {}, call.command_id)
-        )
+        try:
+            result: dict[str, JsonValue] = plain(
+                call_for_host(tool, scene, arguments or {}, call.command_id)
+            )
+        except ScholarError as error:  # A host shows it to a model, and may send it anywhere.
+            raise ScholarError(error.code, without_paths(error.message)) from None
         return result
 
     # A search can take minutes, so not on asyncio's few threads, which every command needs.
     return await run_in_threadpool(run)
+
+
+def _root(binding: Binding, of_session: str | None) -> Root | None:
+    """A host that serves many sessions names each one's folder, percent-encoded."""
+    if binding.root is None or not binding.follows_sessions:
+        return binding.root
+    folder = unquote(of_session or "")
+    return binding.root.but(folder=folder) if re.fullmatch(r"/[^\x00]*", folder) else None

@@ -83,6 +83,14 @@ def report(review: ReviewArgument, out: OutOption = None, as_json: JsonFlag = Fa
 
 
 @app.command()
+def resume(review: ReviewArgument, out: OutOption = None, as_json: JsonFlag = False) -> None:
+    """Start a review that an agent asked for, or go on with one that stopped."""
+    _check_target(out)
+    api = Api()
+    _conclude(_followed(api, api.post("reviews", review, "resume", body={})), out)
+
+
+@app.command()
 def cancel(review: ReviewArgument, as_json: JsonFlag = False) -> None:
     """Stop a review. What it has paid for is kept, and `review` goes on from there."""
     found = Api().post("reviews", review, "cancel")

@@ -71,7 +71,12 @@ class Visit:
     def show(self, template: str, **values: object) -> HTMLResponse:
         person = self.call.actor.name
         return render(
-            self.request, template, person=person, is_owner=person == OWNER, **self._values | values
+            self.request,
+            template,
+            200,
+            person=person,
+            is_owner=person == OWNER,
+            **self._values | values,
         )
 
 

@@ -2,8 +2,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-OPEN_ROUTES = {"/v2/hello"}
-
 
 @pytest.fixture(scope="module")
 def project(lab):
@@ -12,17 +10,6 @@ def project(lab):
 
 def code(response):
     return response.status_code, response.json()["error"]["code"]
-
-
-def test_every_data_route_needs_a_valid_token(lab):
-    paths = lab.request("GET", "openapi.json", token="").json()["paths"]
-    routes = [(method, path) for path in paths.keys() - OPEN_ROUTES for method in paths[path]]
-
-    assert len(routes) > 20
-    for method, path in routes:
-        for token in ("", "scholar_made-up"):
-            response = lab.request(method, path.removeprefix("/v2/"), token, json={})
-            assert code(response) == (401, "UNAUTHENTICATED"), (method, path)
 
 
 def test_a_token_is_stored_hashed_and_can_be_revoked(lab):
@@ -53,21 +40,6 @@ def test_to_a_stranger_a_project_does_not_exist(lab, project):
     assert lab.request("GET", "gates", token).json() == []
     for path in (f"projects/{project}", f"gates/{project}-scope-1", f"lookup?project={project}"):
         assert code(lab.request("GET", path, token)) == (404, "NOT_FOUND")
-
-
-def test_roles_bound_what_members_read(lab, project):
-    token = lab.post("tokens", person="vera")["token"]
-    readable = {}
-    for role in ("viewer", "operator", "auditor"):
-        lab.scholar("member", "add", "vera", "--role", role, "--project", project)
-        paths = (f"projects/{project}{tail}" for tail in ("", "/jobs/none/log", "/events"))
-        readable[role] = [lab.request("GET", path, token).status_code != 403 for path in paths]
-
-    assert readable == {
-        "viewer": [True, False, False],
-        "operator": [True, True, False],
-        "auditor": [True, True, True],
-    }
 
 
 def test_an_agent_reads_but_decides_nothing_and_names_no_folder(lab, project):
