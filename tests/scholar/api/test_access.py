@@ -13,6 +13,7 @@ ANYBODY = PEOPLE | {"agent", "owner"}
 READ = ANYBODY - {"stranger"}
 LOGS, ALL = READ - {"viewer"}, READ - {"viewer", "operator"}
 DRAFT, DECIDE, OWNER = ALL - {"auditor"}, {"pi", "owner"}, {"owner"}
+GIVER = GIVER
 FOLDER = {"folder": "/no/such/folder", "search_path": ""}
 P, J, T = "/v2/projects/{project}", "/v2/projects/{project}/jobs/{job}", "/v2/trajectories/{scope}"
 
@@ -114,7 +115,7 @@ ROUTES = {
     # An errand is its giver's, and here that is the owner, whose agent may read and cancel it.
     **dict.fromkeys(
         (f"GET /v2/harness/runs/{{run}}{x}" for x in ("", "/nodes/{node}", "/{part}.zip")),
-        {"owner", "agent"},
+        GIVER,
     ),
     **dict.fromkeys(
         (
@@ -123,7 +124,7 @@ ROUTES = {
             "POST /v2/reviews/{review}/cancel",
             "POST /v2/harness/runs/{run}/cancel",
         ),
-        {"owner", "agent"},
+        GIVER,
     ),
     **dict.fromkeys(
         ("POST /v2/reviews/{review}/resume", "POST /v2/harness/runs/{run}/resume"),
@@ -153,7 +154,7 @@ ROUTES = {
     **dict.fromkeys(
         ("GET /gates/{gate}", "GET /trajectories/{scope}", "GET /trajectories/{scope}/{node}"), READ
     ),
-    "GET /harness/{run}": {"owner", "agent"},
+    "GET /harness/{run}": GIVER,
     "GET /tokens": OWNER,
 }
 # These say that the caller may see the project, and that it has no such part.
