@@ -13,7 +13,7 @@ ANYBODY = PEOPLE | {"agent", "owner"}
 READ = ANYBODY - {"stranger"}
 LOGS, ALL = READ - {"viewer"}, READ - {"viewer", "operator"}
 DRAFT, DECIDE, OWNER = ALL - {"auditor"}, {"pi", "owner"}, {"owner"}
-GIVER = GIVER
+GIVER = {"owner", "agent"}
 FOLDER = {"folder": "/no/such/folder", "search_path": ""}
 P, J, T = "/v2/projects/{project}", "/v2/projects/{project}/jobs/{job}", "/v2/trajectories/{scope}"
 
