@@ -130,7 +130,7 @@ def _folder(scene: Scene) -> CheckedFolder:
     raise ScholarError(
         Code.FORBIDDEN,
         "you have been given no folder to check. The owner gives one with "
-        "`scholar token create --role director --root DIR`.",
+        "`--root DIR`, on `scholar mcp` or `scholar token create`.",
     )
 
 

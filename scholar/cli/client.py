@@ -41,6 +41,9 @@ class Api:
         """Starts the home's stack if it is not running."""
         self.home = Home.locate()
         self._url = ensure_stack(self.home)
+        self.token = os.environ.get("SCHOLAR_TOKEN")
+        """With none, the owner's."""
+        self.headers = {"Content-Type": "application/json"}
         if fault := edit_fault(self.home):
             note(f"warning: {fault} Until that is put right, the last good settings stay.")
 
@@ -77,7 +80,7 @@ class Api:
         given = {name: value for name, value in query.items() if value is not None}
         target = "/v2/" + "/".join(quote(part, safe="", errors="replace") for part in path)
         target += "?" + urlencode(given, errors="replace") if given else ""
-        headers = {"Idempotency-Key": uuid.uuid4().hex, "Content-Type": "application/json"}
+        headers = {"Idempotency-Key": uuid.uuid4().hex, **self.headers}
         content = None if body is None else json.dumps(body).encode()
         for _ in range(3):
             headers["Authorization"] = f"Bearer {self._token()}"
@@ -100,7 +103,7 @@ class Api:
         raise _stack_gone()
 
     def _token(self) -> str:
-        token = os.environ.get("SCHOLAR_TOKEN") or self.home.owner_token.read_text()
+        token = self.token or self.home.owner_token.read_text()
         return quote(token.strip(), errors="replace")
 
     def _reconnect(self) -> None:

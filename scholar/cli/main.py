@@ -24,6 +24,7 @@ from scholar.cli import (
     intake,
     jobs,
     materials,
+    mcp,
     projects,
     results,
     run,
@@ -54,6 +55,7 @@ app.add_typer(teams.app, name="team")
 app.add_typer(checks.app, name="check")
 app.add_typer(harness.app, name="harness")
 app.add_typer(trajectories.app)
+app.add_typer(mcp.app)
 app.add_typer(verify.app)
 app.add_typer(stack.app)
 app.add_typer(config.app)

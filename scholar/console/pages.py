@@ -29,7 +29,7 @@ _HEADERS = {
 
 
 def render(
-    request: Request, template: str, http_status: int = 200, **values: object
+    request: Request, template: str, http_status: int = 200, /, **values: object
 ) -> HTMLResponse:
     cookies = request.cookies
     language = preferred(

@@ -56,7 +56,7 @@ async function submit(form, button, refresh) {
   if (conversation) headers["Scholar-Conversation"] = conversation;
 
   const response = await fetch(`/v2/${api}`, { method, headers, body });
-  const answer = response.headers.get("Content-Type")?.includes("json") ? await response.json() : null;
+  const answer = response.status !== 204 && response.headers.get("Content-Type")?.includes("json") ? await response.json() : null;
   if (response.status < 500) keys.delete(form);
   if (response.status === 409 && conflict) {
     sessionStorage.setItem("carried", form.querySelector("[data-carry]").value);
