@@ -20,7 +20,7 @@ test: .venv/installed-dev
 test-rules: .venv/installed-dev
 	$(BIN)/python -m pytest tests/domain $(ARGS)
 
-benchmarks: .venv/installed
+benchmarks: .venv/installed-dev
 	@$(COMPILE)
 	$(BIN)/python -m benchmarks $(ARGS)
 

@@ -4,7 +4,7 @@ import argparse
 import os
 import platform
 
-from benchmarks import agents, at_rest, digests, harness, large_files, throughput
+from benchmarks import agents, at_rest, console, digests, harness, large_files, throughput
 from benchmarks.bench import running_bench
 
 BENCHMARKS = {
@@ -14,6 +14,7 @@ BENCHMARKS = {
     "agents": agents,
     "harness": harness,
     "digests": digests,
+    "console": console,
 }
 
 

@@ -5,12 +5,14 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import httpx
 import psutil
 
 from activities.home import Home
@@ -76,6 +78,14 @@ class Bench:
         )
         return folder
 
+    def api(self) -> httpx.Client:
+        return httpx.Client(
+            base_url=self.scholar("doctor", "--offline")["urls"]["console"],
+            headers={"Authorization": f"Bearer {self.home.owner_token.read_text()}"},
+            timeout=600,
+            trust_env=False,
+        )
+
     def processes(self) -> dict[str, psutil.Process]:
         return {p["role"]: psutil.Process(p["pid"]) for p in self.scholar("doctor")["processes"]}
 
@@ -100,3 +110,21 @@ def megabytes(process: psutil.Process) -> float:
         except psutil.NoSuchProcess:
             continue
     return total / 1e6
+
+
+@contextmanager
+def peak_megabytes(process: psutil.Process) -> Iterator[list[float]]:
+    """Samples from just before the block to its end."""
+    samples, done = [megabytes(process)], threading.Event()
+
+    def sample() -> None:
+        while not done.wait(0.05):
+            samples.append(megabytes(process))
+
+    sampler = threading.Thread(target=sample)
+    sampler.start()
+    try:
+        yield samples
+    finally:
+        done.set()
+        sampler.join()

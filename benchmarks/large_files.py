@@ -5,14 +5,13 @@ It needs 4 GB of free disk, and Linux, whose kernel counts the bytes that a proc
 
 import os
 import subprocess
-import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
 
-from benchmarks.bench import Bench, Figure, megabytes
+from benchmarks.bench import Bench, Figure, peak_megabytes
 
 SIZE = 2 * 10**9
 JOB = """\
@@ -59,21 +58,10 @@ def _study(bench: Bench, name: str, size: int) -> Path:
 
 def _run(bench: Bench, stack: psutil.Process, folder: Path) -> tuple[float, int]:
     """The stack's peak memory during a `scholar run`, and the bytes that it read."""
-    peak, done, before = 0.0, threading.Event(), _bytes_read(stack)
-
-    def sample() -> None:
-        nonlocal peak
-        while not done.wait(0.05):
-            peak = max(peak, megabytes(stack))
-
-    sampler = threading.Thread(target=sample)
-    sampler.start()
-    try:
+    before = _bytes_read(stack)
+    with peak_megabytes(stack) as samples:
         bench.scholar("run", folder, "--approve")
-    finally:
-        done.set()
-        sampler.join()
-    return peak, _bytes_read(stack) - before
+    return max(samples), _bytes_read(stack) - before
 
 
 def _bytes_read(stack: psutil.Process) -> int:

@@ -8,14 +8,14 @@ from contextlib import contextmanager
 from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=90_000)
-_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
 @contextmanager
 def chromium():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=_QUIET)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
         yield browser
         browser.close()
 

@@ -1,20 +1,19 @@
 """The console in a real browser, on a real stack."""
 
 import re
-import shutil
 import zipfile
 from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.browsers import chromium, install_axe, tab, violations
+from tests.browsers import CHROMIUM, chromium, install_axe, tab, violations
 from tests.repositories import FIRST_PATCH, MEND, repository
 from tests.servers.casts.engineering import edit, engineer, hand_in
 from tests.servers.models import answer
 from tests.studio import PROBLEM
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
