@@ -33,7 +33,7 @@ from tests.browsers import CHROMIUM, QUIET
 
 ROUNDS = 21
 _NOTE_CHANGES = """new MutationObserver(() => {
-    for (const row of document.querySelectorAll("tr[id]")) (window.seen ??= {})[row.id] ??= Date.now()
+    for (const {id} of document.querySelectorAll("tr[id]")) (window.seen ??= {})[id] ??= Date.now()
 }).observe(document.body, {subtree: true, childList: true})"""
 
 

@@ -41,10 +41,10 @@ value = 0.7 + random.Random(f"{arm}{seed}").gauss(0, 0.005) + 0.1 * float(sys.ar
 
 def eventually(condition, seconds=120):
     """Waits for something that must come true. The limit only keeps a failure from hanging."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.03
     while not (result := condition()):
         assert time.monotonic() < deadline, f"it never came true: {condition}"
-        time.sleep(0.05)
+        time.sleep(pause := min(1.3 * pause, 0.25))
     return result
 
 
@@ -178,9 +178,12 @@ class Lab:
     def settled(self, id):
         """The status once a person is needed, or the project is over, and no job runs."""
 
+        revision = -1
+
         def at_rest():
-            status = self.get(f"projects/{id}")
-            action = status["next_action"]
+            nonlocal revision
+            status = self.get(f"projects/{id}", after=revision, wait=1)
+            action, revision = status["next_action"], status["revision"]
             return action["state"] != "running" and not action["jobs"] and status
 
         return eventually(at_rest)
