@@ -24,11 +24,12 @@ benchmarks: .venv/installed
 	@$(COMPILE)
 	$(BIN)/python -m benchmarks $(ARGS)
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev .venv/js/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	.venv/js/node_modules/.bin/tsc --project scholar/dsh
 
 docs: .venv/installed
 	$(BIN)/python -m workers.reference > .venv/settings.md
@@ -50,6 +51,11 @@ constraints: | $(BIN)/pip
 	@echo "Installing Durable Scholar and its test tools into .venv."
 	$(INSTALL) --constraint constraints.txt --editable ".[dev]"
 	@touch $@ .venv/installed
+
+.venv/js/installed: | $(BIN)/pip
+	npm install --silent --no-audit --no-fund --no-package-lock --prefix .venv/js \
+		typescript@5.9.3 @types/node@22.18.0
+	@touch $@
 
 $(BIN)/pip:
 	@"$(PYTHON)" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \

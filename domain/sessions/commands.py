@@ -3,6 +3,7 @@
 from domain.sessions import events as e
 from domain.sessions.agents import AgentSpec, Message, Reservation, Status
 from domain.sessions.errands import Errand
+from domain.sessions.hosts import Act
 from domain.spending import Charge, Limits, Usage
 from domain.values import Blob, Problem, Value
 
@@ -82,6 +83,11 @@ class TakeTurn(Value):
     outcome: e.ToolAnswered | e.AnswerRefused | e.AnswerAccepted | e.AgentEnded
 
 
+class ForwardActs(Value):
+    conversation: str
+    acts: tuple[Act, ...]
+
+
 SessionCommand = (
     GiveErrand
     | OpenAssignment
@@ -92,4 +98,5 @@ SessionCommand = (
     | Reserve
     | Settle
     | TakeTurn
+    | ForwardActs
 )

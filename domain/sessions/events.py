@@ -5,6 +5,7 @@ from datetime import datetime
 from domain.log import Event
 from domain.sessions.agents import AgentSpec, Call, Message, Reservation, Status
 from domain.sessions.errands import Errand
+from domain.sessions.hosts import Act
 from domain.spending import Charge, Usage
 from domain.values import Blob, Problem
 
@@ -107,6 +108,13 @@ class AgentEnded(Event):
     problem: Problem
 
 
+class HostActed(Event):
+    """In a host's conversation that is linked to the project."""
+
+    conversation: str
+    act: Act
+
+
 SessionEvent = (
     ErrandGiven
     | AssignmentOpened
@@ -123,4 +131,5 @@ SessionEvent = (
     | AnswerRefused
     | AnswerAccepted
     | AgentEnded
+    | HostActed
 )

@@ -36,6 +36,8 @@ def decide(s: Session, command: c.SessionCommand, context: Context) -> list[e.Se
             return list(_settle(s, command))
         case c.TakeTurn(outcome=outcome):
             return [outcome] if _is_at(s, outcome.agent, command.turn) else []
+        case c.ForwardActs():
+            return list(_forward(s, command))
         case _:
             assert_never(command)
 
@@ -143,6 +145,14 @@ def _settle(s: Session, command: c.Settle) -> Iterator[e.SessionEvent]:
         )
     if command.outcome and _is_at(s, command.outcome.agent, command.turn):
         yield command.outcome
+
+
+def _forward(s: Session, command: c.ForwardActs) -> Iterator[e.SessionEvent]:
+    last = s.forwarded.get(command.conversation, -1)
+    for act in command.acts:
+        if act.number > last:
+            last = act.number
+            yield e.HostActed(conversation=command.conversation, act=act)
 
 
 def _is_at(s: Session, id: str, turn: int) -> bool:

@@ -33,6 +33,8 @@ class Session:
     reserved: Mapping[str, Reservation] = field(default_factory=dict)
     spent: Charge = field(default_factory=Charge)
     usage: Usage = field(default_factory=Usage)
+    forwarded: Mapping[str, int] = field(default_factory=dict)
+    """The number of the last act of each host's conversation."""
 
     def at_work(self, assignment: str) -> list[Agent]:
         running = (agent for agent in self.agents.values() if agent.status == "running")
@@ -126,6 +128,8 @@ def evolve(s: Session, event: e.SessionEvent) -> Session:
                 handed_in=(*agent.handed_in, agent.files),
                 status="succeeded",
             )
+        case e.HostActed():
+            return replace(s, forwarded={**s.forwarded, event.conversation: event.act.number})
         case _:
             assert_never(event)
 

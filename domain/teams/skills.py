@@ -5,8 +5,8 @@ from domain.teams.team import Team
 from domain.teams.wording import WORDS
 
 _WORKFLOW = """\
-Start it with `scholar team review PATH --team {name}`, and relay its report. Do not act out the
-team yourself. If the command is not available, say that the team is unavailable.
+Start it with {start}, and relay its report. Do not act out the
+team yourself. If that is not available, say that the team is unavailable.
 
 1. `{lead}` reads first, calls the specialists who are needed, and says why the others are not.
 2. Each returns scores from 1 to 10 with evidence, findings of severity P0, P1 or P2, and blockers.
@@ -18,8 +18,9 @@ team yourself. If the command is not available, say that the team is unavailable
 The report is in {language}."""
 
 
-def skill_text(team: Team) -> str:
+def skill_text(team: Team, start: str | None = None) -> str:
     manifest = team.manifest
+    start = start or f"`scholar team review PATH --team {team.name}`"
     roster = (f"| {e.id} | {e.role} | {inline(e.model_hint or '')} |" for e in manifest.experts)
     routes = [
         f"| {r.source} | {r.target} | {inline(r.when)} | {r.priority} |"
@@ -39,7 +40,7 @@ def skill_text(team: Team) -> str:
         if routes
         else "There are none.",
         "## Workflow",
-        _WORKFLOW.format(name=team.name, lead=team.lead.id, language=language),
+        _WORKFLOW.format(start=start, lead=team.lead.id, language=language),
         "## Team conventions",
         team.conventions or "There are none.",
     ]

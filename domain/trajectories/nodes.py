@@ -91,6 +91,8 @@ def subject(scope: str, event: e.SessionEvent) -> str:
             return event.spec.id
         case e.RequestReserved():
             return event.reservation.agent
+        case e.HostActed():
+            return event.conversation
     return event.agent
 
 
@@ -102,6 +104,10 @@ def begun(id: str, event: e.SessionEvent, time: datetime) -> Node:
         return Node(
             type="agent", label=label, started_at=time, **event.spec.model_dump(include=shown)
         )
+    if isinstance(event, e.HostActed):
+        label = "Conversation in a host"
+        node = Node(id=id, type="assignment", assignment=id, label=label, started_at=time)
+        return changed(node, event, time)
     assert isinstance(event, e.ErrandGiven | e.AssignmentOpened), "nothing else begins a node"
     label = without_paths(event.errand.label if isinstance(event, e.ErrandGiven) else event.label)
     return Node(id=id, type="assignment", assignment=id, label=label, started_at=time)
@@ -139,6 +145,10 @@ def changed(node: Node, event: e.SessionEvent, time: datetime) -> Node:
             calls[key] = calls.get(key, 0) + 1
             tools = (ToolUse(tool=t, outcome=o, calls=n) for (t, o), n in sorted(calls.items()))
             return node.but(tools=tuple(tools), seconds=node.seconds + event.seconds)
+        case e.HostActed(act=act) if act.kind in ("end", "command"):
+            return _ended(node, "failed" if act.failed else "succeeded", None, time)
+        case e.HostActed():
+            return node.but(status="running", ended_at=None)
         case _:
             assert_never(event)
 

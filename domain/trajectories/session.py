@@ -7,6 +7,7 @@ from domain.amounts import dollars, duration
 from domain.log import Entry
 from domain.places import without_paths
 from domain.sessions import events as e
+from domain.sessions.hosts import Act
 from domain.sessions.rules import SESSIONS
 from domain.spending import Usage
 from domain.trajectories.nodes import subject
@@ -70,8 +71,27 @@ def _words(event: e.SessionEvent) -> str:
             return f"Its answer was sent back: {event.cause}."
         case e.AnswerAccepted():
             return "Its answer was accepted."
+        case e.HostActed():
+            return _act(event.act)
         case _:
             assert_never(event)
+
+
+def _act(act: Act) -> str:
+    outcome = "failed" if act.failed else "ok"
+    match act.kind:
+        case "message":
+            return "The person wrote a message."
+        case "reply" if act.usage:
+            return f"The host's model replied, using {act.usage.total:,} tokens."
+        case "reply":
+            return "The host's model replied."
+        case "tool":
+            return f"Called {act.name}: {outcome}."
+        case "command":
+            return f"Ran the command /{act.name}: {outcome}."
+        case "end":
+            return "The turn was cut short." if act.failed else "The turn ended."
 
 
 def _ending(status: str, problem: Problem | None) -> str:

@@ -75,7 +75,7 @@ async def call_tool(
             p.id if p else "",
             send=partial(chat.send, p.id, p.name) if p and tool.writes else None,
             actor=call.actor,
-            root=_root(binding, scholar_root),
+            root=root_of(binding, scholar_root),
             offered=tools_of(binding.role),
             key=call.command_id,
             chat=chat,
@@ -92,7 +92,7 @@ async def call_tool(
     return await run_in_threadpool(run)
 
 
-def _root(binding: Binding, of_session: str | None) -> Root | None:
+def root_of(binding: Binding, of_session: str | None) -> Root | None:
     """A host that serves many sessions names each one's folder, percent-encoded."""
     if binding.root is None or not binding.follows_sessions:
         return binding.root

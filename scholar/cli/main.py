@@ -16,6 +16,7 @@ from scholar.cli import (
     administration,
     checks,
     config,
+    dsh,
     engineering,
     findings,
     gates,
@@ -53,6 +54,7 @@ app.add_typer(gates.app, name="gate")
 app.add_typer(teams.app, name="team")
 app.add_typer(checks.app, name="check")
 app.add_typer(harness.app, name="harness")
+app.add_typer(dsh.app, name="dsh")
 app.add_typer(trajectories.app)
 app.add_typer(verify.app)
 app.add_typer(stack.app)

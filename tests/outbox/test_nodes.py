@@ -159,6 +159,7 @@ def test_no_line_and_no_node_names_a_blob_or_a_path(record):
     crew.turn(e.AnswerAccepted, "one", output=SECRET)
     crew.hire("one", number=1)
     crew.do(c.CloseAssignment(assignment="job", status="failed", problem=OUTAGE, result=SECRET))
+    crew.do(c.ForwardActs(conversation="chat", acts=[{"number": 0, "kind": "message"}]))
 
     lines = [session_entry("review", entry) for entry in record.entries(SESSIONS.stream("review"))]
     assert {line.type for line in lines} == {event.__name__ for event in get_args(e.SessionEvent)}

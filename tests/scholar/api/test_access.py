@@ -84,6 +84,8 @@ ROUTES = {
     "POST /v2/projects": (ANYBODY, {"name": "Mine", "models": {"nobody": "x"}}),
     "POST /v2/chat": (READ, {"text": "/status", "project_id": "{project}"}),
     "POST /v2/chat/link": (READ, {"project": "{project}"}),
+    **dict.fromkeys(("GET /v2/host/skills", "GET /v2/host/model"), ANYBODY),
+    "POST /v2/host/events": (ANYBODY - {"auditor", "viewer"}, {}),  # They are linked by now.
     "POST /v2/harness/plan": (ANYBODY, {}),
     "POST /v2/harness/runs": (OWNER, {"task": "A task.", "k": 0}),
     "POST /v2/reviews": (OWNER, {"path": "/no/such/file"}),

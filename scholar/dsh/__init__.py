@@ -1,0 +1,1 @@
+"""The plugin for DeepSeek Harness (DSH), and what puts it into a profile."""

@@ -1,0 +1,3 @@
+- insert:
+    - id: dsh-scholar
+      name: dsh-scholar
