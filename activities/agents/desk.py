@@ -49,6 +49,7 @@ class Task(Generic[T]):
     """Default: the one that the profile gives the role, if any."""
     conduct: str = "conduct"
     """The template of its instructions."""
+    substrate: str | None = None
     given: Blob | None = None
     references: tuple[str, ...] = ()
     earlier: tuple[AnyKind, ...] = field(default=(), repr=False)
@@ -214,6 +215,7 @@ class Desk:
             files=task.files,
             workspace=task.workspace,
             harness=self.blobs.put_value(harness) if harness.files else None,
+            substrate=task.substrate,
             given=task.given,
             seconds=panels.timeout if as_panel else None,
             max_output=panels.max_output if as_panel else None,

@@ -8,10 +8,12 @@ from typing import Literal
 from activities.agents.replies import judge_answer, use_tool
 from activities.agents.requests import ask_model
 from activities.agents.seat import Seat
-from activities.agents.subagents import Delegated
+from activities.agents.subagents import SUBAGENT, Delegated
 from activities.definitions import AgentRef, Move
+from activities.dsh.needs import runtime_program
 from activities.installation import Installation
 from activities.outside import Outside
+from domain.errors import ScholarError
 from outbox.watch import Watch
 
 
@@ -32,6 +34,10 @@ async def make_move(
         return seat
 
     seat = first = await asyncio.to_thread(look)
+    if seat and seat.agent.spec.substrate:
+        if seat.kind is not SUBAGENT:  # Those run inside their caller's runtime.
+            await _on_dsh(seat, watch)
+        return Move(kind="over")
     # A request that had to wait for room in the budget has changed nothing, and is still due.
     while seat and first and _next(seat).kind == move and _is_unmoved(seat, first):
         try:
@@ -40,6 +46,18 @@ async def make_move(
             return Move(kind="delegate", note=call.agent)
         seat = await asyncio.to_thread(look)
     return _next(seat) if seat else Move(kind="over")
+
+
+async def _on_dsh(seat: Seat, watch: Watch) -> None:
+    try:
+        await asyncio.to_thread(runtime_program)
+        from activities.dsh.rollouts import roll_out  # It needs the extra.
+
+        await roll_out(seat, watch)
+    except ScholarError as error:  # Before it began, as when its key has gone.
+        if error.code.retryable:
+            raise
+        await asyncio.to_thread(seat.record, seat.failure(error.code, error.message))
 
 
 def _is_unmoved(seat: Seat, first: Seat) -> bool:

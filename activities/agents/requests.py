@@ -27,7 +27,7 @@ from outbox.watch import Watch
 
 _BYTES_PER_TOKEN = 3
 """For clipping. English has about four, and Chinese three."""
-_PROVIDER_TOKENS = 1000
+PROVIDER_TOKENS = 1000
 """Providers add instructions of their own about tools."""
 _GRACE = 30
 _LOOK_EVERY = 0.5
@@ -51,7 +51,7 @@ async def ask_model(seat: Seat, watch: Watch) -> None:
         await asyncio.to_thread(seat.record, seat.failure(error.code, error.message))
         return
     position = watch.position
-    reservation = await asyncio.to_thread(_reserve, seat, attempt)
+    reservation = await asyncio.to_thread(reserve, seat, attempt.worst, attempt.timeout)
     if reservation is None:
         # Whoever settles next may make room. The caller looks at the log again.
         await watch.past(position, timeout=1)
@@ -80,18 +80,18 @@ def _prepare(seat: Seat) -> _Attempt:
     for lost in seat.installation.session(seat.commission.scope).reserved.values():
         if lost.agent == seat.id:  # By a worker that died. Nobody knows what it cost.
             seat.tell(Settle(reservation=lost.id, turn=seat.turn, charge=lost.charge))
-    _check_effort(seat)
+    check_effort(seat)
     model = route(seat.outside, agent.spec.role, seat.commission.models, agent.spec.model_hint)
     require_price(model, seat.commission.limits.usd)
     tools = tools_of(seat.kind, seat.tools)
     room = (model.context - model.max_tokens) * _BYTES_PER_TOKEN - size_of([], tools)
     is_last = 0 < agent.effort.requests == seat.max_steps - 1
     messages = messages_of(agent, seat.installation.blobs, room, is_last=is_last)
-    worst = worst_case(size_of(messages, tools) + _PROVIDER_TOKENS, model.max_tokens, model.price)
+    worst = worst_case(size_of(messages, tools) + PROVIDER_TOKENS, model.max_tokens, model.price)
     return _Attempt(model, messages, tools, worst, min(model.timeout, _seconds_left(seat)))
 
 
-def _check_effort(seat: Seat) -> None:
+def check_effort(seat: Seat) -> None:
     effort, settings = seat.agent.effort, seat.installation.settings.agents
     seat.commission.check_time()
     if effort.refusals > (seat.kind.repairs or settings.repairs):
@@ -118,13 +118,14 @@ def _seconds_left(seat: Seat) -> float:
     return (seat.agent.spec.seconds or float("inf")) - seat.agent.effort.seconds
 
 
-def _reserve(seat: Seat, attempt: _Attempt) -> Reservation | None:
+def reserve(seat: Seat, worst: Charge, timeout: float) -> Reservation | None:
+    """None if there is no room now. If there never will be, that is recorded."""
     now = datetime.now(UTC)
     reservation = Reservation(
         id=uuid.uuid4().hex,
         agent=seat.id,
-        charge=attempt.worst,
-        expires_at=now + timedelta(seconds=attempt.timeout + _GRACE),
+        charge=worst,
+        expires_at=now + timedelta(seconds=timeout + _GRACE),
     )
     command = Reserve(reservation=reservation, limits=seat.commission.limits, turn=seat.turn)
     try:
@@ -168,13 +169,15 @@ def _settle(
         settle = settle.but(outcome=received(seat, result.response, attempt.model.name, seconds))
     elif isinstance(result, RequestFailure):
         charge = reservation.charge if result.may_be_billed else Charge()
-        settle = settle.but(charge=charge, outcome=_after(seat, result, seconds))
+        settle = settle.but(charge=charge, outcome=after_failure(seat, result, seconds))
     seat.tell(settle)
     if isinstance(result, BaseException) and not isinstance(result, RequestFailure):
         raise result
 
 
-def _after(seat: Seat, failure: RequestFailure, seconds: float) -> e.RequestFailed | e.AgentEnded:
+def after_failure(
+    seat: Seat, failure: RequestFailure, seconds: float
+) -> e.RequestFailed | e.AgentEnded:
     """Retries happen here and nowhere else."""
     settings, problem = seat.installation.settings.agents, failure.problem
     attempts = seat.agent.effort.failures + 1

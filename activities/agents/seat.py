@@ -17,7 +17,7 @@ from domain.errors import Code
 from domain.harness.trees import Harness
 from domain.sessions import events as e
 from domain.sessions.agents import Agent
-from domain.sessions.commands import SessionCommand, TakeTurn
+from domain.sessions.commands import SessionCommand, TakeTurn, TurnOutcome
 from domain.values import Problem
 
 
@@ -95,9 +95,7 @@ class Seat:
     def tell(self, command: SessionCommand) -> None:
         self.installation.tell_session(self.commission.scope, command)
 
-    def record(
-        self, outcome: e.ToolAnswered | e.AnswerRefused | e.AnswerAccepted | e.AgentEnded
-    ) -> None:
+    def record(self, outcome: TurnOutcome) -> None:
         self.tell(TakeTurn(turn=self.turn, outcome=outcome))
 
     def failure(self, code: Code, message: str) -> e.AgentEnded:

@@ -2,9 +2,11 @@
 
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 
+from activities.dsh.needs import messages_url, runtime_program
 from activities.harness.folders import pin_inputs, read_harness
 from activities.installation import Installation
 from activities.models.routing import DEFAULT, HARNESS_ROLES, Model, has_model, require_price, route
@@ -41,6 +43,8 @@ class Shape(Allowance):
     """The id of one of the profile's models, for the rollouts and every other role."""
     editor_model: Name | None = None
     """Another, for the editors and the selector."""
+    substrate: Literal["native", "dsh"] = "native"
+    """What runs the rollouts: Scholar's own agents, or DeepSeek Harness."""
 
     @property
     def models(self) -> dict[str, str]:
@@ -87,6 +91,7 @@ def plan(installation: Installation, outside: Outside, shape: Shape) -> Estimate
         depth[node.name] = 1 + max((depth.get(name, 0) for name in node.needs), default=0)
     is_set_up = shape.models or all(has_model(outside, role, {}) for role in HARNESS_ROLES)
     models = _routed(outside, shape.models, shape.usd) if is_set_up else {}
+    _check_substrate(shape.substrate, models)
     tokens = installation.settings.agents.tokens if shape.tokens is None else shape.tokens
     costs = [
         worst_case(*split, m.price).cost
@@ -132,7 +137,9 @@ def give(
             "the task is past `harness.max_task_size`. Move its material into the inputs.",
         )
     harness = read_harness(base, settings, scripts=order.scripts) if base else Harness()
-    models = {role: m.id for role, m in _routed(outside, order.models, order.usd).items()}
+    routed = _routed(outside, order.models, order.usd)
+    _check_substrate(order.substrate, routed)
+    models = {role: model.id for role, model in routed.items()}
     request = Request(
         **order.model_dump(include={"k", "mode", "library", "scripts", "domain", "seed"}),
         task=order.task.replace("\r\n", "\n"),
@@ -142,6 +149,7 @@ def give(
         model_names=tuple(outside.models[id].name for id in models.values()),
         tenant=actor.name,
         project=project,
+        substrate=None if order.substrate == "native" else order.substrate,
     )
     errand = installation.session(request.id).errand or Errand(
         kind="harness",
@@ -160,7 +168,8 @@ def resume(
 ) -> None:
     errand = installation.session(id).errand
     assert errand is not None, "the run has been given"
-    _routed(outside, errand.models or {}, errand.limits.usd or allowance.usd)
+    models = _routed(outside, errand.models or {}, errand.limits.usd or allowance.usd)
+    _check_substrate(installation.blobs.read_value(errand.request, Request).substrate, models)
     _give(installation, id, errand, allowance, actor)
 
 
@@ -193,6 +202,13 @@ def _check_k(installation: Installation, shape: Shape) -> int:
             Code.INVALID_REQUEST, f"`k` must be from 1 to {most} (setting `harness.{setting}`)."
         )
     return most
+
+
+def _check_substrate(substrate: str | None, models: dict[str, Model]) -> None:
+    if substrate == "dsh":
+        runtime_program()
+        if models:
+            messages_url(models["rollout"])
 
 
 def _routed(outside: Outside, ids: dict[str, str], usd: float | None) -> dict[str, Model]:

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import ByteSize, Field
 
 from domain.harness.trees import HarnessLimits
+from domain.units import Seconds
 
 Role = Literal["scholar", "curator", "panel", "engineer", "architect", "writer", "reviewer"]
 
@@ -23,5 +24,11 @@ class HarnessSettings(HarnessLimits):
     """How much of the rollouts a prompt holds. Editors and the selector read the rest by tool."""
     lessons: int = Field(default=5, gt=0)
     """How many of the library's lessons an editor gets."""
+    dsh_start_timeout: Seconds = 120
+    """How long a DeepSeek Harness runtime may take to start."""
+    dsh_silence: Seconds = 900
+    """How long one may go with no event and no model request before its rollout fails."""
+    dsh_max_request_size: ByteSize = ByteSize(16 * 2**20)
+    """The largest model request that one may make."""
     roles: dict[Role, Path] = {}
     """The folder of an exported harness, for each research role that is to have one."""

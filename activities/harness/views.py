@@ -61,6 +61,7 @@ class RunView(Value):
     task: str
     mode: Mode
     k: int
+    substrate: str
     status: RunStatus
     """`waiting`: for a person's consent. `partial`: cut short, with a deliverable."""
     problem: Problem | None
@@ -96,6 +97,7 @@ def view_of(run: Run) -> RunView:
         task=run.request.task,
         mode=run.request.mode,
         k=run.request.k,
+        substrate=run.request.substrate or "native",
         status=status,
         problem=problem,
         nodes=tuple(_node(run, node) for node in run.nodes),

@@ -40,6 +40,8 @@ class AgentSpec(Value):
     """The agent whose conversation it takes up. That one stays as its play left it."""
     harness: Blob | None = None
     """The `Harness` whose subagents, skills and scripts it can call."""
+    substrate: str | None = None
+    """What runs its loop and its tools, if we do not."""
     given: Blob | None = None
     """Whatever else its checks need."""
     seconds: float | None = None

@@ -78,9 +78,13 @@ class Settle(Value):
     outcome: e.ReplyReceived | e.RequestFailed | e.AgentEnded | None = None
 
 
+TurnOutcome = e.ReplyReceived | e.ToolAnswered | e.AnswerRefused | e.AnswerAccepted | e.AgentEnded
+"""A reply is among them for a substrate, which reports it after its request has been settled."""
+
+
 class TakeTurn(Value):
     turn: int
-    outcome: e.ToolAnswered | e.AnswerRefused | e.AnswerAccepted | e.AgentEnded
+    outcome: TurnOutcome
 
 
 class ForwardActs(Value):

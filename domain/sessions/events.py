@@ -100,12 +100,16 @@ class AnswerRefused(Event):
 class AnswerAccepted(Event):
     agent: str
     output: Blob
+    files: Blob | None = None
+    """What a substrate left in the agent's workspace."""
 
 
 class AgentEnded(Event):
     agent: str
     status: Status
     problem: Problem
+    files: Blob | None = None
+    """What a substrate left in the agent's workspace."""
 
 
 class HostActed(Event):

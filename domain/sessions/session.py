@@ -72,7 +72,8 @@ def evolve(s: Session, event: e.SessionEvent) -> Session:
         case e.AgentResumed():
             return _set_going(s, event.agent, event.generation, None)
         case e.AgentEnded():
-            return _with(s, event.agent, status=event.status, problem=event.problem)
+            files = event.files or s.agents[event.agent].files
+            return _with(s, event.agent, status=event.status, problem=event.problem, files=files)
 
         case e.RequestReserved(reservation=reservation):
             s = replace(s, reserved={**s.reserved, reservation.id: reservation})
@@ -119,13 +120,15 @@ def evolve(s: Session, event: e.SessionEvent) -> Session:
             )
         case e.AnswerAccepted():
             agent = s.agents[event.agent]
+            files = event.files or agent.files
             return _with(
                 s,
                 event.agent,
                 Turn(type="acceptance", content=event.output),
                 unjudged=False,
                 outputs=(*agent.outputs, event.output),
-                handed_in=(*agent.handed_in, agent.files),
+                files=files,
+                handed_in=(*agent.handed_in, files),
                 status="succeeded",
             )
         case e.HostActed():

@@ -28,6 +28,7 @@ def plan(
     library: o.Library = "off",
     model: o.Model = None,
     editor_model: o.EditorModel = None,
+    substrate: o.Substrate = "native",
     tokens: o.Tokens = None,
     usd: o.Usd = None,
     as_json: JsonFlag = False,
@@ -35,7 +36,9 @@ def plan(
     """Count a run's rollouts and edits, and bound its cost. No model is called."""
     body = {"k": k, "mode": mode, "library": library, "tokens": tokens, "usd": usd}
     found = Api().post(
-        "harness", "plan", body=body | {"model": model, "editor_model": editor_model}
+        "harness",
+        "plan",
+        body=body | {"model": model, "editor_model": editor_model, "substrate": substrate},
     )
     cost = "cost unknown" if found["max_usd"] is None else dollars(found["max_usd"])
     rows: list[tuple[str, str | None]] = [
@@ -59,6 +62,7 @@ def run(
     mode: o.ModeOption = "parallel",
     model: o.Model = None,
     editor_model: o.EditorModel = None,
+    substrate: o.Substrate = "native",
     tokens: o.Tokens = None,
     usd: o.Usd = None,
     time: o.Time = None,
@@ -76,7 +80,7 @@ def run(
     """
     body: dict[str, object] = {"task": _text_of(task), "k": k, "mode": mode, "seed": seed}
     body |= {"inputs": _absolute(inputs), "base": _absolute(base), "scripts": scripts}
-    body |= {"model": model, "editor_model": editor_model}
+    body |= {"model": model, "editor_model": editor_model, "substrate": substrate}
     body |= {"tokens": tokens, "usd": usd, "seconds": time}
     body |= {"library": library, "project": project, "domain": domain}
     api = Api()

@@ -37,6 +37,7 @@ def evaluate(
     mode: o.ModeOption = "parallel",
     model: o.Model = None,
     editor_model: o.EditorModel = None,
+    substrate: o.Substrate = "native",
     tokens: o.Tokens = None,
     usd: o.Usd = None,
     scripts: o.Scripts = False,
@@ -74,7 +75,7 @@ def evaluate(
             out.touch()  # So that a bad path is found before anything is paid for.
         order: Document = {"k": k, "mode": mode, "model": model, "editor_model": editor_model}
         order |= {"tokens": tokens, "usd": usd, "scripts": scripts, "domain": tasks.manifest.domain}
-        order["base"] = base and str(base.absolute())
+        order |= {"base": base and str(base.absolute()), "substrate": substrate}
         found = _observe(tasks, list(dict.fromkeys(task or tasks.tasks)), seeds, order, out)
         margin = tasks.manifest.score_range / 10 if margin is None else margin
     verdict = evaluation.evaluate(found, margin).model_dump(mode="json")

@@ -12,6 +12,10 @@ Model = Annotated[str | None, typer.Option(metavar="ID", help="One of the profil
 EditorModel = Annotated[
     str | None, typer.Option(metavar="ID", help="Another, for the editors and the selector.")
 ]
+Substrate = Annotated[
+    Literal["native", "dsh"],
+    typer.Option(help="What runs the rollouts: Scholar's own agents, or DeepSeek Harness."),
+]
 Tokens = Annotated[
     int | None, typer.Option(min=0, help="The most that a run may use. Default: the profile's.")
 ]

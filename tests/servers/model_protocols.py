@@ -210,3 +210,25 @@ def write_messages(said: Said, model: str) -> Json:
         names = ("input", "cache_read_input", "cache_creation_input", "output")
         reply["usage"] = {f"{n}_tokens": count for n, count in zip(names, said.usage, strict=True)}
     return reply
+
+
+def stream_messages(reply: Json) -> str:
+    """A reply of `write_messages` as server-sent events. The output is counted at the end."""
+    usage = reply.get("usage", {})
+    opening = {"content": [], "stop_reason": None, "usage": usage and usage | {"output_tokens": 1}}
+    events: list[Json] = [{"type": "message_start", "message": reply | opening}, {"type": "ping"}]
+    for index, block in enumerate(reply["content"]):
+        if block["type"] == "tool_use":
+            empty: Json = {"input": {}}
+            deltas = [{"type": "input_json_delta", "partial_json": json.dumps(block["input"])}]
+        else:
+            empty = {name: "" for name in block if name != "type"}
+            deltas = [{"type": f"{name}_delta", name: block[name]} for name in empty]
+        events += [{"type": "content_block_start", "index": index, "content_block": block | empty}]
+        events += [{"type": "content_block_delta", "index": index, "delta": d} for d in deltas]
+        events += [{"type": "content_block_stop", "index": index}]
+    closing = {"stop_reason": reply["stop_reason"], "stop_sequence": None}
+    output = usage and {"output_tokens": usage["output_tokens"]}
+    events += [{"type": "message_delta", "delta": closing, "usage": output}]
+    events += [{"type": "message_stop"}]
+    return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)

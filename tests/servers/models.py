@@ -23,6 +23,7 @@ _ROUTES = {
     "/v1/chat/completions": ("openai", wire.read_chat, wire.write_chat),
     "/v1/responses": ("openai", wire.read_responses, wire.write_responses),
     "/v1/messages": ("anthropic", wire.read_messages, wire.write_messages),
+    "/anthropic/v1/messages": ("anthropic", wire.read_messages, wire.write_messages),
 }
 
 
@@ -168,7 +169,11 @@ class ModelServer:
         with self._lock:
             self.billed += sum(usage or ())
         said = wire.Said(reply.text, reply.thinking, reply.calls, reply.cut_off, usage)
-        return reply.but(body=write(said, request.model))
+        written = write(said, request.model)
+        if protocol == "anthropic" and body.get("stream"):
+            streamed = {"content-type": "text/event-stream", **reply.headers}
+            return reply.but(body=wire.stream_messages(written), headers=streamed)
+        return reply.but(body=written)
 
 
 class _Listener(ThreadingHTTPServer):

@@ -9,9 +9,14 @@ from domain.harness.runs import SELECTOR, Node, winner
 from domain.sessions.agents import FOR_THE_USER
 from domain.values import Problem, Value
 
-__all__ = ["KINDS", "improve"]
+__all__ = ["HOLDS", "KINDS", "improve"]
 
-_HOLDS = (*FOR_THE_USER, Code.MODEL_CREDENTIALS, Code.MODEL_MISSING, Code.SECRET_MISSING)
+HOLDS = (
+    *FOR_THE_USER,
+    *(Code.MODEL_CREDENTIALS, Code.MODEL_MISSING, Code.SECRET_MISSING),
+    *(Code.MODEL_UNSUITABLE, Code.PROGRAM_MISSING, Code.RUNNER_UNAVAILABLE),
+)
+"""These stop the run and use up no node."""
 
 
 def improve(desk: Desk) -> Value:
@@ -23,7 +28,7 @@ def improve(desk: Desk) -> Value:
         agent, problem = run.agent(node), _failure(desk, run, node)
         if agent and agent.status == "running":
             at_work.append(agent.spec)
-        elif problem and problem.code in _HOLDS:
+        elif problem and problem.code in HOLDS:
             hold = hold or problem
         elif problem and _may_be_an_outage(run, problem):
             unanswered = problem

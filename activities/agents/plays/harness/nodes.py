@@ -45,7 +45,8 @@ def task_of(desk: Desk, run: Run, node: Node) -> Task[Any]:
             files=run.request.inputs,
             workspace=run.blobs.put_value(workspace),
             harness=run.harness(node.edit),
-            conduct="harness-worker",
+            conduct="dsh-worker" if run.request.substrate else "harness-worker",
+            substrate=run.request.substrate,
         )
     if node.kind == "selector":
         labels = contestants(run.request, run.nodes, run.results)
