@@ -19,7 +19,7 @@ class StreamingModel(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url, self.calls = f"http://127.0.0.1:{self.server_port}", []
+        self.url, self.calls, self.offered = f"http://127.0.0.1:{self.server_port}", [], set()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def __exit__(self, *_):
@@ -27,6 +27,7 @@ class StreamingModel(ThreadingHTTPServer):
         self.server_close()
 
     def reply(self, request):
+        self.offered |= {tool["name"] for tool in request.get("tools", ())}
         if request.get("tools") and self.calls:
             name, arguments = self.calls.pop(0)
             block = {"type": "tool_use", "id": uuid.uuid4().hex, "name": name, "input": {}}

@@ -45,9 +45,7 @@ def files_of(folder):
     return {path: path.is_file() and path.read_bytes() for path in paths}
 
 
-def test_a_conversation_in_dsh_makes_one_project_and_leaves_nothing_behind(
-    studio, wheel, model, tmp_path
-):
+def test_a_conversation_makes_one_project_and_leaves_nothing_behind(studio, wheel, model, tmp_path):
     dsh_home, port = tmp_path / "dsh", tmp_path / "port"
     own = {"PYTHONPATH": str(wheel), "DSH_HOME": str(dsh_home), "PYTHONDONTWRITEBYTECODE": ""}
     before = {
