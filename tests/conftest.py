@@ -41,3 +41,10 @@ def studio(shared_studio):
     """One home with a real stack, a scripted model and a literature server."""
     shared_studio.play()
     return shared_studio
+
+
+def pytest_collection_modifyitems(items):
+    """Files that need a stack go first, so that quick ones fill the end of a parallel run."""
+    stacks = {"lab", "own_lab", "shared_studio"}
+    slow = {item.path for item in items if stacks & set(item.fixturenames)}
+    items.sort(key=lambda item: item.path not in slow and item.path.parent.name != "workers")

@@ -19,7 +19,13 @@ from workers.stack.processes import running
 
 PROFILE = {
     "jobs": {"at_once": 4, "grace": "1s"},
-    "workflows": {"heartbeat_timeout": "4s", "reconcile_every": "3s", "step_process_idle": "5m"},
+    "workflows": {
+        "heartbeat_timeout": "4s",
+        "reconcile_every": "6s",
+        "step_process_idle": "5m",
+        "step_processes": 1,
+    },
+    "stack": {"max_restart_delay": "0.1s", "max_restarts": 100},
 }
 
 SCRIPT = """\
@@ -165,7 +171,7 @@ class Lab:
     def get(self, path, **params):
         return self.request("GET", path, params=params).raise_for_status().json()
 
-    def post(self, path, **body):
+    def post(self, path, /, **body):
         response = self.request("POST", path, json=body)
         assert response.is_success, response.text
         return response.json()

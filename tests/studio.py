@@ -50,7 +50,7 @@ class Studio(Lab):
             },
             "literature": self.literature.profile,
             "agents": {"first_pause": "20ms", "attempts": 3, "max_steps": 8},
-            "panels": {"enabled": True},
+            "panels": {"enabled": True, "concurrency": 6},
         }
         layers = (usual, self._tables, tables)
         names = {name for layer in layers for name in layer}

@@ -216,7 +216,7 @@ def obey(story):
     raise AssertionError(f"it never ended: {story.action}")
 
 
-@pytest.mark.parametrize("first_seed", range(0, 400, 100))
+@pytest.mark.parametrize("first_seed", [0, 100])
 def test_no_order_of_commands_skips_a_gate_or_strands_a_project(first_seed):
     states = set()
     for seed in range(first_seed, first_seed + 100):

@@ -67,7 +67,7 @@ def test_the_reason_for_a_revision_goes_back_to_the_agents(studio):
     assert "This is the wrong literature." in studio.asked("Queries")[0].prompt
 
 
-def test_a_kill_in_mid_panel_repeats_no_finished_request(tmp_path):
+def test_a_kill_in_mid_panel_repeats_no_finished_request(studio):
     """Two members answer, then the worker dies. Two more answer, then Temporal's store is lost."""
     lock, answered, room, over = threading.Lock(), [], [2], threading.Event()
 
@@ -81,18 +81,18 @@ def test_a_kill_in_mid_panel_repeats_no_finished_request(tmp_path):
         agents = studio.get(f"projects/{id}")["agents"]
         return (agents["succeeded"], len(studio.asked("Ideas"))) == (finished, sent)
 
-    with Studio(tmp_path, panels={"concurrency": 6}) as studio:
-        studio.play(Ideas=in_turn)
-        id = studio.scoped(panels=True)
-        eventually(lambda: is_at(finished=2, sent=6))
-        room[0] = 4
-        studio.kill("worker")
-        eventually(lambda: is_at(finished=4, sent=10))
-        studio.kill()
-        shutil.rmtree(studio.home.temporal)
-        room[0] = 6
-        status = studio.settled(id)
-        over.set()
+    studio.play(Ideas=in_turn)
+    before = studio.models.billed
+    id = studio.scoped(panels=True)
+    eventually(lambda: is_at(finished=2, sent=6))
+    room[0] = 4
+    studio.kill("worker")
+    eventually(lambda: is_at(finished=4, sent=10))
+    studio.kill()
+    shutil.rmtree(studio.home.temporal)
+    room[0] = 6
+    status = studio.settled(id)
+    over.set()
 
     assert status["next_action"]["code"] == "decide_idea"
     assert len(set(answered)) == 6
@@ -100,7 +100,7 @@ def test_a_kill_in_mid_panel_repeats_no_finished_request(tmp_path):
     once = {"Queries": 1, "Survey": 7, "Overlaps": 6, "Ranking": 1}
     assert wanted(studio) == once | {"Ideas": 6 + 4 + 2}
     # Nobody knows what those cost, so they stay charged at their worst.
-    assert status["spend"]["tokens"] > studio.models.billed + 6 * 4000
+    assert status["spend"]["tokens"] > studio.models.billed - before + 6 * 4000
 
 
 def test_twenty_agents_never_pass_a_small_budget_and_go_on_when_it_is_raised(tmp_path):

@@ -4,16 +4,12 @@ import os
 import shutil
 import signal
 
-import pytest
-
 from tests.lab import eventually
 
 EVERY_RUN = sorted(f"{arm} {seed}" for arm in ("baseline", "shifted") for seed in (1, 2, 3))
 
 
-@pytest.mark.parametrize("store", ["kept", "deleted"])
-def test_after_kill_9_in_mid_experiment_run_finishes_and_repeats_no_job(own_lab, store):
-    lab = own_lab
+def test_after_kill_9_in_mid_experiment_run_finishes_and_repeats_no_job(lab):
     study = lab.study('hold(f"{arm}-{seed}")')
     for held in ("shifted-1", "shifted-2"):
         (study.desk / held).touch()
@@ -21,13 +17,13 @@ def test_after_kill_9_in_mid_experiment_run_finishes_and_repeats_no_job(own_lab,
     eventually(lambda: len(study.starts) == 5)
 
     lab.kill()
-    if store == "deleted":
-        shutil.rmtree(lab.home.temporal)
     # One job ends while nothing watches it, and one is still running when the stack is back.
     (study.desk / "shifted-1").unlink()
     eventually(lambda: list(lab.home.jobs.glob(f"{id}/shifted-1-*/attempt-1/result")))
     assert lab.json("run", study, "--detach")["id"] == id
     eventually(lambda: "shifted 3" in study.starts)
+    lab.kill()
+    shutil.rmtree(lab.home.temporal)
     (study.desk / "shifted-2").unlink()
     status = lab.json("run", study)
 
@@ -37,8 +33,7 @@ def test_after_kill_9_in_mid_experiment_run_finishes_and_repeats_no_job(own_lab,
     lab.scholar("verify", status["bundle"])
 
 
-def test_a_worker_killed_in_every_phase_repeats_nothing_finished(own_lab):
-    lab = own_lab
+def test_a_worker_killed_in_every_phase_repeats_nothing_finished(lab):
     study = lab.study("hold(arm)", release={"rerun": "one"})
     for arm in ("baseline", "shifted"):
         (study.desk / arm).touch()

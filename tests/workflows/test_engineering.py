@@ -11,7 +11,6 @@ from tests.lab import eventually
 from tests.repositories import FILES, FIRST_PATCH, MEND, contents, repository
 from tests.servers.casts.engineering import PROTOCOL, SIZING, edit, engineer, hand_in, stop
 from tests.servers.models import answer, call
-from tests.studio import Studio
 
 PILOT_SEEDS = (1_000_001, 1_000_002)
 
@@ -145,26 +144,25 @@ def test_a_repository_and_reported_numbers_become_a_verdict_and_a_bundle(studio)
     )
 
 
-def test_a_kill_in_mid_loop_loses_no_edit_and_repeats_no_command_or_pilot(tmp_path):
+def test_a_kill_in_mid_loop_loses_no_edit_and_repeats_no_command_or_pilot(studio):
     waits = 'echo shell >> $DESK/starts; echo "# Once." >> model.py; '
     waits += "while test -e $DESK/shell; do sleep 0.05; done"
-    with Studio(tmp_path) as studio:
-        studio.play(Change=engineer(FIRST_PATCH + MEND, call("shell", command=waits), hand_in()))
-        study = repository(studio, {"rounds": 1})
-        for held in ("shell", "shifted-1000002"):
-            (study.desk / held).touch()
-        id = studio.submit(study)
+    studio.play(Change=engineer(FIRST_PATCH + MEND, call("shell", command=waits), hand_in()))
+    study = repository(studio, {"rounds": 1})
+    for held in ("shell", "shifted-1000002"):
+        (study.desk / held).touch()
+    id = studio.submit(study)
 
-        eventually(lambda: study.starts == ["shell"])
-        studio.kill("worker")
-        (study.desk / "shell").unlink()
-        eventually(lambda: len(studio.events(id, "JobEnded")) == 3)
-        studio.kill()
-        shutil.rmtree(studio.home.temporal)
-        (study.desk / "shifted-1000002").unlink()
+    eventually(lambda: study.starts == ["shell"])
+    studio.kill("worker")
+    (study.desk / "shell").unlink()
+    eventually(lambda: len(studio.events(id, "JobEnded")) == 3)
+    studio.kill()
+    shutil.rmtree(studio.home.temporal)
+    (study.desk / "shifted-1000002").unlink()
 
-        assert studio.settled(id)["next_action"]["code"] == "decide_contract"
-        diff = shown(studio, id)["Diff"]
+    assert studio.settled(id)["next_action"]["code"] == "decide_contract"
+    diff = shown(studio, id)["Diff"]
     assert diff.count("+# Once.") == 1 and "shift=False" in diff
     # The baseline ran on the engineer's code, and on the PI's.
     runs = [f"{arm} {seed}" for arm in ("baseline", "shifted", "baseline") for seed in PILOT_SEEDS]

@@ -38,8 +38,8 @@ def test_a_bound_token_has_its_roles_tools_in_its_project_and_nothing_else(studi
     listed = studio.request("GET", "tools", token).json()
 
     assert listed == studio.get("tools", role="writer")
-    assert [tool["name"] for tool in listed] == [tool.name for tool in ROLES["writer"]]
-    assert "retry" in listed[0]["input_schema"]["properties"]
+    assert [tool["name"] for tool in listed] == ["dsh_scholar", *(t.name for t in ROLES["writer"])]
+    assert "retry" in listed[1]["input_schema"]["properties"]
     assert studio.get("tools", role="pi") == []
     assert (
         studio.request("POST", "tools/manuscript_build", token).json()["work"]["state"] == "not due"
