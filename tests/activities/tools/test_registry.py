@@ -16,11 +16,15 @@ from tests.domain.stories import Story, approved, refused, submission
 LITERATURE = "literature_search paper_resolve corpus_snapshot passage_lookup"
 EXPERIMENTS = "experiment_register experiment_submit experiment_status experiment_cancel"
 PAPER = "manuscript_build manuscript_review release_bundle_request"
+EVERYDAY = (
+    "check_doctor check_list check_plan check_run check_collect check_cancel check_gate "
+    "capability_search team_review harness2_plan harness2_run harness2_status harness2_cancel"
+)
 TABLE = {
     "director": "research_project research_phase research_gate_request research_budget "
     "research_status research_intake_begin research_intake_answers research_intake_stage "
-    "research_intake_scan research_intake_propose check_doctor check_list check_plan "
-    "check_run check_collect check_cancel check_gate capability_search",
+    "research_intake_scan research_intake_propose " + EVERYDAY,
+    "assistant": EVERYDAY,
     "scholar": LITERATURE,
     "curator": LITERATURE,
     "panel": "research_panel idea_create idea_compare novelty_audit",
@@ -32,12 +36,13 @@ TABLE = {
     "writer": PAPER,
     "reviewer": PAPER,
 }
-TOOLS = {tool.name: tool for tools in ROLES.values() for tool in tools}
+TOOLS = {tool.name: tool for role in ROLES for tool in tools_of(role)}
 AGENT = Actor(kind="agent", name="ada")
 
 
 def test_each_role_has_its_row_and_an_unknown_one_nothing():
-    assert {role: " ".join(tool.name for tool in tools_of(role)) for role in ROLES} == TABLE
+    rows = {role: " ".join(tool.name for tool in tools_of(role)) for role in ROLES}
+    assert rows == {role: f"dsh_scholar {tools}" for role, tools in TABLE.items()}
     assert all(tool is TOOLS[tool.name] for tools in ROLES.values() for tool in tools)
     for role in ("pi", "Director", ""):
         assert tools_of(role) == ()
