@@ -75,10 +75,13 @@ class _Effort(BaseModel):
     effort: str
 
 
-class Asking(BaseModel):
-    """Any command in the sandbox can send one. So only these fields go on: no session log, no tool
-    that the provider runs, and nothing that it would fetch or count as more than its bytes."""
+class Asking(BaseModel, extra="forbid"):
+    """Any command in the sandbox can send one. So it may hold only these fields: no session log, no
+    tool that the provider runs, and nothing that it would fetch or count as more than its bytes.
+    """
 
+    model: str = ""
+    stream: bool = True
     messages: list[_Message]
     max_tokens: int = Field(gt=0)
     system: str | None = None
@@ -100,7 +103,7 @@ class Asking(BaseModel):
         return asking.model_copy(update={"max_tokens": min(asking.max_tokens, model.max_tokens)})
 
     def body(self, model: Model) -> bytes:
-        fields = {"model": model.name, "stream": True, **self.model_dump(exclude_none=True)}
+        fields = self.model_dump(exclude_none=True) | {"model": model.name, "stream": True}
         return json.dumps(fields, ensure_ascii=False).encode()
 
 

@@ -173,11 +173,15 @@ def test_without_the_extra_the_message_says_how_to_get_it(monkeypatch):
 def test_a_request_goes_on_with_our_model_and_limit_and_nothing_but_text_and_tools():
     model = SimpleNamespace(name="ours", max_tokens=100)
     said = [{"role": "user", "content": [{"type": "text", "text": "Hello."}]}]
-    body = {"model": "dearer", "max_tokens": 9000, "messages": said, "session_log": "All of it."}
+    body = {"model": "dearer", "max_tokens": 9000, "messages": said}
     passed = json.loads(Asking.read(json.dumps(body).encode(), model).body(model))
     assert passed == {"model": "ours", "stream": True, "messages": said, "max_tokens": 100}
 
     image = [{"role": "user", "content": [{"type": "image", "source": {"type": "url"}}]}]
-    for more in ({"messages": image}, {"tools": [{"type": "web_search", "name": "web_search"}]}):
+    for more in (
+        {"messages": image},
+        {"session_log": "All of it."},
+        {"tools": [{"type": "web_search", "name": "web_search"}]},
+    ):
         with pytest.raises(ScholarError, match="MODEL_REFUSED"):
             Asking.read(json.dumps(body | more).encode(), model)
