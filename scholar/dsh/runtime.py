@@ -19,7 +19,7 @@ def dsh_command() -> list[str]:
         return [found]
     raise ScholarError(
         Code.PROGRAM_MISSING,
-        "DeepSeek Harness is not installed. `pip install 'durable-scholar[dsh]'` brings it.",
+        'DeepSeek Harness is not installed. Run `pip install ".[dsh]"` in Scholar\'s source.',
     )
 
 

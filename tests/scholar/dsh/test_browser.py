@@ -60,6 +60,10 @@ def test_the_tab_creates_a_project_and_the_card_moves_its_link(studio, model, tm
 
         page = tab(browser, reduced_motion="reduce")
         page.goto(url)
+        # Without a graphics card, DSH's effects take most of the time.
+        still = "animation: none !important; transition: none !important"
+        flat = "backdrop-filter: none !important; filter: none !important"
+        page.add_style_tag(content=f"*, ::before, ::after {{ {still}; {flat} }}")
         page.get_by_role("button", name="Continue").click()
         page.get_by_role("textbox", name="Describe what").fill("Hello")
         page.get_by_role("button", name="Send message").click()
