@@ -57,6 +57,15 @@ class Delivered(Value):
     gate_only: bool = False
 
 
+class Route(Value):
+    """To the hosts of one queue, or to one host."""
+
+    queue: str
+    """What follows the name of the workflow's own task queue."""
+    patience: float
+    """If none of them takes it within these seconds, the log is read again."""
+
+
 class Outlook(Value):
     """A project as its workflow sees it."""
 
@@ -73,6 +82,8 @@ class Outlook(Value):
     pace: Pace
     outdated: tuple[str, ...] = ()
     """Assignments that are still open, and no longer wanted."""
+    route: Route | None = None
+    """That of the action's step."""
 
 
 class StepRef(Value):
@@ -85,6 +96,8 @@ class JobProgress(Value):
     status: Literal["open", "over", "deferred"]
     """`deferred`: it is queued, and the project cannot start it for now."""
     note: str = ""
+    route: Route | None = None
+    """Where it goes on. With none, on the workflow's own task queue."""
 
 
 class Fault(Value):

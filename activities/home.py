@@ -32,6 +32,10 @@ class Home:
         return self.root / "keys" / "installation.pem"
 
     @property
+    def host_key(self) -> Path:
+        return self.root / "keys" / "host.pem"
+
+    @property
     def owner_token(self) -> Path:
         return self.root / "keys" / "owner.token"
 

@@ -2,30 +2,37 @@
 
 import json
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from dotenv import dotenv_values
 
 from activities.home import Home
 from activities.runners.attempts import Runner
 from activities.runners.chores import Chores
 from activities.settings import WorkSettings
+from activities.stores import open_blobs, open_database
 from domain.commands import Report
 from domain.decide import PROJECTS
 from domain.errors import Code, ScholarError
 from domain.people import SYSTEM, Actor
 from domain.project import Project
+from domain.registry import REGISTRY, REGISTRY_ID, DeclareKey, Registry, RegistryCommand
 from domain.sessions.commands import SessionCommand
 from domain.sessions.rules import SESSIONS
 from domain.sessions.session import Session
+from domain.signatures import fingerprint
 from outbox.blobs import Blobs
-from outbox.database import Database
 from outbox.disk import write_atomically
+from outbox.outages import patiently
 from outbox.record import Record
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -35,11 +42,11 @@ class Installation:
 
     @cached_property
     def record(self) -> Record:
-        return Record(Database(self.home.record))
+        return Record(open_database(self.home, self.settings.store))
 
     @cached_property
     def blobs(self) -> Blobs:
-        return Blobs(self.home.blobs)
+        return open_blobs(self.home, self.settings.store)
 
     @cached_property
     def runner(self) -> Runner:
@@ -51,18 +58,28 @@ class Installation:
 
     @cached_property
     def key(self) -> Ed25519PrivateKey:
-        """Signs commands, manifests and bundles. It is made on first use."""
-        path = self.home.signing_key
-        if not path.exists():
-            pem = Ed25519PrivateKey.generate().private_bytes(
-                serialization.Encoding.PEM,
-                serialization.PrivateFormat.PKCS8,
-                serialization.NoEncryption(),
-            )
-            write_atomically(path, pem, replace=False)
-        key = serialization.load_pem_private_key(path.read_bytes(), password=None)
-        assert isinstance(key, Ed25519PrivateKey)
-        return key
+        """Signs commands, manifests and bundles."""
+        return key_at(self.home.signing_key)
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether other homes can use the same record."""
+        return self.settings.store.database is not None
+
+    @property
+    def registry(self) -> Registry:
+        return self.record.load(REGISTRY, REGISTRY_ID).state
+
+    def tell_registry(self, command: RegistryCommand, actor: Actor = SYSTEM) -> None:
+        self.record.commit(REGISTRY, REGISTRY_ID, command, actor=actor, command_id=uuid.uuid4().hex)
+
+    def declare_key(self) -> None:
+        """Refuses a home whose signatures the others would not accept."""
+        if self.is_shared:
+            self.tell_registry(DeclareKey(fingerprint=fingerprint(self.key.public_key())))
+
+    def patiently(self, act: Callable[[], T]) -> T:
+        return patiently(act, self.settings.store.patience)
 
     def project(self, id: str) -> Project:
         return self.record.load(PROJECTS, id).state
@@ -81,7 +98,9 @@ class Installation:
         Returns False if the project has moved on, so that the report no longer applies.
         """
         try:
-            self.record.commit(PROJECTS, project, command, actor=SYSTEM, command_id=key)
+            self.patiently(
+                lambda: self.record.commit(PROJECTS, project, command, actor=SYSTEM, command_id=key)
+            )
         except ScholarError as error:
             if error.code is not Code.CONFLICT:
                 raise
@@ -95,8 +114,14 @@ class Installation:
         return self.job_folder(project, job) / f"attempt-{attempt}"
 
     def secrets(self, project: str, names: Sequence[str]) -> dict[str, str]:
-        """The values that are kept for a project, of those named."""
-        return {name: value for name, value in self._secrets(project).items() if name in names}
+        """Of those named: the project's values, else those for all of this host's jobs."""
+        shared = (
+            dotenv_values(self.home.secrets / "jobs.env", interpolate=False, encoding="utf-8-sig")
+            if names
+            else {}
+        )
+        known = {**shared, **self._secrets(project)}
+        return {name: value for name, value in known.items() if name in names and value}
 
     def keep_secrets(self, project: str, values: Mapping[str, str]) -> None:
         kept = self._secrets(project)
@@ -107,3 +132,17 @@ class Installation:
     def _secrets(self, project: str) -> dict[str, str]:
         path = self.home.secrets / f"{project}.json"
         return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+def key_at(path: Path) -> Ed25519PrivateKey:
+    """It is made on first use."""
+    if not path.exists():
+        pem = Ed25519PrivateKey.generate().private_bytes(
+            serialization.Encoding.PEM,
+            serialization.PrivateFormat.PKCS8,
+            serialization.NoEncryption(),
+        )
+        write_atomically(path, pem, replace=False)
+    key = serialization.load_pem_private_key(path.read_bytes(), password=None)
+    assert isinstance(key, Ed25519PrivateKey)
+    return key

@@ -14,11 +14,14 @@ from temporalio import activity
 from activities import definitions as d
 from activities.capture.checks import check_data, check_unchanged
 from activities.failures import attended, problem_of
+from activities.hosts.post import Post
 from activities.installation import Installation
+from activities.outputs import share_log, unshare_log
 from activities.runners.attempts import Attempt, Presence, look
 from domain.commands import EndJob, LoseAttempt, StartAttempt
 from domain.dispatch import jobs_in_hand, may_start
 from domain.errors import Code, ScholarError
+from domain.hosts import of_host, of_queue
 from domain.jobs import Job, Result
 from domain.manifests import manifest_of
 from domain.places import Site
@@ -29,6 +32,7 @@ from outbox.watch import Watch
 
 _SLOT_POLL = 1.0
 """A slot frees itself when its job dies, which no commit announces while no worker watches."""
+_SHARE_EVERY = 2.0
 _HEAD_START = 0.1
 """For the next job's launch, which would otherwise share the CPU with closing this workflow."""
 
@@ -38,28 +42,60 @@ class JobActivities:
     installation: Installation
     watch: Watch
     watch_slice: float
+    post: Post | None = None
+    """Where several hosts share the record."""
 
     @activity.defn(name=d.RUN_JOB)
     async def run_job(self, ref: d.JobRef) -> d.JobProgress:
         async with attended():
-            deadline = time.monotonic() + self.watch_slice
-            # A worker that has just started may have a long stream to fold.
-            await asyncio.to_thread(self.installation.project, ref.project)
-            while (left := deadline - time.monotonic()) > 0:
-                position = self.watch.position
-                p = self.installation.project(ref.project)
-                job = p.jobs.get(ref.job)
-                if job is None or not job.is_open:
-                    return d.JobProgress(status="over", note=job.status if job else "no such job")
-                if job.status == "running":
-                    await self._attend(p, job, position, left)
-                elif ref.job not in jobs_in_hand(p):
-                    return d.JobProgress(status="deferred", note="waiting for the project")
-                elif not may_start(p, ref.job):
-                    await self.watch.past(position, left)
-                elif not await asyncio.to_thread(self._launch, p, job):
-                    await self.watch.past(position, _SLOT_POLL)
-            return d.JobProgress(status="open")
+            work = asyncio.create_task(self._see_through(ref))
+            draining = asyncio.create_task(activity.wait_for_worker_shutdown())
+            try:
+                await asyncio.wait([work, draining], return_when=asyncio.FIRST_COMPLETED)
+                # A host that drains may not come back, so it stays with its jobs while it can.
+                if work.done() or self._holds(self.installation.project(ref.project).jobs[ref.job]):
+                    return await work
+                return d.JobProgress(status="open")
+            finally:
+                work.cancel()
+                draining.cancel()
+
+    async def _see_through(self, ref: d.JobRef) -> d.JobProgress:
+        deadline = time.monotonic() + self.watch_slice
+        # A worker that has just started may have a long stream to fold.
+        await asyncio.to_thread(self.installation.project, ref.project)
+        while (left := deadline - time.monotonic()) > 0:
+            position = self.watch.position
+            p = self.installation.project(ref.project)
+            job = p.jobs.get(ref.job)
+            if job is None or not job.is_open:
+                return d.JobProgress(status="over", note=job.status if job else "no such job")
+            if job.status == "running" and self.post and not self._holds(job):
+                if not await asyncio.to_thread(self.post.is_lost, job.host or ""):
+                    return self._onward(of_host(str(job.host)))
+                await asyncio.to_thread(self._record_loss, p, job)
+            elif job.status == "running":
+                await self._attend(p, job, position, left)
+            elif ref.job not in jobs_in_hand(p):
+                return d.JobProgress(status="deferred", note="waiting for the project")
+            elif not may_start(p, ref.job):
+                await self.watch.past(position, left)
+            elif self.post:
+                queue = p.origin(job.spec)[0].design(job.spec.experiment).queue
+                takes = self.post.takes(queue) and not activity.is_worker_shutdown()
+                if not (takes and await asyncio.to_thread(self._launch, p, job)):
+                    await self.watch.past(position, _SLOT_POLL * takes)
+                    return self._onward(of_queue(queue))  # Another host may have room.
+            elif not await asyncio.to_thread(self._launch, p, job):
+                await self.watch.past(position, _SLOT_POLL)
+        return d.JobProgress(status="open")
+
+    def _holds(self, job: Job) -> bool:
+        return self.post is not None and (job.status, job.host) == ("running", self.post.id)
+
+    def _onward(self, queue: str) -> d.JobProgress:
+        patience = self.installation.settings.host.lease / 4
+        return d.JobProgress(status="open", route=d.Route(queue=queue, patience=patience))
 
     async def _attend(self, p: Project, job: Job, position: int, left: float) -> None:
         folder = self._folder(p, job, job.attempt)
@@ -67,7 +103,9 @@ class JobActivities:
             case Presence.RUNNING:
                 if job.cancelling:
                     await asyncio.to_thread(self.installation.runner.cancel, folder)
-                await self._until_change(folder, position, left)
+                if self.post:
+                    await asyncio.to_thread(share_log, self.installation, p.id, job)
+                await self._until_change(folder, position, _SHARE_EVERY if self.post else left)
             case Presence.ENDED:
                 await asyncio.to_thread(self._record_result, p, job)
                 if p.queue or p.pilot_queue:
@@ -104,13 +142,12 @@ class JobActivities:
             check_unchanged(attempt.design, attempt.site, installation.home, installation.blobs)
             if (slot := installation.runner.reserve(attempt.design)) is None:
                 return False
-            if installation.report(
-                p.id, StartAttempt(job=id, attempt=number), f"start/{id}/{number}"
-            ):
+            start = StartAttempt(job=id, attempt=number, host=self.post.id if self.post else None)
+            if job.status == "running" or installation.report(p.id, start, f"start/{id}/{number}"):
                 latest = number
                 installation.runner.start(attempt, slot)
         except ScholarError as error:
-            if error.code is Code.RECORD_BUSY:
+            if error.code in (Code.RECORD_BUSY, Code.STORE_UNREACHABLE):
                 raise
             failed = EndJob(job=id, attempt=latest, outcome="failed", problem=problem_of(error))
             installation.report(p.id, failed, f"refuse/{id}/{latest}/{p.epoch}")
@@ -128,8 +165,16 @@ class JobActivities:
                 # Data is read in place all through a run, so the manifest must hold at its end too.
                 check_data(attempt.design, attempt.site, installation.home, installation.blobs)
             except ScholarError as error:
+                if error.code is Code.STORE_UNREACHABLE:
+                    raise
                 run = run.but(outcome="failed", problem=problem_of(error))
-        signed = sign("manifest", manifest_of(p, job, run), installation.key)
+        manifest = manifest_of(p, job, run)
+        signed = (
+            self.post.sign(manifest) if self.post else sign("manifest", manifest, installation.key)
+        )
+        if signed is None:
+            self._record_loss(p, job)
+            return
         result = Result(
             manifest=installation.blobs.put_value(signed),
             log=run.log,
@@ -144,6 +189,7 @@ class JobActivities:
             result=result,
         )
         installation.report(p.id, ended, f"end/{job.spec.id}/{job.attempt}")
+        unshare_log(installation, p.id, job)
 
     def _record_loss(self, p: Project, job: Job) -> None:
         folder, id = self._folder(p, job, job.attempt), job.spec.id
@@ -155,6 +201,7 @@ class JobActivities:
         )
         self.installation.report(p.id, lost, f"end/{id}/{job.attempt}")
         self.installation.runner.tidy(folder)
+        unshare_log(self.installation, p.id, job)
 
     def _folder(self, p: Project, job: Job, number: int) -> Path:
         return self.installation.attempt_folder(p.id, job.spec.id, number)

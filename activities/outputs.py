@@ -10,6 +10,7 @@ from activities.installation import Installation
 from domain.jobs import Job
 from domain.project import Project
 from domain.values import Value
+from outbox import live_logs
 
 
 class Removal(Value):
@@ -26,7 +27,21 @@ def open_log(installation: Installation, project: str, job: Job) -> IO[bytes]:
     try:
         return (installation.attempt_folder(project, job.spec.id, job.attempt) / "log").open("rb")
     except FileNotFoundError:
-        return io.BytesIO()
+        name = f"{project}/{job.spec.id}"
+        return io.BytesIO(live_logs.shared_log(installation.record.database, name, job.attempt))
+
+
+def share_log(installation: Installation, project: str, job: Job) -> None:
+    database, name = installation.record.database, f"{project}/{job.spec.id}"
+    with open_log(installation, project, job) as log:
+        start = log.seek(live_logs.shared_size(database, name, job.attempt))
+        if content := log.read():
+            live_logs.share(database, name, job.attempt, start, content)
+
+
+def unshare_log(installation: Installation, project: str, job: Job) -> None:
+    if installation.is_shared:
+        live_logs.forget(installation.record.database, f"{project}/{job.spec.id}", job.attempt)
 
 
 def log_tail(installation: Installation, project: str, job: Job, lines: int = 20) -> str:

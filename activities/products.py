@@ -69,6 +69,9 @@ def _preflight(installation: Installation, p: Project) -> Preflight:
     where = installation.blobs.read_value(site, Site)
     checks: list[str] = []
     for design in plan.experiments:
+        if installation.is_shared and design.queue != plan.trial_queue:
+            checks.append(f"{design.name} was not tried, since other hosts run it")
+            continue
         secrets = installation.secrets(p.id, design.secrets)
         checks += installation.runner.preflight(design, plan.code, where, secrets)
     checks.append(check_typesetter(p.study.writing, installation.settings.manuscript))

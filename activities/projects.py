@@ -12,8 +12,10 @@ from activities.installation import Installation
 from domain.commands import DecideGate, FailStep, Order, Receipt, ReportFault
 from domain.decide import PROJECTS
 from domain.errors import Code, ScholarError
+from domain.hosts import of_queue
 from domain.next_action import next_action
 from domain.progress import open_assignment
+from domain.project import Project
 from domain.sessions.agents import FOLLOW_UP
 from domain.sessions.rules import is_open
 from domain.signatures import is_authentic
@@ -102,12 +104,21 @@ class ProjectActivities:
             labels={job: p.jobs[job].spec.label for job in action.jobs},
             progress=f"{p.successes} succeeded, {waiting + len(p.running)} to go" if p.jobs else "",
             pace=self.pace,
+            route=self._route(p) if action.step == "preflight" else None,
             outdated=tuple(
                 a for a in unwanted if is_open(session, a) and not a.startswith(FOLLOW_UP)
             ),
         )
 
+    def _route(self, p: Project) -> d.Route | None:
+        if not (self.installation.is_shared and p.study.plan):
+            return None
+        patience = self.installation.settings.host.lease / 4
+        return d.Route(queue=of_queue(p.study.plan.trial_queue), patience=patience)
+
     def _park(self, fault: d.Fault) -> None:
+        if fault.problem.code is Code.STORE_UNREACHABLE and not fault.step:
+            return  # The reconciler starts the workflow again when the store is back.
         if step := fault.step:
             failed = FailStep(step=step.step, epoch=step.epoch, problem=fault.problem)
             self.installation.report(fault.project, failed, f"step/{step.step}/{step.epoch}")

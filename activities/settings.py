@@ -5,9 +5,11 @@ from activities.bundles.settings import BundleSettings
 from activities.capture.settings import SnapshotSettings
 from activities.checks.settings import CheckSettings
 from activities.harness.settings import HarnessSettings
+from activities.hosts.settings import HostSettings
 from activities.manuscript.settings import ManuscriptSettings
 from activities.programs.settings import ProgramSettings
 from activities.runners.settings import JobSettings
+from activities.stores import StoreSettings
 from activities.teams.settings import TeamSettings
 from activities.workspaces.settings import WorkspaceSettings
 from domain.intake import MaterialLimits
@@ -16,6 +18,8 @@ from domain.values import Value
 
 
 class WorkSettings(Value):
+    store: StoreSettings = StoreSettings()
+    host: HostSettings = HostSettings()
     study: StudyLimits = StudyLimits()
     material: MaterialLimits = MaterialLimits()
     snapshot: SnapshotSettings = SnapshotSettings()

@@ -18,8 +18,8 @@ from temporalio.client import Client
 from benchmarks.bench import Bench, Figure
 from domain.sessions import events as e
 from domain.sessions.rules import SESSIONS
-from outbox.database import Database
 from outbox.record import Record
+from outbox.sqlite import Sqlite
 from tests.servers.models import ModelServer, Reply, Request, answer, call
 
 ROUNDS = 5
@@ -44,7 +44,7 @@ def _panel(bench: Bench, server: ModelServer) -> Figure:
     ours, theirs = [], []
     for _ in range(ROUNDS):
         stream = SESSIONS.stream(_ideate(bench, panels=True))
-        entries = Record(Database(bench.home.record)).entries(stream)
+        entries = Record(Sqlite(bench.home.record)).entries(stream)
         accepted = [entry for entry in entries if entry.type == e.AnswerAccepted.__name__]
         started = next(entry for entry in entries if entry.type == e.AgentStarted.__name__)
         began_at, ended_at = (datetime.fromisoformat(x.time) for x in (started, accepted[5]))

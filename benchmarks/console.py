@@ -27,8 +27,8 @@ from domain.sessions.commands import OpenAssignment
 from domain.sessions.rules import SESSIONS
 from domain.spending import Charge, Usage
 from outbox.blobs import Blobs
-from outbox.database import Database
 from outbox.record import Record
+from outbox.sqlite import Sqlite
 from tests.browsers import CHROMIUM, QUIET
 
 ROUNDS = 21
@@ -65,7 +65,7 @@ def _long_trajectory(bench: Bench, api: httpx.Client) -> Figure:
 def _with_session(bench: Bench, api: httpx.Client, size: int) -> str:
     """Ten assignments of ten agents, whose conversations make up the size."""
     id: str = api.post("/v2/projects", json={"name": f"{size} events"}).json()["id"]
-    record, words = Record(Database(bench.home.record)), Blobs(bench.home.blobs).put(b"Words.")
+    record, words = Record(Sqlite(bench.home.record)), Blobs(bench.home.blobs).put(b"Words.")
     usage, call = Usage(input=1000, output=50), Call(index=0, tool="passage_lookup")
 
     def append(events: Sequence[Event]) -> None:
@@ -111,7 +111,7 @@ def _with_session(bench: Bench, api: httpx.Client, size: int) -> str:
 def _commit_to_browser(bench: Bench, api: httpx.Client) -> Figure:
     """From the event's own time to the change in the page."""
     id = api.post("/v2/projects", json={"name": "Live"}).json()["id"]
-    record, waits = Record(Database(bench.home.record)), []
+    record, waits = Record(Sqlite(bench.home.record)), []
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page()
         page.goto(f"{api.post('/v2/sign-in-links').json()['url']}&next=/projects/{id}/members")

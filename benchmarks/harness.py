@@ -9,8 +9,8 @@ from datetime import datetime
 
 from benchmarks.bench import Bench, Figure
 from domain.sessions.rules import SESSIONS
-from outbox.database import Database
 from outbox.record import Record
+from outbox.sqlite import Sqlite
 from tests.servers.casts import cast
 from tests.servers.casts.harness import write_then_answer
 from tests.servers.models import ModelServer, Reply, Request
@@ -51,6 +51,6 @@ def measure(bench: Bench) -> Iterator[Figure]:
 def _seconds(bench: Bench, seed: int) -> float:
     """From the run's first commit to its last."""
     run = bench.scholar("harness", "run", "Write some words.", "--k", "3", "--seed", str(seed))
-    entries = Record(Database(bench.home.record)).entries(SESSIONS.stream(run["id"]))
+    entries = Record(Sqlite(bench.home.record)).entries(SESSIONS.stream(run["id"]))
     began, ended = (datetime.fromisoformat(entries[at].time) for at in (0, -1))
     return (ended - began).total_seconds()

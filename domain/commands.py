@@ -200,6 +200,7 @@ class Receipt(Value):
 class StartAttempt(Value):
     job: str
     attempt: int
+    host: str | None = None
 
 
 class LoseAttempt(Value):

@@ -215,6 +215,7 @@ class AttemptStarted(Event):
     job: str
     attempt: int
     at: datetime
+    host: str | None = None
 
 
 class AttemptLost(Event):

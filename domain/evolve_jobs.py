@@ -28,7 +28,10 @@ def evolve_jobs(p: Project, event: JobEvent) -> Project:
         case e.AttemptStarted():
             job = p.jobs[event.job]
             return _with_jobs(
-                p, job.but(status="running", attempt=event.attempt, started_at=event.at)
+                p,
+                job.but(
+                    status="running", attempt=event.attempt, started_at=event.at, host=event.host
+                ),
             )
         case e.AttemptLost():
             job = p.jobs[event.job]

@@ -46,6 +46,8 @@ class Job(Value):
     lost: int = 0
     """Attempts lost with the machine since the job was last queued by a person."""
     started_at: datetime | None = None
+    host: str | None = None
+    """The id of the one that holds the latest attempt, where there are several."""
     cancelling: bool = False
     withdrawn: bool = False
     """Nothing needs its result any more."""

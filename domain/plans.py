@@ -85,6 +85,7 @@ class Design(Value):
     gpus: int
     memory: int | None = None
     shared_memory: int | None = None
+    queue: str | None = None
 
     def invocation(self, condition: str, arm: str, seed: int) -> "Invocation":
         """One job's command and variables. `{output}` and `{checkpoint}` stay for the runner."""
@@ -143,6 +144,11 @@ class Plan(Value):
     @property
     def seeds(self) -> set[int]:
         return {seed for design in self.experiments for seed in design.seeds}
+
+    @property
+    def trial_queue(self) -> str | None:
+        """That of the host that makes the preflight, where there are several."""
+        return max(self.experiments, key=lambda design: design.gpus).queue
 
     def design(self, name: str) -> Design:
         return next(design for design in self.experiments if design.name == name)
@@ -213,6 +219,7 @@ def design_of(
         gpus=experiment.gpus,
         memory=experiment.memory,
         shared_memory=experiment.shared_memory,
+        queue=experiment.queue,
     )
 
 

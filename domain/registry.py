@@ -1,4 +1,4 @@
-"""What belongs to the installation and no project: tokens and fixtures. It is never published."""
+"""What is the installation's and no project's: tokens, fixtures and hosts. It is private."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, assert_never
 
 from domain.errors import Code, ScholarError
+from domain.hosts import Host
 from domain.log import Aggregate, Context, Event
 from domain.people import OWNER, Actor
 from domain.values import Sha256, Value
@@ -58,6 +59,22 @@ class RegisterFixture(Value):
     name: str
 
 
+class DeclareKey(Value):
+    fingerprint: str
+
+
+class SetHost(Value):
+    host: Host
+
+
+class KeyDeclared(Event):
+    fingerprint: str
+
+
+class HostSet(Event):
+    host: Host
+
+
 class TokenIssued(Event):
     token: Token
     at: datetime
@@ -72,8 +89,8 @@ class FixtureRegistered(Event):
     name: str
 
 
-RegistryCommand = IssueToken | RevokeToken | RegisterFixture
-RegistryEvent = TokenIssued | TokenRevoked | FixtureRegistered
+RegistryCommand = IssueToken | RevokeToken | RegisterFixture | DeclareKey | SetHost
+RegistryEvent = TokenIssued | TokenRevoked | FixtureRegistered | KeyDeclared | HostSet
 
 
 @dataclass(frozen=True)
@@ -84,6 +101,9 @@ class Registry:
     revoked: frozenset[str] = frozenset()
     fixtures: Mapping[str, str] = field(default_factory=dict)
     """Names by hash."""
+    key: str | None = None
+    """The fingerprint of the installation's key, once several homes can share the record."""
+    hosts: Mapping[str, Host] = field(default_factory=dict)
 
     def in_force(self, token: Token, now: datetime) -> bool:
         is_held = token.sha256 in self.tokens and token.parent not in self.revoked
@@ -96,7 +116,7 @@ def require_owner(actor: Actor, act: str) -> None:
 
 
 def decide(registry: Registry, command: RegistryCommand, context: Context) -> list[RegistryEvent]:
-    require_owner(context.actor, "change its tokens and fixtures")
+    require_owner(context.actor, "change its tokens, fixtures and hosts")
     match command:
         case IssueToken(token=token):
             known = token.sha256 in registry.tokens or token.sha256 in registry.revoked
@@ -110,6 +130,19 @@ def decide(registry: Registry, command: RegistryCommand, context: Context) -> li
         case RegisterFixture(fixture=fixture):
             known = fixture in registry.fixtures
             return [] if known else [FixtureRegistered(fixture=fixture, name=command.name)]
+        case DeclareKey(fingerprint=fingerprint):
+            if registry.key not in (None, fingerprint):
+                raise ScholarError(
+                    Code.INVALID_SETTINGS,
+                    "this database belongs to another signing key. Copy `keys/installation.pem` "
+                    "from the home that first used it, or run only jobs here, with `--role jobs`.",
+                )
+            return [] if registry.key else [KeyDeclared(fingerprint=fingerprint)]
+        case SetHost(host=host):
+            before = registry.hosts.get(host.id)
+            if before and context.actor.kind == "system":  # Only a person admits or dismisses.
+                host = host.but(endorsement=before.endorsement)
+            return [] if host == before else [HostSet(host=host)]
         case _:
             assert_never(command)
 
@@ -124,6 +157,10 @@ def evolve(registry: Registry, event: RegistryEvent) -> Registry:
             return replace(registry, tokens=kept, revoked=revoked)
         case FixtureRegistered():
             return replace(registry, fixtures={**registry.fixtures, event.fixture: event.name})
+        case KeyDeclared():
+            return replace(registry, key=event.fingerprint)
+        case HostSet(host=host):
+            return replace(registry, hosts={**registry.hosts, host.id: host})
         case _:
             assert_never(event)
 

@@ -9,7 +9,7 @@ from pydantic import JsonValue
 
 from domain.values import Value, canonical, plain
 
-Subject = Literal["command", "manifest", "bundle", "receipt"]
+Subject = Literal["command", "manifest", "bundle", "receipt", "host"]
 
 
 class Signed(Value):
@@ -22,6 +22,13 @@ class Signed(Value):
     body: dict[str, JsonValue]
     key: str
     signature: str
+    endorsement: "Signed | None" = None
+    """On a runner host's manifest: the installation's signature of that host's key."""
+
+
+class Endorsed(Value):
+    key: str
+    """In hex."""
 
 
 def fingerprint(key: Ed25519PublicKey) -> str:
@@ -38,6 +45,11 @@ def sign(subject: Subject, value: Value, key: Ed25519PrivateKey) -> Signed:
 
 def is_authentic(signed: Signed, subject: Subject, key: Ed25519PublicKey) -> bool:
     try:
+        if signed.endorsement:
+            if subject != "manifest" or not is_authentic(signed.endorsement, "host", key):
+                return False
+            endorsed = Endorsed.model_validate(signed.endorsement.body)
+            key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(endorsed.key))
         message = canonical({"subject": subject, "body": signed.body})
         key.verify(bytes.fromhex(signed.signature), message)
     except (InvalidSignature, ValueError):

@@ -29,6 +29,7 @@ from domain.fields import (
     listed,
     repeated,
 )
+from domain.hosts import Queue
 from domain.literature import SourceName
 from domain.units import Seconds
 from domain.validation import nearest, parse_toml, validate
@@ -112,6 +113,7 @@ class Means(Value):
     memory: Size | None = None
     shared_memory: Size | None = None
     gpus: int = Field(default=0, ge=0, le=1000)
+    queue: Queue | None = None
 
 
 class Experiment(Means):

@@ -5,6 +5,7 @@ import io
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, TypeVar
 
@@ -53,6 +54,10 @@ class Blobs:
 
     def has(self, blob: Blob) -> bool:
         return self._path(blob).exists()
+
+    def listed(self) -> Iterator[Blob]:
+        for path in self._folder.glob("??/*"):
+            yield Blob(sha256=path.name, size=path.stat().st_size)
 
     def open(self, blob: Blob) -> IO[bytes]:
         try:

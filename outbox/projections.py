@@ -41,12 +41,12 @@ class Projection:
             with database.reading() as connection:
                 if not (batch := self._next_batch(connection)).moves_cursor:
                     return batch.last
-            with database.writing() as connection:
+            with database.writing(self.name) as connection:
                 self._apply_batch(connection)
 
     def rebuild(self, database: Database) -> int:
         """Returns the number of rows. Readers see the old table until the new one is whole."""
-        with database.writing() as connection:
+        with database.writing(self.name) as connection:
             connection.execute(self.table.delete())
             move_cursor(connection, self.name, 0)
             while self._apply_batch(connection):

@@ -80,7 +80,7 @@ class Record:
         """
         stream = aggregate.stream(id)
         command_hash = digest([actor, type(command).__name__, command])
-        with self.database.writing() as connection:
+        with self.database.writing(stream) as connection:
             named = {"stream": stream, "command_id": command_id}
             if first := connection.execute(_LAST_OF_COMMAND, named).first():
                 if first.command_hash != command_hash:
@@ -105,6 +105,7 @@ class Record:
             decided = aggregate.decide(version.state, command, context)
             rows = list(_chain(decided, stream, version, context, command_id, command_hash))
             if rows:
+                self.database.queue_to_append(connection)
                 connection.execute(events.insert(), rows)
         for listener in self.listeners if rows else ():
             listener()
@@ -151,8 +152,8 @@ def entries_after(
 ) -> tuple[list[Entry], int]:
     """Of the next `span` positions: the events of streams with a prefix, and the last position.
 
-    They come in the order of their commits. SQLite has one writer at a time, so no lower position
-    can appear later.
+    They come in the order of their commits. Writers queue to append, so no lower position can
+    appear later.
     """
     last = min(position + span, connection.scalar(_HEAD) or 0)
     query = sa.select(events).where(

@@ -8,6 +8,7 @@ from typing import NoReturn, Protocol
 import sqlalchemy as sa
 import structlog
 
+from domain.errors import ScholarError
 from domain.log import Entry
 from outbox.cursors import move_cursor, read_cursor
 from outbox.database import Database
@@ -65,7 +66,7 @@ class Delivery:
             return next_batch(connection, self.name, self.prefix)
 
     def _acknowledge(self, database: Database, position: int) -> None:
-        with database.writing() as connection:
+        with database.writing(self.name) as connection:
             move_cursor(connection, self.name, position)
 
 
@@ -80,7 +81,10 @@ async def relay(database: Database, watch: Watch, consumer: Consumer, linger: fl
             await watch.past(await consumer.advance(database))
             await asyncio.sleep(linger)
             pause = _FIRST_PAUSE
-        except Exception:
-            log.exception("consumer failed, and will be fed again", consumer=consumer.name)
+        except Exception as error:
+            cause = (
+                {"reason": str(error)} if isinstance(error, ScholarError) else {"exc_info": True}
+            )
+            log.warning("a consumer will be fed again", consumer=consumer.name, **cause)
             await asyncio.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE)

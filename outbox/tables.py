@@ -9,7 +9,9 @@ events = sa.Table(
     metadata,
     sa.Column("position", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
     sa.Column("id", sa.Text, nullable=False),
-    sa.Column("stream", sa.Text, nullable=False),
+    sa.Column(
+        "stream", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False
+    ),
     sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("type", sa.Text, nullable=False),
     sa.Column("schema_version", sa.Integer, nullable=False),
@@ -76,4 +78,22 @@ nodes = sa.Table(
     sa.Column("node", sa.Text, nullable=False),
     sa.Index("nodes_by_parent", "scope", "parent", "revision"),
     sa.Index("nodes_by_giver", "giver"),
+)
+
+# These two hold no fact of a study, and no backup has them.
+leases = sa.Table(
+    "leases",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("holder", sa.Text, nullable=False),
+    sa.Column("renewed_at", sa.Double, nullable=False),
+)
+
+live_logs = sa.Table(
+    "live_logs",
+    metadata,
+    sa.Column("job", sa.Text, primary_key=True),
+    sa.Column("attempt", sa.Integer, primary_key=True),
+    sa.Column("start", sa.BigInteger, primary_key=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
 )

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 
+from domain.errors import Code, ScholarError
 from outbox.record import Record
 
 
@@ -43,7 +44,13 @@ class Watch:
 
     def _look(self) -> None:
         self._looked = time.monotonic()
-        if (head := self._record.head()) > self.position:
+        try:
+            head = self._record.head()
+        except ScholarError as error:
+            if error.code is Code.STORE_UNREACHABLE:  # Then nothing is being committed either.
+                return
+            raise
+        if head > self.position:
             self.position = head
             self._grown.set()
             self._grown = asyncio.Event()

@@ -24,6 +24,7 @@ PROFILE = {
         "reconcile_every": "6s",
         "step_process_idle": "5m",
         "step_processes": 1,
+        "drain_timeout": "0.5s",
     },
     "stack": {"max_restart_delay": "0.1s", "max_restarts": 100},
 }

@@ -1,7 +1,9 @@
 """Connects a process to its Temporal server."""
 
 import asyncio
+import os
 import time
+from typing import Any
 
 import structlog
 from temporalio.api.enums.v1 import IndexedValueType
@@ -9,13 +11,14 @@ from temporalio.api.operatorservice.v1 import (
     AddSearchAttributesRequest,
     ListSearchAttributesRequest,
 )
-from temporalio.client import Client
+from temporalio.client import Client, TLSConfig
 from temporalio.contrib.opentelemetry import TracingInterceptor
 from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.service import RPCError, RPCStatusCode
 
 from activities.home import Home
 from domain.errors import Code, ScholarError
+from workers.profiles import profile_file, profile_secrets
 from workers.settings import Settings
 from workers.stack.addresses import temporal_address, ui_url
 from workers.stack.temporal import SEARCH_ATTRIBUTES
@@ -34,6 +37,7 @@ async def connect(home: Home, settings: Settings) -> Client:
             "this home's Temporal server is not running. Start the stack with `scholar up`, "
             "or name a server in the setting `temporal.address`.",
         )
+    security = _security(home, settings)
     is_ours = settings.temporal.address is None
     patience = settings.stack.start_timeout if is_ours else settings.temporal.connect_timeout
     deadline = time.monotonic() + patience
@@ -45,6 +49,7 @@ async def connect(home: Home, settings: Settings) -> Client:
                     namespace=settings.temporal.namespace,
                     data_converter=pydantic_data_converter,
                     interceptors=[TracingInterceptor()],
+                    **security,
                 )
                 await _register_search_attributes(client)
                 return client
@@ -54,10 +59,27 @@ async def connect(home: Home, settings: Settings) -> Client:
                 log.error("cannot connect to Temporal", address=address, reason=str(error))
                 raise ScholarError(
                     Code.STACK_UNAVAILABLE,
-                    f"Temporal does not answer at {address}. Check that it is running, and the "
-                    "setting `temporal.address`.",
+                    f"Temporal does not answer at {address}, or turns us away. Check that it is "
+                    "running, and `temporal.address` with its TLS settings and API key.",
                 ) from error
             await asyncio.sleep(0.05)
+
+
+def _security(home: Home, settings: Settings) -> dict[str, Any]:
+    temporal, key = settings.temporal, None
+    if name := temporal.api_key_env:
+        key = os.environ.get(name) or profile_secrets(home, settings.profile).get(name)
+        if not key:
+            message = f"`temporal.api_key_env` names {name}, which is not set. Put it in `.env`."
+            raise ScholarError(Code.INVALID_SETTINGS, message)
+    folder = profile_file(home, settings.profile).parent
+    authority, ours = (
+        (folder / file.expanduser()).read_bytes() if file else None
+        for file in (temporal.ca_file, temporal.cert_file)
+    )
+    tls = TLSConfig(authority, temporal.server_name, client_cert=ours, client_private_key=ours)
+    is_secure = temporal.tls or key or authority or ours or temporal.server_name
+    return {"tls": tls if is_secure else False, "api_key": key}
 
 
 async def _register_search_attributes(client: Client) -> None:

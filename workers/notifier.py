@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import structlog
 
+from activities.hosts.post import Post
 from activities.installation import Installation
 from activities.languages import Translator
 from activities.notifications import NotificationSettings, Occasion, send
 from activities.outside import Outside
 from domain import events as e
 from domain.decide import PROJECTS
+from domain.errors import Code, ScholarError
 from domain.log import Entry
 from domain.project import Project
 from outbox.relay import Delivery
@@ -26,6 +28,7 @@ class Notifier:
     installation: Installation
     outside: Callable[[], Outside]
     console: Callable[[], str]
+    post: Post | None = None
 
     @property
     def delivery(self) -> Delivery:
@@ -33,6 +36,8 @@ class Notifier:
 
     async def _deliver(self, entries: Sequence[Entry]) -> None:
         if news := [entry for entry in entries if entry.type in _OCCASIONS]:
+            if self.post and not await asyncio.to_thread(self.post.leads, "notifier"):
+                raise ScholarError(Code.CONFLICT, "another host sends the notifications.")
             outside = await asyncio.to_thread(self.outside)
             rows = outside.notifications.items()
             await asyncio.gather(*(self._tell(id, row, outside, news) for id, row in rows))

@@ -66,6 +66,13 @@ def profile_secrets(home: Home, profile: str) -> dict[str, str]:
     return secrets
 
 
+def export_credentials(home: Home, profile: str) -> None:
+    """The clients of PostgreSQL and S3 read their own variables. No job inherits any."""
+    for name, value in profile_secrets(home, profile).items():
+        if name.startswith(("PG", "AWS_")):
+            os.environ.setdefault(name, value)
+
+
 def profile_file(home: Home, profile: str) -> Path:
     return home.profiles / profile / "profile.toml"
 

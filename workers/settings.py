@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Literal, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, ByteSize, Field, StringConstraints
@@ -11,6 +12,7 @@ from activities.literature.settings import LiteratureSettings
 from activities.models.settings import ModelId, ModelSettings
 from activities.notifications import NotificationSettings
 from activities.settings import WorkSettings
+from domain.fields import Variable
 from domain.units import Seconds
 from domain.values import Value, canonical
 from workers.stack.ports import dial
@@ -73,6 +75,16 @@ class TemporalSettings(Value):
     """The Temporal namespace."""
     task_queue: Word = "scholar"
     """The task queue. Two homes on one server each need their own."""
+    tls: bool = False
+    """Whether the server at `address` speaks TLS. A key or a certificate below implies it."""
+    api_key_env: Variable | None = None
+    """The variable that holds the server's API key. `.env` can set it."""
+    ca_file: Path | None = None
+    """The authority that signed the server's certificate. Default: the system's."""
+    cert_file: Path | None = None
+    """Our own certificate, with its private key in the same PEM file."""
+    server_name: Word | None = None
+    """The name in the server's certificate, if it is not the one in `address`."""
     ui_url: Url | None = None
     """Where people open the Temporal UI. Default: that of the stack's own server."""
     port: Port | None = None

@@ -4,7 +4,7 @@ import asyncio
 import gc
 import signal
 import sys
-from collections.abc import Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from typing import Any
@@ -17,6 +17,7 @@ from activities.assignments import AssignmentActivities
 from activities.checks.activity import CheckActivities
 from activities.definitions import Pace
 from activities.home import Home
+from activities.hosts.post import Post
 from activities.installation import Installation
 from activities.jobs import JobActivities
 from activities.projects import ProjectActivities
@@ -27,6 +28,7 @@ from outbox.projections import PROJECTIONS
 from outbox.relay import relay
 from outbox.watch import Watch
 from workers.engine import connect
+from workers.hosts import serve_queues, take_post
 from workers.live import live_outside
 from workers.messages import Messenger
 from workers.notifier import Notifier
@@ -42,7 +44,8 @@ from workflows.tracing import CommandTracing
 
 log = structlog.get_logger()
 
-ROLES = ("workflows", "activities", "relay")
+USUAL_ROLES = ("workflows", "activities", "relay")
+ROLES = (*USUAL_ROLES, "jobs")
 WORKFLOWS = (ProjectWorkflow, JobWorkflow, AssignmentWorkflow, AgentWorkflow, ChecksWorkflow)
 # Our modules keep no state, and importing them afresh for each workflow would cost 100 ms.
 WORKFLOW_RUNNER = SandboxedWorkflowRunner(
@@ -53,47 +56,60 @@ WORKFLOW_RUNNER = SandboxedWorkflowRunner(
 
 
 async def run_worker(home: Home, settings: Settings, roles: Sequence[str]) -> None:
-    """Returns after SIGTERM or SIGINT. Jobs go on, and the next worker attaches to them."""
+    """Drains and returns after SIGTERM or SIGINT. Jobs go on, and the next worker attaches."""
     refuse_unknown("role", roles, ROLES)
-    roles = roles or ROLES
+    roles = roles or USUAL_ROLES
     loop, stopping = asyncio.get_running_loop(), asyncio.Event()
     # Hashing a large output holds a thread for minutes, and must not keep a commit waiting.
     loop.set_default_executor(ThreadPoolExecutor(32 + 2 * settings.jobs.at_once))
     installation = Installation(home, settings)
-    watch = Watch(installation.record, interval=1.0)
+    post = take_post(installation, roles)
+    watch = Watch(installation.record, interval=0.1 if post else 1.0)
     messenger = Messenger(await connect(home, settings), settings.temporal.task_queue)
     side = SideProcess(settings.workflows.step_processes, settings.workflows.step_process_idle)
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stopping.set)
 
-    chores: list[Coroutine[Any, Any, object]] = [stopping.wait()]
+    chores: list[Coroutine[Any, Any, object]] = [stopping.wait(), *([post.keep()] if post else [])]
     if "relay" in roles:
-        chores += _relay(installation, watch, messenger, settings)
+        chores += _relay(installation, watch, messenger, settings, post)
+    jobs = [
+        StepActivities(installation, side).take_step,
+        JobActivities(installation, watch, settings.workflows.watch_slice, post).run_job,
+    ]
+    polling: list[Coroutine[Any, Any, object]] = []
     if "workflows" in roles or "activities" in roles:
-        chores.append(_worker(installation, watch, messenger, side, settings, roles).run())
+        polling.append(_worker(installation, watch, messenger, jobs, settings, roles).run())
+    if post and ("jobs" in roles or "activities" in roles):
+        polling.append(serve_queues(post, watch, messenger.client, jobs, settings))
     # Starting a job is hundreds of system calls, and after each its thread waits this long for a
     # busy one. A full collection over all that has been imported would stall it too.
     sys.setswitchinterval(0.0005)
     gc.freeze()
     log.info("working", roles=list(roles))
-    tasks = [asyncio.create_task(chore) for chore in chores]
+    pollers, others = ([asyncio.create_task(work) for work in kind] for kind in (polling, chores))
     try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        done, _ = await asyncio.wait(pollers + others, return_when=asyncio.FIRST_COMPLETED)
         done.pop().result()
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        for tasks in (pollers, others):  # The lease is kept for as long as the pollers drain.
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
         side.close()
 
 
 def _relay(
-    installation: Installation, watch: Watch, messenger: Messenger, settings: Settings
+    installation: Installation,
+    watch: Watch,
+    messenger: Messenger,
+    settings: Settings,
+    post: Post | None,
 ) -> list[Coroutine[Any, Any, object]]:
     database, reconciler = installation.record.database, Reconciler(installation, messenger)
     home = installation.home
     notifier = Notifier(
-        installation, live_outside(home, settings), lambda: console_url(home, settings)
+        installation, live_outside(home, settings), lambda: console_url(home, settings), post
     )
     return [
         relay(database, watch, notifier.delivery, linger=1),
@@ -110,7 +126,7 @@ def _worker(
     installation: Installation,
     watch: Watch,
     messenger: Messenger,
-    side: SideProcess,
+    jobs: Sequence[Callable[..., Any]],
     settings: Settings,
     roles: Sequence[str],
 ) -> Worker:
@@ -129,8 +145,7 @@ def _worker(
             projects.read_project,
             projects.read_pace,
             projects.report_fault,
-            StepActivities(installation, side).take_step,
-            JobActivities(installation, watch, pace.watch_slice).run_job,
+            *jobs,
             assignments.advance_assignment,
             assignments.end_assignment,
             assignments.ask_model,
@@ -144,6 +159,7 @@ def _worker(
         # A bug fails its workflow, which the reconciler starts afresh, and does not spin unseen.
         workflow_failure_exception_types=[Exception],
         max_concurrent_activities=settings.workflows.activities_at_once,
+        graceful_shutdown_timeout=timedelta(seconds=settings.workflows.drain_timeout),
         # How long a workflow's task waits for the worker that had it last, which may be dead.
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
     )

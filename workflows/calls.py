@@ -11,6 +11,7 @@ from temporalio.exceptions import (
     ApplicationError,
     ChildWorkflowError,
     TerminatedError,
+    TimeoutType,
     is_cancelled_exception,
 )
 
@@ -36,18 +37,35 @@ async def call_briefly(name: str, *arguments: Value, returns: Any, summary: str)
 
 
 async def call(
-    name: str, argument: Value, *, returns: Any, seconds: float, pace: d.Pace, summary: str
+    name: str,
+    argument: Value,
+    *,
+    returns: Any,
+    seconds: float,
+    pace: d.Pace,
+    summary: str,
+    route: d.Route | None = None,
 ) -> Any:
-    """Long work. If its worker dies, the heartbeat stops and another takes it over."""
-    return await workflow.execute_activity(
-        name,
-        argument,
-        result_type=returns,
-        start_to_close_timeout=timedelta(seconds=seconds),
-        heartbeat_timeout=timedelta(seconds=pace.heartbeat_timeout),
-        retry_policy=_retries(pace.attempts),
-        summary=summary,
-    )
+    """Long work. If its worker dies, the heartbeat stops and another takes it over.
+
+    Returns None if nobody on the route took it.
+    """
+    try:
+        return await workflow.execute_activity(
+            name,
+            argument,
+            result_type=returns,
+            task_queue=f"{workflow.info().task_queue}/{route.queue}" if route else None,
+            schedule_to_start_timeout=timedelta(seconds=route.patience) if route else None,
+            start_to_close_timeout=timedelta(seconds=seconds),
+            heartbeat_timeout=timedelta(seconds=pace.heartbeat_timeout),
+            retry_policy=_retries(pace.attempts),
+            summary=summary,
+        )
+    except ActivityError as error:
+        if route and getattr(error.cause, "type", None) == TimeoutType.SCHEDULE_TO_START:
+            return None
+        raise
 
 
 async def park(project: str, error: Exception, step: d.StepRef | None = None) -> None:

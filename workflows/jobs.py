@@ -17,17 +17,20 @@ class JobWorkflow:
             pace: d.Pace = await call_briefly(d.READ_PACE, returns=d.Pace, summary="Read settings")
             # The job runs detached, and is watched in slices. So a job that takes days has no
             # more than the usual bound on retries within any one slice.
+            route = None
             while workflow.info().get_current_history_length() < pace.history_length:
-                progress: d.JobProgress = await call(
+                progress: d.JobProgress | None = await call(
                     d.RUN_JOB,
                     ref,
                     returns=d.JobProgress,
                     seconds=pace.watch_slice + pace.step_timeout,
                     pace=pace,
                     summary="Wait for a turn, run, and record the result",
+                    route=route,
                 )
-                if progress.status != "open":
+                if progress and progress.status != "open":
                     return progress
+                route = progress.route if progress else None
             workflow.continue_as_new(ref)
         except Exception as error:
             raise await parked(ref.project, error) from error

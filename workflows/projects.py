@@ -187,6 +187,7 @@ class ProjectWorkflow:
                 seconds=pace.step_timeout,
                 pace=pace,
                 summary=summary,
+                route=outlook.route,
             )
         except ActivityError as error:
             await park(ref.project, error, ref)

@@ -9,6 +9,8 @@ from domain.values import Value
 class WorkflowSettings(Value):
     heartbeat_timeout: Seconds = 10
     """How long a silent worker keeps an activity before another takes it over."""
+    drain_timeout: Seconds = 5
+    """How long a worker that is told to stop lets its requests, steps and lab jobs finish."""
     step_timeout: Seconds = 3600
     """The longest that one step, such as the analysis or the bundle, may take."""
     watch_slice: Seconds = 3600

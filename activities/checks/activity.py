@@ -28,7 +28,7 @@ class CheckActivities:
                 return d.JobProgress(status="over", note="no such run")
             driver = Driver(self.installation, ref.repository, ref.run)
             while not await asyncio.to_thread(driver.advance):
-                if time.monotonic() > deadline:
+                if time.monotonic() > deadline or activity.is_worker_shutdown():
                     return d.JobProgress(status="open")
                 await asyncio.sleep(GLANCE)
             return d.JobProgress(status="over")

@@ -29,7 +29,9 @@ def start(p: Project, command: c.StartAttempt, context: Context) -> Iterator[e.P
     job = find(p, command.job)
     if command.attempt != job.attempt + 1 or not may_start(p, command.job):
         raise ScholarError(Code.CONFLICT, f"job {command.job} may not start now.")
-    yield e.AttemptStarted(job=command.job, attempt=command.attempt, at=context.now)
+    yield e.AttemptStarted(
+        job=command.job, attempt=command.attempt, at=context.now, host=command.host
+    )
 
 
 def lose(p: Project, command: c.LoseAttempt) -> Iterator[e.ProjectEvent]:

@@ -4,7 +4,6 @@ import hashlib
 import secrets
 import threading
 import time
-import uuid
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from typing import Literal
@@ -13,8 +12,6 @@ from activities.installation import Installation
 from domain.errors import Code, ScholarError
 from domain.people import OWNER, SYSTEM, Actor
 from domain.registry import (
-    REGISTRY,
-    REGISTRY_ID,
     Binding,
     IssueToken,
     Registry,
@@ -36,12 +33,10 @@ class Doorkeeper:
 
     @property
     def registry(self) -> Registry:
-        return self._installation.record.load(REGISTRY, REGISTRY_ID).state
+        return self._installation.registry
 
     def change(self, command: RegistryCommand, actor: Actor) -> None:
-        self._installation.record.commit(
-            REGISTRY, REGISTRY_ID, command, actor=actor, command_id=uuid.uuid4().hex
-        )
+        self._installation.tell_registry(command, actor)
 
     def holds(self, token: Token) -> bool:
         return self.registry.in_force(token, datetime.now(UTC))

@@ -49,6 +49,7 @@ def create_app(home: Home, settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
         installation = Installation(home, settings)
+        installation.declare_key()
         doorkeeper = Doorkeeper(installation, settings.api.requests_per_minute)
         doorkeeper.provide_owner_token()
         side = SideProcess(1, settings.workflows.step_process_idle)

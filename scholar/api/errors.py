@@ -20,6 +20,7 @@ _STATUS = {
     Code.RATE_LIMITED: 429,
     Code.STACK_UNAVAILABLE: 503,
     Code.RECORD_BUSY: 503,
+    Code.STORE_UNREACHABLE: 503,
     Code.DISK_FULL: 507,
 }
 

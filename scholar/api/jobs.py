@@ -27,6 +27,8 @@ router = APIRouter(tags=["jobs"])
 class JobView(JobSpec):
     status: JobStatus
     attempt: int
+    host: str | None
+    """In a lab, the id of the one that has its outputs."""
     workflow_id: str
     started_at: datetime | None
     seconds: float | None
@@ -129,6 +131,7 @@ def _view(p: Project, job: Job) -> JobView:
         **dict(job.spec),
         status=job.status,
         attempt=job.attempt,
+        host=job.host,
         workflow_id=job_workflow_id(p.id, job.spec.id),
         started_at=job.started_at,
         seconds=job.result.seconds if job.result else None,

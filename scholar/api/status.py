@@ -4,6 +4,7 @@ from collections import Counter
 from datetime import UTC, datetime
 from urllib.parse import quote
 
+from activities.hosts.post import waits_for_hosts
 from activities.outputs import log_tail
 from domain import status
 from domain.claims import Reproducibility
@@ -95,6 +96,9 @@ def status_of(call: Call, id: str) -> Status:
             agents = agents.but(waiting_until=until)
             again = f"It goes on by itself at {until:%Y-%m-%d %H:%M:%S} UTC."
             action = action.but(reason=f"{action.reason} Waiting: {why.message} {again}")
+    if action.state == "running" and call.installation.is_shared:
+        waits = (f" Waiting: {wait}" for wait in waits_for_hosts(call.installation, p))
+        action = action.but(reason=action.reason + "".join(waits))
     if action.state == "running" and not has_space(call.installation.home.root, ROOM_FOR_A_COMMIT):
         # The one reason to be parked that the record cannot be told.
         full = disk_full()

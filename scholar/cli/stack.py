@@ -113,7 +113,7 @@ def worker(
     """Run one worker in the foreground."""
     import asyncio
 
-    home, settings = _begin("scholar-worker", profile)
+    home, settings = begin("scholar-worker", profile)
 
     from workers.worker import run_worker
 
@@ -132,7 +132,7 @@ def serve(
     import asyncio
 
     flags = {key: value for key, value in {"host": host, "port": port}.items() if value is not None}
-    home, settings = _begin("scholar-api", profile, {"api": flags})
+    home, settings = begin("scholar-api", profile, {"api": flags})
 
     from scholar.api import server
 
@@ -140,16 +140,18 @@ def serve(
     emit({"stopped": "api"}, "")
 
 
-def _begin(
+def begin(
     service: str, profile: str | None, flags: dict[str, object] | None = None
 ) -> "tuple[Home, Settings]":
-    from workers.profiles import load_settings
+    from workers.profiles import export_credentials, load_settings
     from workers.stack.client import prepare_home
     from workers.telemetry import configure
 
     home = Home.locate()
     prepare_home(home)
     settings = load_settings(home, profile, flags)
+    if settings.store.blobs:
+        export_credentials(home, settings.profile)
     configure(settings, service)
     return home, settings
 

@@ -5,8 +5,8 @@ import pytest
 from domain import commands as c
 from domain.decide import PROJECTS
 from domain.people import SYSTEM
-from outbox.database import Database
 from outbox.record import Record
+from outbox.sqlite import Sqlite
 from tests.domain.stories import PI, Story
 
 
@@ -36,7 +36,7 @@ def path(tmp_path):
 
 @pytest.fixture
 def record(path):
-    database = Database(path)
+    database = Sqlite(path)
     yield Record(database)
     database.close()
 

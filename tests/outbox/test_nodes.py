@@ -22,10 +22,10 @@ from domain.spending import Charge, Limits, Price, Usage, charge_for
 from domain.trajectories.research import research_entry
 from domain.trajectories.session import session_entry
 from domain.values import Problem
-from outbox.database import Database
 from outbox.nodes import children, errands_of, lineage, open_errands, spend_of
 from outbox.projections import NODE_VIEW
 from outbox.record import Record
+from outbox.sqlite import Sqlite
 from tests.domain.stories import blob
 
 PRICE = Price(input=1, output=4, cache_read=0.1)
@@ -225,7 +225,7 @@ def test_a_record_of_the_first_format_gains_its_trajectories(tmp_path):
         assert not stored.execute("SELECT 1 FROM sqlite_master WHERE name = 'nodes'").fetchall()
         [(id,)] = stored.execute("SELECT id FROM projects").fetchall()
 
-    record = Record(Database(tmp_path / "record.sqlite"))
+    record = Record(Sqlite(tmp_path / "record.sqlite"))
     lines = [research_entry(entry).text for entry in record.entries(PROJECTS.stream(id))]
     assert lines[0].startswith("Created") and lines[-1] == "RELEASE_READY → RELEASED"
     assert children(record.database, id, None, 0, 10) == []

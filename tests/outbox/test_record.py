@@ -14,8 +14,9 @@ from domain import commands as c
 from domain.decide import PROJECTS
 from domain.errors import Code, ScholarError
 from domain.log import first_break
-from outbox.database import SCHEMA_VERSION, Database
+from outbox.database import SCHEMA_VERSION
 from outbox.record import Record
+from outbox.sqlite import Sqlite
 from outbox.tables import metadata
 from tests.domain.stories import experiment, refused, submission
 from tests.outbox.conftest import StoredStory
@@ -27,7 +28,7 @@ def test_a_stream_reads_back_the_same_in_another_process(story, path):
     story.submit(approve=True)
     story.work(lambda spec: {"accuracy": 1.0, "flops": 3.1e19})
 
-    other = Record(Database(path))
+    other = Record(Sqlite(path))
     assert other.load(PROJECTS, "study").state == story.project
     assert first_break(other.entries("project/study")) is None
 
@@ -77,7 +78,7 @@ def test_a_refusal_writes_nothing(story, record):
 
 def test_of_racing_decisions_through_separate_connections_one_wins(story, path):
     story.submit()
-    rivals = [StoredStory(Record(Database(path))) for _ in range(8)]
+    rivals = [StoredStory(Record(Sqlite(path))) for _ in range(8)]
 
     def attempt(rival):
         try:
@@ -124,17 +125,17 @@ def test_a_record_from_a_newer_version_is_refused_untouched(story, path):
     story.submit()
     with closing(sqlite3.connect(path)) as connection, connection:
         connection.execute("UPDATE events SET schema_version = 99 WHERE revision = 2")
-    refused(Code.RECORD_TOO_NEW, Record(Database(path)).load, PROJECTS, "study")
+    refused(Code.RECORD_TOO_NEW, Record(Sqlite(path)).load, PROJECTS, "study")
 
     with closing(sqlite3.connect(path)) as connection, connection:
         connection.execute("UPDATE alembic_version SET version_num = '99'")
-    refused(Code.RECORD_TOO_NEW, Database, path)
+    refused(Code.RECORD_TOO_NEW, Sqlite, path)
 
 
 def test_a_damaged_file_is_named(path):
     path.write_bytes(b"not a database" * 100)
 
-    refused(Code.RECORD_CORRUPT, Database, path)
+    refused(Code.RECORD_CORRUPT, Sqlite, path)
 
 
 def test_a_full_database_refuses_the_commit_and_takes_it_once_there_is_room(story, record):

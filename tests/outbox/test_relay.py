@@ -5,10 +5,10 @@ import random
 import pytest
 
 from domain.errors import ScholarError
-from outbox.database import Database
 from outbox.projections import PROJECTIONS, Projection
 from outbox.record import Record
 from outbox.relay import Delivery, relay
+from outbox.sqlite import Sqlite
 from outbox.views import list_gates, list_projects
 from outbox.watch import Watch
 from tests.domain.test_any_order import STUDIES, any_move
@@ -34,7 +34,7 @@ def test_rebuilt_projections_equal_the_live_ones_and_agree_with_the_log(record):
     live = rows(record)
 
     for projection in PROJECTIONS:
-        with record.database.writing() as connection:
+        with record.database.writing("test") as connection:
             connection.execute(projection.table.update().values({projection.table.c[2]: "spoilt"}))
         projection.rebuild(record.database)
 
@@ -99,5 +99,5 @@ async def test_a_commit_of_another_process_is_seen(record, path):
     await asyncio.sleep(0.05)
     assert not waiting.done()
 
-    StoredStory(Record(Database(path))).submit()
+    StoredStory(Record(Sqlite(path))).submit()
     await asyncio.wait_for(waiting, 60)

@@ -19,9 +19,9 @@ from domain.log import first_break
 from domain.next_action import next_action
 from domain.status import count, current_jobs
 from domain.submissions import draft_of
-from outbox.database import Database
 from outbox.projections import PROJECTIONS
 from outbox.record import Record
+from outbox.sqlite import Sqlite
 from outbox.views import list_projects
 from workers.worker import WORKFLOW_RUNNER, WORKFLOWS
 from workflows.tracing import CommandTracing
@@ -36,7 +36,7 @@ def test_the_record_opens_whole(release, tmp_path):
     with closing(sqlite3.connect(tmp_path / "record.sqlite")) as stored:
         stored.executescript((HERE / release / "record.sql").read_text(encoding="utf-8"))
 
-    record = Record(Database(tmp_path / "record.sqlite"))
+    record = Record(Sqlite(tmp_path / "record.sqlite"))
     version = record.load(PROJECTS, expected["id"])
     p = version.state
 

@@ -1,0 +1,1 @@
+"""Several machines that run jobs from one record."""

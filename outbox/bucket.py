@@ -1,0 +1,75 @@
+"""Blobs in an S3 bucket. Each host keeps a copy of those that it has used."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import IO
+
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
+
+from domain.errors import Code, ScholarError
+from domain.values import Blob, digest
+from outbox.blobs import Blobs
+
+
+class BucketBlobs(Blobs):
+    """A blob enters the copy only after the bucket has it."""
+
+    def __init__(self, url: str, endpoint: str | None, cache: Path) -> None:
+        super().__init__(cache / digest([url, endpoint])[:16])
+        self._url, self._copies = url, Blobs(self._folder)
+        with self._coded_errors():
+            self._bucket = S3Store.from_url(
+                url,
+                config={"endpoint": endpoint} if endpoint else None,
+                client_options={
+                    "allow_http": (endpoint or "").startswith("http:"),
+                    "timeout": timedelta(hours=1),
+                },
+                retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
+            )
+
+    def has(self, blob: Blob) -> bool:
+        if self._copies.has(blob):
+            return True
+        with self._coded_errors():
+            try:
+                self._bucket.head(blob.sha256)
+            except FileNotFoundError:
+                return False
+        return True
+
+    def listed(self) -> Iterator[Blob]:
+        with self._coded_errors():
+            for page in self._bucket.list():
+                yield from (Blob(sha256=found["path"], size=found["size"]) for found in page)
+
+    def open(self, blob: Blob) -> IO[bytes]:
+        if not self._copies.has(blob) and self.has(blob):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with self._coded_errors(), tempfile.TemporaryFile(dir=self._folder) as fetched:
+                for chunk in self._bucket.get(blob.sha256):
+                    fetched.write(chunk)
+                fetched.seek(0)
+                self._copies.put_stream(fetched)  # Under its own hash, so a changed one is missing.
+        return self._copies.open(blob)
+
+    def _publish(self, draft: Path, target: Path) -> None:
+        with self._coded_errors():
+            self._bucket.put(target.name, draft, max_concurrency=2)
+        super()._publish(draft, target)
+
+    @contextmanager
+    def _coded_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (BaseError, FileNotFoundError) as error:
+            raise ScholarError(
+                Code.STORE_UNREACHABLE,
+                f"the bucket {self._url} cannot be used ({type(error).__name__}). Nothing is lost. "
+                "Check that it exists, `store.s3_endpoint`, and the AWS_* variables in the "
+                "profile's `.env`.",
+            ) from error

@@ -1,0 +1,74 @@
+"""A worker's part in a lab: it joins the hosts, and polls the task queues of its jobs."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+import structlog
+from temporalio.client import Client
+from temporalio.worker import Worker
+
+from activities.hosts.post import Post
+from activities.installation import Installation
+from domain.errors import Code, ScholarError
+from domain.hosts import of_host, of_queue
+from outbox.watch import Watch
+from workers.settings import Settings
+
+log = structlog.get_logger()
+
+
+def take_post(installation: Installation, roles: Sequence[str]) -> Post | None:
+    if not installation.is_shared:
+        if "jobs" in roles:
+            message = "the role `jobs` is for a host of a lab, and needs `store.database`."
+            raise ScholarError(Code.INVALID_SETTINGS, message)
+        return None
+    is_runner = set(roles) == {"jobs"}
+    if not is_runner:
+        installation.declare_key()
+    return Post(installation, is_runner=is_runner)
+
+
+async def serve_queues(
+    post: Post,
+    watch: Watch,
+    client: Client,
+    activities: Sequence[Callable[..., Any]],
+    settings: Settings,
+) -> None:
+    """For as long as the host is admitted, and again whenever it is."""
+
+    async def until_admitted(wanted: bool) -> None:
+        while True:
+            position = watch.position
+            with suppress(ScholarError):  # The store is away, and so nothing has changed.
+                if post.host.may_run_jobs is wanted:
+                    return
+            await asyncio.sleep(1)
+            await watch.past(position, 10)
+
+    while True:
+        if not post.host.may_run_jobs:
+            log.warning(f"this host takes no job until `scholar host admit {post.id}`")
+            await until_admitted(True)
+        async with asyncio.TaskGroup() as group:
+            pollers = [
+                group.create_task(
+                    Worker(
+                        client,
+                        task_queue=f"{settings.temporal.task_queue}/{queue}",
+                        activities=activities,
+                        max_concurrent_activities=settings.workflows.activities_at_once,
+                        graceful_shutdown_timeout=timedelta(
+                            seconds=settings.workflows.drain_timeout
+                        ),
+                    ).run()
+                )
+                for queue in (of_host(post.id), *map(of_queue, dict.fromkeys(settings.host.queues)))
+            ]
+            await until_admitted(False)
+            for poller in pollers:
+                poller.cancel()
