@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # As installing a wheel does. Where PYTHONDONTWRITEBYTECODE is set, every command would compile anew.
 COMPILE := $(BIN)/python -m compileall -q domain outbox activities workflows workers scholar
 
-.PHONY: demo test test-rules benchmarks lint docs constraints
+.PHONY: demo test test-rules benchmarks drill lint docs constraints
 
 demo: .venv/installed
 	@$(COMPILE)
@@ -23,6 +23,10 @@ test-rules: .venv/installed-dev
 benchmarks: .venv/installed-dev
 	@$(COMPILE)
 	$(BIN)/python -m benchmarks $(ARGS)
+
+drill: .venv/installed-dev .venv/rclone
+	@$(COMPILE)
+	$(BIN)/python -m tests.drill $(ARGS)
 
 lint: .venv/installed-dev .venv/js/installed
 	$(BIN)/ruff check .
@@ -56,6 +60,10 @@ constraints: | $(BIN)/pip
 	npm install --silent --no-audit --no-fund --no-package-lock --prefix .venv/js \
 		typescript@5.9.3 @types/node@22.18.0
 	@touch $@
+
+# An S3 server for the tests.
+.venv/rclone: | .venv/installed-dev
+	$(BIN)/python -m activities.programs.fetch conda-forge "rclone >=1.70" $(CURDIR)/$@
 
 $(BIN)/pip:
 	@"$(PYTHON)" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \

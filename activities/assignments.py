@@ -101,7 +101,7 @@ class AssignmentActivities:
         commission = commission_of(installation, ref.scope, id)
         if commission is None:
             installation.tell_session(ref.scope, CloseAssignment(assignment=id, status="cancelled"))
-        elif problem:
+        elif problem and problem.code is not Code.STORE_UNREACHABLE:  # The reconciler tries again.
             closed = CloseAssignment(assignment=id, status="failed", problem=problem)
             installation.tell_session(ref.scope, closed)
             if commission.project:

@@ -2,9 +2,11 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
+
+from pydantic import ByteSize
 
 from activities.installation import Installation
 from domain.jobs import Job
@@ -18,6 +20,19 @@ class Removal(Value):
     job: str
     path: str
     size: int
+
+
+class Sweep(Value):
+    project: str | None = None
+    larger_than: ByteSize = ByteSize(10**6)
+    keep_evidence: bool = False
+    dry_run: bool = False
+
+
+class Swept(Value):
+    freed: int
+    dry_run: bool
+    files: tuple[Removal, ...]
 
 
 def open_log(installation: Installation, project: str, job: Job) -> IO[bytes]:
@@ -50,16 +65,19 @@ def log_tail(installation: Installation, project: str, job: Job, lines: int = 20
         return "\n".join(log.read().decode(errors="replace").splitlines()[-lines:])
 
 
-def collect_garbage(
-    installation: Installation, p: Project, *, least: int, keep_evidence: bool, dry_run: bool
-) -> Iterator[Removal]:
-    """Removes ended jobs' outputs and checkpoints of at least `least` bytes.
+def collect_garbage(installation: Installation, projects: Iterable[Project], sweep: Sweep) -> Swept:
+    """Removes ended jobs' large outputs and checkpoints from this home.
 
     Claims and bundles rest on blobs alone (manifests, metrics and logs), which this never touches.
     """
+    files = tuple(removal for p in projects for removal in _remove(installation, p, sweep))
+    return Swept(freed=sum(file.size for file in files), dry_run=sweep.dry_run, files=files)
+
+
+def _remove(installation: Installation, p: Project, sweep: Sweep) -> Iterator[Removal]:
     cited = {id for contract in p.contracts if not contract.void for id in contract.jobs}
     for id, job in p.jobs.items():
-        if job.is_open or (keep_evidence and id in cited and job.status == "succeeded"):
+        if job.is_open or (sweep.keep_evidence and id in cited and job.status == "succeeded"):
             continue
         folder = installation.job_folder(p.id, id)
         places = [
@@ -68,8 +86,8 @@ def collect_garbage(
         if id not in p.troubled:  # A retry would resume from the checkpoint.
             places.append(folder / "checkpoint")
         for path in (file for place in places for file in _files(place)):
-            if (size := path.lstat().st_size) >= least:
-                if not dry_run:
+            if (size := path.lstat().st_size) >= sweep.larger_than:
+                if not sweep.dry_run:
                     path.parent.chmod(0o700)
                     path.unlink()
                 name = os.fsencode(path.relative_to(folder)).decode(errors="replace")

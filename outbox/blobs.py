@@ -55,6 +55,12 @@ class Blobs:
     def has(self, blob: Blob) -> bool:
         return self._path(blob).exists()
 
+    def prove(self) -> None:
+        """Raises unless the store can be reached now."""
+        with reporting_full_disk():
+            self._folder.mkdir(exist_ok=True)
+            tempfile.TemporaryFile(dir=self._folder).close()
+
     def listed(self) -> Iterator[Blob]:
         for path in self._folder.glob("??/*"):
             yield Blob(sha256=path.name, size=path.stat().st_size)

@@ -42,6 +42,10 @@ class BucketBlobs(Blobs):
                 return False
         return True
 
+    def prove(self) -> None:
+        with self._coded_errors():
+            self._bucket.list_with_delimiter("nothing")
+
     def listed(self) -> Iterator[Blob]:
         with self._coded_errors():
             for page in self._bucket.list():

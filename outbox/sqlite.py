@@ -64,6 +64,6 @@ def _coded_errors() -> Iterator[None]:
             message = f"another program has held the record's lock for {_BUSY_SECONDS} s."
             raise ScholarError(Code.RECORD_BUSY, message) from error
         if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            message = "record.sqlite in SCHOLAR_HOME is damaged. Restore it from a copy."
+            message = "record.sqlite in SCHOLAR_HOME is damaged. See `scholar restore`."
             raise ScholarError(Code.RECORD_CORRUPT, message) from error
         raise

@@ -40,5 +40,14 @@ def list_gates(database: Database, member: str, *, pending: bool) -> dict[str, s
         return {row.id: row.project for row in rows}
 
 
+def waiting_gates(database: Database) -> list[tuple[str, int, str]]:
+    """Of each kind that is pending: the kind, how many, and when the oldest opened."""
+    GATE_VIEW.catch_up(database)
+    query = sa.select(gates.c.kind, sa.func.count(), sa.func.min(gates.c.opened_at))
+    with database.reading() as connection:
+        rows = connection.execute(query.where(gates.c.status == "pending").group_by(gates.c.kind))
+        return list(rows.tuples())
+
+
 def _projects_of(person: str) -> sa.Select[str]:
     return sa.select(members.c.project).where(members.c.person == person)

@@ -43,8 +43,16 @@ def studio(shared_studio):
     return shared_studio
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.servers.stores import PostgresServer
+
+    with PostgresServer() as server:
+        yield server
+
+
 def pytest_collection_modifyitems(items):
     """Files that need a stack go first, so that quick ones fill the end of a parallel run."""
-    stacks = {"lab", "own_lab", "shared_studio"}
+    stacks = {"lab", "own_lab", "shared_studio", "postgres"}
     slow = {item.path for item in items if stacks & set(item.fixturenames)}
     items.sort(key=lambda item: item.path not in slow and item.path.parent.name != "workers")

@@ -55,6 +55,15 @@ def eventually(condition, seconds=120):
     return result
 
 
+def end_jobs(folder):
+    """Jobs outlive the stack by design. Only a home's own processes work in its folders."""
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if Path(process.cwd()).is_relative_to(folder):
+                for member in [*process.children(recursive=True), process]:
+                    member.kill()
+
+
 class Study:
     """A study folder. Its jobs note each start on a mounted `desk`, where a test can hold them."""
 
@@ -118,13 +127,8 @@ class Lab:
         return self
 
     def __exit__(self, *_):
-        self.scholar("down")
-        # Jobs outlive the stack by design. Only this home's supervisors work in its folders.
-        for process in psutil.process_iter():
-            with contextlib.suppress(psutil.Error):
-                if Path(process.cwd()).is_relative_to(self.home.root):
-                    for member in [*process.children(recursive=True), process]:
-                        member.kill()
+        self.kill()
+        end_jobs(self.home.root)
 
     def configure(self, **tables):
         profile = self.home.profiles / "local" / "profile.toml"
@@ -160,10 +164,13 @@ class Lab:
         """The error line of a command that must be refused."""
         return self.scholar(*arguments, status=2, **options).stderr
 
-    def request(self, method, path, token=None, headers=None, **options):
+    def url(self):
         if (url := running_stack(self.home)) is None:
             self.scholar("up", "--detach")
-            url = running_stack(self.home)
+        return url or running_stack(self.home)
+
+    def request(self, method, path, token=None, headers=None, **options):
+        url = self.url()
         token = self.home.owner_token.read_text() if token is None else token
         headers = ({"Authorization": f"Bearer {token}"} if token else {}) | (headers or {})
         with httpx.Client(trust_env=False, verify=False, timeout=120) as client:

@@ -18,11 +18,13 @@ from activities.models.routing import model_of, roles_of
 from activities.outside import Outside
 from activities.programs.locate import installed_program
 from activities.runners.sandbox import Sandbox
+from activities.stores import open_blobs
 from domain.errors import Code, ScholarError
+from domain.signatures import fingerprint
 from domain.values import Value
 from outbox.disk import disk_full
 from workers.live import key_variables, outside_of
-from workers.profiles import load_settings, profile_secrets
+from workers.profiles import export_credentials, load_settings, profile_secrets
 from workers.settings import Settings
 from workers.stack.addresses import temporal_address, ui_url
 from workers.stack.client import edit_fault, outdated, running_stack
@@ -93,7 +95,7 @@ def checkup(home: Home, profile: str | None, *, offline: bool = False) -> Checku
         _check("settings", read_profile),
         _check("home", lambda: _home(home)),
         _check("disk", lambda: _disk(home, settings)),
-        _check("temporal", lambda: _temporal(settings)),
+        _check("temporal", lambda: _temporal(home, settings)),
         _check("sandbox", lambda: _sandbox(home, settings)),
         _check("typesetter", _typesetter),
         _check("latexmk", _latexmk),
@@ -101,6 +103,11 @@ def checkup(home: Home, profile: str | None, *, offline: bool = False) -> Checku
     ]
     if checks[0].status == "ok":
         outside = outside_of(home, settings, secrets)
+        if settings.store.blobs:
+            export_credentials(home, settings.profile)
+            checks += [_check("blobs", lambda: _blobs(home, settings))]
+        if settings.store.database:
+            checks += [_check("database", lambda: _database(home, settings))]
         checks += [_check("literature", lambda: _literature(outside))]
         checks += [_check("web search", lambda: _web_search(outside)), *_models(outside, offline)]
     return Checkup(**dict(overview(home, settings)), checks=tuple(checks))
@@ -134,13 +141,35 @@ def _disk(home: Home, settings: Settings) -> Finding:
     return "ok", f"{free / 2**30:.1f} GiB free"
 
 
-def _temporal(settings: Settings) -> Finding:
+def _blobs(home: Home, settings: Settings) -> Finding:
+    open_blobs(home, settings.store).prove()
+    return "ok", str(settings.store.blobs)
+
+
+def _database(home: Home, settings: Settings) -> Finding:
+    from activities.installation import Installation
+
+    installation = Installation(home, settings)
+    said, key = f"{settings.store.database}", installation.registry.key
+    if key and not home.signing_key.exists():
+        return "ok", f"{said}; with no `keys/installation.pem`, this host can take the role `jobs`"
+    if key and key != fingerprint(installation.key.public_key()):
+        return "failed", f"{said} belongs to another key than {home.signing_key}"
+    return "ok", said
+
+
+def _temporal(home: Home, settings: Settings) -> Finding:
     if address := settings.temporal.address:
         host, _, port = address.rpartition(":")
         try:
             socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
         except OSError as error:
             return "failed", f"nothing answers at {address} ({error}). Check `temporal.address`."
+        import asyncio
+
+        from workers.engine import connect
+
+        asyncio.run(connect(home, settings.but(temporal=settings.temporal.but(connect_timeout=1))))
         return "ok", f"the server at {address}"
     program = installed_program("temporal", settings.programs)
     if program is None:

@@ -17,6 +17,7 @@ from domain.errors import Code, ScholarError
 from domain.log import Entry
 from domain.project import Project
 from outbox.relay import Delivery
+from workers.feeds import DELIVERIES
 
 log = structlog.get_logger()
 
@@ -32,7 +33,7 @@ class Notifier:
 
     @property
     def delivery(self) -> Delivery:
-        return Delivery("notify", self._deliver, PROJECTS.stream(""))
+        return Delivery("notify", self._deliver, DELIVERIES["notify"])
 
     async def _deliver(self, entries: Sequence[Entry]) -> None:
         if news := [entry for entry in entries if entry.type in _OCCASIONS]:

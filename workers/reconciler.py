@@ -5,17 +5,20 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import structlog
+from temporalio.service import RPCError
 
 from activities.checks.orders import repository
 from activities.installation import Installation
 from domain.checks.runs import CHECKS, RunQueued
 from domain.decide import PROJECTS
+from domain.errors import ScholarError
 from domain.events import AttemptStarted
 from domain.log import Entry
 from domain.next_action import next_action
 from outbox.nodes import open_errands, open_follow_ups
 from outbox.relay import Delivery
 from outbox.views import list_projects
+from workers.feeds import DELIVERIES
 from workers.messages import Messenger
 from workflows import names
 
@@ -34,7 +37,7 @@ class Reconciler:
     @property
     def waker(self) -> Delivery:
         """The relay's consumer. It is not handed the sessions' events, which are far more."""
-        return Delivery("wake", self._wake_projects, PROJECTS.stream(""))
+        return Delivery("wake", self._wake_projects, DELIVERIES["wake"])
 
     async def _wake_projects(self, entries: Sequence[Entry]) -> None:
         """A command that came through its workflow has woken it already."""
@@ -47,7 +50,7 @@ class Reconciler:
 
     @property
     def check_starter(self) -> Delivery:
-        return Delivery("checks", self._start_queued_checks, CHECKS.stream(""))
+        return Delivery("checks", self._start_queued_checks, DELIVERIES["checks"])
 
     async def _start_queued_checks(self, entries: Sequence[Entry]) -> None:
         for stream in {entry.stream for entry in entries if entry.type == RunQueued.__name__}:
@@ -65,6 +68,8 @@ class Reconciler:
         while True:
             try:
                 await self.reconcile()
+            except (ScholarError, RPCError) as error:
+                log.warning("could not reconcile, and will try again", reason=str(error))
             except Exception:
                 log.exception("could not reconcile, and will try again")
             await asyncio.sleep(every)

@@ -5,6 +5,7 @@ import time
 import uuid
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from pydantic_ai.messages import ModelMessage
 from pydantic_ai.tools import ToolDefinition
@@ -70,9 +71,8 @@ async def ask_model(seat: Seat, watch: Watch) -> None:
         result = (sending.exception() or sending.result()) if sending.done() else None
         sending.cancel()
         seconds = time.monotonic() - began
-        await asyncio.shield(
-            asyncio.to_thread(_settle, seat, attempt, reservation, result, seconds)
-        )
+        settle = partial(_settle, seat, attempt, reservation, result, seconds)
+        await asyncio.shield(asyncio.to_thread(seat.installation.patiently, settle))
 
 
 def _prepare(seat: Seat) -> _Attempt:

@@ -13,7 +13,7 @@ from activities.installation import Installation
 from activities.outside import Outside
 from activities.tools.harnessed import harness_tools
 from activities.tools.tool import AnyTool, Scene
-from domain.errors import Code
+from domain.errors import Code, ScholarError
 from domain.harness.trees import Harness
 from domain.sessions import events as e
 from domain.sessions.agents import Agent
@@ -90,10 +90,16 @@ class Seat:
         return settings.max_working_steps if self.agent.spec.workspace else settings.max_steps
 
     def is_wanted(self) -> bool:
-        return is_wanted(self.installation, self.commission)
+        try:
+            return is_wanted(self.installation, self.commission)
+        except ScholarError as error:
+            if error.code is Code.STORE_UNREACHABLE:  # No reason to give up what is being paid for.
+                return True
+            raise
 
     def tell(self, command: SessionCommand) -> None:
-        self.installation.tell_session(self.commission.scope, command)
+        installation, scope = self.installation, self.commission.scope
+        installation.patiently(lambda: installation.tell_session(scope, command))
 
     def record(self, outcome: TurnOutcome) -> None:
         self.tell(TakeTurn(turn=self.turn, outcome=outcome))

@@ -45,7 +45,7 @@ class Doorkeeper:
         token = self.registry.tokens.get(_hash(secret)) if secret else None
         token = token if token and token.use == use and self.holds(token) else None
         # Callers with no valid token share one allowance, so they cannot use up anyone else's.
-        self._count(token.id if token else None)
+        self.count(token.id if token else None)
         if token is None:
             raise ScholarError(
                 Code.UNAUTHENTICATED,
@@ -95,7 +95,7 @@ class Doorkeeper:
         self.change(IssueToken(token=token), by)
         return token
 
-    def _count(self, caller: str | None) -> None:
+    def count(self, caller: str | None) -> None:
         with self._counting:
             if (minute := int(time.monotonic() // 60)) != self._minute:
                 self._minute, self._requests = minute, Counter()

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter
-from pydantic import ByteSize, StringConstraints
+from pydantic import StringConstraints
 
-from activities.outputs import Removal, collect_garbage
+from activities.outputs import Sweep, Swept, collect_garbage
 from activities.tools.registry import ROLES
 from domain.errors import Code, ScholarError
 from domain.people import OWNER, Actor, Person
@@ -37,17 +37,8 @@ class TokenView(Value):
     """Shown once, when it is made."""
 
 
-class Sweep(RequestBody):
-    project: str | None = None
-    larger_than: ByteSize = ByteSize(10**6)
-    keep_evidence: bool = False
-    dry_run: bool = False
-
-
-class Swept(Value):
-    freed: int
-    dry_run: bool
-    files: tuple[Removal, ...]
+class SweepRequest(Sweep, RequestBody):
+    pass
 
 
 @router.get("/tokens")
@@ -83,23 +74,12 @@ def rebuild(call: Caller) -> dict[str, int]:
 
 
 @router.post("/gc")
-def gc(call: Caller, sweep: Sweep) -> Swept:
+def gc(call: Caller, sweep: SweepRequest) -> Swept:
     """Removes large outputs and checkpoints of ended jobs, in one project or in all."""
     rows = list_projects(call.installation.record.database, call.actor.name)
     ids = [sweep.project] if sweep.project else [row.id for row in rows]
     projects = [call.project(id, "decide") for id in ids]
-    files = tuple(
-        removal
-        for p in projects
-        for removal in collect_garbage(
-            call.installation,
-            p,
-            least=sweep.larger_than,
-            keep_evidence=sweep.keep_evidence,
-            dry_run=sweep.dry_run,
-        )
-    )
-    return Swept(freed=sum(file.size for file in files), dry_run=sweep.dry_run, files=files)
+    return collect_garbage(call.installation, projects, sweep)
 
 
 def _check_binding(call: Call, binding: Binding, person: str) -> None:

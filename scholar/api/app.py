@@ -28,6 +28,7 @@ from scholar.api import (
     intake,
     jobs,
     lanes,
+    operations,
     projects,
     repositories,
     results,
@@ -82,6 +83,7 @@ def create_app(home: Home, settings: Settings) -> FastAPI:
     for kind in errors.KINDS:
         app.add_exception_handler(kind, _refusal)
     app.include_router(hello.router(home))
+    app.include_router(operations.probes)
     for subject in (
         projects,
         studies,
@@ -104,6 +106,7 @@ def create_app(home: Home, settings: Settings) -> FastAPI:
         trajectories,
         lanes,
         administration,
+        operations,
     ):
         app.include_router(subject.router, prefix="/v2")
     console.install(app)

@@ -5,11 +5,12 @@ It uses `http.client`, since a fuller client would take longer to import than a 
 
 import json
 import os
+import re
 import time
 import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from http.client import HTTPConnection, HTTPException, HTTPResponse
+from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import quote, urlencode, urlsplit
@@ -38,13 +39,14 @@ _RECONNECT_SECONDS = 30
 
 class Api:
     def __init__(self) -> None:
-        """Starts the home's stack if it is not running."""
+        """Starts the home's stack if it is not running, unless SCHOLAR_URL names another API."""
         self.home = Home.locate()
-        self._url = ensure_stack(self.home)
         self.token = os.environ.get("SCHOLAR_TOKEN")
         """With none, the owner's."""
         self.headers = {"Content-Type": "application/json"}
-        if fault := edit_fault(self.home):
+        self._remote = _remote_url(self.token)
+        self._url = self._remote or ensure_stack(self.home)
+        if not self._remote and (fault := edit_fault(self.home)):
             note(f"warning: {fault} Until that is put right, the last good settings stay.")
 
     def get(self, *path: str, **query: object) -> Any:
@@ -52,7 +54,10 @@ class Api:
             return json.load(response)
 
     def post(self, *path: str, body: object = None) -> Any:
-        with self.open("POST", path, {}, body) as response:
+        return self.send("POST", *path, body=body)
+
+    def send(self, method: str, *path: str, body: object = None) -> Any:
+        with self.open(method, path, {}, body) as response:
             return json.load(response)
 
     def command(self, project: str, type: str, **fields: object) -> Document:
@@ -82,13 +87,17 @@ class Api:
         target += "?" + urlencode(given, errors="replace") if given else ""
         headers = {"Idempotency-Key": uuid.uuid4().hex, **self.headers}
         content = None if body is None else json.dumps(body).encode()
+        trouble: object = "the connection broke"
         for _ in range(3):
             headers["Authorization"] = f"Bearer {self._token()}"
-            with closing(HTTPConnection(urlsplit(self._url).netloc)) as connection:
+            address = urlsplit(self._url)
+            kind = HTTPSConnection if address.scheme == "https" else HTTPConnection
+            with closing(kind(address.netloc)) as connection:
                 try:
                     connection.request(method, target, content, headers)
                     response = connection.getresponse()
-                except (OSError, HTTPException):
+                except (OSError, HTTPException) as error:
+                    trouble = error
                     self._reconnect()
                     continue
                 if response.status >= 400:
@@ -100,6 +109,9 @@ class Api:
                         raise
                     break
                 return
+        if self._remote:
+            message = f"the API at {self._remote} does not answer ({trouble}). Check SCHOLAR_URL."
+            raise ScholarError(Code.STACK_UNAVAILABLE, message)
         raise _stack_gone()
 
     def _token(self) -> str:
@@ -110,6 +122,9 @@ class Api:
         """Waits for the supervisor to restart the API, but does not undo a `scholar down`."""
         from workers.stack.processes import running, starting
 
+        if self._remote:
+            time.sleep(1)
+            return
         deadline = time.monotonic() + _RECONNECT_SECONDS
         while time.monotonic() < deadline:
             time.sleep(0.2)
@@ -130,6 +145,19 @@ def study_folder(words: str | None) -> Path | None:
     named = Path(words)
     is_path = os.sep in words or words in (".", "..")
     return named.resolve() if is_path and os.path.isfile(named / "study.toml") else None  # noqa: PTH113
+
+
+def _remote_url(token: str | None) -> str | None:
+    if not (url := os.environ.get("SCHOLAR_URL", "").strip()):
+        return None
+    if not re.fullmatch(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?/?", url):
+        raise ScholarError(Code.INVALID_SETTINGS, "write SCHOLAR_URL as https://HOST[:PORT].")
+    if not token:  # This home's own token is never sent elsewhere.
+        message = (
+            "SCHOLAR_URL needs SCHOLAR_TOKEN too. The owner makes one: `scholar token create`."
+        )
+        raise ScholarError(Code.UNAUTHENTICATED, message)
+    return url
 
 
 def _refusal(response: HTTPResponse) -> ScholarError:

@@ -4,7 +4,8 @@ import codecs
 import sys
 import time
 from collections.abc import Iterator
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
 import typer
 
@@ -12,6 +13,7 @@ from domain.amounts import size
 from domain.errors import Code, ScholarError
 from scholar.cli import render
 from scholar.cli.client import Api, ProjectArgument, study_folder
+from scholar.cli.lab import own_installation
 from scholar.cli.output import JsonFlag, emit, json_wanted, note, table
 
 app = typer.Typer()
@@ -122,21 +124,39 @@ def gc(
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="On a terminal, do not ask.")] = False,
+    here: Annotated[
+        bool, typer.Option("--here", help="In a lab: on this host, and not on the API's.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Remove ended jobs' large outputs and checkpoints. Claims and bundles need none of them."""
-    api = Api()
-    id = api.project(project) if project or study_folder(None) else None
+    id, collect = project, _collect_here
+    if not here:
+        api = Api()
+        id = api.project(project) if project or study_folder(None) else None
+        collect = partial(api.post, "gc")
     sweep = {"project": id, "larger_than": larger_than, "keep_evidence": keep_evidence}
     ask = sys.stdin.isatty() and not (yes or dry_run or json_wanted())
-    swept = api.post("gc", body=sweep | {"dry_run": dry_run or ask})
+    swept = collect(body=sweep | {"dry_run": dry_run or ask})
     rows = ([f["project"], f["job"], f["path"], size(f["size"])] for f in swept["files"])
     if swept["files"] and not json_wanted():
         note(table(["PROJECT", "JOB", "FILE", "SIZE"], rows))
     if ask and swept["files"] and typer.confirm(f"Remove {size(swept['freed'])}?", err=True):
-        swept = api.post("gc", body=sweep)
+        swept = collect(body=sweep)
     verb = "Would free" if swept["dry_run"] else "Freed"
     emit(swept, f"{verb} {size(swept['freed'])}." if swept["files"] else "Nothing to remove.")
+
+
+def _collect_here(body: object) -> Any:
+    from activities.outputs import Sweep, collect_garbage
+    from domain.validation import validate
+
+    installation, sweep = own_installation(None), validate(Sweep, body, "gc", Code.INVALID_REQUEST)
+    ids = [folder.name for folder in installation.home.jobs.glob("*/")]
+    if sweep.project not in (None, *ids):
+        raise ScholarError(Code.NOT_FOUND, f"this host has no jobs of the id {sweep.project}.")
+    projects = (installation.project(id) for id in ids if sweep.project in (None, id))
+    return collect_garbage(installation, projects, sweep).model_dump(mode="json")
 
 
 def _job(api: Api, words: list[str] | None, *, optional: bool = False) -> tuple[str, str]:

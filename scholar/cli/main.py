@@ -24,6 +24,7 @@ from scholar.cli import (
     init,
     intake,
     jobs,
+    lab,
     materials,
     mcp,
     projects,
@@ -62,6 +63,7 @@ app.add_typer(verify.app)
 app.add_typer(stack.app)
 app.add_typer(config.app)
 app.add_typer(administration.app)
+app.add_typer(lab.app)
 
 
 @app.callback(invoke_without_command=True)

@@ -1,13 +1,16 @@
 import uuid
+from functools import partial
 
 import pytest
 
 from domain import commands as c
 from domain.decide import PROJECTS
 from domain.people import SYSTEM
+from outbox.postgres import Postgres
 from outbox.record import Record
 from outbox.sqlite import Sqlite
 from tests.domain.stories import PI, Story
+from tests.servers.stores import PASSWORD
 
 
 class StoredStory(Story):
@@ -34,11 +37,32 @@ def path(tmp_path):
     return tmp_path / "record of 记录?.sqlite"
 
 
+@pytest.fixture(params=["sqlite", "postgres"])
+def connect(request, path, monkeypatch):
+    """Opens one store anew at each call, as another process would."""
+    opened = []
+    if request.param == "postgres":
+        monkeypatch.setenv("PGPASSWORD", PASSWORD)
+        open_one = partial(Postgres, request.getfixturevalue("postgres").new_database())
+    else:
+        open_one = partial(Sqlite, path)
+
+    def connect(**options):
+        opened.append(database := open_one(**options))
+        return Record(database)
+
+    yield connect
+    for database in opened:
+        database.close()
+
+
+def only(store):
+    return pytest.mark.parametrize("connect", [store], indirect=True)
+
+
 @pytest.fixture
-def record(path):
-    database = Sqlite(path)
-    yield Record(database)
-    database.close()
+def record(connect):
+    return connect()
 
 
 @pytest.fixture

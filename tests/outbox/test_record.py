@@ -1,6 +1,6 @@
-import sqlite3
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+import threading
+from collections import Counter
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from datetime import UTC, datetime
 
 import pytest
@@ -15,24 +15,27 @@ from domain.decide import PROJECTS
 from domain.errors import Code, ScholarError
 from domain.log import first_break
 from outbox.database import SCHEMA_VERSION
-from outbox.record import Record
+from outbox.postgres import Postgres
+from outbox.record import entries_after
 from outbox.sqlite import Sqlite
 from outbox.tables import metadata
 from tests.domain.stories import experiment, refused, submission
-from tests.outbox.conftest import StoredStory
+from tests.outbox.conftest import StoredStory, only
+from tests.servers.daemons import free_port
 
 SUBMIT = c.SubmitStudy(study=submission())
 
 
-def test_a_stream_reads_back_the_same_in_another_process(story, path):
+def test_a_stream_reads_back_the_same_in_another_process(story, connect):
     story.submit(approve=True)
     story.work(lambda spec: {"accuracy": 1.0, "flops": 3.1e19})
 
-    other = Record(Sqlite(path))
+    other = connect()
     assert other.load(PROJECTS, "study").state == story.project
     assert first_break(other.entries("project/study")) is None
 
 
+@only("sqlite")
 @pytest.mark.parametrize(
     ("tamper", "said"),
     [
@@ -76,9 +79,9 @@ def test_a_refusal_writes_nothing(story, record):
     assert record.head() == revision
 
 
-def test_of_racing_decisions_through_separate_connections_one_wins(story, path):
+def test_of_racing_decisions_through_separate_connections_one_wins(story, connect):
     story.submit()
-    rivals = [StoredStory(Record(Sqlite(path))) for _ in range(8)]
+    rivals = [StoredStory(connect()) for _ in range(8)]
 
     def attempt(rival):
         try:
@@ -92,6 +95,56 @@ def test_of_racing_decisions_through_separate_connections_one_wins(story, path):
     assert first_break(story.record.entries("project/study")) is None
 
 
+def test_a_reader_misses_no_event_of_writers_that_would_commit_out_of_order(record, connect):
+    """One writer stalls between its insert and its commit, while another starts."""
+    slow, quick = StoredStory(connect(), "slow"), StoredStory(connect(), "quick")
+    stalled, go, seen, cursor = threading.Event(), threading.Event(), [], 0
+    sa.event.listen(slow.record.database.engine, "commit", lambda _: (stalled.set(), go.wait()))
+
+    def read():
+        nonlocal cursor
+        with record.database.reading() as connection:
+            entries, cursor = entries_after(connection, cursor, 100, "")
+        seen.extend(entry.stream for entry in entries)
+
+    with ThreadPoolExecutor(2) as pool:
+        writers = [pool.submit(slow.submit)]
+        assert stalled.wait(60)
+        writers.append(pool.submit(quick.submit))
+        wait(writers, timeout=0.5, return_when=FIRST_COMPLETED)  # Its chance to overtake.
+        read()
+        go.set()
+    read()
+    assert Counter(seen) == {f"project/{s.id}": len(s.events) for s in (slow, quick)}
+
+
+def test_any_text_is_kept_and_streams_are_found_by_their_kind(record, connect):
+    words = "Why\\u0000 \N{SNOWMAN} 为什么 %s :x '; --"
+    for id in ("a", "-b", "Z", "0"):
+        StoredStory(record, id).submit(submission(brief={"problem": words}))
+
+    assert connect().load(PROJECTS, "a").state.study.brief.problem == words
+    assert record.revisions("project").keys() == {f"project/{id}" for id in ("a", "-b", "Z", "0")}
+    assert record.revisions("projec") == {}
+
+
+@only("postgres")
+def test_a_paused_writer_is_rolled_back_and_holds_up_nobody(story, connect):
+    paused = connect(silence=0.2).database
+    with pytest.raises(ScholarError, match="STORE_UNREACHABLE"), paused.writing("x") as connection:
+        paused.queue_to_append(connection)
+        assert story.submit() > 0
+
+
+def test_a_database_that_is_away_or_turns_us_away_is_named(postgres, monkeypatch):
+    monkeypatch.setenv("PGPASSWORD", "wrong")
+    said = refused(Code.STORE_UNREACHABLE, Postgres, postgres.url("postgres"))
+    assert "password authentication failed" in said and "wrong" not in said
+    nowhere = f"postgresql://scholar@127.0.0.1:{free_port()}/lab"
+    assert "lab on 127.0.0.1" in refused(Code.STORE_UNREACHABLE, Postgres, nowhere)
+
+
+@only("sqlite")
 def test_a_commit_does_no_more_database_work_in_a_long_stream(record):
     story, steps = StoredStory(record), []
     story.submit(submission(experiment=experiment(seeds=200)), approve=True)
@@ -117,19 +170,26 @@ def test_the_migrations_make_the_tables_that_the_code_reads(record):
     assert ScriptDirectory.from_config(config).get_current_head() == SCHEMA_VERSION
     with record.database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+@only("sqlite")
+def test_a_commit_is_on_disk(record):
+    with record.database.reading() as connection:
         assert connection.scalar(sa.text("PRAGMA journal_mode")) == "wal"
         assert connection.scalar(sa.text("PRAGMA synchronous")) == 2
 
 
-def test_a_record_from_a_newer_version_is_refused_untouched(story, path):
+def test_a_record_from_a_newer_version_is_refused_untouched(story, connect):
     story.submit()
-    with closing(sqlite3.connect(path)) as connection, connection:
-        connection.execute("UPDATE events SET schema_version = 99 WHERE revision = 2")
-    refused(Code.RECORD_TOO_NEW, Record(Sqlite(path)).load, PROJECTS, "study")
+    with story.record.database.writing("test") as connection:
+        connection.exec_driver_sql("UPDATE events SET schema_version = 99 WHERE revision = 2")
+    refused(Code.RECORD_TOO_NEW, connect().load, PROJECTS, "study")
 
-    with closing(sqlite3.connect(path)) as connection, connection:
-        connection.execute("UPDATE alembic_version SET version_num = '99'")
-    refused(Code.RECORD_TOO_NEW, Sqlite, path)
+    with story.record.database.writing("test") as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '99'")
+    refused(Code.RECORD_TOO_NEW, connect)
+    with story.record.database.reading() as connection:
+        assert connection.scalar(sa.text("SELECT version_num FROM alembic_version")) == "99"
 
 
 def test_a_damaged_file_is_named(path):
@@ -138,6 +198,7 @@ def test_a_damaged_file_is_named(path):
     refused(Code.RECORD_CORRUPT, Sqlite, path)
 
 
+@only("sqlite")
 def test_a_full_database_refuses_the_commit_and_takes_it_once_there_is_room(story, record):
     story.submit()
     head, large = record.head(), submission(brief={"problem": "Why? " * 20_000})

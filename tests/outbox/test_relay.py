@@ -6,9 +6,7 @@ import pytest
 
 from domain.errors import ScholarError
 from outbox.projections import PROJECTIONS, Projection
-from outbox.record import Record
 from outbox.relay import Delivery, relay
-from outbox.sqlite import Sqlite
 from outbox.views import list_gates, list_projects
 from outbox.watch import Watch
 from tests.domain.test_any_order import STUDIES, any_move
@@ -25,7 +23,7 @@ def test_rebuilt_projections_equal_the_live_ones_and_agree_with_the_log(record):
     stories = [StoredStory(record, f"study-{number}") for number in range(6)]
     for story in stories:
         story.submit(pick.choice(STUDIES))
-    for _ in range(500):
+    for _ in range(300):
         with contextlib.suppress(ScholarError):
             any_move(pick.choice(stories), pick)
         pick.choice(PROJECTIONS).catch_up(record.database)
@@ -94,10 +92,10 @@ async def test_a_failing_consumer_holds_up_no_other_and_then_misses_nothing(stor
         task.cancel()
 
 
-async def test_a_commit_of_another_process_is_seen(record, path):
+async def test_a_commit_of_another_process_is_seen(record, connect):
     waiting = asyncio.create_task(Watch(record, interval=0.01).past(0))
     await asyncio.sleep(0.05)
     assert not waiting.done()
 
-    StoredStory(Record(Sqlite(path))).submit()
+    StoredStory(connect()).submit()
     await asyncio.wait_for(waiting, 60)

@@ -113,6 +113,9 @@ ROUTES = {
     ),
     **dict.fromkeys(("POST /v2/sign-in-links", "POST /v2/session"), ANYBODY - {"agent"}),
     "DELETE /v2/session": ANYBODY,
+    "GET /v2/metrics": GIVER,
+    "GET /v2/hosts": OWNER,
+    **dict.fromkeys((f"{x} /v2/hosts/{{id}}/admission" for x in ("PUT", "DELETE")), OWNER),
     "POST /v2/tools/{name}": set(),  # It takes a token that is bound to a role.
     # An errand is its giver's, and here that is the owner, whose agent may read and cancel it.
     **dict.fromkeys(
@@ -160,7 +163,7 @@ ROUTES = {
     "GET /tokens": OWNER,
 }
 # These say that the caller may see the project, and that it has no such part.
-PAST_THE_GUARD = re.compile(r"has no |no (job|node|material|token) |no such (runs|agent|page)")
+PAST_THE_GUARD = re.compile(r"has no |no (job|node|material|token|host) |no such (runs|agent|page)")
 
 
 @pytest.fixture(scope="module")
@@ -184,7 +187,9 @@ def test_every_route_admits_just_whom_the_table_says(world):
     paths = studio.request("GET", "openapi.json", token="").json()["paths"]
     served = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
     served |= {f"GET {route.path}" for router in ROUTERS for route in router.routes}
-    assert served - {"GET /v2/hello", "GET /sign-in"} == ROUTES.keys()
+    assert (
+        served - {"GET /v2/hello", "GET /sign-in", "GET /healthz", "GET /readyz"} == ROUTES.keys()
+    )
 
     query = {"project": names["project"], "scope": names["scope"], "named": "x", "role": "writer"}
     query |= {"contract": 1, "experiment": "x", "arm": "x", "metric": "x"}

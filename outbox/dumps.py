@@ -1,0 +1,56 @@
+"""The whole log, out of one database and into another."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import sqlalchemy as sa
+
+from domain.errors import Code, ScholarError
+from domain.log import GENESIS, Entry
+from outbox.cursors import move_cursor
+from outbox.database import Database
+from outbox.record import entries_after
+from outbox.tables import events
+
+_BATCH = 1000
+
+
+def dump(database: Database, head: int) -> Iterator[Entry]:
+    """The log never changes below its head, so this needs no lock and no long transaction."""
+    for position in range(0, head, _BATCH):
+        with database.reading() as connection:
+            entries, _ = entries_after(connection, position, min(_BATCH, head - position), "")
+        yield from entries
+
+
+def load(database: Database, entries: Iterator[Entry], caught_up: Iterable[str]) -> None:
+    """All or nothing, into an empty log. The consumers in `caught_up` will see none of it."""
+    with database.writing("a restore") as connection:
+        database.queue_to_append(connection)
+        require_empty(connection)
+        while batch := list(islice(entries, _BATCH)):
+            rows = [entry.model_dump(mode="json", exclude={"position"}) for entry in batch]
+            connection.execute(events.insert(), rows)
+        head = connection.scalar(sa.select(sa.func.max(events.c.position))) or 0
+        for consumer in caught_up:
+            move_cursor(connection, consumer, head)
+
+
+def require_empty(connection: sa.Connection) -> None:
+    if connection.scalar(sa.select(events.c.position).limit(1)):
+        raise ScholarError(
+            Code.CONFLICT,
+            "the record here is not empty, and a restore never overwrites one. Restore into a new "
+            "SCHOLAR_HOME or a new database, before any other command has used it.",
+        )
+
+
+def chained(entries: Iterable[Entry]) -> Iterator[Entry]:
+    """Passes on entries of any streams, and raises at one that breaks its stream's chain."""
+    last: dict[str, str] = {}
+    for entry in entries:
+        if (entry.previous, entry.hash) != (last.get(entry.stream, GENESIS), entry.computed_hash()):
+            message = f"the chain of {entry.stream} breaks at event {entry.revision}."
+            raise ScholarError(Code.RECORD_CORRUPT, message)
+        last[entry.stream] = entry.hash
+        yield entry

@@ -1,0 +1,86 @@
+"""Routes for whoever operates an installation: health, metrics, and the hosts of a lab."""
+
+import asyncio
+from collections.abc import Awaitable
+
+from fastapi import APIRouter, Request, Response
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
+from temporalio.service import RPCError
+
+from activities.hosts.roster import HostView, roster, set_admitted
+from domain.errors import ScholarError
+from domain.registry import require_owner
+from domain.values import Value
+from scholar.api.service import Caller, Service
+
+router = APIRouter(tags=["operations"])
+probes = APIRouter(tags=["operations"])
+"""They need no token, and so say nothing but whether each part answers."""
+
+_PATIENCE = 3
+
+
+class Readiness(Value):
+    record: bool
+    blobs: bool
+    temporal: bool
+
+
+@probes.get("/healthz")
+async def live() -> dict[str, bool]:
+    return {"live": True}
+
+
+@probes.get("/readyz")
+async def ready(request: Request, response: Response) -> Readiness:
+    """503 unless all three answer."""
+    service: Service = request.state.service
+    installation, client = service.installation, service.messenger.client
+    service.doorkeeper.count(None)
+    namespace = DescribeNamespaceRequest(namespace=client.namespace)
+    record, blobs, temporal = await asyncio.gather(
+        _answers(asyncio.to_thread(installation.record.head)),
+        _answers(asyncio.to_thread(lambda: installation.blobs.prove())),
+        _answers(client.workflow_service.describe_namespace(namespace)),
+    )
+    response.status_code = 200 if record and blobs and temporal else 503
+    return Readiness(record=record, blobs=blobs, temporal=temporal)
+
+
+@router.get("/metrics", response_class=Response)
+def metrics(call: Caller) -> Response:
+    """In Prometheus's text format. A token of the owner's agent will do."""
+    from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+    from workers.metrics import Metrics
+
+    require_owner(call.actor.but(kind="person"), "read its metrics")
+    return Response(generate_latest(Metrics(call.installation)), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.get("/hosts")
+def hosts(call: Caller) -> list[HostView]:
+    require_owner(call.actor, "list its hosts")
+    return roster(call.installation)
+
+
+@router.put("/hosts/{id}/admission")
+def admit(call: Caller, id: str) -> HostView:
+    """Signs the host's key, so that the manifests which it signs verify."""
+    require_owner(call.actor, "admit a host")
+    return set_admitted(call.installation, id, True, call.actor)
+
+
+@router.delete("/hosts/{id}/admission")
+def dismiss(call: Caller, id: str) -> HostView:
+    """Its running jobs start again elsewhere. Its finished ones stand."""
+    require_owner(call.actor, "dismiss a host")
+    return set_admitted(call.installation, id, False, call.actor)
+
+
+async def _answers(question: Awaitable[object]) -> bool:
+    try:
+        await asyncio.wait_for(question, _PATIENCE)
+    except (ScholarError, RPCError, OSError):
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""A campaign of faults against a lab on loopback: `make drill`."""
