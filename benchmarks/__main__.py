@@ -4,11 +4,23 @@ import argparse
 import os
 import platform
 
-from benchmarks import agents, at_rest, console, digests, harness, large_files, throughput
+from benchmarks import (
+    agents,
+    at_rest,
+    console,
+    digests,
+    harness,
+    large_files,
+    scale,
+    throughput,
+    waiting,
+)
 from benchmarks.bench import running_bench
 
 BENCHMARKS = {
     "throughput": throughput,
+    "scale": scale,
+    "waiting": waiting,
     "at_rest": at_rest,
     "large_files": large_files,
     "agents": agents,

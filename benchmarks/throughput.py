@@ -32,8 +32,8 @@ def measure(bench: Bench) -> Iterator[Figure]:
         "40 one-second jobs, two at a time",
         f"{own:.2f} s ({own / peer:.3f}×)",
         f"`xargs -P2`: {peer:.2f} s",
-        "1.15×",
-        own / peer <= 1.15,
+        "1.05×",
+        own / peer <= 1.05,
     )
 
 

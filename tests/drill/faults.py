@@ -1,4 +1,4 @@
-"""What goes wrong. Each fault lasts `seconds`, and is then put right as an operator's tools would."""
+"""What goes wrong. Each fault lasts `seconds`, and is then put right, as systemd would."""
 
 import shutil
 import time
