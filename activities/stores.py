@@ -1,7 +1,7 @@
 """The `[store]` table of a profile, and the database and blobs that it names."""
 
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 from urllib.parse import parse_qs, urlsplit
 
 from pydantic import Field, field_validator, model_validator
@@ -11,8 +11,9 @@ from domain.errors import Code, ScholarError
 from domain.units import Seconds
 from domain.values import Value
 from outbox.blobs import Blobs
-from outbox.database import Database
-from outbox.sqlite import Sqlite
+
+if TYPE_CHECKING:  # Reading settings must not load SQLAlchemy.
+    from outbox.database import Database
 
 
 class StoreSettings(Value):
@@ -53,8 +54,10 @@ class StoreSettings(Value):
         return self
 
 
-def open_database(home: Home, store: StoreSettings) -> Database:
+def open_database(home: Home, store: StoreSettings) -> "Database":
     if store.database is None:
+        from outbox.sqlite import Sqlite
+
         return Sqlite(home.record)
     try:
         from outbox.postgres import Postgres

@@ -7,8 +7,11 @@ import unicodedata
 from typing import Annotated, Any, Self
 
 import rfc8785
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import BaseModel, ConfigDict, GetJsonSchemaHandler, StringConstraints
+from pydantic.json_schema import JsonSchemaValue
+from pydantic_core import CoreSchema
 
+from domain.docstrings import docstrings
 from domain.errors import Code, ScholarError
 
 Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
@@ -26,12 +29,22 @@ class Value(BaseModel):
         extra="forbid",
         allow_inf_nan=False,
         defer_build=True,
-        use_attribute_docstrings=True,
     )
 
     def but(self, **changes: Any) -> Self:
         """A copy with some fields replaced."""
         return self.model_copy(update=changes)
+
+    @classmethod
+    def __get_pydantic_json_schema__(
+        cls, core: CoreSchema, handler: GetJsonSchemaHandler
+    ) -> JsonSchemaValue:
+        schema = handler(core)
+        fields, said = handler.resolve_ref_schema(schema).get("properties", {}), docstrings(cls)
+        for name, field in cls.model_fields.items():
+            if name in said and (key := field.alias or name) in fields:
+                fields[key]["description"] = field.description or said[name]
+        return schema
 
 
 class Blob(Value):

@@ -101,7 +101,7 @@ def _read(path: Path) -> bytes:
 def _variables(ids: list[str]) -> tuple[str, Layer]:
     """A shell allows no `-` in a variable's name, so `_` stands for it in the file's `ids`."""
     spelt = {id.replace("-", "_"): id for id in ids} | {id: id for id in ids}
-    shapes = ["__".join(key) for key, _ in every_setting()]
+    shapes = ["__".join(key) for key, *_ in every_setting()]
     named = {}
     for variable in sorted(name for name in os.environ if name.startswith(_PREFIX)):
         key = variable.removeprefix(_PREFIX).lower()

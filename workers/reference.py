@@ -8,6 +8,7 @@ from typing import Literal, get_args, get_origin
 from pydantic import BaseModel, ByteSize
 from pydantic.fields import FieldInfo
 
+from domain.docstrings import docstrings
 from domain.units import Seconds
 from workers.settings import Profile, every_setting, has_rows, table_in
 
@@ -35,17 +36,17 @@ _SIZE_UNITS = {"GiB": 2**30, "MiB": 2**20, "KiB": 2**10}
 
 def reference_page() -> str:
     lines, tables = [_INTRODUCTION], defaultdict(list)
-    for key, field in every_setting():
-        tables[key[:-1]].append((key, field))
+    for key, field, model in every_setting():
+        tables[key[:-1]].append((key, field, docstrings(model)[key[-1]]))
     for table, settings in tables.items():
         lines += [f"## `[{'.'.join(table)}]`\n", "| Key | Default | Meaning |", "|---|---|---|"]
-        for key, field in settings:
+        for key, field, said in settings:
             # A default that depends on the machine is given in words, in the description.
             fixed = field.default_factory is None and field.default is not None
             default = "required" if field.is_required() else ""
             if fixed and not default:
                 default = f"`{_written(field.default, field)}`"
-            lines.append(f"| `{key[-1]}` | {default} | {_meaning(field)} |")
+            lines.append(f"| `{key[-1]}` | {default} | {_meaning(field, said)} |")
         lines.append("")
     return "\n".join(lines)
 
@@ -89,8 +90,8 @@ def _written(value: object, field: FieldInfo) -> str:
     return json.dumps(value, default=str, ensure_ascii=False)
 
 
-def _meaning(field: FieldInfo) -> str:
-    text = " ".join((field.description or "").split()).replace("|", "\\|")
+def _meaning(field: FieldInfo, said: str) -> str:
+    text = " ".join(said.split()).replace("|", "\\|")
     for kind in (field.annotation, *get_args(field.annotation)):
         if get_origin(kind) is Literal:
             text += f" One of {', '.join(f'`{choice}`' for choice in get_args(kind))}."

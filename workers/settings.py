@@ -160,14 +160,18 @@ class Settings(Profile):
     profile: str = DEFAULT_PROFILE
 
 
-def every_setting(table: type[BaseModel] = Profile) -> Iterator[tuple[tuple[str, ...], FieldInfo]]:
-    """Each setting with its key, in the order of the schema."""
+Setting = tuple[tuple[str, ...], FieldInfo, type[BaseModel]]
+"""Its key, its field and its table."""
+
+
+def every_setting(table: type[BaseModel] = Profile) -> Iterator[Setting]:
+    """In the order of the schema."""
     for name, field in table.model_fields.items():
         if inner := table_in(field):
             within = (name, ANY_ID) if has_rows(field) else (name,)
-            yield from (((*within, *key), leaf) for key, leaf in every_setting(inner))
+            yield from (((*within, *key), leaf, its) for key, leaf, its in every_setting(inner))
         else:
-            yield (name,), field
+            yield (name,), field, table
 
 
 def has_rows(field: FieldInfo) -> bool:

@@ -6,6 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from activities.home import Home
+from domain.docstrings import docstrings
 from domain.errors import Code, ScholarError
 from scholar.cli.main import app
 from workers.profiles import load_settings, profile_secrets
@@ -211,6 +212,6 @@ def test_the_schema_is_closed_and_leaves_out_the_profiles_name(home):
 
 
 def test_every_setting_is_on_the_reference_page():
-    assert [key for key, field in every_setting() if not field.description] == []
+    assert [key for key, _, table in every_setting() if key[-1] not in docstrings(table)] == []
     page = Path(__file__).parents[2] / "docs" / "settings.md"
     assert page.read_text(encoding="utf-8") == reference_page(), "run `make docs`"
