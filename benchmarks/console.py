@@ -12,6 +12,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import Any
 
 import httpx
 import psutil
@@ -154,7 +155,7 @@ def _download(bench: Bench, api: httpx.Client) -> Figure:
     with peak_megabytes(bench.processes()["api"]) as ours:
         fetch(api, f"/v2/projects/{id}/jobs/{job['id']}/outputs/model")
     command = [sys.executable, "-u", "-m", "http.server", "0", "--bind", "127.0.0.1"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with psutil.Popen(command, cwd=folder, text=True, **pipes) as peer:
         url = peer.stdout.readline().split()[6].strip("()")
         with peak_megabytes(peer) as theirs, httpx.Client(trust_env=False) as client:

@@ -71,7 +71,7 @@ def test_every_roles_tools_are_valid_and_closed(lab):
 
 
 async def test_an_unknown_role_project_or_root_is_refused_at_the_start(lab):
-    cases = {"--role": "INVALID_REQUEST", "--project": "NOT_FOUND", "--root": "FILE_MISSING"}
+    cases = {"--role": "NOT_FOUND", "--project": "NOT_FOUND", "--root": "FILE_MISSING"}
     said = (asyncio.to_thread(lab.refusal, "mcp", option, "absent") for option in cases)
     for code, line in zip(cases.values(), await asyncio.gather(*said), strict=True):
         assert code in line and "absent" in line

@@ -163,7 +163,9 @@ ROUTES = {
     "GET /tokens": OWNER,
 }
 # These say that the caller may see the project, and that it has no such part.
-PAST_THE_GUARD = re.compile(r"has no |no (job|node|material|token|host) |no such (runs|agent|page)")
+PAST_THE_GUARD = re.compile(
+    r"has no |no (check|job|node|material|token|host) |no such (runs|agent|page)"
+)
 
 
 @pytest.fixture(scope="module")

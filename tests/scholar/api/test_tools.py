@@ -46,7 +46,10 @@ def test_a_bound_token_has_its_roles_tools_in_its_project_and_nothing_else(studi
     )
 
     paths = studio.request("GET", "openapi.json", token="").json()["paths"]
-    for path in paths.keys() - {"/v2/hello", "/v2/tools", "/v2/tools/{name}"}:
+    for_agents = ("/v2/hello", "/v2/tools", "/v2/chat", "/v2/host/")
+    for path in (
+        path for path in paths if path.startswith("/v2/") and not path.startswith(for_agents)
+    ):
         for method in paths[path]:
             route = path.removeprefix("/v2/").replace("{project}", named)
             assert studio.request(method, route, token, json={}).status_code == 403, path

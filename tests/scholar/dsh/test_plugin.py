@@ -62,7 +62,7 @@ def test_a_conversation_makes_one_project_and_leaves_nothing_behind(studio, whee
     [token] = new("tokens")
     assert (token["holder"]["kind"], token["binding"]["role"]) == ("agent", "assistant")
     (dsh_home / "experts" / "broken").mkdir(parents=True)
-    (tmp_path / "paper.md").write_text("# A paper\n\nWords.\n")
+    (tmp_path / "paper.md").write_text("# A paper on owls\n\nWords.\n")
     row = {"id": "probe", "name": str(HERE / "probe.js"), "config": {"portFile": str(port)}}
     env = studio.env | own | confine(dsh_home, model.url, {"insert": [row]})
 

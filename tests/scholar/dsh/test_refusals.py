@@ -21,7 +21,7 @@ def test_with_the_stack_down_the_plugin_is_told_what_to_do(studio, tmp_path):
 def test_without_dsh_the_message_names_the_extra(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "deepseek_harness_runtime", None)
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(ScholarError, match=r"PROGRAM_MISSING.*durable-scholar\[dsh\]"):
+    with pytest.raises(ScholarError, match=r"PROGRAM_MISSING.*install .\.\[dsh\]"):
         dsh_command()
 
 
