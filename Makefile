@@ -15,7 +15,7 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	@$(COMPILE)
-	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 test-rules: .venv/installed-dev
 	$(BIN)/python -m pytest tests/domain $(ARGS)

@@ -51,8 +51,19 @@ def postgres():
         yield server
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Files that need a stack go first, so that quick ones fill the end of a parallel run."""
-    stacks = {"lab", "own_lab", "shared_studio", "postgres"}
-    slow = {item.path for item in items if stacks & set(item.fixturenames)}
-    items.sort(key=lambda item: item.path not in slow and item.path.parent.name != "workers")
+    """In a parallel run a file stays on one process, and so do all files that use `lab`.
+
+    Files that need a stack go first, so that quick ones fill the end.
+    """
+
+    def using(*fixtures):
+        return {item.path for item in items if set(fixtures) & set(item.fixturenames)}
+
+    on_lab, slow = using("lab"), using("own_lab", "shared_studio", "postgres")
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("lab" if item.path in on_lab else item.path.stem))
+    items.sort(
+        key=lambda x: (x.path not in on_lab, x.path not in slow and x.path.parent.name != "workers")
+    )
