@@ -1,9 +1,12 @@
 """An agent's turns as the messages of its next request."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
+from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 from pydantic_ai.messages import (
     ModelMessage,
     ModelRequest,
@@ -73,17 +76,27 @@ def tools_of(kind: AnyKind, tools: Sequence[AnyTool]) -> list[ToolDefinition]:
     answer = ToolDefinition(
         name=ANSWER_TOOL,
         description=f"Submits your whole answer, as one `{kind.answer.__name__}`.",
-        parameters_json_schema=kind.answer.model_json_schema(),
+        parameters_json_schema=_schema(kind.answer),
     )
     others = (
         ToolDefinition(
             name=tool.name,
             description=tool.description,
-            parameters_json_schema=tool.arguments.model_json_schema(),
+            parameters_json_schema=_schema(tool.arguments),
         )
         for tool in tools
     )
     return [*others, answer]
+
+
+def _schema(shape: type[BaseModel]) -> Any:
+    """A copy, since each provider's client rewrites it."""
+    return json.loads(_schema_text(shape))
+
+
+@cache
+def _schema_text(shape: type[BaseModel]) -> str:
+    return json.dumps(shape.model_json_schema())
 
 
 def _sendable(reply: ModelResponse) -> ModelResponse:
