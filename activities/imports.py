@@ -4,8 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from activities.capture.ignoring import is_clutter
-from activities.capture.paths import printable
+from activities.capture.paths import is_clutter, printable
 from activities.capture.walking import visible_files
 from activities.installation import Installation
 from activities.literature.bibliography import read_bibliography

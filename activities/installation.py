@@ -50,7 +50,8 @@ class Installation:
 
     @cached_property
     def runner(self) -> Runner:
-        return Runner(self.home, self.blobs, self.settings.jobs, self.settings.programs)
+        settings = self.settings
+        return Runner(self.home, self.blobs, settings.jobs, settings.programs, settings.runners)
 
     @cached_property
     def chores(self) -> Chores:

@@ -18,6 +18,7 @@ from activities.hosts.post import Post
 from activities.installation import Installation
 from activities.outputs import share_log, unshare_log
 from activities.runners.attempts import Attempt, Presence, look
+from activities.runners.slurm.mirrors import seconds_before_requeue
 from domain.commands import EndJob, LoseAttempt, StartAttempt
 from domain.dispatch import jobs_in_hand, may_start
 from domain.errors import Code, ScholarError
@@ -132,7 +133,7 @@ class JobActivities:
                 wait.cancel()
 
     def _launch(self, p: Project, job: Job) -> bool:
-        """Commits the attempt, then starts it. Returns False if the machine has no room for it."""
+        """Commits the attempt, then starts it. Returns False if it has to wait."""
         installation, id = self.installation, job.spec.id
         number = job.attempt if job.status == "running" else job.attempt + 1
         attempt, latest = self._attempt(p, job, number), job.attempt
@@ -147,6 +148,8 @@ class JobActivities:
                 latest = number
                 installation.runner.start(attempt, slot)
         except ScholarError as error:
+            if error.code is Code.CLUSTER_UNREACHABLE:
+                return False
             if error.code in (Code.RECORD_BUSY, Code.STORE_UNREACHABLE):
                 raise
             failed = EndJob(job=id, attempt=latest, outcome="failed", problem=problem_of(error))
@@ -179,7 +182,7 @@ class JobActivities:
             manifest=installation.blobs.put_value(signed),
             log=run.log,
             values=run.values,
-            seconds=run.seconds,
+            seconds=run.seconds + seconds_before_requeue(attempt.folder),
         )
         ended = EndJob(
             job=job.spec.id,
@@ -197,6 +200,7 @@ class JobActivities:
             job=id,
             attempt=job.attempt,
             seconds=self.installation.runner.clear_lost(folder),
+            preempted=self.installation.runner.was_preempted(folder) or None,
             most_attempts=self.installation.settings.jobs.attempts,
         )
         self.installation.report(p.id, lost, f"end/{id}/{job.attempt}")

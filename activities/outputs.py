@@ -6,13 +6,19 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
+import structlog
 from pydantic import ByteSize
 
+from activities.capture.paths import printable
 from activities.installation import Installation
+from activities.runners.slurm.mirrors import Placed, is_placed
+from domain.errors import ScholarError
 from domain.jobs import Job
 from domain.project import Project
 from domain.values import Value
 from outbox import live_logs
+
+log = structlog.get_logger()
 
 
 class Removal(Value):
@@ -76,6 +82,7 @@ def collect_garbage(installation: Installation, projects: Iterable[Project], swe
 
 def _remove(installation: Installation, p: Project, sweep: Sweep) -> Iterator[Removal]:
     cited = {id for contract in p.contracts if not contract.void for id in contract.jobs}
+    on_clusters: dict[str, dict[str, str]] = {}
     for id, job in p.jobs.items():
         if job.is_open or (sweep.keep_evidence and id in cited and job.status == "succeeded"):
             continue
@@ -92,6 +99,22 @@ def _remove(installation: Installation, p: Project, sweep: Sweep) -> Iterator[Re
                     path.unlink()
                 name = os.fsencode(path.relative_to(folder)).decode(errors="replace")
                 yield Removal(project=p.id, job=id, path=name, size=size)
+        attempts = (place.parent for place in places if place.name == "output")
+        for placed in map(Placed.of, filter(is_placed, attempts)):
+            there = [f"{placed.folder}/output", *[placed.checkpoint] * (id not in p.troubled)]
+            on_clusters.setdefault(placed.runner, {}).update(dict.fromkeys(there, id))
+    for runner, jobs in on_clusters.items():
+        try:
+            found = installation.runner.clusters.free(
+                runner, list(jobs), sweep.larger_than, sweep.dry_run
+            )
+        except ScholarError as error:  # This disk may be full, and must still be freed.
+            log.warning("a cluster's files were left", runner=runner, reason=error.message)
+            continue
+        for (place, id), files in zip(jobs.items(), found, strict=True):
+            for name, size in files:
+                shown = printable(f"{runner}:{place}/{name}")
+                yield Removal(project=p.id, job=id, path=shown, size=size)
 
 
 def _files(folder: Path) -> Iterator[Path]:

@@ -9,6 +9,7 @@ from activities.hosts.settings import HostSettings
 from activities.manuscript.settings import ManuscriptSettings
 from activities.programs.settings import ProgramSettings
 from activities.runners.settings import JobSettings
+from activities.runners.slurm.settings import Runners
 from activities.stores import StoreSettings
 from activities.teams.settings import TeamSettings
 from activities.workspaces.settings import WorkspaceSettings
@@ -24,6 +25,8 @@ class WorkSettings(Value):
     material: MaterialLimits = MaterialLimits()
     snapshot: SnapshotSettings = SnapshotSettings()
     jobs: JobSettings = JobSettings()
+    runners: Runners = {}
+    """Slurm clusters, by the id that a study gives as its `runner`."""
     checks: CheckSettings = CheckSettings()
     manuscript: ManuscriptSettings = ManuscriptSettings()
     bundle: BundleSettings = BundleSettings()

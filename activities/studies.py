@@ -81,6 +81,8 @@ def pin_study(
             home=installation.home,
             blobs=blobs,
             settings=settings.snapshot,
+            jobs=settings.jobs,
+            runners=settings.runners,
         )
         return submission.but(idea=idea, plan=plan, site=blobs.put_value(site))
 

@@ -10,7 +10,7 @@ T = TypeVar("T")
 _MOST_NAMED = 8
 _SETTINGS = {
     "alpha": "Alpha",
-    "runner": "The runner",
+    "runner_label": "The runner",
     "network": "Network access",
     "timeout": "The timeout in seconds",
     "parallel": "The number of parallel jobs",

@@ -208,6 +208,7 @@ class LoseAttempt(Value):
     attempt: int
     seconds: float
     most_attempts: int
+    preempted: bool | None = None
 
 
 class EndJob(Value):

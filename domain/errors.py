@@ -1,6 +1,9 @@
 """The one error type and its vocabulary. Imports nothing heavy: the command line loads it."""
 
+import re
 from enum import StrEnum, unique
+
+_ABSOLUTE = re.compile(r"(?<![\w.~}/:…>)\]-])/(?:[^\s/'\"`]+/)+(?=[^\s/'\"`])")
 
 
 @unique
@@ -40,6 +43,7 @@ class Code(StrEnum):
     INVALID_PATCH = "INVALID_PATCH"
     EDIT_MISMATCH = "EDIT_MISMATCH"
     PROGRAM_MISSING = "PROGRAM_MISSING"
+    IMAGE_MISSING = "IMAGE_MISSING"
     SECRET_MISSING = "SECRET_MISSING"
     LIMIT_EXCEEDED = "LIMIT_EXCEEDED"
     REASON_REQUIRED = "REASON_REQUIRED"
@@ -67,6 +71,7 @@ class Code(StrEnum):
     JOB_TIMEOUT = "JOB_TIMEOUT"
     JOB_LOST = "JOB_LOST"
     JOB_CANCELLED = "JOB_CANCELLED"
+    SUBMISSION_REFUSED = "SUBMISSION_REFUSED"
     METRIC_MISSING = "METRIC_MISSING"
     METRIC_INVALID = "METRIC_INVALID"
     DATA_CHANGED = "DATA_CHANGED"
@@ -97,6 +102,7 @@ class Code(StrEnum):
 
     # The machine.
     RUNNER_UNAVAILABLE = "RUNNER_UNAVAILABLE"
+    CLUSTER_UNREACHABLE = "CLUSTER_UNREACHABLE"
     DOWNLOAD_FAILED = "DOWNLOAD_FAILED"
     STACK_UNAVAILABLE = "STACK_UNAVAILABLE"
     RECORD_BUSY = "RECORD_BUSY"
@@ -121,6 +127,7 @@ _RETRYABLE = frozenset(
     {
         Code.RATE_LIMITED,
         Code.JOB_LOST,
+        Code.CLUSTER_UNREACHABLE,
         Code.DOWNLOAD_FAILED,
         Code.STACK_UNAVAILABLE,
         Code.RECORD_BUSY,
@@ -140,3 +147,8 @@ class ScholarError(Exception):
 
     def __str__(self) -> str:
         return f"error[{self.code}]: {self.message}"
+
+
+def without_paths(message: str) -> str:
+    """Shortens each absolute path in an error message to its last part."""
+    return _ABSOLUTE.sub("…/", message)

@@ -222,6 +222,8 @@ class AttemptLost(Event):
     job: str
     attempt: int
     seconds: float
+    preempted: bool | None = None
+    """A scheduler took its place back, which uses up no attempt."""
 
 
 class JobCancelRequested(Event):

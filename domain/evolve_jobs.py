@@ -36,7 +36,7 @@ def evolve_jobs(p: Project, event: JobEvent) -> Project:
         case e.AttemptLost():
             job = p.jobs[event.job]
             p = _spending(p, job, event.seconds)
-            return _with_jobs(p, job.but(status="queued", lost=job.lost + 1))
+            return _with_jobs(p, job.but(status="queued", lost=job.lost + (not event.preempted)))
         case e.JobCancelRequested():
             return _with_jobs(p, p.jobs[event.job].but(cancelling=True))
         case e.JobEnded():

@@ -1,6 +1,7 @@
 """The kinds of value that people type into files and commands, each with its checks."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from typing import Annotated
@@ -52,6 +53,10 @@ def listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+def _split(value: object) -> object:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
 def _not_a_flag(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("write a number, not true or false.")
@@ -76,4 +81,6 @@ Variable = Annotated[str, AfterValidator(_is_a_variable)]
 Seed = Annotated[int, Field(ge=0, lt=2**53), BeforeValidator(_not_a_flag)]
 Size = Annotated[ByteSize, Field(gt=0, lt=2**53)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(listed)]
+Words = Annotated[tuple[Argument, ...], BeforeValidator(_split)]
+"""A list, or one text that is split as a shell would."""
 Paths = Annotated[tuple[PathText, ...], BeforeValidator(listed)]

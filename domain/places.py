@@ -7,12 +7,12 @@ bundle holds, says where each token is.
 import re
 from typing import Literal
 
+from domain.errors import without_paths as without_paths
 from domain.values import Value
 
 STUDY = "{@study}"
 HOME = "{@home}"
 TOKEN = re.compile(r"\{@[^{}]+\}")
-_ABSOLUTE = re.compile(r"(?<![\w.~}/:…>)\]-])/(?:[^\s/'\"`]+/)+(?=[^\s/'\"`])")
 
 
 class OwnCode(Value):
@@ -45,6 +45,16 @@ class Toolchain(Value):
     own: OwnCode = OwnCode()
     local: dict[str, str] = {}
     """The environment that stands for one in the study folder, by that one's relative path."""
+    images: tuple[str, ...] | None = None
+    """The digests by which an engine may know the pinned image, which holds all the rest."""
+
+
+class Cluster(Value):
+    runner: str
+    """Its id in the profile."""
+    root: str
+    """The folder in which we keep things there."""
+    user: str
 
 
 class Site(Value):
@@ -61,6 +71,13 @@ class Site(Value):
     """By data path, the symbolic links in it that lead elsewhere."""
     toolchains: dict[str, Toolchain] = {}
     """By experiment."""
+    on_clusters: "dict[str, Site] | None" = None
+    """Each experiment that runs through Slurm has a site of its own, with that cluster's paths."""
+    cluster: Cluster | None = None
+    """Set in such a site."""
+
+    def of(self, experiment: str) -> "Site":
+        return (self.on_clusters or {}).get(experiment, self)
 
     def conceal(self, text: str) -> str:
         """Writes each known path as its token. The longest path wins."""
@@ -72,8 +89,3 @@ class Site(Value):
 
     def reveal(self, text: str) -> str:
         return TOKEN.sub(lambda match: self.places.get(match[0], match[0]), text)
-
-
-def without_paths(message: str) -> str:
-    """Shortens each absolute path in an error message to its last part."""
-    return _ABSOLUTE.sub("…/", message)

@@ -22,6 +22,7 @@ from domain.values import Blob, Sha256, Value, digest
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 _AN_HOUR = 3600
+SLURM = "slurm"
 
 
 class DataPin(Value):
@@ -86,6 +87,18 @@ class Design(Value):
     memory: int | None = None
     shared_memory: int | None = None
     queue: str | None = None
+    within: str | None = None
+    """The runner that Slurm wraps. Which cluster it is, only the `Site` says."""
+    image: str | None = None
+    """A container's, by digest."""
+
+    @property
+    def isolation(self) -> str:
+        return self.within or self.runner
+
+    @property
+    def runner_label(self) -> str:
+        return f"{self.runner} with {self.within}" if self.within else self.runner
 
     def invocation(self, condition: str, arm: str, seed: int) -> "Invocation":
         """One job's command and variables. `{output}` and `{checkpoint}` stay for the runner."""
@@ -165,7 +178,7 @@ class Plan(Value):
                 "invocation": design.invocation(condition, arm, seed),
                 "arm": arm,
                 "seed": seed,
-                "runner": design.runner,
+                "runner": design.runner_label,
                 "network": design.network,
                 "gpus": design.gpus,
                 "mounts": sorted(design.mounts),

@@ -64,5 +64,8 @@ def seconds_left(p: Project, now: datetime, machine_slots: int) -> float | None:
     rests = [max(0, each - (now - start).total_seconds()) for start in begun]
     if not waiting and not rests:
         return None
-    lanes = min(machine_slots, max(design.parallel for design in contract.plan.experiments))
+    lanes = max(
+        d.parallel if d.within else min(d.parallel, machine_slots)
+        for d in contract.plan.experiments
+    )
     return round(max((sum(rests) + waiting * each) / lanes, each * bool(waiting), *rests), 1)

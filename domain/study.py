@@ -40,6 +40,7 @@ BASELINE = "baseline"
 ONLY_EXPERIMENT = "main"
 PLACEHOLDERS = ("seed", "arm", "output", "checkpoint")
 MOST_SEEDS = 100_000
+IMAGE = r"[A-Za-z0-9][A-Za-z0-9_.:/@+-]*"
 
 Mode = Literal["gate-only", "full-auto"]
 Rerun = Literal["none", "one", "all"]
@@ -126,6 +127,22 @@ class Experiment(Means):
     alpha: float = Field(default=0.05, gt=0, lt=0.5)
     secrets: Annotated[tuple[Variable, ...], BeforeValidator(listed)] = ()
     runner: Name = "sandbox"
+    image: Name | None = None
+
+    @field_validator("image")
+    @classmethod
+    def _names_an_image(cls, image: str | None) -> str | None:
+        if image and (not re.fullmatch(IMAGE, image) or "://" in image):
+            raise ValueError('name it as Docker does, such as "pytorch/pytorch:2.5.1".')
+        return image
+
+    @model_validator(mode="after")
+    def _runner_fits_image(self) -> Self:
+        if self.runner == "container" and not self.image:
+            raise ValueError("the `container` runner needs an `image`.")
+        if self.runner in ("sandbox", "process") and self.image:
+            raise ValueError('`image` needs `runner = "container"`, or a Slurm runner.')
+        return self
 
     @field_validator("command", mode="before")
     @classmethod

@@ -20,6 +20,7 @@ _CREDENTIALS = re.compile(
     r"|\.(ssh|aws|gnupg)/.*)$"
 )
 _PRIVATE_KEY = b"PRIVATE KEY-----"
+_CHANGED = "it had changed or gone by the time the bundle was made"
 _CHUNK = 1 << 20
 
 
@@ -39,7 +40,8 @@ def choose_data(
 ) -> list[Cargo]:
     private = [_PRIVATE_KEY, *(os.fsencode(secret) for secret in secrets if secret)]
     # A home such as `/root` is also a piece of ordinary text, unless a path goes on below it.
-    private += [os.fsencode(f"{home}/") for home in [site.places.get(HOME, "").rstrip("/")] if home]
+    homes = [one.places.get(HOME, "").rstrip("/") for one in (site, *_on_clusters(site))]
+    private += [os.fsencode(f"{home}/") for home in homes if home]
     room = int(settings.max_data_size)
     chosen: dict[str, Cargo] = {}
     for pin in layout.data_pins(project):
@@ -55,25 +57,31 @@ def choose_data(
 
 
 def _inspected(pin: DataPin, blobs: Blobs, site: Site, private: Collection[bytes]) -> Cargo:
-    source = site.sources.get(pin.path) or str(Path(site.folder, site.reveal(pin.path)))
+    # A cluster's data travels if this machine has the same, at the same path or in the study.
+    there = next((one for one in _on_clusters(site) if pin.path in one.sources), None)
+    source = site.sources.get(pin.path) or str(Path(site.folder, (there or site).reveal(pin.path)))
     files = {
         path: (Path(source + path.removeprefix(layout.data_path(pin))), blob)
         for path, blob in layout.data_files(pin, lambda _, blob: blobs.read(blob)).items()
     }
     for file, blob in files.values():
         if objection := _objection(file, blob, private):
-            return Cargo(pin, left_out=objection)
+            is_away = there and objection == _CHANGED
+            return Cargo(pin, left_out="it is on a cluster" if is_away else objection)
     return Cargo(pin, files)
+
+
+def _on_clusters(site: Site) -> list[Site]:
+    return list((site.on_clusters or {}).values())
 
 
 def _objection(file: Path, blob: Blob, private: Collection[bytes]) -> str | None:
     if _CREDENTIALS.search(file.as_posix()):
         return "it may hold credentials"
-    changed = "it had changed or gone by the time the bundle was made"
     content, tail, overlap = hashlib.sha256(), b"", max(map(len, private))
     try:
         if not file.is_file() or file.stat().st_size != blob.size:
-            return changed
+            return _CHANGED
         with file.open("rb") as source:
             while chunk := source.read(_CHUNK):
                 content.update(chunk)
@@ -81,5 +89,5 @@ def _objection(file: Path, blob: Blob, private: Collection[bytes]) -> str | None
                 if any(text in tail for text in private):
                     return "it holds a secret or a path in a home folder"
     except OSError:
-        return changed
-    return None if content.hexdigest() == blob.sha256 else changed
+        return _CHANGED
+    return None if content.hexdigest() == blob.sha256 else _CHANGED

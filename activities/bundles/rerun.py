@@ -39,7 +39,8 @@ Tell = Callable[[str], None]
 class Choices:
     """What the person who checks a bundle asks for, and allows."""
 
-    runner: str = "sandbox"
+    runner: str | None = None
+    """Default: the sandbox, or a container for jobs that ran in an image."""
     python: Path | None = None
     data: tuple[str, ...] = ()
     """Each as NAME=PATH."""
@@ -92,8 +93,9 @@ def _stage(
 ) -> tuple[Plan, Site]:
     staging.stock(audit, plan, blobs)
     data = staging.place_data(audit, plan, choices.data, scratch)
-    site, differences = staging.find_site(plan, blobs, scratch / "study", choices.python, data)
-    for design in plan.experiments:
+    tamed = plan.but(experiments=tuple(_tamed(d, choices) for d in plan.experiments))
+    site, differences = staging.find_site(tamed, blobs, scratch / "study", choices.python, data)
+    for design in tamed.experiments:
         try:
             check_data(design, site, home, blobs)
         except ScholarError as error:
@@ -107,19 +109,29 @@ def _stage(
         )
     for withheld in dict.fromkeys(w for d in plan.experiments for w in _withheld(d, choices, data)):
         tell(f"The authors' jobs had {withheld}.")
-    return plan.but(experiments=tuple(_tamed(d, choices) for d in plan.experiments)), site
+    if any(design.within for design in plan.experiments):
+        tell("The authors' jobs ran through Slurm. These run on this machine.")
+    return tamed, site
 
 
 def _tamed(design: Design, choices: Choices) -> Design:
+    if choices.runner == "container" and not design.image:
+        raise ScholarError(
+            Code.INVALID_REQUEST,
+            f"`{design.name}` ran in no image, so `--runner container` has none.",
+        )
+    runner = choices.runner or ("container" if design.image else "sandbox")
     return design.but(
-        runner=choices.runner,
+        runner=runner,
+        within=None,
+        image=design.image if runner == "container" else None,
         network=design.network and choices.network,
         secrets=tuple(name for name in design.secrets if name in choices.secrets),
     )
 
 
 def _withheld(design: Design, choices: Choices, data: Mapping[str, Path]) -> Iterator[str]:
-    if design.network and not choices.network and choices.runner == "sandbox":
+    if design.network and not choices.network and choices.runner != "process":
         yield "the network. These do not, unless you add `--network`"
     for name in (name for name in design.secrets if name not in choices.secrets):
         yield f"the secret {name}. These do not, unless you add `--secret {name}`"
@@ -131,6 +143,9 @@ def _preflight(runner: Runner, design: Design, plan: Plan, site: Site, choices: 
     try:
         runner.preflight(design, plan.code, site, choices.secrets)
     except ScholarError as error:
+        if design.image and error.code in (Code.RUNNER_UNAVAILABLE, Code.IMAGE_MISSING):
+            advice = "Or `--runner sandbox` runs them in an environment of yours (see `--python`)."
+            raise ScholarError(error.code, f"{error.message} {advice}") from None
         if error.code is not Code.RUNNER_UNAVAILABLE or design.gpus:
             raise
         # The runner's own advice is to edit study.toml, which a bundle's reader does not have.

@@ -3,15 +3,13 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
 from activities.capture import pythons
-from activities.capture.ignoring import is_environment
-from activities.capture.paths import normal
+from activities.capture.paths import is_environment, normal
 from activities.capture.pythons import Python
 from domain.errors import Code, ScholarError
 
@@ -53,6 +51,9 @@ class Lookup:
     reaches_jobs: Callable[[Path], bool]
     """Whether a path in the study folder is in the snapshot, the data or a mount."""
     timeout: float
+    copy: Path | None = None
+    """Where the snapshot's files are, if not in the study folder."""
+    variables: Mapping[str, str] | None = None
 
     def program(self, argv: Sequence[str]) -> Program:
         name = Path(argv[0]).name
@@ -85,7 +86,8 @@ class Lookup:
 
     def check_script(self, argv: Sequence[str]) -> None:
         """The first word that names a script is the one that runs. Later ones may be outputs."""
-        for before, word in pairwise(argv):
+        for at, word in enumerate(argv[1:]):
+            before = argv[at]
             if before in ("-c", "-e"):
                 return
             if before == "-m":
@@ -96,7 +98,7 @@ class Lookup:
                 return
             if word.endswith(_SCRIPTS) and not re.search(r"^-|[={]", word):
                 path = normal(self.folder / word)
-                if not os.path.exists(path):  # noqa: PTH110
+                if not os.path.exists(self._file(path)):  # noqa: PTH110
                     if word.endswith(".py") or before == argv[0]:
                         raise ScholarError(
                             Code.FILE_MISSING,
@@ -114,7 +116,7 @@ class Lookup:
             advice = "Install it, or activate the environment that has it, then run again."
             if word == "python" and shutil.which("python3", path=self.search_path):
                 advice = "`python3` is, so write that in `command`, or activate an environment."
-            elif os.path.lexists(self.folder / word):
+            elif os.path.lexists(self._file(self.folder / word)):
                 advice = (
                     f"For the file in the study folder, write ./{word} or name its interpreter."
                 )
@@ -122,11 +124,11 @@ class Lookup:
                 advice = 'No shell splits a command, so list its words: ["python", "train.py"].'
             raise ScholarError(Code.PROGRAM_MISSING, f"`{word}` is not on your PATH. {advice}")
         path = normal(self.folder / word)
-        if not os.path.isfile(path):  # noqa: PTH113
+        if not os.path.isfile(self._file(path)):  # noqa: PTH113
             raise ScholarError(
                 Code.PROGRAM_MISSING, f"the program {word} does not exist. Correct `command`."
             )
-        if not os.access(path, os.X_OK):
+        if not os.access(self._file(path), os.X_OK):
             raise ScholarError(
                 Code.PROGRAM_MISSING,
                 f"{word} is not executable. Run `chmod +x` on it, or put its interpreter first.",
@@ -134,7 +136,7 @@ class Lookup:
         return path
 
     def _interpreter(self, script: Path) -> Path | None:
-        head = _head(script, 1024)
+        head = _head(self._file(script), 1024)
         if not head.startswith("#!"):
             return None
         line = head[2:].partition("\n")[0]
@@ -156,7 +158,7 @@ class Lookup:
             return None
         text = " ".join(argv)
         for script in (self.folder / w for w in argv if w.endswith(".sh") or w == argv[0]):
-            if "\0" not in (content := _head(script, 1 << 16)):
+            if "\0" not in (content := _head(self._file(script), 1 << 16)):
                 if "\r\n" in content:
                     raise _windows_lines(script)
                 text += "\n" + re.sub(r"(?m)^\s*#.*", "", content)
@@ -179,7 +181,13 @@ class Lookup:
         return None
 
     def _ask(self, executable: Path) -> Python:
-        return pythons.ask(executable, self.folder, self.search_path, self.timeout)
+        return pythons.ask(executable, self.folder, self.search_path, self.timeout, self.variables)
+
+    def _file(self, path: Path) -> Path:
+        if self.copy and path.is_relative_to(self.folder):
+            copied = self.copy / path.relative_to(self.folder)
+            return copied if os.path.lexists(copied) else path
+        return path
 
     def _left_out(self, path: Path) -> ScholarError:
         name = os.path.relpath(path, self.folder)

@@ -9,22 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from activities.capture.ignoring import is_clutter
-from activities.capture.paths import printable
+from activities.capture.paths import is_clutter, printable
+from activities.capture.shapes import Pin, Shelf
 from activities.capture.stamps import Stamp, cache_file, fingerprint, one_at_a_time
 from activities.home import Home
 from domain.errors import Code, ScholarError
-from domain.plans import DataPin
-from domain.values import File, Tree, Value
-from outbox.blobs import Blobs
 from outbox.disk import write_atomically
 
-
-class _Summary(Value):
-    """The first line of a cache file, which is all that unchanged data needs."""
-
-    fingerprint: str
-    pin: DataPin
+_CHUNK = 1 << 18
 
 
 @dataclass
@@ -39,7 +31,7 @@ class Data:
     links: dict[Path, Path] = field(default_factory=dict)
     """Filled by `pin`: each link in the data, and the real path that it leads to."""
 
-    def pin(self, home: Home, blobs: Blobs) -> DataPin:
+    def pin(self, home: Home, blobs: Shelf) -> Pin:
         cached = cache_file(home, "data-1", str(self.source))
         try:
             now = fingerprint(self._stamps())
@@ -57,7 +49,7 @@ class Data:
                 Code.FILE_UNUSABLE,
                 f"the data {self._named(error)} cannot be read: {error.strerror}.",
             ) from None
-        return pin.but(path=self.name)
+        return {**pin, "path": self.name}
 
     def _named(self, error: OSError) -> str:
         path = Path(error.filename or self.source)
@@ -101,40 +93,55 @@ class Data:
                 if real not in self.apart:
                     yield from self._walk(f"{prefix}{entry.name}/", (*trail, real))
 
-    def _hash(self, cached: Path, blobs: Blobs) -> DataPin:
+    def _hash(self, cached: Path, blobs: Shelf) -> Pin:
         known: dict[Stamp, str] = {}
         with suppress(OSError, ValueError, TypeError, IndexError):
             known = {
                 Stamp(*row[1:]): row[0] for row in json.loads(cached.read_bytes().split(b"\n")[1])
             }
         stamps = list(self._stamps())
-        files = []
+        files: list[tuple[str, str, int]] = []
         for name, stamp in stamps:
             if stamp not in known:
                 stamp.settle()
                 known[stamp] = sha256_of(self.source / name)
-            files.append(File(path=printable(name), sha256=known[stamp], size=stamp.size))
-        size = sum(file.size for file in files)
-        if self.source.is_dir():
-            listing = blobs.put_value(Tree(files=tuple(sorted(files, key=lambda file: file.path))))
-            pin = DataPin(path="", kind="folder", sha256=listing.sha256, size=size, listing=listing)
-        else:
-            pin = DataPin(path="", kind="file", sha256=files[0].sha256, size=size)
-        summary = _Summary(fingerprint=fingerprint(stamps), pin=pin).model_dump_json()
+            files.append((printable(name), known[stamp], stamp.size))
+        listing = blobs.put(_tree(files)) if self.source.is_dir() else None
+        pin = Pin(
+            path="",
+            kind="folder" if listing else "file",
+            sha256=listing["sha256"] if listing else files[0][1],
+            size=sum(size for _, _, size in files),
+            listing=listing,
+        )
+        # The first line is all that unchanged data needs.
+        summary = json.dumps({"fingerprint": fingerprint(stamps), "pin": pin})
         rows = json.dumps([(known[stamp], *stamp) for _, stamp in stamps])
         write_atomically(cached, f"{summary}\n{rows}".encode())
         return pin
 
 
 def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    content = hashlib.sha256()
+    with path.open("rb", buffering=0) as file:
+        while chunk := file.read(_CHUNK):
+            content.update(chunk)
+    return content.hexdigest()
 
 
-def _recall(cached: Path, now: str, blobs: Blobs) -> DataPin | None:
-    with suppress(OSError, ValueError), cached.open("rb") as file:
-        summary = _Summary.model_validate_json(file.readline())
-        listing = summary.pin.listing
-        if summary.fingerprint == now and (listing is None or blobs.has(listing)):
-            return summary.pin
+def _tree(files: list[tuple[str, str, int]]) -> bytes:
+    """The canonical JSON of their `Tree`."""
+    rows = [
+        {"executable": False, "path": path, "sha256": sha256, "size": size}
+        for path, sha256, size in sorted(files)
+    ]
+    return json.dumps({"files": rows}, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+def _recall(cached: Path, now: str, blobs: Shelf) -> Pin | None:
+    with suppress(OSError, ValueError, KeyError, TypeError), cached.open("rb") as file:
+        summary = json.loads(file.readline())
+        pin: Pin = summary["pin"]
+        if summary["fingerprint"] == now and (not pin["listing"] or blobs.has(pin["listing"])):
+            return pin
     return None

@@ -14,6 +14,7 @@ from typing import Self
 
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
+from activities.capture.paths import is_clutter
 from domain.manuscript.ledger import is_exported
 
 EXPORT_MARKER = ".scholar-export"
@@ -22,23 +23,10 @@ MARKERS = (EXPORT_MARKER, "CACHEDIR.TAG", "pyvenv.cfg", "conda-meta")
 """A folder that holds one of these is no code."""
 _LARGEST_EXPORT = 8 * 2**20
 
-_CLUTTER = re.compile(
-    r"\.(git|hg|svn|bzr|jj|cache|ipynb_checkpoints|DS_Store)|__pycache__|Thumbs\.db"
-    r"|\.env(rc|\..*)?|.*\.(env|sw[op])|\.nfs[0-9a-f]+"
-)
 _TOOLING = re.compile(
     r"\.(mypy_cache|pytest_cache|ruff_cache|hypothesis|tox|nox|pixi|eggs|idea|vscode)"
     r"|node_modules|.*\.(egg-info|py[co])|.*~|\.#.*"
 )
-
-
-def is_clutter(name: str) -> bool:
-    """Version control, caches and `.env` files, which belong neither to code nor to data."""
-    return bool(_CLUTTER.fullmatch(name))
-
-
-def is_environment(folder: Path) -> bool:
-    return any(os.path.lexists(folder / name) for name in ("pyvenv.cfg", "conda-meta"))
 
 
 def has_tooling_name(name: str) -> bool:

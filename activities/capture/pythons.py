@@ -5,12 +5,14 @@ import importlib.metadata
 import json
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from activities.capture.ignoring import is_environment
+from activities.capture.paths import is_environment
+from activities.capture.shapes import Package
 from domain.errors import Code, ScholarError
-from domain.values import Value
 
 # Runs in any Python from 3.6 on, and imports nothing from the folder that it starts in.
 _QUESTION = """
@@ -40,13 +42,8 @@ print("\\n" + json.dumps(dict(
 _NOT_ITS_CODE = {"tests", "test", "docs", "setup", "conftest", "noxfile", "__pycache__"}
 
 
-class Package(Value):
-    version: str
-    files: str | None = None
-    """The hash of its installer's record of files, which tells two builds of a version apart."""
-
-
-class Python(Value):
+@dataclass(frozen=True)
+class Python:
     executable: Path
     version: str
     implementation: str
@@ -61,6 +58,15 @@ class Python(Value):
     opaque: tuple[str, ...]
     """Editable installs whose hooks we cannot read, such as those that rebuild on import."""
     user_base: Path | None
+
+    @classmethod
+    def of(cls, answer: dict[str, Any]) -> "Python":
+        answer |= {key: Path(answer[key]) for key in ("executable", "prefix", "base", "library")}
+        answer |= {key: tuple(map(Path, answer[key])) for key in ("sites", "path")}
+        answer["modules"] = {name: Path(place) for name, place in answer["modules"].items()}
+        answer["opaque"] = tuple(answer["opaque"])
+        answer["user_base"] = answer["user_base"] and Path(answer["user_base"])
+        return cls(**answer)
 
     @property
     def kind(self) -> str:
@@ -99,19 +105,26 @@ class Python(Value):
         return found
 
 
-def ask(executable: Path, folder: Path, search_path: str, timeout: float) -> Python:
+def ask(
+    executable: Path,
+    folder: Path,
+    search_path: str,
+    timeout: float,
+    variables: Mapping[str, str] | None = None,
+) -> Python:
     """`folder` is where a version manager's shim looks for its choice."""
+    usual = {"PATH": search_path, "HOME": str(Path.home()), "PYTHONUTF8": "1"}
     try:
         answer = subprocess.run(
             [executable, "-B", "-c", _QUESTION],
             cwd=folder,
-            env={"PATH": search_path, "HOME": str(Path.home()), "PYTHONUTF8": "1"},
+            env={**(variables or {}), **usual},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=timeout,
         )
         if lines := [line for line in answer.stdout.splitlines() if line.startswith(b'{"exec')]:
-            return Python.model_validate(json.loads(lines[-1]))
+            return Python.of(json.loads(lines[-1]))
         said = answer.stderr.decode(errors="replace").strip()[-300:]
         reason = said or f"it ended with status {answer.returncode} and no answer"
     except subprocess.TimeoutExpired:

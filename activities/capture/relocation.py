@@ -5,19 +5,24 @@ gave the path, and nothing that came with it is run here.
 """
 
 import os
+import re
 import shutil
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from activities.capture import pythons
 from activities.capture.commands import Program
-from activities.capture.environments import Description, editables, toolchain_of
-from activities.capture.paths import SYSTEM_PLACES, normal
+from activities.capture.environments import Description, toolchain_of
+from activities.capture.installs import editables
+from activities.capture.naming import SYSTEM_PLACES
+from activities.capture.paths import normal
 from activities.capture.settings import SnapshotSettings
 from domain.errors import Code, ScholarError
 from domain.places import HOME, STUDY, TOKEN, Site, Toolchain
 from domain.plans import Design, Plan
-from domain.values import Tree, canonical, digest
+from domain.study import IMAGE
+from domain.values import canonical, digest
 from outbox.blobs import Blobs
 
 
@@ -79,9 +84,12 @@ def _toolchain(
     design: Design, blobs: Blobs, folder: Path, search_path: str, chosen: Path | None
 ) -> Toolchain:
     described = blobs.read_value(design.environment.description, Description)
+    if described.image and design.runner == "container":
+        named = re.fullmatch(rf"{IMAGE}@sha256:[0-9a-f]{{64}}", design.image or "")
+        return Toolchain(images=(described.image, *([named[0]] if named else [])))
     name = Path(described.program).name
     python, launch = None, None
-    if described.installed.python:
+    if described.installed.python or described.start == "python":
         executable = chosen.absolute() if chosen else _which(["python3", "python"], search_path)
         python = pythons.ask(executable, Path("/"), search_path, SnapshotSettings().program_timeout)
         search_path = f"{python.executable.parent}{os.pathsep}{search_path}"
@@ -98,7 +106,7 @@ def _toolchain(
         return toolchain
     if described.start == "python-script":  # Its first line may name the author's Python.
         toolchain = toolchain.but(interpret=True)
-    _, in_place = editables(python.but(opaque=()), Path("/"), Tree(files=()))
+    _, in_place = editables(replace(python, opaque=()), Path("/"), ())
     local = {described.local_environment: str(python.prefix)} if described.local_environment else {}
     return toolchain.but(roots=(*toolchain.roots, *map(str, in_place)), local=local)
 

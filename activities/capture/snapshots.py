@@ -11,8 +11,8 @@ from pathlib import Path
 
 from pydantic import ByteSize
 
-from activities.capture.ignoring import Sieve, is_environment, is_never_code, tracked_by_git
-from activities.capture.paths import printable
+from activities.capture.ignoring import Sieve, is_never_code, tracked_by_git
+from activities.capture.paths import is_environment, printable
 from activities.capture.settings import SnapshotSettings
 from domain.errors import Code, ScholarError
 from domain.values import File, Tree

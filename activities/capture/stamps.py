@@ -5,7 +5,7 @@ import hashlib
 import os
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -53,5 +53,6 @@ def one_at_a_time(cached: Path) -> Iterator[None]:
     with reporting_full_disk():
         cached.parent.mkdir(parents=True, exist_ok=True)
         with cached.with_suffix(".lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            with suppress(OSError):  # A cluster's file system may have no locks.
+                fcntl.flock(lock, fcntl.LOCK_EX)
             yield

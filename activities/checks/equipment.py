@@ -14,8 +14,7 @@ from pathlib import Path
 
 from activities.capture.commands import PYTHON, Program
 from activities.capture.environments import toolchain_of
-from activities.capture.ignoring import is_environment
-from activities.capture.paths import normal, printable
+from activities.capture.paths import is_environment, normal, printable
 from activities.capture.pythons import Python, ask
 from activities.checks.scans import PACKAGES
 from activities.installation import Installation

@@ -7,8 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from activities.capture.ignoring import is_environment
-from activities.capture.paths import printable
+from activities.capture.paths import is_environment, printable
 from activities.checks.scans import Scan
 from activities.installation import Installation
 from domain.checks.listing import Listing, list_tasks

@@ -24,7 +24,8 @@ from activities.dsh.patch import PATCH, SOCKET, files_for
 from activities.installation import Installation
 from activities.models.routing import Model
 from activities.runners.folders import remove_tree
-from activities.runners.launches import ATTEMPT_MARK, Command, Launch, View, lay_out, variables
+from activities.runners.launches import Launch, lay_out, variables
+from activities.runners.layouts import ATTEMPT_MARK, Command, View
 from activities.runners.sandbox import Sandbox
 from activities.runners.settings import Gpu
 from activities.runners.strays import end_strays
@@ -58,7 +59,7 @@ class Runtime(Launch):
         self._mark = digest(os.fsencode(folder).hex())
         settings = installation.settings
         self._sandbox = Sandbox(installation.home, settings.jobs, settings.programs)
-        self._view = self._sandbox.view(self)
+        self._view = self._sandbox.view(self.layout)
         self._client = HarnessClient(
             HarnessConfig(
                 dsh_bin=str(folder / "start"),
@@ -92,7 +93,7 @@ class Runtime(Launch):
             remove_tree(stale)
         if afresh:
             self.discard()
-            lay_out(self, view, installation.blobs)
+            lay_out(self, self.layout, view, installation.blobs)
         files = files_for(
             harness,
             instructions,
@@ -105,7 +106,8 @@ class Runtime(Launch):
             (output / name).parent.mkdir(parents=True, exist_ok=True)
             (output / name).write_text(text, "utf-8", errors="replace")
         # The SDK hands the worker's variables, keys among them, to the program that it starts.
-        words = ["/usr/bin/env", "-i", *self._sandbox.wrap(self, self.command(view, ()), ()).argv]
+        sandboxed = self._sandbox.wrap(self.layout, self.command(view, ()), ())
+        words = ["/usr/bin/env", "-i", *sandboxed.argv]
         script = f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n'
         (self.folder / "start").write_bytes(os.fsencode(script))
         (self.folder / "start").chmod(0o700)

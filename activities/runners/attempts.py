@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from activities.home import Home
@@ -23,17 +24,23 @@ from activities.runners.folders import (
 )
 from activities.runners.handover import Supervisors
 from activities.runners.jobs import Attempt
-from activities.runners.launches import ATTEMPT_MARK, Isolation, Launch, lay_out, masks
+from activities.runners.launches import Launch, lay_out, masks
+from activities.runners.layouts import Isolation
 from activities.runners.process import Process
 from activities.runners.sandbox import Sandbox
 from activities.runners.settings import Gpu, JobSettings
 from activities.runners.slots import Slot, find_gpus
+from activities.runners.slurm.clusters import Clusters
+from activities.runners.slurm.mirrors import Lost, is_placed
+from activities.runners.slurm.settings import Runners
 from activities.runners.strays import end_strays
+from activities.runners.supervisor.sweep import sweep
 from activities.runners.supervisor.watch import Order
 from activities.runners.surroundings import Surroundings
+from activities.runners.trials import fault_of
 from domain.errors import Code, ScholarError
 from domain.places import Site, without_paths
-from domain.plans import Design
+from domain.plans import SLURM, Design
 from domain.runs import Run
 from domain.values import Blob, canonical
 from outbox.blobs import Blobs
@@ -41,33 +48,48 @@ from outbox.disk import disk_full, reporting_full_disk, write_atomically
 
 __all__ = ["Attempt", "Presence", "Runner", "Slot", "look"]
 
+_SUBMISSIONS = 4
+"""One connection makes them in turn, so more would only hold threads."""
+
 
 class Runner:
     def __init__(
-        self, home: Home, blobs: Blobs, job_settings: JobSettings, program_settings: ProgramSettings
+        self,
+        home: Home,
+        blobs: Blobs,
+        job_settings: JobSettings,
+        program_settings: ProgramSettings,
+        runners: Runners | None = None,
     ) -> None:
         self._home, self._blobs, self._settings = home, blobs, job_settings
         self._supervisors = Supervisors()
         self._found_gpus: tuple[Gpu, ...] = ()
+        sandbox = Sandbox(home, job_settings, program_settings)
         self._isolations: dict[str, Isolation] = {
-            "sandbox": Sandbox(home, job_settings, program_settings),
+            "sandbox": sandbox,
             "process": Process(),
+            "container": job_settings.container(home.root),
         }
+        self.clusters = Clusters(home, blobs, job_settings, runners or {}, sandbox.located)
 
     def preflight(
         self, design: Design, code: Blob, site: Site, secrets: Mapping[str, str]
     ) -> tuple[str, ...]:
         """Tries all that a job needs, short of running it, and says what was checked."""
-        isolation = self._isolation(design)
-        gpus = self._gpus(design)[: design.gpus]
+        isolation = self._isolation(Surroundings.of(design, site))
+        gpus = () if design.within else self._gpus(design)[: design.gpus]
         folder = self._home.run / "preflights" / uuid.uuid4().hex
         first = (design.conditions[0].label, design.arms[0].name, design.seeds[0])
         trial = Attempt(folder, folder / "checkpoint", design, code, site, *first, secrets)
         checked = list(preflight.check_secrets(trial, self._blobs))
+        if design.within:
+            checked += preflight.check_program(
+                trial, partial(self.clusters.rehearse, trial, isolation)
+            )
+            return (*checked, "Slurm would take a job with these requests")
         isolation.prove()
         with reporting_full_disk():
-            timeout = self._settings.preflight_timeout
-            checked += preflight.check_program(trial, isolation, gpus, self._blobs, timeout)
+            checked += preflight.check_program(trial, partial(self._rehearse, trial, gpus))
         return (*checked, *([f"the machine has the {len(gpus)} GPUs of a job"] if gpus else []))
 
     def prove(self, surroundings: Surroundings) -> None:
@@ -76,6 +98,8 @@ class Runner:
 
     def reserve(self, needs: Design | Surroundings) -> Slot | None:
         """A place on the machine, or None when it is busy. Never waits for one."""
+        if needs.runner == SLURM:  # Held only while it is being submitted.
+            return Slot.take(self._home.run / "slots" / SLURM, _SUBMISSIONS, (), 0)
         gpus = self._gpus(needs)
         with reporting_full_disk():
             return Slot.take(self._home.run / "slots", self._settings.at_once, gpus, needs.gpus)
@@ -84,13 +108,19 @@ class Runner:
         """Starts the attempt unless it ever was. The slot is used up either way."""
         try:
             with reporting_full_disk(), start_lock(attempt.folder) as lock:
-                if look(attempt.folder) is Presence.ABSENT:
+                if look(attempt.folder) is not Presence.ABSENT:
+                    return
+                if isinstance(attempt, Attempt) and attempt.design.within:
+                    self.clusters.submit(attempt, self._isolation(attempt.surroundings))
+                else:
                     self._hand_over(attempt, slot, lock)
         finally:
             slot.release()
 
     async def wait(self, folder: Path, timeout: float) -> Presence:
         """Returns as soon as the attempt is not RUNNING, or after `timeout` seconds."""
+        if is_placed(folder):
+            return await self.clusters.wait(folder, timeout)
         try:
             alive = os.open(folder / "alive", os.O_RDONLY | os.O_NONBLOCK)
         except FileNotFoundError:
@@ -109,6 +139,8 @@ class Runner:
     def cancel(self, folder: Path) -> None:
         """Asks for the end. An attempt that was never started, or is lost, ends at once."""
         with reporting_full_disk(), start_lock(folder):
+            if is_placed(folder) and look(folder) in (Presence.ABSENT, Presence.RUNNING):
+                self.clusters.cancel(folder)
             with suppress(OSError):  # Nobody listens.
                 listener = os.open(folder / "cancel", os.O_WRONLY | os.O_NONBLOCK)
                 with os.fdopen(listener, "wb", buffering=0) as supervisor:
@@ -128,21 +160,28 @@ class Runner:
         """Ends what is left of a LOST attempt, and returns the seconds it is known to have run."""
         if look(folder) is not Presence.LOST or (started := read_started(folder)) is None:
             return 0.0
+        if is_placed(folder):
+            return Lost.of(folder).seconds
         end_strays(started.mark, self._settings.grace)
+        if started.container:
+            sweep(list(started.container))
         signs_of_life = [path for path in (folder / "started", folder / "log") if path.exists()]
         return max(0.0, *(path.stat().st_mtime - started.at for path in signs_of_life))
+
+    def was_preempted(self, folder: Path) -> bool:
+        return is_placed(folder) and look(folder) is Presence.LOST and Lost.of(folder).preempted
 
     def tidy(self, folder: Path) -> None:
         """Removes the copy of the code and the job's scratch folders. Log and outputs stay."""
         if look(folder) is not Presence.RUNNING:
             remove_tree(folder / "work")
 
-    def _isolation(self, needs: Design | Surroundings) -> Isolation:
+    def _isolation(self, needs: Surroundings) -> Isolation:
         if needs.runner not in self._isolations:
             raise ScholarError(
                 Code.RUNNER_UNAVAILABLE,
                 f"there is no runner named `{needs.runner}`. Set `runner` in study.toml to "
-                f"{' or '.join(f'`{name}`' for name in self._isolations)}.",
+                "`sandbox`, `process`, `container`, `slurm` or one of the profile's `runners`.",
             )
         return self._isolations[needs.runner]
 
@@ -161,20 +200,32 @@ class Runner:
             )
         return gpus
 
+    def _rehearse(self, trial: Attempt, gpus: Sequence[Gpu]) -> str | None:
+        around, layout = trial.surroundings, trial.layout
+        isolation, timeout = self._isolation(around), self._settings.preflight_timeout
+        try:
+            view = isolation.view(layout)
+            lay_out(trial, layout, view, self._blobs)
+            job, cards = trial.command(view, gpus), [gpu.card for gpu in gpus]
+            return fault_of(job, around.toolchain.python, isolation, layout, cards, timeout)
+        finally:
+            remove_tree(trial.folder)
+
     def _prepare(self, launch: Launch, gpus: Sequence[Gpu]) -> Order:
-        folder, surroundings = launch.folder, launch.surroundings
-        isolation = self._isolation(surroundings)
+        folder, layout = launch.folder, launch.layout
+        isolation = self._isolation(launch.surroundings)
         for leftover in (launch.work, folder / "output"):  # Of a starter that was killed.
             remove_tree(leftover)
         if shutil.disk_usage(folder).free < self._settings.min_free_space:
             raise disk_full()
-        view = isolation.view(launch)
-        lay_out(launch, view, self._blobs)
-        command = isolation.wrap(launch, launch.command(view, gpus), gpus)
+        view = isolation.view(layout)
+        lay_out(launch, layout, view, self._blobs)
+        command = isolation.wrap(layout, launch.command(view, gpus), [gpu.card for gpu in gpus])
         started = Started(
             at=time.time(),
             mark=uuid.uuid4().hex,
-            isolation=isolation.enforces(surroundings),
+            isolation=isolation.enforces(layout),
+            container=tuple(command.container) if command.container else None,
             gpus=tuple(gpu.name for gpu in gpus),
         )
         for fifo in ("alive", "cancel"):
@@ -184,12 +235,9 @@ class Runner:
         (folder / "started.draft").write_bytes(canonical(started))
         (folder / "result.draft").write_bytes(b" " * 256)
 
-        order = Order()
-        order.folder, order.cwd, order.argv = str(folder), str(command.cwd), list(command.argv)
-        order.env = {**command.env, ATTEMPT_MARK: started.mark}
-        order.wrapped, order.masks = command.wrapped, masks(launch, self._home)
+        order = command.order(folder, started.mark, layout.memory)
+        order.masks = masks(launch, self._home)
         order.timeout, order.grace = launch.timeout, self._settings.grace
-        order.memory = int(surroundings.memory) if surroundings.memory else None
         order.log_limit = int(self._settings.max_log_size)
         return order
 

@@ -45,7 +45,8 @@ from activities.runners.folders import (
     remove_tree,
     start_lock,
 )
-from activities.runners.launches import Command, Launch, View, filled, grants, variables
+from activities.runners.launches import Launch, filled, grants, variables
+from activities.runners.layouts import Command, View
 from activities.runners.settings import Gpu, JobSettings
 from activities.runners.surroundings import Surroundings
 from domain.errors import Code, ScholarError

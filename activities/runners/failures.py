@@ -12,6 +12,7 @@ from outbox.disk import disk_full
 
 _FULL = re.compile(rb"No space left on device|Disk quota exceeded")
 _LAST_WORDS = 8192
+_ENGINE_FAILED = 125
 _HINTS = (
     (rb"(?i)cuda.*out of memory", "The GPU ran out of memory."),
     (rb"MemoryError|bad_alloc|Cannot allocate memory", "It ran out of memory."),
@@ -31,12 +32,11 @@ _HINTS = (
 _OFFLINE = (
     rb"Network is unreachable|name resolution|Name or service not known|Could not resolve host"
     rb"|Connection refused|ConnectionError",
-    "The sandbox has no network: download beforehand into `data` or `mounts`, or set "
-    "`network = true`.",
+    "A job has no network: download beforehand into `data` or `mounts`, or set `network = true`.",
 )
 _READ_ONLY = (
     rb"Read-only file system",
-    "In the sandbox, data and the environment are read-only: write to $SCHOLAR_OUTPUT, or list "
+    "Data and the environment are read-only: write to $SCHOLAR_OUTPUT, or list "
     "the folder under `mounts`.",
 )
 
@@ -56,6 +56,8 @@ def failure(design: Design, result: Result, log: bytes, is_disk_full: bool) -> S
         return ScholarError(
             Code.JOB_FAILED, f"it ran out of memory, and was ended for passing `memory` ({limit})."
         )
+    if result.reason == "disk" and design.within:
+        return ScholarError(Code.JOB_FAILED, "its log was cut short: the cluster's disk is full.")
     if result.reason == "disk" or (result.status and is_disk_full):
         return disk_full()
     if not (status := result.status):
@@ -74,5 +76,8 @@ def _hint(design: Design, status: int, last_words: bytes) -> str:
         return "The system does that when it runs out of memory."
     if _FULL.search(last_words):
         return "A disk that it wrote to is full, or it needs more `shared_memory`."
-    walls = [_READ_ONLY] + [_OFFLINE] * (not design.network) if design.runner == "sandbox" else []
+    if status == _ENGINE_FAILED and design.image:
+        return "Docker and Podman end so when they cannot start a container."
+    is_isolated = design.isolation != "process"
+    walls = [_READ_ONLY] + [_OFFLINE] * (not design.network) if is_isolated else []
     return next((hint for sign, hint in (*walls, *_HINTS) if re.search(sign, last_words)), "")

@@ -6,19 +6,27 @@ alive     a FIFO that the supervisor holds open for as long as it lives
 cancel    a FIFO that the supervisor listens to
 result    a `Result`, written when no process of the job is left
 log, output/, work/
+
+An attempt that runs through Slurm has no FIFOs. `activities.runners.slurm.mirrors` keeps its
+folder in step with the one on the cluster, and adds these:
+
+placed    a `Placed`, written before Slurm is asked for anything
+note      why it waits, for `scholar status`
+unwanted  it is to be cancelled
+lost      a `Lost`
+report    a `Report`, written before `result`
 """
 
 import fcntl
 import os
 import select
-import shutil
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from enum import Enum
 from pathlib import Path
 from typing import Literal
 
+from activities.runners.removal import remove_tree as remove_tree
 from domain.values import Value
 
 
@@ -36,6 +44,8 @@ class Started(Value):
     """The value of SCHOLAR_ATTEMPT, by which its processes are known if the supervisor dies."""
     isolation: tuple[str, ...] = ()
     gpus: tuple[str, ...] = ()
+    container: tuple[str, ...] | None = None
+    """The engine's command, then the container's name."""
 
 
 class Result(Value):
@@ -50,7 +60,7 @@ def look(folder: Path) -> Presence:
     # The order matters. A supervisor opens the FIFO before `started` appears, and closes it
     # after `result` has.
     started = (folder / "started").exists()
-    watched = started and _has_writer(folder / "alive")
+    watched = started and (_has_writer(folder / "alive") or _is_on_a_cluster(folder))
     if (folder / "result").exists():
         return Presence.ENDED
     return Presence.RUNNING if watched else Presence.LOST if started else Presence.ABSENT
@@ -90,24 +100,8 @@ def start_lock(folder: Path) -> Iterator[int]:
         yield lock.fileno()
 
 
-def remove_tree(folder: Path) -> None:
-    """Also removes what a job has made read-only. Follows no link."""
-    try:
-        shutil.rmtree(folder, ignore_errors=True)
-        if os.path.lexists(folder):
-            with suppress(OSError):
-                _unlock(folder)
-            shutil.rmtree(folder, ignore_errors=True)
-    except RecursionError:  # A runaway loop has nested its folders deeper than Python goes.
-        subprocess.run(["rm", "-rf", "--", folder], stderr=subprocess.DEVNULL)
-
-
-def _unlock(folder: Path) -> None:
-    pending = [] if folder.is_symlink() else [folder]
-    while pending:
-        (current := pending.pop()).chmod(0o700)
-        with os.scandir(current) as entries:
-            pending += [Path(entry) for entry in entries if entry.is_dir(follow_symlinks=False)]
+def _is_on_a_cluster(folder: Path) -> bool:
+    return (folder / "placed").exists() and not (folder / "lost").exists()
 
 
 def _has_writer(fifo: Path) -> bool:

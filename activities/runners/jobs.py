@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from activities.runners.launches import Command, Launch, View, filled, variables
+from activities.runners.launches import Launch, filled, variables
+from activities.runners.layouts import Command, View
 from activities.runners.settings import Gpu
 from activities.runners.surroundings import Surroundings
 from domain.errors import Code, ScholarError
@@ -36,12 +37,13 @@ class Attempt(Launch):
         return self.design.timeout
 
     def command(self, view: View, gpus: Sequence[Gpu]) -> Command:
-        toolchain = self.surroundings.toolchain
-        job = filled(self.design.invocation(self.condition, self.arm, self.seed), self.site, view)
+        site, toolchain = self.surroundings.site, self.surroundings.toolchain
+        job = filled(self.design.invocation(self.condition, self.arm, self.seed), site, view)
         given = {**job.env, "SCHOLAR_SEED": str(self.seed), "SCHOLAR_ARM": self.arm}
         interpreter = [toolchain.python] if toolchain.interpret and toolchain.python else []
         argv = [*interpreter, toolchain.launch or job.argv[0], *job.argv[1:]]
-        return Command(argv, variables(self.surroundings, view, gpus, given), view.copy)
+        env = variables(self.surroundings, view, gpus, given)
+        return Command(argv, env, view.copy, self.secret_values())
 
     def secret_values(self) -> dict[str, str]:
         for name in self.design.secrets:

@@ -6,50 +6,19 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol
 
+from activities.capture.naming import SYSTEM_PLACES
 from activities.capture.paths import normal
+from activities.capture.shelves import OurShelf
 from activities.home import Home
+from activities.runners.layouts import Command, Grant, Layout, View
 from activities.runners.settings import Gpu
 from activities.runners.surroundings import Surroundings
-from domain.errors import Code, ScholarError
 from domain.places import HOME, STUDY, Site
 from domain.plans import Invocation, fill
-from domain.values import Blob, Tree
+from domain.values import Blob, Tree, plain
 from outbox.blobs import Blobs
-
-ATTEMPT_MARK = "SCHOLAR_ATTEMPT"
-
-
-class Grant(NamedTuple):
-    """Something outside the snapshot that a job uses."""
-
-    place: Path
-    """Where the job looks for it, if it were running in the study folder."""
-    source: Path
-    writable: bool = False
-    relative: bool = False
-    """Whether the job finds it from its working directory."""
-
-
-class View(NamedTuple):
-    """The paths of a job's folders, as the job sees them."""
-
-    copy: Path
-    output: Path
-    checkpoint: Path
-    hook: Path
-    home: Path
-
-
-@dataclass(frozen=True)
-class Command:
-    argv: Sequence[str]
-    env: Mapping[str, str]
-    cwd: Path
-    wrapped: bool = False
 
 
 class Launch(ABC):
@@ -85,48 +54,37 @@ class Launch(ABC):
         """The code. It lies as deep as the study folder does, which leaves room for `../data`."""
         return self.work / "root" / self.surroundings.site.folder.lstrip("/")
 
-
-class Isolation(Protocol):
-    """One way to run a command on this machine."""
-
-    def view(self, launch: Launch) -> View: ...
-
-    def enforces(self, surroundings: Surroundings) -> tuple[str, ...]: ...
-
-    def prove(self) -> None:
-        """Raises RUNNER_UNAVAILABLE unless it works here."""
-
-    def wrap(self, launch: Launch, command: Command, gpus: Sequence[Gpu]) -> Command:
-        """Puts the job's grants in place, and returns what the supervisor is to start."""
-
-
-def lay_out(launch: Launch, view: View, blobs: Blobs) -> None:
-    for folder in (launch.copy, launch.folder / "output", launch.checkpoint):
-        folder.mkdir(parents=True, exist_ok=True)
-    for grant in grants(launch.surroundings):
-        if grant.writable and not grant.source.exists():
-            try:
-                grant.source.mkdir(parents=True, exist_ok=True)
-            except (PermissionError, FileExistsError, NotADirectoryError) as error:
-                raise ScholarError(
-                    Code.FILE_UNUSABLE,
-                    f"the mount {grant.source.name} does not exist and cannot be made: "
-                    f"{error.strerror}. Correct `mounts` in study.toml.",
-                ) from None
-    _unpack(blobs.read_value(launch.code, Tree), launch.copy, blobs)
-    own = launch.surroundings.toolchain.own
-    if own.folders or own.modules:
-        source = Path(__file__).with_name("import_hook.py").read_text("utf-8")
-        arguments = (
-            launch.surroundings.site.folder,
-            str(view.copy),
-            list(own.folders),
-            own.modules,
+    @property
+    def layout(self) -> Layout:
+        around, site = self.surroundings, self.surroundings.site
+        home = Path(site.places[HOME])
+        return Layout(
+            folder=self.folder,
+            checkpoint=self.checkpoint,
+            study=Path(site.folder),
+            home=home,
+            has_home=bool(home.name and (site.cluster or home.is_dir())),
+            grants=tuple(grants(around)),
+            hidden=around.hidden,
+            network=around.network,
+            memory=int(around.memory) if around.memory else None,
+            shared_memory=int(around.shared_memory) if around.shared_memory else None,
+            images=around.toolchain.images or (),
         )
-        (launch.work / "hook").mkdir()
-        (launch.work / "hook/sitecustomize.py").write_text(
-            f"{source}\ninstall{arguments!a}\n", "utf-8"
-        )
+
+
+def lay_out(launch: Launch, layout: Layout, view: View, blobs: Blobs) -> None:
+    code = plain(blobs.read_value(launch.code, Tree))["files"]
+    layout.make(code, OurShelf(blobs), import_hook(launch.surroundings, view))
+
+
+def import_hook(surroundings: Surroundings, view: View) -> str | None:
+    own = surroundings.toolchain.own
+    if not (own.folders or own.modules):
+        return None
+    source = Path(__file__).with_name("import_hook.py").read_text("utf-8")
+    arguments = (surroundings.site.folder, str(view.copy), list(own.folders), own.modules)
+    return f"{source}\ninstall{arguments!a}\n"
 
 
 def grants(surroundings: Surroundings) -> Iterator[Grant]:
@@ -160,9 +118,9 @@ def variables(
     search_path = [str(Path(toolchain.python).parent)] if toolchain.python else []
     search_path += [_in_copy(entry, site, view) for entry in site.search_path.split(os.pathsep)]
     env = {
-        "PATH": os.pathsep.join(search_path),
+        **({} if toolchain.images else {"PATH": os.pathsep.join(search_path)}),
         "HOME": str(view.home),
-        "USER": (user := _user()),
+        "USER": (user := "user" if site.cluster else _user()),
         "LOGNAME": user,
         "LANG": "C.UTF-8",
         "PYTHONUTF8": "1",
@@ -190,6 +148,7 @@ def masks(launch: Launch, home: Home) -> list[tuple[bytes, bytes]]:
     """What is replaced in all that we keep of a job's output, in order."""
     site = launch.surroundings.site
     paths = {
+        **(_places_on_a_cluster(launch.surroundings) if site.cluster else {}),
         site.places.get(HOME, "/"): "~",
         os.path.realpath(site.places.get(HOME, "/")): "~",
         str(Path.home()): "~",
@@ -204,40 +163,23 @@ def masks(launch: Launch, home: Home) -> list[tuple[bytes, bytes]]:
         # `/root` is also the start of `val/root_mse`, so a short path must be seen to end.
         ends = [""] if path.count("/") > 1 else [] if path == "/" else list("/\n :'\"")
         found |= {path + end: marker + end for end in ends}
+    if site.cluster:
+        found |= {f"/{site.cluster.user}/": "/<user>/"}
     found |= {value: f"<secret {name}>" for name, value in launch.secrets.items() if value}
     found |= {json.dumps(text)[1:-1]: json.dumps(marker)[1:-1] for text, marker in found.items()}
     ordered = sorted(found, key=len, reverse=True)
     return [(os.fsencode(text), found[text].encode()) for text in ordered]
 
 
+def _places_on_a_cluster(surroundings: Surroundings) -> dict[str, str]:
+    site, system = surroundings.site, tuple(SYSTEM_PLACES.values())
+    named = {path: token for token, path in site.places.items()}
+    named |= dict.fromkeys(surroundings.toolchain.roots, "<environment>")
+    named |= {str(Path(site.cluster.root).parent): "<workdir>"} if site.cluster else {}
+    return {path: name for path, name in named.items() if not path.startswith(system)}
+
+
 def _user() -> str:
     with suppress(KeyError, OSError):
         return getpass.getuser()
     return "user"
-
-
-def _unpack(code: Tree, copy: Path, blobs: Blobs) -> None:
-    """The tree may come from a stranger's bundle, so nothing in it can lead outside the copy."""
-    links = {file.path: file.link for file in code.files if file.link is not None}
-    folders = {""}
-    for file in code.files:
-        if {"", ".", ".."} & set(file.path.split("/")):
-            raise _escapes(file.path)
-        if (folder := file.path.rpartition("/")[0]) not in folders:
-            (copy / folder).mkdir(parents=True, exist_ok=True)
-            folders.add(folder)
-        if file.link is None:
-            blobs.copy_to(file.blob, copy / file.path)
-            if file.executable:
-                (copy / file.path).chmod(0o755)
-    for name, target in links.items():  # Last, so that nothing is written through one.
-        if os.path.lexists(copy / name):
-            raise _escapes(name)
-        (copy / name).symlink_to(target)
-    for name in links:
-        if not Path(os.path.realpath(copy / name)).is_relative_to(copy.resolve()):
-            raise _escapes(name)
-
-
-def _escapes(name: str) -> ScholarError:
-    return ScholarError(Code.LINK_ESCAPES, f"{name} in the code snapshot leads outside it.")

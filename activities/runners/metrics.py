@@ -11,13 +11,13 @@ from itertools import islice
 
 import regex
 
+from activities.runners.harvest import METRICS_FILE
 from activities.runners.settings import JobSettings
 from activities.runners.supervisor.log import CUT
 from domain.errors import Code, ScholarError
 from domain.study import Metric
 from domain.validation import decode, nearest
 
-METRICS_FILE = "metrics.json"
 # Not a setting: a run's values must follow from its files alone, on any machine.
 _UNDECLARED_KEPT = 1000
 _TIMEOUT = JobSettings.model_fields["pattern_timeout"].default

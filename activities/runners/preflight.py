@@ -1,25 +1,14 @@
 """Proves before any job that its program starts, and that its secrets can be kept."""
 
 import re
-import subprocess
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 
-from activities.runners.folders import remove_tree
 from activities.runners.jobs import Attempt
-from activities.runners.launches import Command, Isolation, lay_out
-from activities.runners.settings import Gpu
 from domain.errors import Code, ScholarError
 from domain.places import without_paths
 from domain.values import Tree
 from outbox.blobs import Blobs
 
-# Running somebody's program could do anything, so the loader is asked about it instead.
-_LOADS = """
-test -x "$1" || { echo "it is not there, or not executable" >&2; exit 1; }
-ldd "$1" 2>/dev/null | grep "=> not found" >&2 && exit 1
-test -z "$2" || "$2" -c "import json"
-"""
 _MASKABLE = re.compile(r"(?![\d.eE+-]{1,7}$).{4,}", re.DOTALL)
 
 
@@ -49,14 +38,13 @@ def check_secrets(attempt: Attempt, blobs: Blobs) -> Iterator[str]:
     yield f"secrets are set: {', '.join(values)}"
 
 
-def check_program(
-    attempt: Attempt, isolation: Isolation, gpus: Sequence[Gpu], blobs: Blobs, timeout: float
-) -> Iterator[str]:
+def check_program(attempt: Attempt, trial: Callable[[], str | None]) -> Iterator[str]:
+    """`trial` says why the program does not start."""
     design, toolchain = attempt.design, attempt.surroundings.toolchain
     own = toolchain.own.folders or toolchain.own.modules
     if (
         own
-        and design.runner == "process"
+        and design.isolation == "process"
         and re.fullmatch(r"-[A-Za-z]*[IE][A-Za-z]*", "".join(design.command[1:2]))
     ):
         raise ScholarError(
@@ -64,44 +52,23 @@ def check_program(
             f"with `{design.command[1]}`, the `process` runner cannot make Python import the "
             "study's package from the snapshot. Remove it from `command`.",
         )
-    try:
-        view = isolation.view(attempt)
-        lay_out(attempt, view, blobs)
-        job = attempt.command(view, gpus)
-        trial = ["/bin/sh", "-c", _LOADS, "sh", job.argv[0], toolchain.python or ""]
-        fault = _fault(isolation.wrap(attempt, replace(job, argv=trial), gpus), timeout)
-    finally:
-        remove_tree(attempt.folder)
     program = design.environment.program
-    if fault:
+    under = f"under the `{design.isolation}` runner{' on the cluster' * bool(design.within)}"
+    if fault := trial():
         for value in attempt.secrets.values():
             fault = fault.replace(value, "<secret>")
+        setting = (
+            "the runner's `system_paths`" if design.within else "the setting `jobs.system_paths`"
+        )
+        advice = f"If it needs files from elsewhere, list their folder in {setting}."
+        if design.image:
+            advice = "The image needs /bin/sh, and the program on its PATH. No ENTRYPOINT is run."
         raise ScholarError(
             Code.PROGRAM_MISSING,
-            f"`{program}` does not start under the `{design.runner}` runner: "
-            f"{without_paths(fault)[-400:].rstrip('.')}. If it needs files from elsewhere, list "
-            "their folder in the setting `jobs.system_paths`.",
+            f"`{program}` does not start {under}: {without_paths(fault)[-400:].rstrip('.')}. "
+            + advice,
         )
     if toolchain.python:
-        yield f"Python starts under the `{design.runner}` runner"
+        yield f"Python starts {under}"
     if toolchain.launch is None or toolchain.launch != toolchain.python:
-        yield f"`{program}` is executable under the `{design.runner}` runner, with its libraries"
-
-
-def _fault(command: Command, timeout: float) -> str | None:
-    try:
-        tried = subprocess.run(
-            command.argv,
-            cwd=command.cwd,
-            env=command.env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=timeout,
-        )
-    except subprocess.TimeoutExpired:
-        return "it took longer than `jobs.preflight_timeout`"
-    except OSError as error:
-        return error.strerror
-    if tried.returncode == 0:
-        return None
-    return " ".join(tried.stderr.decode(errors="replace").split()) or f"status {tried.returncode}"
+        yield f"`{program}` is executable {under}, with its libraries"

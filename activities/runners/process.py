@@ -4,42 +4,40 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from activities.runners.launches import Command, Launch, View, grants
-from activities.runners.settings import Gpu
-from activities.runners.surroundings import Surroundings
-from domain.places import HOME
+from activities.runners.layouts import Command, Layout, View
+from activities.runners.machine import Card
 
 
 class Process:
-    def view(self, launch: Launch) -> View:
+    def view(self, layout: Layout) -> View:
         return View(
-            copy=launch.copy,
-            output=launch.folder / "output",
-            checkpoint=launch.checkpoint,
-            hook=launch.work / "hook",
-            home=Path(launch.surroundings.site.places[HOME]),
+            copy=layout.copy,
+            output=layout.folder / "output",
+            checkpoint=layout.checkpoint,
+            hook=layout.work / "hook",
+            home=layout.home,
         )
 
-    def enforces(self, surroundings: Surroundings) -> tuple[str, ...]:
+    def enforces(self, layout: Layout) -> tuple[str, ...]:
         return ()
 
     def prove(self) -> None:
         """It needs nothing of the machine."""
 
-    def wrap(self, launch: Launch, command: Command, gpus: Sequence[Gpu]) -> Command:
-        root = launch.work / "root"
-        for grant in sorted(grants(launch.surroundings)):
+    def wrap(self, layout: Layout, command: Command, gpus: Sequence[Card]) -> Command:
+        root = layout.work / "root"
+        for grant in sorted(layout.grants):
             if grant.relative:
-                _link(root / grant.place.relative_to("/"), grant.source, launch)
-        return Command(command.argv, {**command.env, **launch.secret_values()}, command.cwd)
+                _link(root / grant.place.relative_to("/"), grant.source, layout)
+        return command
 
 
-def _link(place: Path, source: Path, launch: Launch) -> None:
-    if not Path(os.path.realpath(place)).is_relative_to(launch.work.resolve()):
+def _link(place: Path, source: Path, layout: Layout) -> None:
+    if not Path(os.path.realpath(place)).is_relative_to(layout.work.resolve()):
         return  # A link above it already leads there.
     if not os.path.lexists(place):
         place.parent.mkdir(parents=True, exist_ok=True)
         place.symlink_to(source)
-    elif place in launch.copy.parents:  # Data such as `..`, which holds the study folder.
+    elif place in layout.copy.parents:  # Data such as `..`, which holds the study folder.
         for child in source.iterdir():
-            _link(place / child.name, child, launch)
+            _link(place / child.name, child, layout)

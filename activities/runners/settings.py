@@ -5,6 +5,9 @@ from pathlib import Path
 
 from pydantic import ByteSize, Field
 
+from activities.runners.containers import Container
+from activities.runners.machine import Card
+from domain.fields import Words
 from domain.units import Seconds
 from domain.values import Value
 
@@ -16,6 +19,10 @@ class Gpu(Value):
     """Its model, for manifests."""
     devices: tuple[Path, ...] = ()
     """The device nodes that a job needs to use it."""
+
+    @property
+    def card(self) -> Card:
+        return Card(self.id, self.name, self.devices)
 
 
 class JobSettings(Value):
@@ -41,3 +48,12 @@ class JobSettings(Value):
     """The GPUs that jobs may use. Default: those that `nvidia-smi` lists."""
     system_paths: tuple[Path, ...] = ()
     """More of this machine that every sandbox can read, such as /opt/intel."""
+    container_engine: Words | None = None
+    """Docker or Podman, with any options of its own. Default: `podman`, else `docker`."""
+    container_args: Words = ()
+    """More options for the engine's `run`, such as `["--init"]`."""
+
+    def container(self, *private: Path) -> Container:
+        return Container(
+            self.container_engine, self.container_args, self.preflight_timeout, private
+        )

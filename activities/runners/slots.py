@@ -1,19 +1,14 @@
 """Shares the machine between all projects. A lock frees itself when its holder dies."""
 
 import fcntl
-import os
-import shutil
-import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
-from xml.etree import ElementTree
 
+from activities.runners.machine import find_cards
 from activities.runners.settings import Gpu
 from domain.values import digest
-
-_SHARED_DEVICES = ("/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools", "/dev/dxg")
 
 
 @dataclass
@@ -53,24 +48,4 @@ class Slot:
 
 
 def find_gpus(search_path: str | None, timeout: float) -> tuple[Gpu, ...]:
-    """What `nvidia-smi` lists, less any that our own CUDA_VISIBLE_DEVICES leaves out."""
-    program = shutil.which("nvidia-smi", path=search_path)
-    if program is None:
-        return ()
-    try:
-        listing = subprocess.run([program, "-q", "-x"], capture_output=True, timeout=timeout)
-        cards = ElementTree.fromstring(listing.stdout).findall("gpu")
-    except (OSError, subprocess.TimeoutExpired, ElementTree.ParseError):
-        return ()
-    allowed = os.environ.get("CUDA_VISIBLE_DEVICES")
-    found = []
-    for index, card in enumerate(cards):
-        uuid = card.findtext("uuid", "")
-        if allowed is None or any(
-            name == str(index) or (name.startswith("GPU-") and uuid.startswith(name))
-            for name in map(str.strip, allowed.split(","))
-        ):
-            devices = (f"/dev/nvidia{card.findtext('minor_number')}", *_SHARED_DEVICES)
-            name = card.findtext("product_name", "GPU")
-            found.append(Gpu(id=uuid, name=name, devices=tuple(map(Path, devices))))
-    return tuple(found)
+    return tuple(Gpu(**card._asdict()) for card in find_cards(search_path, timeout))

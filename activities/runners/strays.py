@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import psutil
 
-from activities.runners.launches import ATTEMPT_MARK
+from activities.runners.layouts import ATTEMPT_MARK
 
 
 def end_strays(mark: str, patience: float) -> None:

@@ -27,11 +27,12 @@ class Surroundings:
     @classmethod
     def of(cls, design: Design, site: Site) -> Self:
         """Those of an experiment's jobs."""
+        site = site.of(design.name)
         return cls(
             site=site,
             toolchain=site.toolchains[design.name],
             design=design,
-            runner=design.runner,
+            runner=design.isolation,
             network=design.network,
             gpus=design.gpus,
             memory=design.memory,

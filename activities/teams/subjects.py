@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from activities.capture.ignoring import is_environment, tracked_by_git
-from activities.capture.paths import printable
+from activities.capture.ignoring import tracked_by_git
+from activities.capture.paths import is_environment, printable
 from activities.capture.snapshots import Snapshot
 from activities.installation import Installation
 from activities.manuscript.includes import includes

@@ -99,11 +99,11 @@ def _design(p: Project, plan: Plan, design: Design, *, named: bool) -> Iterator[
     yield detail("Detectable", *_detectable(p, plan, design))
     yield detail("Data", *(f"{pin.path} ({pin.sha256[:12]})" for pin in design.data))
     yield detail("Environment", design.environment.summary)
-    isolated = design.runner != "process"
+    isolated = design.isolation != "process"
     yield detail(
         "Runner",
-        f"{design.runner}{'' if isolated else ' (no isolation)'}, {design.parallel} at a time, "
-        f"{duration(design.timeout)} each at most"
+        f"{design.runner_label}{'' if isolated else ' (no isolation)'}, "
+        f"{design.parallel} at a time, {duration(design.timeout)} each at most"
         + (f", network {'on' if design.network else 'off'}" if isolated else "")
         + (f", {design.gpus} GPU each" if design.gpus else ""),
         *(f"writable and unpinned: {mount}" for mount in design.mounts),

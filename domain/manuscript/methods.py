@@ -162,7 +162,7 @@ def reproducibility(results: Results, runs: Sequence[Run]) -> Iterator[Block]:
     rows = [("Plan", _hash(results.contract.digest)), ("Code", _hash(plan.code.sha256))]
     rows += [(kind, say("{}, {}", Code(p.path), _hash(p.sha256))) for kind, p in pins.values()]
     rows += [("Environment", (e,)) for e in dict.fromkeys(d.environment.summary for d in designs)]
-    rows += [("Runner", (runner,)) for runner in dict.fromkeys(d.runner for d in designs)]
+    rows += [("Runner", (label,)) for label in dict.fromkeys(d.runner_label for d in designs)]
     rows += [
         ("Machine", (f"{name} ({count(number, 'run')})",))
         for name, number in Counter(_machine(run.hardware) for run in runs).items()

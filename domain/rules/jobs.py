@@ -36,10 +36,15 @@ def start(p: Project, command: c.StartAttempt, context: Context) -> Iterator[e.P
 
 def lose(p: Project, command: c.LoseAttempt) -> Iterator[e.ProjectEvent]:
     job = _current(p, command.job, command.attempt, must_run=True)
-    yield e.AttemptLost(job=command.job, attempt=command.attempt, seconds=command.seconds)
+    yield e.AttemptLost(
+        job=command.job,
+        attempt=command.attempt,
+        seconds=command.seconds,
+        preempted=command.preempted,
+    )
     if job.cancelling:
         yield from _ended(p, job, e.JobEnded(job=command.job, outcome="cancelled"))
-    elif job.lost + 1 >= command.most_attempts:
+    elif not command.preempted and job.lost + 1 >= command.most_attempts:
         message = (
             f"{job.spec.label} was lost {job.lost + 1} times: its processes were killed from "
             "outside, or the machine restarted."

@@ -141,6 +141,8 @@ def _words(event: e.ProjectEvent) -> str:
             return f"Withdrew {_jobs(event.jobs)}."
         case e.AttemptStarted():
             return f"Job {event.job} started{f' attempt {event.attempt}' * (event.attempt > 1)}."
+        case e.AttemptLost(preempted=True):
+            return f"Job {event.job} was pre-empted after {duration(event.seconds)}."
         case e.AttemptLost():
             return f"Job {event.job} lost attempt {event.attempt} after {duration(event.seconds)}."
         case e.JobCancelRequested():

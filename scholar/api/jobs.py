@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from activities.outputs import open_log
+from activities.runners.slurm.mirrors import Placed, is_placed
 from domain.errors import Code, ScholarError
 from domain.jobs import Job, JobSpec, JobStatus
 from domain.people import OWNER
@@ -42,7 +43,7 @@ class Output(Value):
     sha256: str
     size: int
     present: bool
-    """False once `gc` has removed it."""
+    """False once `gc` has removed it, or if it stayed on a cluster."""
 
 
 class Outputs(Value):
@@ -50,6 +51,8 @@ class Outputs(Value):
     folder: str | None
     """On the stack's machine. Only its owner is told."""
     checkpoint: str | None
+    on_cluster: str | None = None
+    """The output folder there, of which `folder` has the small files. So is `checkpoint` there."""
     files: tuple[Output, ...]
 
 
@@ -93,11 +96,13 @@ def outputs(call: Caller, project: str, job: str) -> Outputs:
     files = installation.blobs.read_value(listing, Tree).files if listing else ()
     folder = installation.attempt_folder(project, job, found.attempt) / "output"
     checkpoint = installation.job_folder(project, job) / "checkpoint"
+    placed = Placed.of(folder.parent) if is_placed(folder.parent) else None
     told = call.actor.name == OWNER
     return Outputs(
         job=job,
         folder=str(folder) if told else None,
-        checkpoint=str(checkpoint) if told else None,
+        checkpoint=(placed.checkpoint if placed else str(checkpoint)) if told else None,
+        on_cluster=f"{placed.folder}/output" if placed and told else None,
         files=tuple(
             Output(path=f.path, sha256=f.sha256, size=f.size, present=(folder / f.path).exists())
             for f in files

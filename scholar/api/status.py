@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from activities.hosts.post import waits_for_hosts
 from activities.outputs import log_tail
+from activities.runners.slurm import mirrors
 from domain import status
 from domain.claims import Reproducibility
 from domain.decide import PROJECTS
@@ -99,6 +100,11 @@ def status_of(call: Call, id: str) -> Status:
     if action.state == "running" and call.installation.is_shared:
         waits = (f" Waiting: {wait}" for wait in waits_for_hosts(call.installation, p))
         action = action.but(reason=action.reason + "".join(waits))
+    if action.state == "running" or p.running:
+        folder = call.installation.attempt_folder
+        attempts = (folder(p.id, job, p.jobs[job].attempt) for job in p.running)
+        notes = mirrors.waits(call.installation.home.jobs / p.id, attempts)
+        action = action.but(reason=" Waiting: ".join([action.reason, *notes]))
     if action.state == "running" and not has_space(call.installation.home.root, ROOM_FOR_A_COMMIT):
         # The one reason to be parked that the record cannot be told.
         full = disk_full()

@@ -103,11 +103,13 @@ def outputs(words: Words = None, as_json: JsonFlag = False) -> None:
             file["path"],
             size(file["size"]),
             file["sha256"][:12],
-            "" if file["present"] else "removed",
+            "" if file["present"] else "not copied here" if found["on_cluster"] else "removed",
         ]
         for file in found["files"]
     )
-    places = [("Job", job), ("Outputs", found["folder"]), ("Checkpoint", found["checkpoint"])]
+    places = [("Job", job), ("Outputs", found["folder"])]
+    places += [("On the cluster", found["on_cluster"])] if found["on_cluster"] else []
+    places += [("Checkpoint", found["checkpoint"])]
     emit(found, f"{render.labelled(places)}\n\n{table(['FILE', 'SIZE', 'SHA-256', ''], rows)}")
 
 

@@ -29,7 +29,7 @@ def verify(
         bool, typer.Option("--rerun", help="Also run its jobs again, and compare the results.")
     ] = False,
     runner: Annotated[
-        str | None, typer.Option(help="For --rerun: sandbox (the default) or process.")
+        str | None, typer.Option(help="For --rerun: sandbox, container or process.")
     ] = None,
     python: Annotated[
         Path | None, typer.Option(help="For --rerun: the interpreter or environment to use.")
@@ -53,8 +53,10 @@ def verify(
     """Check a bundle's hashes, signatures, statistics and manuscript."""
     if not rerun and (runner or python or data or all_seeds or network or secret):
         raise ScholarError(Code.INVALID_REQUEST, "these options are for a rerun. Add `--rerun`.")
-    if runner not in (None, "sandbox", "process"):
-        raise ScholarError(Code.INVALID_REQUEST, f"`--runner` is sandbox or process, not {runner}.")
+    if runner not in (None, "sandbox", "container", "process"):
+        raise ScholarError(
+            Code.INVALID_REQUEST, f"`--runner` is sandbox, container or process, not {runner}."
+        )
     secrets = {name: _secret(name) for name in secret or ()}
 
     from activities.bundles.archive import open_archive
@@ -67,9 +69,7 @@ def verify(
         if rerun and audit:
             from activities.bundles import rerun as again
 
-            choices = again.Choices(
-                runner or "sandbox", python, tuple(data or ()), all_seeds, network, secrets
-            )
+            choices = again.Choices(runner, python, tuple(data or ()), all_seeds, network, secrets)
             # Being told to end is the same as Ctrl-C, which stops the jobs first.
             for number in (signal.SIGTERM, signal.SIGHUP):
                 signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))

@@ -32,6 +32,8 @@ class Order:
     env: dict[str, str]
     wrapped: bool
     """Whether the first process is a wrapper, whose end would cut short the job's grace."""
+    container: list[str]
+    """The engine's command, then the container's name. Empty if there is none."""
     timeout: float
     grace: float
     memory: int | None
@@ -49,7 +51,6 @@ def main() -> None:
     os.chdir(order.folder)
     for lock in (start_lock, *slot_locks):
         os.set_inheritable(lock, False)
-    family.adopt_orphans()
     alive, cancel = os.open("alive", os.O_RDWR), os.open("cancel", os.O_RDWR)
     log = Log("log", order.log_limit, order.masks)
     os.rename("started.draft", "started")
@@ -58,7 +59,7 @@ def main() -> None:
         os.dup2(1, channel)
 
     started = time.time()
-    status, reason = _Watch(order, log, cancel).run()
+    status, reason = Watch(order, log, cancel).run()
     ended = time.time()
     log.close()
     for lock in slot_locks:
@@ -77,9 +78,10 @@ def _receive_locks() -> list[int]:
     return list(memoryview(attached[0][2]).cast("i"))
 
 
-class _Watch:
-    def __init__(self, order: Order, log: Log, cancel: int) -> None:
+class Watch:
+    def __init__(self, order: Order, log: Log, cancel: int, own_session: bool = True) -> None:
         self._order, self._log, self._cancel = order, log, cancel
+        self._own_session = own_session
         self._status: int | None = None
         self._job = 0
         self._output, self._job_output = os.pipe()
@@ -93,6 +95,8 @@ class _Watch:
         self._cancelled = False
 
     def run(self) -> tuple[int | None, str]:
+        if not self._order.container:  # Podman leaves helpers that other containers need too.
+            family.adopt_orphans()
         try:
             self._spawn()
         except OSError as error:
@@ -100,6 +104,10 @@ class _Watch:
             return 127, "exit"
         reason = self._until_it_must_end()
         self._end_all()
+        if self._order.container and self._status != 0:
+            from activities.runners.supervisor.sweep import sweep
+
+            sweep(self._order.container, self._order.env)
         while self._attend(0):
             pass
         return self._status, reason
@@ -115,7 +123,7 @@ class _Watch:
                 (os.POSIX_SPAWN_DUP2, self._job_output, 1),
                 (os.POSIX_SPAWN_DUP2, self._job_output, 2),
             ],
-            setsid=True,
+            setsid=self._own_session,
             setsigmask=(),
             setsigdef=signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP},
         )

@@ -180,7 +180,7 @@ def test_preflight_finds_a_python_that_needs_what_the_sandbox_hides(bench):
 
 
 def test_there_is_no_fallback_from_a_runner_that_cannot_run(bench):
-    with refused(Code.RUNNER_UNAVAILABLE, "`docker`", "`sandbox` or `process`"):
+    with refused(Code.RUNNER_UNAVAILABLE, "`docker`", "`sandbox`, `process`"):
         bench.preflight(runner="docker")
     write(bench.root, {"bwrap": "#!/bin/sh\necho 'bwrap: setting up uid map: denied' >&2; exit 1"})
     bench.programs = ProgramSettings(bwrap=bench.root / "bwrap")

@@ -1,0 +1,128 @@
+"""Compares what jobs use in place with what was approved, on the machine where it is."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypedDict
+
+from activities.capture import pythons
+from activities.capture.data import Data
+from activities.capture.installs import differences, inventory, traces
+from activities.capture.shapes import Pin, Shelf, Stored, Tools
+from activities.capture.stamps import cache_file, fingerprint
+from activities.capture.survey import no_part_of_data
+from activities.home import Home
+from domain.errors import Code, ScholarError
+from outbox.disk import write_atomically
+
+_WAY_OUT = "Restore it and run `scholar retry`, or plan anew with `scholar run --amend`."
+_NAMED = 8
+
+
+class Approved(TypedDict):
+    """From an experiment's `Design` and `Site`."""
+
+    folder: str
+    search_path: str
+    sources: dict[str, str]
+    mounts: list[str]
+    data: list[Pin]
+    editable: list[Pin]
+    program: str
+    description: Stored
+    tools: Tools | None
+    """None for an image, which cannot change."""
+    timeout: float
+
+
+@dataclass(frozen=True)
+class Inspection:
+    approved: Approved
+    home: Home
+    blobs: Shelf
+    variables: Mapping[str, str] | None = None
+
+    def check_unchanged(self) -> None:
+        """When nothing has changed it reads no content."""
+        self.check_data()
+        approved, tools = self.approved, self.approved["tools"]
+        if tools is None:
+            return
+        changes = [change for pin in approved["editable"] for change in self._changes(pin)]
+        key = f"{approved['description']['sha256']} {tools['python']} {tools['binary']}"
+        cached = cache_file(self.home, "environments-1", key)
+        stamps = list(traces(tools))
+        now = fingerprint(stamps).encode()
+        with suppress(OSError):
+            if not changes and cached.read_bytes() == now:
+                return
+        for _, stamp in stamps:
+            stamp.settle()
+        if changes := changes + environment_changes(approved, self.blobs, self.variables):
+            raise ScholarError(
+                Code.ENVIRONMENT_CHANGED,
+                f"the environment is not the one in the plan: {_listed(changes)}. {_WAY_OUT}",
+            )
+        write_atomically(cached, now)
+
+    def check_data(self) -> None:
+        if changes := [change for pin in self.approved["data"] for change in self._changes(pin)]:
+            raise ScholarError(
+                Code.DATA_CHANGED, f"the data is not as in the plan: {_listed(changes)}. {_WAY_OUT}"
+            )
+
+    def _changes(self, pin: Pin) -> list[str]:
+        approved, path, sources = self.approved, pin["path"], self.approved["sources"]
+        if path not in sources:
+            return [f"{path} is missing"]
+        apart = no_part_of_data(approved["folder"], sources, approved["mounts"], self.home)
+        data = Data(path, Path(sources[path]), apart)
+        try:
+            now = data.pin(self.home, self.blobs)
+        except ScholarError as error:
+            if error.code is Code.DATA_MISSING and not data.source.exists():
+                return [f"{path} is missing"]
+            if error.code in (Code.DATA_MISSING, Code.FILE_UNUSABLE):
+                return [error.message.partition(". ")[0].removeprefix("the data ").rstrip(".")]
+            raise
+        if now["sha256"] == pin["sha256"]:
+            return []
+        if not (pin["listing"] and now["listing"] and self.blobs.has(pin["listing"])):
+            return [f"{path} has changed"]
+        before, after = (
+            {file["path"]: file["sha256"] for file in json.loads(self.blobs.read(tree))["files"]}
+            for tree in (pin["listing"], now["listing"])
+        )
+        return [
+            f"{path}/{n} "
+            + ("is missing" if n not in after else "has changed" if n in before else "was added")
+            for n in sorted(before.keys() | after.keys())
+            if before.get(n) != after.get(n)
+        ]
+
+
+def environment_changes(
+    approved: Approved, blobs: Shelf, variables: Mapping[str, str] | None = None
+) -> list[str]:
+    """A phrase for each package."""
+    if (tools := approved["tools"]) is None:
+        return []
+    pinned = json.loads(blobs.read(approved["description"]))["installed"]
+    try:
+        python = None
+        if tools["python"]:
+            how = (approved["search_path"], approved["timeout"], variables)
+            python = pythons.ask(Path(tools["python"]), Path("/"), *how)
+        now = inventory(Path(tools["binary"]) if tools["binary"] else None, python)
+    except ScholarError:
+        return [f"{approved['program']} is gone or no longer starts"]
+    editable = python.editable_outside(Path(approved["folder"])) if python else ()
+    moved = [Path(place).name for place in editable if place not in tools["editable"]]
+    return [*differences(pinned, now), *(f"an editable install now leads to {n}" for n in moved)]
+
+
+def _listed(changes: Sequence[str]) -> str:
+    more = f", and {len(changes) - _NAMED:,} more" if len(changes) > _NAMED else ""
+    return ", ".join(changes[:_NAMED]) + more

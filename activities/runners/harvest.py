@@ -1,0 +1,115 @@
+"""Lists and hashes what a job wrote, on the machine where it is."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TypedDict
+
+from activities.capture.data import sha256_of
+from activities.capture.shapes import Listed
+from domain.amounts import size
+from domain.errors import Code, ScholarError, without_paths
+
+METRICS_FILE = "metrics.json"
+
+Masks = Sequence[tuple[bytes, bytes]]
+
+
+class Fault(TypedDict):
+    """A `Problem`."""
+
+    code: str
+    message: str
+
+
+class Harvest(TypedDict):
+    files: list[Listed] | None
+    metrics: str | None
+    """The file's bytes, as Latin-1."""
+    fault: Fault | None
+
+
+def fault_from(error: ScholarError) -> Fault:
+    return Fault(code=error.code.value, message=error.message)
+
+
+def harvest(output: Path, hidden: Masks, most_files: int, metrics_size: int) -> Harvest:
+    found = Harvest(files=None, metrics=None, fault=None)
+    try:
+        found["files"] = _listing(output, hidden, most_files)
+        if os.path.lexists(output / METRICS_FILE):
+            metrics = _metrics_file(output / METRICS_FILE, metrics_size)
+            found["metrics"] = _masked(metrics, hidden).decode("latin-1")
+    except ScholarError as error:
+        found["fault"] = fault_from(error)
+    return found
+
+
+def _masked(content: bytes, hidden: Masks) -> bytes:
+    for text, marker in hidden:
+        content = content.replace(text, marker)
+    return content
+
+
+def _metrics_file(path: Path, limit: int) -> bytes:
+    status = path.lstat()
+    if not stat.S_ISREG(status.st_mode):
+        raise ScholarError(
+            Code.METRIC_INVALID, f"{METRICS_FILE} is a link, folder or pipe. Write a plain file."
+        )
+    if status.st_size > limit:
+        raise ScholarError(
+            Code.METRIC_INVALID,
+            f"{METRICS_FILE} is larger than {size(limit)} (`jobs.max_metrics_size`). Write curves "
+            "and predictions to other files.",
+        )
+    return path.read_bytes()
+
+
+def _listing(output: Path, hidden: Masks, most: int) -> list[Listed]:
+    def kept(text: str) -> str:
+        return _masked(os.fsencode(text), hidden).decode(errors="backslashreplace")
+
+    found = []
+    try:
+        for entry in walk(output):
+            found.append(entry)
+            if len(found) > most:
+                raise ScholarError(
+                    Code.JOB_FAILED,
+                    f"it wrote more than {most:,} files (`jobs.max_output_files`). Pack them.",
+                )
+        files = []
+        for path, status in found:
+            name = kept(str(path.relative_to(output)))
+            if stat.S_ISLNK(status.st_mode):
+                link = without_paths(kept(str(path.readlink())))
+                sha256 = hashlib.sha256(link.encode()).hexdigest()
+                files.append(Listed(path=name, sha256=sha256, size=len(link.encode()), link=link))
+            else:
+                if not status.st_mode & 0o400:
+                    path.chmod(status.st_mode | 0o400)
+                files.append(Listed(path=name, sha256=sha256_of(path), size=status.st_size))
+    except OSError as error:
+        raise ScholarError(
+            Code.JOB_FAILED, f"its outputs cannot be read: {error.strerror}."
+        ) from None
+    return sorted(files, key=lambda file: file["path"])
+
+
+def walk(output: Path) -> Iterator[tuple[Path, os.stat_result]]:
+    """Files and links. No process of the job is left to swap one for another meanwhile."""
+    pending = [output] if os.path.lexists(output) else []
+    while pending:
+        path = pending.pop()
+        status = path.lstat()
+        if stat.S_ISDIR(status.st_mode):
+            if status.st_mode & 0o700 != 0o700:  # So that it can be listed now and freed later.
+                path.chmod(status.st_mode | 0o700)
+            pending += path.iterdir()
+        elif path == output:
+            raise NotADirectoryError(0, "the output folder was replaced")
+        elif stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
+            yield path, status

@@ -1,0 +1,112 @@
+"""What Slurm runs on a node: one attempt, under the same supervisor as on any machine."""
+
+import os
+import signal
+import time
+import uuid
+from pathlib import Path
+
+from activities.runners.harvest import fault_from
+from activities.runners.machine import Card, find_cards, hardware
+from activities.runners.slurm import records
+from activities.runners.slurm.messages import Ending, Outcome, Report
+from activities.runners.slurm.records import Began
+from activities.runners.slurm.store import Lacking
+from activities.runners.slurm.tickets import Job
+from activities.runners.supervisor.log import Log
+from activities.runners.supervisor.sweep import sweep
+from activities.runners.supervisor.watch import Order, Watch
+from domain.errors import Code, ScholarError
+
+_AGAIN = b"\n[scholar: Slurm has started the job again]\n"
+
+
+def main(place: str) -> None:
+    folder, id = Path(place), os.environ["SLURM_JOB_ID"]
+    records.create(folder / "claim", id)
+    is_over = any((folder / name).exists() for name in ("unwanted", "ended", "ending"))
+    if is_over or (folder / "claim").read_text() != id:
+        return
+    job, is_again = Job(records.read(folder / "ticket")), (folder / "started").exists()
+    before = records.so_far(folder, "exit")
+    report: Report = {**before["report"], "isolation": [], "hardware": hardware()}
+    report["earlier"] += before["outcome"]["ended"] - before["outcome"]["started"]
+    with (folder / "log").open("ab") as log:
+        log.write(_AGAIN * is_again)
+    _begin(folder, report)
+    outcome = Outcome(started=(now := time.time()), ended=now, reason="exit", status=None)
+    try:
+        outcome = _run(_prepare(job, report), report)
+        if outcome["reason"] == "cancel" or records.why_slurm_ended_it(folder):
+            return  # A job may end with status 0 when it is told to stop, and has not finished.
+        if outcome["status"] == 0:
+            job.inspection.check_data()
+    except ScholarError as error:
+        report["fault"] = fault_from(error)
+    ending = Ending(kind="ended", outcome=outcome, report=report)
+    records.write(folder / "ended", ending)
+    records.conclude(folder, ending)
+
+
+def _begin(folder: Path, report: Report) -> None:
+    heard = (folder / "slurm.out").stat().st_size
+    records.write(folder / "started", Began(at=time.time(), heard=heard, report=report))
+
+
+def _prepare(job: Job, report: Report) -> Order:
+    ticket, layout, isolation = job.ticket, job.layout, job.isolation
+    try:
+        job.store.require([ticket["approved"]["description"]])
+        job.inspection.check_unchanged()
+        isolation.prove()
+        gpus = _allotted(job)
+        command = isolation.wrap(layout, job.lay_out(gpus), gpus)
+    except Lacking:
+        raise ScholarError(
+            Code.FILE_MISSING,
+            "its code was purged from the cluster while it waited. `scholar retry` sends it anew.",
+        ) from None
+    report["isolation"] = list(isolation.enforces(layout))
+    report["hardware"] = {**hardware(), "gpus": [gpu.name for gpu in gpus]}
+    order = command.order(layout.folder, uuid.uuid4().hex, layout.memory)
+    order.timeout, order.grace = ticket["timeout"], ticket["grace"]
+    order.log_limit, order.masks = ticket["log_limit"], [*job.masks, *records.host_masks()]
+    if order.container and report["earlier"]:
+        sweep(order.container)
+    return order
+
+
+def _allotted(job: Job) -> tuple[Card, ...]:
+    """The GPUs that Slurm gave the job."""
+    if not (wanted := job.ticket["gpus"]):
+        return ()
+    ids = list(filter(None, os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")))
+    found = find_cards(None, job.ticket["means"]["timeout"]) if ids else ()
+    if len(found) < wanted and job.ticket["means"]["isolation"] == "process":
+        found = tuple(Card(id, "GPU", ()) for id in ids)  # Only the others need their devices.
+    if len(found) < wanted:
+        raise ScholarError(
+            Code.RUNNER_UNAVAILABLE,
+            f"it asked for {wanted} GPU{'s' * (wanted > 1)}. On its node Slurm gave it {len(ids)}, "
+            f"of which `nvidia-smi` lists {len(found)}. Check the runner's `sbatch_args`.",
+        )
+    return found
+
+
+def _run(order: Order, report: Report) -> Outcome:
+    folder = Path(order.folder)
+    cancel, tell = os.pipe()
+    signal.signal(signal.SIGTERM, lambda *_: os.write(tell, b"."))
+    log, started = Log(str(folder / "log"), order.log_limit, order.masks), time.time()
+    began: Began = records.read(folder / "started")
+    records.write(folder / "started", {**began, "at": started, "report": report})
+    # Slurm has made a session, and the Pythons that conda builds cannot spawn into another.
+    status, reason = Watch(order, log, cancel, own_session=False).run()
+    ended = time.time()
+    log.close()
+    (folder / "started").touch()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    os.set_blocking(cancel, False)
+    os.close(tell)
+    reason = "cancel" if os.read(cancel, 1) else "disk" if log.broken else reason
+    return Outcome(started=started, ended=ended, reason=reason, status=status)

@@ -1,0 +1,12 @@
+"""The first module of a kit to run. It lends Python 3.9 and 3.10 two names from 3.11."""
+
+import enum
+import typing
+
+
+class _StrEnum(str, enum.Enum):  # noqa: UP042
+    __str__ = str.__str__
+
+
+vars(enum).setdefault("StrEnum", _StrEnum)
+vars(typing).setdefault("Self", typing.Any)

@@ -1,0 +1,48 @@
+"""The blobs that a cluster has been sent or has made: code, and listings of data."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from activities.capture.shapes import Listed, Stored
+from outbox.disk import write_atomically
+
+
+class Lacking(Exception):
+    """Asks for blobs. The request is made again once they have been sent."""
+
+
+class Store:
+    def __init__(self, root: str) -> None:
+        self._folder = Path(root, "blobs")
+
+    def has(self, blob: Stored) -> bool:
+        return self._path(blob).exists()
+
+    def read(self, blob: Stored) -> bytes:
+        return self._path(blob).read_bytes()
+
+    def copy_to(self, blob: Stored, target: Path) -> None:
+        shutil.copyfile(self._path(blob), target)
+
+    def put(self, content: bytes) -> Stored:
+        blob = Stored(sha256=hashlib.sha256(content).hexdigest(), size=len(content))
+        if not self.has(blob):
+            write_atomically(self._path(blob), content)
+        return blob
+
+    def require(self, blobs: Iterable[Stored]) -> None:
+        if lacking := {blob["sha256"]: blob["size"] for blob in blobs if not self.has(blob)}:
+            raise Lacking(lacking)
+
+    def code(self, tree: Stored) -> list[Listed]:
+        """A snapshot's files. Each is looked for every time, since clusters purge old files."""
+        self.require([tree])
+        files: list[Listed] = json.loads(self.read(tree))["files"]
+        self.require(file for file in files if "link" not in file)
+        return files
+
+    def _path(self, blob: Stored) -> Path:
+        return self._folder / blob["sha256"][:2] / blob["sha256"]

@@ -1,0 +1,25 @@
+"""Ends a container, whose processes are not those of the program that started it."""
+
+import subprocess
+
+_TRIES = 3
+_PATIENCE = 60
+
+
+def sweep(container: list[str], env: dict[str, str] | None = None) -> None:
+    """`container` is the engine's command, then the name. One that is not there is no fault."""
+    *engine, name = container
+
+    def succeeds(*words: str) -> bool:
+        quiet = subprocess.DEVNULL
+        argv = [*engine, *words, name]
+        try:
+            return not subprocess.call(
+                argv, stdin=quiet, stdout=quiet, stderr=quiet, cwd="/", env=env, timeout=_PATIENCE
+            )
+        except (OSError, subprocess.TimeoutExpired):
+            return False
+
+    for _ in range(_TRIES):
+        if succeeds("rm", "--force") or not succeeds("container", "inspect"):
+            return
