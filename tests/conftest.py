@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from tests.lab import Lab
+from tests.servers import cluster
 from tests.skips import pytest_sessionfinish  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -18,6 +19,8 @@ gc.set_threshold(50_000)
 def lab(tmp_path_factory):
     """One home with a real stack, for every test that leaves the stack alone."""
     with Lab(tmp_path_factory.mktemp("lab")) as shared:
+        shared.usual = cluster.profile(shared.root)
+        shared.configure()
         yield shared
 
 

@@ -121,6 +121,7 @@ class Lab:
         subprocess.run([sys.executable, "-m", "venv", "--without-pip", own], check=True)
         self.path = os.pathsep.join([str(own / "bin"), os.environ["PATH"]])
         self.env = inherited | {"SCHOLAR_HOME": str(self.home.root), "PATH": self.path}
+        self.usual = {}
         self.configure()
 
     def __enter__(self):
@@ -133,7 +134,10 @@ class Lab:
     def configure(self, **tables):
         profile = self.home.profiles / "local" / "profile.toml"
         profile.parent.mkdir(parents=True, exist_ok=True)
-        merged = {name: PROFILE.get(name, {}) | tables.get(name, {}) for name in PROFILE | tables}
+        merged = {
+            name: PROFILE.get(name, {}) | self.usual.get(name, {}) | tables.get(name, {})
+            for name in PROFILE | self.usual | tables
+        }
         profile.write_text(tomli_w.dumps(merged))
 
     def study(self, body="", experiment=None, folder=None, **tables):

@@ -65,6 +65,18 @@ def test_a_lost_attempt_is_retried_until_the_third():
     assert story.project.spent_seconds == 6
 
 
+def test_preemption_uses_up_no_attempt():
+    story = study()
+    for attempt, preempted in enumerate([True, None, True, True], start=1):
+        [job] = start_all(story)
+        story.do(
+            c.LoseAttempt(job=job, attempt=attempt, seconds=2, most_attempts=2, preempted=preempted)
+        )
+
+    assert (story.project.parked, story.project.jobs[job].lost) == (None, 1)
+    assert story.project.spent_seconds == 8
+
+
 def test_only_the_current_attempt_can_finish_a_job():
     story = study()
     [job] = start_all(story)

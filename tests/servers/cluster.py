@@ -1,4 +1,4 @@
-"""A real Slurm of one node, an sshd in front of it, and a real Podman with an image, all private."""
+"""A real Slurm of one node, an sshd in front of it, and a real Podman with an image."""
 
 import contextlib
 import getpass
@@ -15,6 +15,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from activities.programs.locate import find_program
+from activities.programs.settings import ProgramSettings
 from tests.lab import eventually
 
 PATH = f"{os.environ['PATH']}:/usr/sbin"
@@ -71,8 +73,7 @@ Host hpc
   UserKnownHostsFile {root}/known_hosts
 """
 _CARDS = "".join(
-    f"<gpu><product_name>A100</product_name><uuid>GPU-{n}</uuid><minor_number>{n}</minor_number></gpu>"
-    for n in range(2)
+    f"<gpu><product_name>A100</product_name><uuid>GPU-{n}</uuid></gpu>" for n in range(2)
 )
 
 
@@ -157,13 +158,16 @@ class Cluster:
 
         for name in ("sbatch", "squeue"):
             self.intercept(name)
+        (root / "bin/bwrap").symlink_to(find_program("bwrap", ProgramSettings()))
         script(root / "bin/nvidia-smi", f"echo '<log>{_CARDS}</log>'")
         (self.place / "slurm.sh").write_text(
             f"export SLURM_CONF={root}/slurm.conf PATH={root}/bin:$PATH MODULE=loaded\n"
         )
         venv.create(self.home / "env", symlinks=True)
         subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", root / "key"], check=True)
-        (root / "known_hosts").write_text(f"[127.0.0.1]:{self._port} {(root / 'key.pub').read_text()}")
+        (root / "known_hosts").write_text(
+            f"[127.0.0.1]:{self._port} {(root / 'key.pub').read_text()}"
+        )
         (root / "sshd_config").write_text(_SSHD.format(**facts, port=self._port))
         (self.place / "ssh_config").write_text(_SSH.format(root=root, port=self._port))
         if os.getuid() == 0:
@@ -182,7 +186,9 @@ class Cluster:
         return [line for line in lines if word in line and "--test-only" not in line]
 
     def slurm(self, *argv, check=True):
-        done = subprocess.run(argv, env=self._env, capture_output=True, text=True, cwd=self.root, timeout=60)
+        done = subprocess.run(
+            argv, env=self._env, capture_output=True, text=True, cwd=self.root, timeout=60
+        )
         assert not (check and done.returncode), done.stderr
         return done.stdout.strip()
 
@@ -217,7 +223,9 @@ class Podman:
 
     def __enter__(self):
         stores = [f"--{name}={self.root}/{name}" for name in ("root", "runroot", "tmpdir")]
-        options = "--runtime=runc --storage-driver=vfs --cgroup-manager=cgroupfs --events-backend=file"
+        options = (
+            "--runtime=runc --storage-driver=vfs --cgroup-manager=cgroupfs --events-backend=file"
+        )
         script(self.program, f'exec {shutil.which("podman")} {shlex.join(stores)} {options} "$@"')
         self.make_image()
         return self

@@ -76,13 +76,14 @@ class Bench:
         self.search_path = f"{self.venv}/bin:{os.defpath}"
         self.settings = JobSettings(at_once=2, grace=0.3)
         self.programs = ProgramSettings()
+        self.runners = {}
         self.attempts = []
         self._numbers = count()
         self.write({"train.py": "print('score: 0.5')"})
 
     @property
     def runner(self):
-        return Runner(self.home, self.blobs, self.settings, self.programs)
+        return Runner(self.home, self.blobs, self.settings, self.programs, self.runners)
 
     def write(self, files):
         write(self.folder, files)
@@ -114,6 +115,8 @@ class Bench:
             home=self.home,
             blobs=self.blobs,
             settings=SnapshotSettings(**limits or {}),
+            jobs=self.settings,
+            runners=self.runners,
         )
 
     def frozen(self, **study):
