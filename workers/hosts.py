@@ -8,7 +8,7 @@ from typing import Any
 
 import structlog
 from temporalio.client import Client
-from temporalio.worker import Worker
+from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
 from activities.hosts.post import Post
 from activities.installation import Installation
@@ -61,6 +61,8 @@ async def serve_queues(
                         client,
                         task_queue=f"{settings.temporal.task_queue}/{queue}",
                         activities=activities,
+                        # Each open poll of a host that hangs would hold a job for a heartbeat.
+                        activity_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
                         max_concurrent_activities=settings.workflows.activities_at_once,
                         graceful_shutdown_timeout=timedelta(
                             seconds=settings.workflows.drain_timeout

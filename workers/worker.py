@@ -73,7 +73,7 @@ async def run_worker(home: Home, settings: Settings, roles: Sequence[str]) -> No
     chores: list[Coroutine[Any, Any, object]] = [stopping.wait(), *([post.keep()] if post else [])]
     if "relay" in roles:
         chores += _relay(installation, watch, messenger, settings, post)
-    jobs = [
+    jobs: list[Callable[..., Any]] = [
         StepActivities(installation, side).take_step,
         JobActivities(installation, watch, settings.workflows.watch_slice, post).run_job,
     ]

@@ -22,7 +22,9 @@ GPU_HOST = {"runner": True, "host__queues": '["gpu"]'}
 
 @pytest.fixture
 def cluster(tmp_path, postgres):
-    with Cluster(tmp_path, postgres, host={"lease": "3s"}, jobs={"at_once": 1}) as cluster:
+    models = {name: {"disabled": True} for name in ("default", "claude", "unpriced")}
+    tables = {"host": {"lease": "4s"}, "jobs": {"at_once": 1}, "models": models}
+    with Cluster(tmp_path, postgres, **tables) as cluster:
         cluster.serve()
         yield cluster
 
