@@ -62,7 +62,7 @@ def check_program(attempt: Attempt, trial: Callable[[], str | None]) -> Iterator
         )
         advice = f"If it needs files from elsewhere, list their folder in {setting}."
         if design.image:
-            advice = "The image needs /bin/sh, and the program on its PATH. No ENTRYPOINT is run."
+            advice = "The image needs `sh`, and the program on its PATH. No ENTRYPOINT is run."
         raise ScholarError(
             Code.PROGRAM_MISSING,
             f"`{program}` does not start {under}: {without_paths(fault)[-400:].rstrip('.')}. "

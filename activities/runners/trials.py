@@ -10,9 +10,9 @@ from activities.runners.supervisor.sweep import sweep
 
 # Running somebody's program could do anything, so the loader is asked about it instead.
 _LOADS = """
-set -- "$(command -v "$1")" "$2"
-test -x "$1" || { echo "it is not there, or not executable" >&2; exit 1; }
-ldd "$1" 2>/dev/null | grep "=> not found" >&2 && exit 1
+case "$1" in */*) test -x "$1" ;; *) command -v "$1" ;; esac ||
+    { echo "it is not there, or not executable" >&2; exit 1; }
+ldd "$(command -v "$1")" 2>/dev/null | grep "=> not found" >&2 && exit 1
 test -z "$2" || "$2" -c "import json"
 """
 

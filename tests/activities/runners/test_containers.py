@@ -90,6 +90,7 @@ def test_a_missing_image_program_or_engine_is_refused_before_any_job(bench):
     bench.write({"train.sh": ""})
     with refused(Code.IMAGE_MISSING, "podman pull localhost/absent:1"):
         bench.capture(**BOXED | {"image": "localhost/absent:1"})
+    assert "`sh` is executable under the `container` runner" in bench.preflight(**BOXED)[0]
     with refused(Code.PROGRAM_MISSING, "`python` does not start under the `container` runner"):
         bench.preflight(**BOXED | {"command": ["python", "train.py"]})
     bench.settings = bench.settings.but(container_engine=("no-such-engine",))
