@@ -319,7 +319,7 @@ def test_studies_survive_a_killed_worker_a_lost_connection_and_preemption(lab, c
     assert sorted(far.starts) == sorted(boxed.starts) == every_run
     assert sorted(near.starts) == sorted(every_run + every_run[:2])
     assert [len(cluster.calls("sbatch", ids[study])) for study in (far, near)] == [4, 6]
-    assert [e["data"]["preempted"] for e in lab.events(ids[near], "AttemptLost")] == [True] * 2
+    assert [e["payload"]["preempted"] for e in lab.events(ids[near], "AttemptLost")] == [True] * 2
     job = lab.get(f"projects/{ids[far]}/jobs")[0]["id"]
     assert lab.get(f"projects/{ids[far]}/jobs/{job}/manifest")["body"]["runner"] == "slurm"
     outputs = lab.get(f"projects/{ids[far]}/jobs/{job}/outputs")
