@@ -176,7 +176,11 @@ def _places_on_a_cluster(surroundings: Surroundings) -> dict[str, str]:
     named = {path: token for token, path in site.places.items()}
     named |= dict.fromkeys(surroundings.toolchain.roots, "<environment>")
     named |= {str(Path(site.cluster.root).parent): "<workdir>"} if site.cluster else {}
-    return {path: name for path, name in named.items() if not path.startswith(system)}
+    return {
+        path: name
+        for path, name in named.items()
+        if not any(map(Path(path).is_relative_to, system))
+    }
 
 
 def _user() -> str:
