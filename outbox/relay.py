@@ -8,7 +8,7 @@ from typing import NoReturn, Protocol
 import sqlalchemy as sa
 import structlog
 
-from domain.errors import ScholarError
+from domain.errors import Code, ScholarError
 from domain.log import Entry
 from outbox.cursors import move_cursor, read_cursor
 from outbox.database import Database
@@ -81,10 +81,13 @@ async def relay(database: Database, watch: Watch, consumer: Consumer, linger: fl
             await watch.past(await consumer.advance(database))
             await asyncio.sleep(linger)
             pause = _FIRST_PAUSE
-        except Exception as error:
-            cause = (
-                {"reason": str(error)} if isinstance(error, ScholarError) else {"exc_info": True}
-            )
-            log.warning("a consumer will be fed again", consumer=consumer.name, **cause)
-            await asyncio.sleep(pause)
-            pause = min(2 * pause, _LONGEST_PAUSE)
+            continue
+        except ScholarError as error:
+            if error.code is not Code.CONFLICT:  # That leaves the batch to another host.
+                log.warning(
+                    "a consumer will be fed again", consumer=consumer.name, reason=str(error)
+                )
+        except Exception:
+            log.exception("a consumer will be fed again", consumer=consumer.name)
+        await asyncio.sleep(pause)
+        pause = min(2 * pause, _LONGEST_PAUSE)

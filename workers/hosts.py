@@ -42,18 +42,20 @@ async def serve_queues(
     """For as long as the host is admitted, and again whenever it is."""
 
     async def until_admitted(wanted: bool) -> None:
+        is_told = not wanted
         while True:
             position = watch.position
             with suppress(ScholarError):  # The store is away, and so nothing has changed.
                 if post.host.may_run_jobs is wanted:
                     return
+                if not is_told:
+                    log.warning(f"this host takes no job until `scholar host admit {post.id}`")
+                    is_told = True
             await asyncio.sleep(1)
             await watch.past(position, 10)
 
     while True:
-        if not post.host.may_run_jobs:
-            log.warning(f"this host takes no job until `scholar host admit {post.id}`")
-            await until_admitted(True)
+        await until_admitted(True)
         async with asyncio.TaskGroup() as group:
             pollers = [
                 group.create_task(

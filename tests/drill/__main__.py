@@ -10,14 +10,14 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 from outbox.postgres import Postgres
 from outbox.record import Record
 from tests.cluster import Cluster
 from tests.drill.audit import audit
-from tests.drill.faults import FAULTS
+from tests.drill.faults import FAULTS, revive_workers
 from tests.drill.people import Piece
 from tests.lab import eventually
 from tests.servers.casts import cast
@@ -57,10 +57,11 @@ def campaign(cluster, pick, count):
                 print(f"{time.strftime('%T')} {done.total():>3} {name}", file=sys.stderr)
                 fault(cluster, pick, pick.uniform(0.1, 2))
                 time.sleep(pick.uniform(0.5, 4))
-                for worker in cluster.workers.values():
-                    assert worker.process.poll() is None, f"a worker ended: see {worker.log}"
+                revive_workers(cluster)
         finally:
             over.set()
+        while wait(working, timeout=1).not_done:
+            revive_workers(cluster)
         for work in working:
             work.result()
     return pieces, done

@@ -56,6 +56,15 @@ def kill_s3(cluster, pick, seconds):
     _restart(cluster.s3, seconds)
 
 
+def revive_workers(cluster):
+    """One that starts during an outage says so and ends. None may end once it is working."""
+    for worker in cluster.workers.values():
+        if worker.process.poll() is not None:
+            said = worker.log.read_bytes()[worker.log_offset :]
+            assert b'"working"' not in said and b"error[" in said, f"see {worker.log}"
+            worker.start()
+
+
 FAULTS = (
     *(kill_a_worker, kill_a_worker, drain_a_worker, pause_a_worker, pause_a_worker, kill_the_api),
     *(kill_temporal, delete_temporals_store, kill_postgres, kill_postgres, kill_s3),

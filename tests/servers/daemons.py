@@ -32,6 +32,7 @@ class Daemon:
 
     def start(self):
         with self.log.open("ab") as log:
+            self.log_offset = log.tell()
             self.process = psutil.Popen(
                 self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **self.options
             )
