@@ -34,7 +34,7 @@ from scholar.api.studies import AbsolutePath
 router = APIRouter(tags=["intake"])
 
 
-class NewProject(RequestBody, Limits):
+class NewProject(Limits, RequestBody):
     name: Name
     domain: Prose = ""
     venue: Prose = ""

@@ -29,7 +29,7 @@ KINDS = ("study", "panel", "harness")
 
 def set_up(cluster):
     script = cast(Deliverable=write_then_answer("answer.txt", "Words."))
-    cluster.models.script = lambda request: time.sleep(0.3) or script(request)
+    cluster.models.script = lambda request: time.sleep(1) or script(request)
     cluster.serve()
     for name in ("first", "second"):
         cluster.join(name)
@@ -53,10 +53,11 @@ def campaign(cluster, pick, count):
             for fault in itertools.islice(itertools.chain.from_iterable(rounds), count):
                 if any(work.done() for work in working):
                     break
+                _await_a_request(cluster)
+                time.sleep(pick.uniform(0, 1.5))
                 done[name := fault.__name__.replace("_", " ")] += 1
                 print(f"{time.strftime('%T')} {done.total():>3} {name}", file=sys.stderr)
                 fault(cluster, pick, pick.uniform(0.1, 2))
-                time.sleep(pick.uniform(0.5, 4))
                 revive_workers(cluster)
         finally:
             over.set()
@@ -65,6 +66,13 @@ def campaign(cluster, pick, count):
         for work in working:
             work.result()
     return pieces, done
+
+
+def _await_a_request(cluster):
+    """So that faults hit work in progress, and not a lab that is still finding its feet."""
+    before, deadline = len(cluster.models.requests), time.monotonic() + 15
+    while len(cluster.models.requests) == before and time.monotonic() < deadline:
+        time.sleep(0.05)
 
 
 def main():

@@ -19,7 +19,9 @@ def audit(cluster, record, pieces):
     )
 
     commands = [(p.id, key) for p in pieces for key in p.acknowledged]
-    kept = {(id, entry.command_id) for id, log in logs.items() for entry in log}
+    kept = {
+        (id, entry.command_id.removeprefix("owner:")) for id, log in logs.items() for entry in log
+    }
     yield "acknowledged commands in the record", len(commands), sorted(set(commands) - kept)
     ids = {
         stream.partition("/")[2]
