@@ -13,6 +13,7 @@ from activities.runners.slurm.messages import Ending, Outcome, Report
 from activities.runners.slurm.records import Began
 from activities.runners.slurm.store import Lacking
 from activities.runners.slurm.tickets import Job
+from activities.runners.supervisor import family
 from activities.runners.supervisor.log import Log
 from activities.runners.supervisor.sweep import sweep
 from activities.runners.supervisor.watch import Order, Watch
@@ -22,7 +23,23 @@ _AGAIN = b"\n[scholar: Slurm has started the job again]\n"
 
 
 def main(place: str) -> None:
-    folder, id = Path(place), os.environ["SLURM_JOB_ID"]
+    """Stays behind the supervisor, to end the job if that is killed. Not every Slurm would."""
+    folder = Path(place)
+    family.adopt_orphans()
+    if not (supervisor := os.fork()):
+        _supervise(folder, os.environ["SLURM_JOB_ID"])
+        return
+    signal.signal(signal.SIGTERM, lambda *_: os.kill(supervisor, signal.SIGTERM))
+    status = os.waitpid(supervisor, 0)[1]
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    if status:
+        if (began := records.read(folder / "started")) and began["container"]:
+            sweep(began["container"])
+        family.send(signal.SIGKILL, supervisor)
+    raise SystemExit(bool(status))
+
+
+def _supervise(folder: Path, id: str) -> None:
     records.create(folder / "claim", id)
     is_over = any((folder / name).exists() for name in ("unwanted", "ended", "ending"))
     if is_over or (folder / "claim").read_text() != id:
@@ -50,7 +67,9 @@ def main(place: str) -> None:
 
 def _begin(folder: Path, report: Report) -> None:
     heard = (folder / "slurm.out").stat().st_size
-    records.write(folder / "started", Began(at=time.time(), heard=heard, report=report))
+    records.write(
+        folder / "started", Began(at=time.time(), heard=heard, report=report, container=[])
+    )
 
 
 def _prepare(job: Job, report: Report) -> Order:
@@ -99,7 +118,8 @@ def _run(order: Order, report: Report) -> Outcome:
     signal.signal(signal.SIGTERM, lambda *_: os.write(tell, b"."))
     log, started = Log(str(folder / "log"), order.log_limit, order.masks), time.time()
     began: Began = records.read(folder / "started")
-    records.write(folder / "started", {**began, "at": started, "report": report})
+    began.update({"at": started, "report": report, "container": order.container})
+    records.write(folder / "started", began)
     # Slurm has made a session, and the Pythons that conda builds cannot spawn into another.
     status, reason = Watch(order, log, cancel, own_session=False).run()
     ended = time.time()

@@ -36,6 +36,7 @@ class Began(TypedDict):
     heard: int
     """The size of `slurm.out` at that time."""
     report: Report
+    container: list[str]
 
 
 def read(path: Path) -> Any:

@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 from textwrap import dedent
 
+import psutil
 import pytest
 
 from activities.capture.plans import capture_plan
@@ -42,6 +43,15 @@ def until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def supervisor_in(folder):
+    """Of the attempt in that folder: the one process that has its log open to append."""
+    log = (str(folder / "log"), "a")
+    for process in psutil.process_iter(["open_files"]):
+        if log in {(file.path, file.mode) for file in process.info["open_files"] or ()}:
+            return process
+    raise AssertionError(f"nothing supervises {folder}")
 
 
 def write(folder, files):

@@ -1,15 +1,11 @@
 """The `container` runner, on a real Podman."""
 
-import os
-import signal
-
-import psutil
 import pytest
 
 from activities.capture.checks import environment_differences, relocate
 from activities.runners.attempts import Presence
 from domain.errors import Code
-from tests.activities.capture.bench import refused, until, write
+from tests.activities.capture.bench import refused, supervisor_in, until, write
 from tests.servers.cluster import IMAGE, ULIMITS, Podman, needs_podman
 
 pytestmark = needs_podman
@@ -73,10 +69,7 @@ def test_cancel_timeout_and_a_lost_supervisor_each_end_the_container(bench, podm
     late = bench.start(bench.attempt(captured=(hasty, site)))
 
     bench.runner.cancel(cancelled.folder)
-    for process in psutil.process_iter(["cwd", "cmdline"]):
-        is_ours = (process.info["cwd"] or "").startswith(str(lost.folder))
-        if is_ours and "supervisor" in " ".join(process.info["cmdline"]):
-            os.kill(process.pid, signal.SIGKILL)
+    supervisor_in(lost.folder).kill()
     assert bench.wait(lost) is Presence.LOST
     assert bench.log(run := bench.finish(cancelled)) == "up\ntold\n"
     assert run.outcome == "cancelled"

@@ -20,7 +20,7 @@ from activities.runners.slurm.settings import SlurmSettings
 from activities.settings import WorkSettings
 from domain.errors import Code
 from domain.values import Tree, canonical
-from tests.activities.capture.bench import install, refused, until, write
+from tests.activities.capture.bench import install, refused, supervisor_in, until, write
 from tests.lab import eventually
 from tests.servers.cluster import (
     IMAGE,
@@ -202,13 +202,20 @@ def test_an_sbatch_that_may_be_under_way_is_waited_for(laptop, cluster):
     assert (run.outcome, run.hardware.cpus) == ("cancelled", 0)
 
 
-def test_cancel_scancel_preemption_and_requeue_are_told_apart(laptop, bench, cluster):
+def test_cancel_scancel_preemption_requeue_and_loss_are_told_apart(laptop, bench, cluster):
     laptop.configure("slurm")
     laptop.capture(RESUMES)
-    attempts = [laptop.start(laptop.attempt(job)) for job in ("ours", "theirs", "again", "pushed")]
-    cancelled, by_hand, requeued, preempted = attempts
+    jobs = ("ours", "theirs", "again", "pushed", "killed")
+    attempts = [laptop.start(laptop.attempt(job)) for job in jobs]
+    cancelled, by_hand, requeued, preempted, lost = attempts
     laptop.watch(has_printed, *attempts)
 
+    supervisor = supervisor_in(Path(Placed.of(lost.folder).folder))
+    orphans = supervisor.children(recursive=True)
+    supervisor.kill()
+    assert laptop.wait(lost) == [Presence.LOST]
+    assert not laptop.runner.was_preempted(lost.folder)
+    until(lambda: not any(o.is_running() and o.status() != "zombie" for o in orphans))
     laptop.runner.cancel(cancelled.folder)
     cluster.slurm("scancel", laptop.in_queue(by_hand))
     cluster.slurm("scontrol", "requeue", id := laptop.in_queue(requeued))
