@@ -17,7 +17,7 @@ from activities.capture.snapshots import Snapshot
 from activities.capture.survey import Enquiry, Findings, Survey, check_places, real
 from activities.home import Home
 from activities.runners.settings import JobSettings
-from activities.runners.slurm.settings import Runners, slurm_runner
+from activities.runners.slurm.settings import LOCAL_RUNNERS, Runners, no_such_runner, slurm_runner
 from activities.runners.slurm.visits import Visit
 from domain.errors import Code, ScholarError
 from domain.places import Site, Toolchain
@@ -61,7 +61,12 @@ def capture_plan(
     here, designs, on_clusters = capture(naming, search_path, survey), [], {}
     for name, experiment in experiments.items():
         if (runner := slurm_runner(runners or {}, experiment.runner)) is None:
-            designs.append(here.design(name, experiment))
+            try:
+                designs.append(here.design(name, experiment))
+            except ScholarError:
+                if experiment.runner in LOCAL_RUNNERS:
+                    raise
+                raise no_such_runner(experiment.runner) from None  # What it lacks may be there.
             continue
         with closing(Visit(experiment.runner, runner, blobs, code, folder, search_path)) as visit:
             there = capture(visit.naming, visit.search_path, visit.survey)

@@ -32,7 +32,7 @@ from activities.runners.settings import Gpu, JobSettings
 from activities.runners.slots import Slot, find_gpus
 from activities.runners.slurm.clusters import Clusters
 from activities.runners.slurm.mirrors import Lost, is_placed
-from activities.runners.slurm.settings import Runners
+from activities.runners.slurm.settings import Runners, no_such_runner
 from activities.runners.strays import end_strays
 from activities.runners.supervisor.sweep import sweep
 from activities.runners.supervisor.watch import Order
@@ -178,11 +178,7 @@ class Runner:
 
     def _isolation(self, needs: Surroundings) -> Isolation:
         if needs.runner not in self._isolations:
-            raise ScholarError(
-                Code.RUNNER_UNAVAILABLE,
-                f"there is no runner named `{needs.runner}`. Set `runner` in study.toml to "
-                "`sandbox`, `process`, `container`, `slurm` or one of the profile's `runners`.",
-            )
+            raise no_such_runner(needs.runner)
         return self._isolations[needs.runner]
 
     def _gpus(self, needs: Design | Surroundings) -> tuple[Gpu, ...]:

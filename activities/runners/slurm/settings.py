@@ -6,11 +6,13 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, ByteSize, field_validator
 
+from domain.errors import Code, ScholarError
 from domain.fields import PathText, Texts, Words
 from domain.plans import SLURM
 from domain.units import Seconds
 from domain.values import Value
 
+LOCAL_RUNNERS = ("sandbox", "process", "container")
 _BREAKS_FOLLOWING = re.compile(r"-[aMW].*|--(array|clusters?|wrap|wait|test-only)(=.*)?")
 
 
@@ -60,7 +62,7 @@ class SlurmSettings(Value):
 
 
 def _is_free(id: str) -> str:
-    if id in ("sandbox", "process", "container"):
+    if id in LOCAL_RUNNERS:
         raise ValueError(f"`{id}` is a runner already. Give this one another id.")
     return id
 
@@ -72,3 +74,11 @@ def slurm_runner(runners: Runners, id: str) -> SlurmSettings | None:
     """`slurm` needs no row."""
     found = runners.get(id, SlurmSettings() if id == SLURM else None)
     return None if found is None or found.disabled else found
+
+
+def no_such_runner(name: str) -> ScholarError:
+    return ScholarError(
+        Code.RUNNER_UNAVAILABLE,
+        f"there is no runner named `{name}`. Set `runner` in study.toml to `sandbox`, `process`, "
+        "`container`, `slurm` or one of the profile's `runners`, then use `scholar run`.",
+    )

@@ -259,6 +259,8 @@ def test_a_refused_sbatch_gives_slurms_words_before_the_gate_and_after(laptop, b
 def test_a_cluster_that_cannot_be_used_is_explained_at_once(laptop, cluster):
     with refused(Code.DATA_MISSING, "on the cluster, the data nowhere", "far-users/grace/scholar/"):
         laptop.capture(data=["nowhere"])
+    with refused(Code.RUNNER_UNAVAILABLE, "no runner named `HPC`"):
+        laptop.bench.capture(runner="HPC", data=["nowhere"])
     laptop.configure(setup="no-module load x")
     with refused(Code.CLUSTER_UNREACHABLE, "no-module: command not found", "`setup`"):
         laptop.capture()
