@@ -57,7 +57,10 @@ function registerSkills(ctx, api) {
   /** @param {Host.Lookup} lookup @returns {Promise<{name: string}[]>} */
   const list = async ({ cwd, signal }) => {
     /** @type {{name: string, description: string, text: string}[]} */
-    const skills = await api.ask('host/skills', { root: cwd, signal })
+    const skills = await api.ask('host/skills', { root: cwd, signal }).catch((error) => {
+      if (error instanceof Refusal) return [] // A provider that throws hides everyone's skills.
+      throw error
+    })
     // The rank of DSH's own bundled skills, so that a person's skill of the same name wins.
     const origin = { provider: name, source: 'bundled', rank: 600, invocation }
     return skills.map(({ text, ...skill }) => ({ ...skill, ...origin, content: text }))

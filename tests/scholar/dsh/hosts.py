@@ -71,6 +71,7 @@ def confine(dsh_home, url, *rows):
         {"id": "web-search-deepseek", "config": {"baseURL": url}},
         {"id": "web-deepseek-api", "config": {"baseURL": url}},
         {"id": "deepseek-account", "config": account},
+        {"id": "ui-plugin-manager", "config": {"registryProbeEnabled": False}},
         *rows,
     ]
     dsh_home.mkdir(parents=True, exist_ok=True)
