@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -63,7 +64,8 @@ class Blobs:
 
     def listed(self) -> Iterator[Blob]:
         for path in self._folder.glob("??/*"):
-            yield Blob(sha256=path.name, size=path.stat().st_size)
+            if is_a_blobs_name(path.name):
+                yield Blob(sha256=path.name, size=path.stat().st_size)
 
     def open(self, blob: Blob) -> IO[bytes]:
         try:
@@ -94,6 +96,11 @@ class Blobs:
             sync_folder(self._folder)
         draft.replace(target)
         sync_folder(target.parent)
+
+
+def is_a_blobs_name(name: str) -> bool:
+    """A shared folder or a bucket can hold other things."""
+    return re.fullmatch(r"[0-9a-f]{64}", name) is not None
 
 
 def _damaged(blob: Blob, fault: str) -> ScholarError:

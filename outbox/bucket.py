@@ -12,7 +12,7 @@ from obstore.store import S3Store
 
 from domain.errors import Code, ScholarError
 from domain.values import Blob, digest
-from outbox.blobs import Blobs
+from outbox.blobs import Blobs, is_a_blobs_name
 
 
 class BucketBlobs(Blobs):
@@ -49,7 +49,8 @@ class BucketBlobs(Blobs):
     def listed(self) -> Iterator[Blob]:
         with self._coded_errors():
             for page in self._bucket.list():
-                yield from (Blob(sha256=found["path"], size=found["size"]) for found in page)
+                ours = (found for found in page if is_a_blobs_name(found["path"]))
+                yield from (Blob(sha256=found["path"], size=found["size"]) for found in ours)
 
     def open(self, blob: Blob) -> IO[bytes]:
         if not self._copies.has(blob) and self.has(blob):

@@ -32,6 +32,7 @@ def test_hosts_share_blobs_through_a_bucket_and_say_when_it_is_away(tmp_path, mo
         contents = [b"", b"abc", random.Random(1).randbytes(11 * 2**20)]  # In three parts.
         stored = [one.put(content) for content in contents]
         assert [other.read(each) for each in stored] == contents
+        (s3.bucket / "in" / "here" / "README").write_text("Somebody's note.")
         assert set(other.listed()) == set(stored) and not other.has(blob("never stored"))
 
         changed = one.put(b"def")
