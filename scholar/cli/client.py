@@ -9,7 +9,7 @@ import re
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
 from pathlib import Path
 from typing import Annotated, Any
@@ -51,14 +51,14 @@ class Api:
 
     def get(self, *path: str, **query: object) -> Any:
         with self.open("GET", path, query) as response:
-            return json.load(response)
+            return _document(response)
 
     def post(self, *path: str, body: object = None) -> Any:
         return self.send("POST", *path, body=body)
 
     def send(self, method: str, *path: str, body: object = None) -> Any:
         with self.open(method, path, {}, body) as response:
-            return json.load(response)
+            return _document(response)
 
     def command(self, project: str, type: str, **fields: object) -> Document:
         status: Document = self.post("projects", project, "commands", body={"type": type, **fields})
@@ -100,7 +100,7 @@ class Api:
                     trouble = error
                     self._reconnect()
                     continue
-                if response.status >= 400:
+                if response.status >= 300:
                     raise _refusal(response)
                 try:
                     yield response
@@ -160,12 +160,21 @@ def _remote_url(token: str | None) -> str | None:
     return url
 
 
-def _refusal(response: HTTPResponse) -> ScholarError:
+def _document(response: HTTPResponse) -> Any:
     if response.headers.get_content_type() != "application/json":
-        said = response.read(200).decode(errors="replace")
-        return ScholarError(Code.STACK_UNAVAILABLE, f"the API answered {response.status}: {said}")
-    error = json.load(response)["error"]
-    return ScholarError(Code(error["code"]), error["message"])
+        raise _refusal(response)
+    return json.load(response)
+
+
+def _refusal(response: HTTPResponse) -> ScholarError:
+    """A proxy in front of a lab's API has answers of its own."""
+    content = response.read()
+    with suppress(ValueError, LookupError, TypeError):
+        error = json.loads(content)["error"]
+        return ScholarError(Code(error["code"]), error["message"])
+    said = response.headers["Location"] or " ".join(content[:200].decode(errors="replace").split())
+    message = f"the API answered {response.status}: {said!r}. If SCHOLAR_URL is set, check it."
+    return ScholarError(Code.STACK_UNAVAILABLE, message)
 
 
 def _stack_gone() -> ScholarError:
