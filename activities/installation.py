@@ -22,7 +22,14 @@ from domain.decide import PROJECTS
 from domain.errors import Code, ScholarError
 from domain.people import SYSTEM, Actor
 from domain.project import Project
-from domain.registry import REGISTRY, REGISTRY_ID, DeclareKey, Registry, RegistryCommand
+from domain.registry import (
+    REGISTRY,
+    REGISTRY_ID,
+    DeclareKey,
+    Registry,
+    RegistryCommand,
+    another_key,
+)
 from domain.sessions.commands import SessionCommand
 from domain.sessions.rules import SESSIONS
 from domain.sessions.session import Session
@@ -77,7 +84,15 @@ class Installation:
     def declare_key(self) -> None:
         """Refuses a home whose signatures the others would not accept."""
         if self.is_shared:
+            if self.registry.key and not self.holds_key:  # Before `key` makes one that is no use.
+                raise another_key()
             self.tell_registry(DeclareKey(fingerprint=fingerprint(self.key.public_key())))
+
+    @property
+    def holds_key(self) -> bool:
+        """Whether this home has the key that a shared record belongs to."""
+        has_one = self.home.signing_key.exists()
+        return has_one and self.registry.key == fingerprint(self.key.public_key())
 
     def patiently(self, act: Callable[[], T]) -> T:
         return patiently(act, self.settings.store.patience)

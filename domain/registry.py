@@ -115,6 +115,15 @@ def require_owner(actor: Actor, act: str) -> None:
         raise ScholarError(Code.FORBIDDEN, f"only the owner of this installation may {act}.")
 
 
+def another_key() -> ScholarError:
+    return ScholarError(
+        Code.INVALID_SETTINGS,
+        "this database belongs to another signing key. Copy `keys/installation.pem` from the home "
+        "that first used it, or run only jobs here, with `scholar worker --role jobs`. Other "
+        "commands can reach the lab's API by SCHOLAR_URL.",
+    )
+
+
 def decide(registry: Registry, command: RegistryCommand, context: Context) -> list[RegistryEvent]:
     require_owner(context.actor, "change its tokens, fixtures and hosts")
     match command:
@@ -132,11 +141,7 @@ def decide(registry: Registry, command: RegistryCommand, context: Context) -> li
             return [] if known else [FixtureRegistered(fixture=fixture, name=command.name)]
         case DeclareKey(fingerprint=fingerprint):
             if registry.key not in (None, fingerprint):
-                raise ScholarError(
-                    Code.INVALID_SETTINGS,
-                    "this database belongs to another signing key. Copy `keys/installation.pem` "
-                    "from the home that first used it, or run only jobs here, with `--role jobs`.",
-                )
+                raise another_key()
             return [] if registry.key else [KeyDeclared(fingerprint=fingerprint)]
         case SetHost(host=host):
             before = registry.hosts.get(host.id)

@@ -20,7 +20,6 @@ from activities.programs.locate import installed_program
 from activities.runners.sandbox import Sandbox
 from activities.stores import open_blobs
 from domain.errors import Code, ScholarError
-from domain.signatures import fingerprint
 from domain.values import Value
 from outbox.disk import disk_full
 from workers.live import key_variables, outside_of
@@ -153,7 +152,7 @@ def _database(home: Home, settings: Settings) -> Finding:
     said, key = f"{settings.store.database}", installation.registry.key
     if key and not home.signing_key.exists():
         return "ok", f"{said}; with no `keys/installation.pem`, this host can take the role `jobs`"
-    if key and key != fingerprint(installation.key.public_key()):
+    if key and not installation.holds_key:
         return "failed", f"{said} belongs to another key than {home.signing_key}"
     return "ok", said
 

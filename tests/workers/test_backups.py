@@ -33,6 +33,8 @@ def source(tmp_path):
     source = installed(tmp_path / "source")
     StoredStory(source.record).submit()
     source.blobs.put(source.key.public_key().public_bytes_raw())
+    (source.home.blobs / "00").mkdir(exist_ok=True)
+    (source.home.blobs / "00" / ".DS_Store").touch()
     source.keep_secrets("study", {"HF_TOKEN": "x"})
     return source
 
@@ -70,6 +72,9 @@ def test_a_backup_among_writers_is_whole_and_moves_to_postgres(
 
     stranger = installed(tmp_path / "other", **target.settings.store.model_dump(exclude_none=True))
     assert "another signing key" in refused(Code.INVALID_SETTINGS, stranger.declare_key)
+    assert not stranger.home.signing_key.exists()
+    assert stranger.key and not stranger.holds_key and target.holds_key
+    refused(Code.INVALID_SETTINGS, stranger.declare_key)
 
 
 def rewrite(change):
