@@ -54,7 +54,7 @@ class JobActivities:
             try:
                 await asyncio.wait([work, draining], return_when=asyncio.FIRST_COMPLETED)
                 # A host that drains may not come back, so it stays with its jobs while it can.
-                if work.done() or self._holds(self.installation.project(ref.project).jobs[ref.job]):
+                if work.done() or self._holds(ref):
                     return await work
                 return d.JobProgress(status="open")
             finally:
@@ -71,7 +71,7 @@ class JobActivities:
             job = p.jobs.get(ref.job)
             if job is None or not job.is_open:
                 return d.JobProgress(status="over", note=job.status if job else "no such job")
-            if job.status == "running" and self.post and not self._holds(job):
+            if job.status == "running" and self.post and not self.post.holds(p.id, job):
                 if not await asyncio.to_thread(self.post.is_lost, job.host or ""):
                     return self._onward(of_host(str(job.host)))
                 await asyncio.to_thread(self._record_loss, p, job)
@@ -91,8 +91,9 @@ class JobActivities:
                 await self.watch.past(position, _SLOT_POLL)
         return d.JobProgress(status="open")
 
-    def _holds(self, job: Job) -> bool:
-        return self.post is not None and (job.status, job.host) == ("running", self.post.id)
+    def _holds(self, ref: d.JobRef) -> bool:
+        job = self.installation.project(ref.project).jobs[ref.job]
+        return self.post is not None and self.post.holds(ref.project, job)
 
     def _onward(self, queue: str) -> d.JobProgress:
         patience = self.installation.settings.host.lease / 4
@@ -204,6 +205,8 @@ class JobActivities:
             most_attempts=self.installation.settings.jobs.attempts,
         )
         self.installation.report(p.id, lost, f"end/{id}/{job.attempt}")
+        if look(folder) is Presence.RUNNING:  # This host has been dismissed.
+            self.installation.runner.cancel(folder)
         self.installation.runner.tidy(folder)
         unshare_log(self.installation, p.id, job)
 

@@ -23,4 +23,4 @@ def silences(database: Database) -> dict[str, float]:
     """The seconds since each lease was renewed."""
     with database.reading() as connection:
         rows = connection.execute(sa.select(leases.c.name, _NOW - leases.c.renewed_at))
-        return dict(rows.tuples().all())
+        return dict(rows.all())

@@ -46,7 +46,7 @@ def waiting_gates(database: Database) -> list[tuple[str, int, str]]:
     query = sa.select(gates.c.kind, sa.func.count(), sa.func.min(gates.c.opened_at))
     with database.reading() as connection:
         rows = connection.execute(query.where(gates.c.status == "pending").group_by(gates.c.kind))
-        return list(rows.tuples())
+        return list(rows.all())
 
 
 def _projects_of(person: str) -> sa.Select[str]:

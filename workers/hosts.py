@@ -26,10 +26,16 @@ def take_post(installation: Installation, roles: Sequence[str]) -> Post | None:
             message = "the role `jobs` is for a host of a lab, and needs `store.database`."
             raise ScholarError(Code.INVALID_SETTINGS, message)
         return None
-    is_runner = set(roles) == {"jobs"}
-    if not is_runner:
+    if set(roles) != {"jobs"}:
         installation.declare_key()
-    return Post(installation, is_runner=is_runner)
+    post = Post(installation)
+    if takes_jobs(roles):
+        post.join()
+    return post
+
+
+def takes_jobs(roles: Sequence[str]) -> bool:
+    return "jobs" in roles or "activities" in roles
 
 
 async def serve_queues(

@@ -28,7 +28,7 @@ from outbox.projections import PROJECTIONS
 from outbox.relay import relay
 from outbox.watch import Watch
 from workers.engine import connect
-from workers.hosts import serve_queues, take_post
+from workers.hosts import serve_queues, take_post, takes_jobs
 from workers.live import live_outside
 from workers.messages import Messenger
 from workers.notifier import Notifier
@@ -70,7 +70,7 @@ async def run_worker(home: Home, settings: Settings, roles: Sequence[str]) -> No
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stopping.set)
 
-    chores: list[Coroutine[Any, Any, object]] = [stopping.wait(), *([post.keep()] if post else [])]
+    chores: list[Coroutine[Any, Any, object]] = [stopping.wait()]
     if "relay" in roles:
         chores += _relay(installation, watch, messenger, settings, post)
     jobs: list[Callable[..., Any]] = [
@@ -80,7 +80,8 @@ async def run_worker(home: Home, settings: Settings, roles: Sequence[str]) -> No
     polling: list[Coroutine[Any, Any, object]] = []
     if "workflows" in roles or "activities" in roles:
         polling.append(_worker(installation, watch, messenger, jobs, settings, roles).run())
-    if post and ("jobs" in roles or "activities" in roles):
+    if post and takes_jobs(roles):
+        chores.append(post.keep())
         polling.append(serve_queues(post, watch, messenger.client, jobs, settings))
     # Starting a job is hundreds of system calls, and after each its thread waits this long for a
     # busy one. A full collection over all that has been imported would stall it too.

@@ -10,6 +10,7 @@ import structlog
 from activities.installation import Installation, key_at
 from activities.runners.attempts import Presence, look
 from domain.hosts import DEFAULT_QUEUE, Host, of_host
+from domain.jobs import Job
 from domain.progress import due_step
 from domain.project import Project
 from domain.registry import SetHost
@@ -21,14 +22,19 @@ log = structlog.get_logger()
 
 
 class Post:
-    def __init__(self, installation: Installation, *, is_runner: bool) -> None:
+    def __init__(self, installation: Installation) -> None:
         self._installation, settings = installation, installation.settings.host
         self._key = key_at(installation.home.host_key)
-        public = self._key.public_key().public_bytes_raw().hex()
-        host = Host(key=public, name=settings.name, queues=settings.queues, is_runner=is_runner)
-        installation.tell_registry(SetHost(host=host))
-        self.id, self.lease = host.id, settings.lease
+        public, is_runner = self._key.public_key().public_bytes_raw(), not installation.holds_key
+        self._own = Host(
+            key=public.hex(), name=settings.name, queues=settings.queues, is_runner=is_runner
+        )
+        self.id, self.lease = self._own.id, settings.lease
         self._renewed = self._steady_since = float("-inf")
+
+    def join(self) -> None:
+        """Only for a worker that takes jobs, since the others would seem to serve its queues."""
+        self._installation.tell_registry(SetHost(host=self._own))
         self._renew()
 
     @property
@@ -36,7 +42,15 @@ class Post:
         return self._installation.registry.hosts[self.id]
 
     def takes(self, queue: str | None) -> bool:
-        return (host := self.host).may_run_jobs and (queue or DEFAULT_QUEUE) in host.queues
+        """By this worker's settings. The record has those of the home's latest worker."""
+        return self.host.may_run_jobs and (queue or DEFAULT_QUEUE) in self._own.queues
+
+    def holds(self, project: str, job: Job) -> bool:
+        if job.status != "running" or not self.host.may_run_jobs:
+            return False
+        if job.host is None:  # It began before the record moved to PostgreSQL.
+            return self._installation.attempt_folder(project, job.spec.id, job.attempt).exists()
+        return job.host == self.id
 
     def sign(self, manifest: Manifest) -> Signed | None:
         """None once the owner has dismissed this host."""
@@ -72,12 +86,14 @@ class Post:
         hold(self._installation.record.database, of_host(self.id), self.id, self.lease)
         now = time.monotonic()
         if now - self._renewed > self.lease / 2:
-            self._end_stale_attempts()
             self._steady_since = now
         self._renewed = now
+        # Another host may record a loss just after this one has returned.
+        if now - self._steady_since < self.lease / 2 or not self.host.may_run_jobs:
+            self._end_stale_attempts()
 
     def _end_stale_attempts(self) -> None:
-        """Those that went elsewhere while this host was away."""
+        """Those that went elsewhere while this host was away or dismissed."""
         for folder in self._installation.home.jobs.glob("*/*/attempt-*"):
             project, id, name = folder.parts[-3:]
             if look(folder) is Presence.RUNNING:

@@ -50,6 +50,7 @@ class Attempt(Launch):
             if not self.secrets.get(name):
                 raise ScholarError(
                     Code.SECRET_MISSING,
-                    f"the secret {name} is not set. Export it, then use `scholar run` again.",
+                    f"the secret {name} is not set. Export it, then use `scholar run` again. In a "
+                    "lab, put it in `keys/secrets/jobs.env` on each host of the queue.",
                 )
         return {name: self.secrets[name] for name in self.design.secrets}

@@ -43,7 +43,7 @@ class Output(Value):
     sha256: str
     size: int
     present: bool
-    """False once `gc` has removed it, or if it stayed on a cluster."""
+    """False once `gc` has removed it, or if it stayed on a cluster or on another host."""
 
 
 class Outputs(Value):
@@ -53,6 +53,8 @@ class Outputs(Value):
     checkpoint: str | None
     on_cluster: str | None = None
     """The output folder there, of which `folder` has the small files. So is `checkpoint` there."""
+    on_host: str | None = None
+    """In a lab, the id of the host that has them, unless that is the API's."""
     files: tuple[Output, ...]
 
 
@@ -97,12 +99,14 @@ def outputs(call: Caller, project: str, job: str) -> Outputs:
     folder = installation.attempt_folder(project, job, found.attempt) / "output"
     checkpoint = installation.job_folder(project, job) / "checkpoint"
     placed = Placed.of(folder.parent) if is_placed(folder.parent) else None
-    told = call.actor.name == OWNER
+    on_host = None if folder.parent.exists() else found.host
+    told = call.actor.name == OWNER and not on_host
     return Outputs(
         job=job,
         folder=str(folder) if told else None,
         checkpoint=(placed.checkpoint if placed else str(checkpoint)) if told else None,
         on_cluster=f"{placed.folder}/output" if placed and told else None,
+        on_host=on_host,
         files=tuple(
             Output(path=f.path, sha256=f.sha256, size=f.size, present=(folder / f.path).exists())
             for f in files

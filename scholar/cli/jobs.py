@@ -98,17 +98,14 @@ def outputs(words: Words = None, as_json: JsonFlag = False) -> None:
     api = Api()
     project, job = _job(api, words, optional=True)
     found = api.get("projects", project, "jobs", job, "outputs")
+    absent = "not copied here" if found["on_cluster"] or found["on_host"] else "removed"
     rows = (
-        [
-            file["path"],
-            size(file["size"]),
-            file["sha256"][:12],
-            "" if file["present"] else "not copied here" if found["on_cluster"] else "removed",
-        ]
+        [file["path"], size(file["size"]), file["sha256"][:12], "" if file["present"] else absent]
         for file in found["files"]
     )
     places = [("Job", job), ("Outputs", found["folder"])]
     places += [("On the cluster", found["on_cluster"])] if found["on_cluster"] else []
+    places += [("On the host", found["on_host"])] if found["on_host"] else []
     places += [("Checkpoint", found["checkpoint"])]
     emit(found, f"{render.labelled(places)}\n\n{table(['FILE', 'SIZE', 'SHA-256', ''], rows)}")
 
@@ -127,7 +124,8 @@ def gc(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="On a terminal, do not ask.")] = False,
     here: Annotated[
-        bool, typer.Option("--here", help="In a lab: on this host, and not on the API's.")
+        bool,
+        typer.Option("--here", help="In a lab: on this host, for one project's id or for all."),
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:

@@ -6,9 +6,16 @@ import zipfile
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from activities.home import Home
+from activities.hosts.roster import roster, set_admitted
+from activities.installation import Installation
+from activities.settings import WorkSettings
+from domain.people import OWNER, Actor
 from tests.cluster import Cluster
+from tests.domain.stories import approved
 from tests.lab import eventually
 from tests.servers.stores import PASSWORD
+from workers.hosts import take_post
 
 # What starts while `hold` is there gives a value that must never count.
 STALE = """
@@ -27,6 +34,46 @@ def cluster(tmp_path, postgres):
     with Cluster(tmp_path, postgres, **tables) as cluster:
         cluster.serve()
         yield cluster
+
+
+@pytest.fixture
+def host(tmp_path, postgres, monkeypatch):
+    """Opens a home of a lab, as a worker with those queues would."""
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    store = {"database": postgres.new_database(), "blobs": str(tmp_path)}
+
+    def host(name, *queues):
+        tables = {"store": store, "host": {"name": name, "queues": queues}}
+        return Installation(Home(tmp_path / name), WorkSettings.model_validate(tables))
+
+    return host
+
+
+def test_a_host_is_as_its_workers_that_take_jobs_say(host):
+    head = host("head", "default")
+    take_post(head, ["workflows", "relay"])
+    assert roster(head) == []
+
+    first, second = take_post(head, ["activities"]), take_post(host("head", "gpu"), ["jobs"])
+    assert [view.standing for view in roster(head)] == ["trusted"]
+    assert first.takes(None) and second.takes("gpu") and not first.takes("gpu")
+
+
+def test_a_host_holds_its_jobs_until_it_is_dismissed_and_those_from_before_a_move(host):
+    head, owner, story = host("head"), Actor(kind="person", name=OWNER), approved()
+    own, other = take_post(head, ["activities"]), take_post(host("runner"), ["jobs"])
+    story.start(id := story.startable()[0])
+    moved = story.project.jobs[id]
+    theirs = moved.but(host=other.id)
+
+    assert not own.holds("study", moved)
+    head.attempt_folder("study", id, 1).mkdir(parents=True)
+    set_admitted(head, other.id, True, owner)
+    assert own.holds("study", moved) and not other.holds("study", moved)
+    assert other.holds("study", theirs) and not own.holds("study", theirs)
+
+    set_admitted(head, other.id, False, owner)
+    assert not other.holds("study", theirs) and other.is_lost(other.id)
 
 
 def metrics(cluster):
@@ -69,6 +116,7 @@ def test_a_study_ends_though_one_host_dies_and_another_returns_with_a_stale_resu
     assert cluster.settled(id)["state"] == "RELEASE_READY"
     assert {job["host"] for job in jobs()} == {ids["sleeping"]}
     assert len(study.starts) == 6 and all(job["values"]["accuracy"] < 1 for job in jobs())
+    assert cluster.get(f"projects/{id}/jobs/{held[0]['id']}/outputs")["on_host"] == ids["sleeping"]
     bundle = cluster.root / "bundle.zip"
     bundle.write_bytes(cluster.request("GET", f"projects/{id}/bundle").content)
     cluster.scholar("verify", bundle)
