@@ -74,7 +74,7 @@ class TemporalSettings(Value):
     namespace: Word = "default"
     """The Temporal namespace."""
     task_queue: Word = "scholar"
-    """The task queue. Two homes on one server each need their own."""
+    """The task queue. A lab's hosts share one. Other homes on its server each need their own."""
     tls: bool = False
     """Whether the server at `address` speaks TLS. A key or a certificate below implies it."""
     api_key_env: Variable | None = None
