@@ -12,10 +12,11 @@ from domain.briefings.releases import release
 from domain.freezing import lay_out
 from domain.gates import Gate
 from domain.literature import Corpus
+from domain.people import Actor, may
 from domain.project import Project
 from domain.values import Blob, Tree
 
-__all__ = ["Detail", "Estimate", "brief"]
+__all__ = ["Detail", "Estimate", "brief", "readable"]
 
 
 def brief(
@@ -45,3 +46,9 @@ def brief(
         case "release":
             details = release(p)
     return tuple(detail for detail in details if detail.lines), estimate
+
+
+def readable(p: Project, member: Actor, details: tuple[Detail, ...]) -> tuple[Detail, ...]:
+    """Code is no summary."""
+    reads_all = may(member, p.members[member.name], "read_all")
+    return tuple(detail for detail in details if reads_all or not detail.verbatim)

@@ -7,12 +7,11 @@ from typing import get_args
 from fastapi import APIRouter
 from pydantic import Field
 
-from domain.briefings import Detail, Estimate, brief
+from domain.briefings import Detail, Estimate, brief, readable
 from domain.commands import DecideGate, Reason
 from domain.errors import Code, ScholarError
 from domain.gates import Decision, Gate, GateKind
 from domain.literature import Corpus
-from domain.people import may
 from domain.project import Project
 from domain.rules.gates import check_open
 from domain.signatures import Signed
@@ -65,7 +64,7 @@ def gate(call: Caller, gate: str, folder: Path | None = None) -> GateView:
     corpus = blobs.read_value(p.corpus.corpus, Corpus) if is_idea and p.corpus else Corpus()
     ideas = len(p.proposal.ideas) if is_idea and p.proposal and not p.study.idea else 0
     details, estimate = brief(p, found, corpus, blobs.read)
-    details = readable(call, p, details)
+    details = readable(p, call.actor, details)
     return _view(p, found.id).but(details=details, estimate=estimate, ideas=ideas)
 
 
@@ -82,12 +81,6 @@ def sign(call: Caller, gate: str, verdict: Verdict) -> Signed:
     p, command = _command(call, gate, verdict)
     check_open(p, command)
     return call.sign(p.id, command, call.service.settings.api.gate_signature_lifetime)[1]
-
-
-def readable(call: Call, p: Project, details: tuple[Detail, ...]) -> tuple[Detail, ...]:
-    """Code is no summary."""
-    reads_all = may(call.actor, p.members[call.actor.name], "read_all")
-    return tuple(detail for detail in details if reads_all or not detail.verbatim)
 
 
 def _command(call: Call, id: str, verdict: Verdict) -> tuple[Project, DecideGate]:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
-from domain.briefings import Detail, brief
+from domain.briefings import Detail, brief, readable
 from domain.decide import PROJECTS
 from domain.literature import Corpus
 from domain.project import Project
@@ -32,9 +32,9 @@ def gate(visit: Visitor, gate: str, conflict: bool = False) -> Response:
     p, record = visit.project(found.project), call.installation.record
     earlier = [g for g in p.gates.values() if g.kind == found.kind and g.version < found.version]
     then, details, corpus = _as_opened(record, blobs, p.id, found.id)
-    details = gates.readable(call, p, found.details or details)
+    details = readable(p, call.actor, found.details or details)
     before = (
-        gates.readable(call, p, _as_opened(record, blobs, p.id, earlier[-1].id)[1])
+        readable(p, call.actor, _as_opened(record, blobs, p.id, earlier[-1].id)[1])
         if earlier
         else details
     )

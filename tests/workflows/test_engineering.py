@@ -201,3 +201,10 @@ def test_an_agent_in_a_host_takes_the_same_way_to_the_gate(studio):
 
     assert studio.settled(id)["next_action"]["code"] == "decide_contract"
     assert shown(studio, id)["Built by"] == "An agent in a host" and not studio.models.requests
+
+    for role, sees_code in (("auditor", True), ("viewer", False)):
+        studio.order(id, "AssignMember", person="vera", role=role)
+        binding = {"project": id, "role": "director"}
+        tokens["director"] = studio.post("tokens", person="vera", binding=binding)["token"]
+        details = use("research_gate_request", "director")["details"]
+        assert ("Diff" in [detail["label"] for detail in details]) == sees_code
