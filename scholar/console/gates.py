@@ -8,6 +8,7 @@ from fastapi.responses import RedirectResponse
 
 from domain.briefings import Detail, brief, readable
 from domain.decide import PROJECTS
+from domain.errors import Code, ScholarError
 from domain.literature import Corpus
 from domain.project import Project
 from outbox.blobs import Blobs
@@ -19,16 +20,22 @@ router = APIRouter()
 
 
 @router.get("/projects/{project}/gate")
-def open_gate(visit: Visitor, project: str, conflict: bool = False) -> Response:
+def after_conflict(visit: Visitor, project: str, missed: str) -> Response:
+    """Leads to the new version of a gate, or with none to what became of that gate."""
     p = visit.project(project)
-    page = f"/gates/{p.pending.id}" if p.pending else f"/projects/{p.id}"
-    return RedirectResponse(page + "?conflict=1" * conflict, 303)
+    if (gate := p.gates.get(missed)) is None:
+        raise ScholarError(Code.NOT_FOUND, f"{p.id} has no such gate.")
+    if p.pending and p.pending.kind == gate.kind:
+        gate = p.pending
+    return RedirectResponse(f"/gates/{gate.id}?conflict=1", 303)
 
 
 @router.get("/gates/{gate}")
 def gate(visit: Visitor, gate: str, conflict: bool = False) -> Response:
     call, blobs = visit.call, visit.call.installation.blobs
     found = gates.gate(call, gate)
+    if found.id != gate:  # A project's name would mean the next gate, under the reader's hand.
+        return RedirectResponse(f"/gates/{found.id}", 303)
     p, record = visit.project(found.project), call.installation.record
     earlier = [g for g in p.gates.values() if g.kind == found.kind and g.version < found.version]
     then, details, corpus = _as_opened(record, blobs, p.id, found.id)

@@ -58,7 +58,7 @@ async function submit(form, button, refresh) {
   const response = await fetch(`/v2/${api}`, { method, headers, body });
   const answer = response.status !== 204 && response.headers.get("Content-Type")?.includes("json") ? await response.json() : null;
   if (response.status < 500) keys.delete(form);
-  if (response.status === 409 && conflict) {
+  if (conflict && ["GATE_DECIDED", "GATE_OUTDATED"].includes(answer?.error?.code)) {
     sessionStorage.setItem("carried", form.querySelector("[data-carry]").value);
     return location.assign(conflict);
   }
@@ -86,7 +86,8 @@ export function watchForms(refresh) {
   document.addEventListener("submit", async (event) => {
     const { target: form, submitter: button } = event;
     event.preventDefault();
-    if (form.isBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
+    const warning = button.dataset.confirm ?? form.dataset.confirm;
+    if (form.isBusy || (warning && !confirm(warning))) return;
     form.querySelector(".told")?.remove();
     form.isBusy = true;
     form.setAttribute("aria-busy", "true");

@@ -195,6 +195,7 @@ def test_every_route_admits_just_whom_the_table_says(world):
 
     query = {"project": names["project"], "scope": names["scope"], "named": "x", "role": "writer"}
     query |= {"contract": 1, "experiment": "x", "arm": "x", "metric": "x"}
+    query |= {"missed": names["gate"]}
     wrong = {}
     with httpx.Client(base_url=origin, trust_env=False, timeout=120) as client:
         for route, rule in ROUTES.items():

@@ -194,3 +194,8 @@ def test_a_signed_out_page_takes_a_token_and_a_stale_gate_gets_the_new_version(s
     studio.scholar("gate", "revise", f"{id}-scope-2", "--reason", "Meanwhile.")
     expect(page.locator("#standing")).to_contain_text("Meanwhile.")
     expect(page.locator("#offline")).to_be_hidden()
+
+    press(page, "Approve")  # With no new version, it must not look as if it had counted.
+    expect(page.locator("#decide")).to_have_count(0)
+    expect(page.get_by_role("alert")).to_have_text(re.compile(r"was not recorded\.$"))
+    expect(page.locator("#standing")).to_contain_text("Meanwhile.")
