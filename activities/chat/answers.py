@@ -21,11 +21,16 @@ def answer(topic: Topic, chat: Conversation, p: Project | None, t: Translator) -
         return [f"{f'/{n} {s.hint}'.strip()}: {t(s.description)}" for n, s in slashes.items()]
     if topic == "list":
         rows = list_projects(chat.installation.record.database, chat.actor.name)
-        shown = [row for row in rows if chat.bound in (None, row.id)][-_MOST:]
-        return [f"{row.name} ({row.id})" for row in shown] or [t("There is no project yet.")]
+        names = [f"{row.name} ({row.id})" for row in rows[::-1] if chat.bound in (None, row.id)]
+        return _some(names, t) or [t("There is no project yet.")]
     if p is None:
         return [t("This conversation has no project. Start one with /new NAME, or see /list.")]
-    return [*list(_about(topic, p, t))[: _MOST + 1], *standing(p, t)]
+    return [*_some(list(_about(topic, p, t)), t), *standing(p, t)]
+
+
+def _some(lines: list[str], t: Translator) -> list[str]:
+    rest = lines[_MOST:]
+    return [*lines[:_MOST], t("and {} more", len(rest))] if rest else lines
 
 
 def standing(p: Project, t: Translator) -> list[str]:

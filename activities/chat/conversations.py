@@ -61,6 +61,7 @@ class Conversation:
         return p
 
     def join(self, project: str) -> None:
+        self._refuse_another(project)
         authorise(self.installation.project(project), self.actor, "read")
         self._link(ConversationLinked(project=project))
 
@@ -74,9 +75,12 @@ class Conversation:
         id = f"{slug(name, 'project')}-{digest([self._id, name])[:8]}"
         self._link(ConversationLinked(project=id, opening=opening))
 
-    def _link(self, link: ConversationLinked) -> None:
-        if self.bound and self.bound != link.project:
+    def _refuse_another(self, project: str) -> None:
+        if self.bound and self.bound != project:
             raise ScholarError(Code.FORBIDDEN, f"you are bound to {self.bound}, and no other.")
+
+    def _link(self, link: ConversationLinked) -> None:
+        self._refuse_another(link.project)
         self.installation.record.commit(
             CONVERSATIONS, self._id, link, actor=self.actor, command_id=uuid.uuid4().hex
         )

@@ -110,6 +110,7 @@ class _Turn:
             case "work":
                 return intent.kind, self._carry_out(SLASHES[intent.command[1:]])
             case "suggestion":
+                self.lines += standing(self.p, self.t) if self.p else ()
                 self.lines.append(self.t("Nothing was changed. If you want that, send this:"))
                 return intent.kind, Execution(status="suggested", command=intent.command)
             case "decision":
@@ -141,8 +142,8 @@ class _Turn:
 
     def _create(self, name: str, is_agreed: bool) -> Execution:
         t, link = self.t, self.chat.link
-        if self.p and link:
-            is_a_repeat = is_agreed and link.opening and link.opening.name == name
+        if self.p and (link or not self.chat.key):  # A project's own chat has no key.
+            is_a_repeat = is_agreed and link and link.opening and link.opening.name == name
             if not is_a_repeat:
                 self.lines.append(
                     t("This conversation has a project. Begin another for a new one.")

@@ -142,7 +142,7 @@ def plain_name(name: str) -> str:
 
 def intent_of(text: str) -> Intent:
     sentence = plain_name(text)
-    if "\n" not in text.strip():  # A second line may take the first back.
+    if len(text.strip().splitlines()) == 1:  # A second line may take the first back.
         if (name := _created(sentence)) is not None:
             return Intent("create", name)
         for work, (english, chinese, command) in _WORK.items():

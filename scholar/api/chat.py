@@ -72,7 +72,8 @@ async def say(chat: Chat, said: Said) -> Turn:
 @router.post("/chat/link")
 def link(call: AnyCaller, chat: Chat, wanted: LinkWanted) -> Turn:
     """Links the conversation to one of the caller's projects, unless it has another."""
-    chat.join(find_project(call, wanted.project))
+    # A search would tell a bound token of its person's other projects.
+    chat.join(wanted.project if chat.bound else find_project(call, wanted.project))
     return converse(chat, Utterance(text="/status"))
 
 

@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from domain.chat.slashes import SLASHES
 from tests.lab import eventually
+from tests.scholar.api.test_tools import Agent
 from tests.servers.models import fail
 
 
@@ -37,6 +38,9 @@ def test_a_conversation_creates_one_project_and_only_on_a_whole_request(studio):
         turns = list(pool.map(lambda _: say(request, project_name="What Works"), range(3)))
     assert [turn["execution"]["status"] for turn in turns] == ["created"] * 3
     assert status("/new Another") == "read"
+    in_its_own_chat = {"text": "/new Another", "project_id": turns[0]["project"]["id"]}
+    turn = studio.request("POST", "chat", token, json=in_its_own_chat).json()
+    assert turn["execution"]["status"] == "read"
     [project] = studio.request("GET", "projects", token).json()
     members = studio.request("GET", f"projects/{project['id']}/members", token).json()
     assert members == [{"person": "grace", "role": "pi"}]
@@ -58,6 +62,9 @@ def test_a_request_for_work_runs_only_if_that_work_is_the_next_action(studio):
     say(None, "chat/link", project=id)
     other = studio.post("projects", name="Other")["id"]
     assert say(None, "chat/link", project=other)["error"]["code"] == "CONFLICT"
+    bound = conversation(studio, Agent(studio, id, "writer").token)
+    told = [bound(None, "chat/link", project=words) for words in (other, "Other", "absent")]
+    assert told[0]["error"]["code"] == "FORBIDDEN" and told == told[:1] * 3
 
     studio.play()
     for text in ("Write the paper", "Run the survey?", "/survey not yet"):
