@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Response
 from fastapi.staticfiles import StaticFiles
+from starlette.types import Scope
 
 from scholar.console import gates, harness, jobs, projects, results, sign_in, trajectories
 from scholar.console.sign_in import refusal
@@ -13,7 +14,15 @@ __all__ = ["ROUTERS", "install", "refusal"]
 ROUTERS = [page.router for page in (sign_in, projects, gates, jobs, results, trajectories, harness)]
 
 
+class _Assets(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        """Left to guess, a browser would keep the old scripts for days after an upgrade."""
+        response = await super().get_response(path, scope)
+        response.headers["Cache-Control"] = "no-cache"
+        return response
+
+
 def install(app: FastAPI) -> None:
     for router in ROUTERS:
         app.include_router(router, include_in_schema=False)
-    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.mount("/static", _Assets(directory=Path(__file__).with_name("static")))

@@ -10,7 +10,8 @@ async function follow(log) {
   while (log.isConnected) {
     try {
       const response = await fetch(`${log.dataset.log}?offset=${offset}`);
-      if (!response.ok) return;
+      if ([401, 403, 404].includes(response.status)) return;
+      if (!response.ok) throw new Error(response.statusText);
       const bytes = await response.arrayBuffer();
       if (bytes.byteLength) {
         const isAtEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
