@@ -56,7 +56,8 @@ class Notifier:
                 if await asyncio.to_thread(send, url, *message):
                     break
             else:
-                log.warning("a notification was given up", notification=id, project=p.id)
+                why = "Apprise could not send it" if url else f"{row.url_env} is not set"
+                log.warning("a notification was given up", notification=id, project=p.id, why=why)
 
     def _standing(self, news: Sequence[Entry]) -> Iterator[tuple[Occasion, Project]]:
         """What has been decided or mended meanwhile is no news."""

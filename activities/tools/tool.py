@@ -122,7 +122,9 @@ class Tool(Generic[A, R]):
             scene.require(self.needs)
         elif self.needs_project:
             raise ScholarError(
-                Code.WRONG_STATE, "this conversation has no project. Start one with `dsh_scholar`."
+                Code.WRONG_STATE,
+                "this conversation has no project. `dsh_scholar` starts a new one. The person "
+                "links one that exists with `scholar mcp --project`, or in DSH's tab.",
             )
         return self.run(scene, arguments)
 
