@@ -46,6 +46,9 @@ class Connection:
 
     def call(self, name: str, arguments: Document) -> types.CallToolResult:
         try:
+            if name not in (known := [tool["name"] for tool in self.tools]):  # It goes into a URL.
+                message = f"there is no tool {name!r:.80}. Yours are {', '.join(known)}."
+                raise ScholarError(Code.FORBIDDEN, message)
             result = self._agent.post("tools", name, body=arguments)
         except ScholarError as error:
             message = without_paths(error.message)

@@ -35,7 +35,7 @@ def pin_subject(installation: Installation, path: Path) -> Subject:
     real, home = Path(os.path.realpath(path)), installation.home.root.resolve()
     name = printable(real.name) or "/"
     if (real.is_relative_to(home) and not real.is_relative_to(installation.home.papers)) or (
-        real.is_dir() and is_secret_file(f"{name}/file")
+        os.path.isdir(real) and is_secret_file(f"{name}/file")  # noqa: PTH112
     ):
         raise ScholarError(Code.FILE_UNUSABLE, f"{name} holds keys, and is never sent to a model.")
     texts = Texts(installation.blobs, installation.settings.teams)

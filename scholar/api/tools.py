@@ -8,6 +8,8 @@ from urllib.parse import unquote
 from fastapi import APIRouter, Body, Header
 from fastapi.concurrency import run_in_threadpool
 from pydantic import JsonValue
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core.core_schema import ModelFieldsSchema
 
 from activities.tools.registry import call_for_host, tool_of, tools_of
 from activities.tools.tool import Scene
@@ -29,6 +31,16 @@ class ToolView(Value):
     output_schema: dict[str, JsonValue]
 
 
+class _NullsLeftOut(GenerateJsonSchema):
+    """A result leaves out its null fields, and a host refuses one that lacks a required field."""
+
+    def model_fields_schema(self, schema: ModelFieldsSchema) -> JsonSchemaValue:
+        shape = super().model_fields_schema(schema)
+        fields, wanted = shape["properties"], shape.pop("required", ())
+        kept = [name for name in wanted if {"type": "null"} not in fields[name].get("anyOf", ())]
+        return shape | {"required": kept} if kept else shape
+
+
 @router.get("/tools")
 def tools(call: AnyCaller, role: str | None = None) -> list[ToolView]:
     """Those of the token's role. A token that has none names one. An unknown role has no tools."""
@@ -43,7 +55,9 @@ def tools(call: AnyCaller, role: str | None = None) -> list[ToolView]:
             description=tool.description,
             writes=tool.writes,
             input_schema=tool.arguments.model_json_schema(),
-            output_schema=tool.result.model_json_schema(mode="serialization"),
+            output_schema=tool.result.model_json_schema(
+                mode="serialization", schema_generator=_NullsLeftOut
+            ),
         )
         for tool in tools_of(role)
     ]

@@ -168,6 +168,9 @@ def _document(response: HTTPResponse) -> Any:
 
 def _refusal(response: HTTPResponse) -> ScholarError:
     """A proxy in front of a lab's API has answers of its own."""
+    if response.status == 413:  # It comes as plain text.
+        message = "the request's body is too large (setting `api.max_body_size`)."
+        return ScholarError(Code.LIMIT_EXCEEDED, message)
     content = response.read()
     with suppress(ValueError, LookupError, TypeError):
         error = json.loads(content)["error"]

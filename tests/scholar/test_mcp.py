@@ -34,6 +34,8 @@ async def test_a_host_creates_a_project_and_proves_a_repositorys_checks(lab, tmp
         tools = (await client.list_tools()).tools
         assert [tool.name for tool in tools] == [tool.name for tool in tools_of("director")]
         assert "dsh_scholar" in await refusal(client, "research_status")
+        assert "project" not in await call(client, "dsh_scholar", text="What can you do?")
+        assert "max_usd" not in await call(client, "harness2_plan")
 
         assert [task["id"] for task in (await call(client, "check_list"))["tasks"]] == ["make:test"]
         plan = await call(client, "check_plan")
@@ -50,7 +52,10 @@ async def test_a_host_creates_a_project_and_proves_a_repositorys_checks(lab, tmp
         assert [p["id"] for p in lab.get("projects") if p["name"] == "Via a host"] == [id]
 
         assert (await refusal(client, "check_list", folder="/")).startswith("INVALID_REQUEST")
-        assert (await refusal(client, "gate_approve")).startswith("FORBIDDEN")
+        for unknown in ("gate_approve", ""):
+            assert (await refusal(client, unknown)).startswith("FORBIDDEN")
+        assert (await refusal(client, "dsh_scholar", text="x" * 2**22)).startswith("LIMIT_EXCEEDED")
+        assert (await refusal(client, "team_review", path="x" * 300)).startswith("FILE_UNUSABLE")
         assert str(tmp_path) not in await refusal(client, "team_review", path="absent.pdf")
     assert lab.get("tokens") == before
 

@@ -15,6 +15,7 @@ export class Refusal extends Error {
 }
 
 const REINSTALL = 'Run `scholar dsh install` again, and restart DSH.'
+const TOO_LARGE = { error: { code: 'LIMIT_EXCEEDED', message: 'the call is too large to send.' } }
 
 export class Api {
   /** @type {{command: string[], home: string, token: string}} */
@@ -78,7 +79,7 @@ export class Api {
       // Only loading the plugin starts the stack, so nothing here undoes a `scholar down`.
       if (!this.url) await this.connect('--no-start')
       const answer = await fetch(`${this.url}/v2/${path}`, request)
-        .then((response) => response.json())
+        .then((response) => (response.status === 413 ? TOO_LARGE : response.json()))
         .catch(() => undefined)
       request.signal.throwIfAborted()
       if (answer?.error?.code === 'UNAUTHENTICATED') {

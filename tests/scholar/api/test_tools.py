@@ -1,5 +1,6 @@
 """A host's agent at work through the tools' routes, on a real stack."""
 
+import jsonschema
 import pytest
 
 from activities.tools.registry import ROLES
@@ -13,6 +14,7 @@ class Agent:
         self.lab = lab
         binding = {"project": project, "role": role}
         self.token = lab.post("tokens", person=person, binding=binding)["token"]
+        self.shapes = {tool["name"]: tool["output_schema"] for tool in lab.get("tools", role=role)}
 
     def post(self, tool, headers=None, /, **arguments):
         return self.lab.request("POST", f"tools/{tool}", self.token, headers, json=arguments)
@@ -20,6 +22,7 @@ class Agent:
     def __call__(self, tool, /, **arguments):
         response = self.post(tool, **arguments)
         assert response.is_success, response.text
+        jsonschema.Draft202012Validator(self.shapes[tool]).validate(response.json())
         return response.json()
 
     def refusal(self, tool, /, **arguments):
