@@ -164,7 +164,7 @@ ROUTES = {
 }
 # These say that the caller may see the project, and that it has no such part.
 PAST_THE_GUARD = re.compile(
-    r"has no |no (check|job|node|material|token|host) |no such (runs|agent|page)"
+    r"has not? |no (check|job|node|material|token|host) |no such (runs|agent|page)"
 )
 
 
