@@ -70,7 +70,9 @@ def project_chat(visit: Visitor, project: str) -> Response:
 
 
 @router.get("/chat")
-def chat(visit: Visitor, c: Annotated[str | None, Query(pattern=r"^\w{1,64}$")] = None) -> Response:
+def chat(
+    visit: Visitor, c: Annotated[str | None, Query(pattern="^[0-9a-f]{1,64}$")] = None
+) -> Response:
     """Each address is one conversation, which the first project that it creates is linked to."""
     if c is None:
         return RedirectResponse(f"/chat?c={secrets.token_hex(8)}", 303)
