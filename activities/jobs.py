@@ -140,6 +140,8 @@ class JobActivities:
         attempt, latest = self._attempt(p, job, number), job.attempt
         slot = None
         try:
+            if not attempt.design.within and self._ends_earlier(p, job, number):
+                return False
             require_space(installation.home.root, installation.settings.jobs.min_free_space)
             check_unchanged(attempt.design, attempt.site, installation.home, installation.blobs)
             if (slot := installation.runner.reserve(attempt.design)) is None:
@@ -159,6 +161,13 @@ class JobActivities:
             if slot:
                 slot.release()
         return True
+
+    def _ends_earlier(self, p: Project, job: Job, number: int) -> bool:
+        """Whether a stale attempt still runs here. It would share the next one's checkpoint."""
+        earlier = (self._folder(p, job, n) for n in range(1, number))
+        for folder in (stale := [f for f in earlier if look(f) is Presence.RUNNING]):
+            self.installation.runner.cancel(folder)
+        return bool(stale)
 
     def _record_result(self, p: Project, job: Job) -> None:
         installation = self.installation
