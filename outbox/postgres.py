@@ -31,15 +31,18 @@ class Postgres(Database):
         address = sa.make_url(url).set(drivername="postgresql+psycopg")
         self._name = f"{address.database} on {address.host or 'this machine'}"
         self._silence = f"{silence * 1000:.0f}"
-        self.engine = sa.create_engine(
-            address,
-            connect_args={k: v for k, v in _CONNECTING.items() if k not in address.query},
-            isolation_level="READ COMMITTED",
-            pool_size=connections,
-            max_overflow=0,
-            pool_pre_ping=True,
-            hide_parameters=True,
-        )
+        try:
+            self.engine = sa.create_engine(
+                address,
+                connect_args={k: v for k, v in _CONNECTING.items() if k not in address.query},
+                isolation_level="READ COMMITTED",
+                pool_size=connections,
+                max_overflow=0,
+                pool_pre_ping=True,
+                hide_parameters=True,
+            )
+        except sa.exc.ArgumentError as error:
+            raise _misnamed(str(error)) from error
         self._reader = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         self._migrate()
 
@@ -75,6 +78,9 @@ class Postgres(Database):
             if state == "42501":
                 message = f"the database {self._name} says: {said}. Make our user its owner."
                 raise ScholarError(Code.INVALID_SETTINGS, message) from error
+            is_connecting = error.statement is None and not error.connection_invalidated
+            if state == "3F000" or (is_connecting and isinstance(error, sa.exc.ProgrammingError)):
+                raise _misnamed(said) from error  # A schema or an option that does not exist.
             if error.connection_invalidated or isinstance(error, sa.exc.OperationalError):
                 raise ScholarError(
                     Code.STORE_UNREACHABLE,
@@ -82,6 +88,10 @@ class Postgres(Database):
                     "that it runs, `store.database`, and PGPASSWORD in the profile's `.env`.",
                 ) from error
             raise
+
+
+def _misnamed(reason: str) -> ScholarError:
+    return ScholarError(Code.INVALID_SETTINGS, f"`store.database` cannot be used: {reason}.")
 
 
 def _key(subject: str) -> int:

@@ -32,10 +32,18 @@ def _shaped(pattern: str, advice: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _has_a_port(address: str) -> str:
+    if not 0 < int(address.rpartition(":")[2]) < 2**16:
+        raise ValueError("a port is between 1 and 65535.")
+    return address
+
+
 Port = Annotated[int, Field(ge=1, le=65535)]
 Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Url = Annotated[Word, _shaped(r"https?://[^\s/]+\S*", "write a URL, with http:// or https://.")]
-HostAndPort = Annotated[Word, _shaped(r"[^\s/]+:\d{1,5}", "write it as host:port.")]
+HostAndPort = Annotated[
+    Word, _shaped(r"[^\s/]+:\d{1,5}", "write it as host:port."), AfterValidator(_has_a_port)
+]
 
 
 class ApiSettings(Value):

@@ -150,7 +150,8 @@ def study_folder(words: str | None) -> Path | None:
 def _remote_url(token: str | None) -> str | None:
     if not (url := os.environ.get("SCHOLAR_URL", "").strip()):
         return None
-    if not re.fullmatch(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?/?", url):
+    shape = re.fullmatch(r"https?://(?:[\w.-]+|\[[\da-f:]+\])(?::(\d{1,5}))?/?", url)
+    if not shape or int(shape[1] or 0) >= 2**16:
         raise ScholarError(Code.INVALID_SETTINGS, "write SCHOLAR_URL as https://HOST[:PORT].")
     if not token:  # This home's own token is never sent elsewhere.
         message = (

@@ -22,6 +22,7 @@ from outbox.tables import metadata
 from tests.domain.stories import experiment, refused, submission
 from tests.outbox.conftest import StoredStory, only
 from tests.servers.daemons import free_port
+from tests.servers.stores import PASSWORD
 
 SUBMIT = c.SubmitStudy(study=submission())
 
@@ -134,6 +135,14 @@ def test_a_paused_writer_is_rolled_back_and_holds_up_nobody(story, connect):
     with pytest.raises(ScholarError, match="STORE_UNREACHABLE"), paused.writing("x") as connection:
         paused.queue_to_append(connection)
         assert story.submit() > 0
+
+
+@pytest.mark.parametrize("query", ["sslmod=require", "port=x", "options=-csearch_path=none"])
+def test_a_mistyped_option_of_the_database_is_named(postgres, monkeypatch, query):
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    url = f"{postgres.url('postgres')}?{query}"
+
+    assert "`store.database` cannot be used" in refused(Code.INVALID_SETTINGS, Postgres, url)
 
 
 def test_a_database_that_is_away_or_turns_us_away_is_named(postgres, monkeypatch):

@@ -86,6 +86,7 @@ def test_a_profile_that_does_not_exist_is_refused(home, name):
         ("profile = 'lab'", "unknown key `profile`"),
         ("[api]\nport = 70000", "`api.port`"),
         ("[temporal]\naddress = 'http://host:7233'", "`temporal.address`: write it as host:port"),
+        ("[temporal]\naddress = 'host:72333'", "`temporal.address`: a port is between"),
         ("[telemetry]\nendpoint = 'host:4318'", "`telemetry.endpoint`: write a URL"),
         ("[programs]\ntemporal = 'bin/temporal'", "is not a full path"),
         ("[jobs", "not valid TOML"),
