@@ -198,7 +198,8 @@ def test_in_any_order_the_nodes_agree_with_the_session_and_with_their_rebuild(re
     assert NODE_VIEW.rebuild(record.database) == len(names) and crew.tree() == before
 
 
-def test_a_page_costs_no_more_in_a_long_session(record):
+def test_a_page_costs_no_more_in_a_long_session(tmp_path):
+    record = Record(Sqlite(tmp_path / "record.sqlite"))  # It can count its own steps.
     crew, steps, hired = Crew(record), [], 0
     with record.database.reading() as connection:
         connection.connection.driver_connection.set_progress_handler(lambda: steps.append(1), 1)
