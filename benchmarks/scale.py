@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.bench import Bench, Figure
 
-SNAKEMAKE = "snakemake==9.13.4"
+SNAKEMAKE = "snakemake==9.27.2"
 ROUNDS = 3
 JOB = 'echo "began=$(date +%s.%N)"\n'
 SNAKEFILE = """\

@@ -1,7 +1,7 @@
 """Starts the job, ends it when it must, and writes down how it went.
 
-Standard input and error are one socket. It brings the locks, then the order, which holds secrets
-and so is in no file. `activities.runners.folders` says what the attempt's files mean.
+Standard input brings, for each attempt, its locks and a socket. That carries the order, which holds
+secrets and so is in no file. `activities.runners.folders` says what the attempt's files mean.
 """
 # ruff: noqa: PTH104, PTH123 (pathlib is slow to import)
 
@@ -42,7 +42,18 @@ class Order:
 
 
 def main() -> None:
-    start_lock, *slot_locks = _receive_locks()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # So that no child has to be waited for.
+    while descriptors := _receive():
+        if not os.fork():
+            _supervise(*descriptors)
+        for descriptor in descriptors:
+            os.close(descriptor)
+
+
+def _supervise(channel: int, start_lock: int, *slot_locks: int) -> None:
+    for standard in (0, 2):
+        os.dup2(channel, standard)
+    os.close(channel)
     order = Order()
     vars(order).update(marshal.loads(sys.stdin.buffer.read()))
     if os.fork():
@@ -55,8 +66,8 @@ def main() -> None:
     log = Log("log", order.log_limit, order.masks)
     os.rename("started.draft", "started")
     os.close(start_lock)
-    for channel in (0, 2):  # Closing the socket tells the starter that we have taken over.
-        os.dup2(1, channel)
+    for standard in (0, 2):  # Closing the socket tells the starter that we have taken over.
+        os.dup2(1, standard)
 
     started = time.time()
     status, reason = Watch(order, log, cancel).run()
@@ -69,13 +80,12 @@ def main() -> None:
     os._exit(0)
 
 
-def _receive_locks() -> list[int]:
+def _receive() -> list[int]:
+    """Nothing, once the worker has left."""
     channel = _socket.socket(fileno=0)
     _, attached, _, _ = channel.recvmsg(1, 4096)
     channel.detach()
-    if not attached:
-        os._exit(0)  # The worker left without needing us.
-    return list(memoryview(attached[0][2]).cast("i"))
+    return list(memoryview(attached[0][2]).cast("i")) if attached else []
 
 
 class Watch:

@@ -204,7 +204,7 @@ def test_a_job_killed_halfway_resumes_from_its_checkpoint(bench):
     assert bench.score() == 2
 
 
-def test_a_spare_supervisor_serves_the_next_job_or_is_replaced(bench):
+def test_the_process_that_forks_supervisors_serves_every_job_or_is_replaced(bench):
     before = set(psutil.Process().children())
     runner, captured = bench.runner, bench.capture()
     for kill in (False, True, False):
