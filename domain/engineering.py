@@ -49,6 +49,8 @@ class Round(Value):
     version: Version
     outcome: Outcome
     """`reverted`: it works, and does no better than the one that is kept."""
+    corrects: bool = False
+    """The engineer found a fault in the one that was kept, which is then never proposed."""
 
 
 class Sizing(Value):

@@ -122,6 +122,19 @@ def test_code_that_never_works_parks_with_its_attempts_and_the_pi_steers(studio)
     assert len(studio.events(id, "PilotRequested")) == pilots
 
 
+def test_a_version_with_a_known_fault_is_not_proposed_when_its_correction_fails(studio):
+    broken = PROTOCOL | {"command": ["python", "train.py", "--typo", "{seed}"]}
+    correction = answer(summary="It leaks.", protocol=broken, corrects_kept=True)
+    moves = (FIRST_PATCH + MEND, hand_in(), correction, stop(), hand_in(), stop())
+    studio.play(Change=engineer(*moves))
+    id = studio.submit(repository(studio))
+
+    assert studio.settled(id)["next_action"]["code"] == "decide_contract"
+    assert outcomes(studio, id) == ["kept", "pilot failed", "kept"]
+    assert "No sound version works yet" in studio.asked("Change")[4].text
+    assert "There is nothing more to mend." in studio.asked("Sizing")[0].prompt
+
+
 def test_a_repository_and_reported_numbers_become_a_verdict_and_a_bundle(studio):
     prose = "The mean was {{own/accuracy/mean}}, and the verdict is {{reproduction}}."
     names = ("abstract", "introduction", "related_work", "results", "discussion")

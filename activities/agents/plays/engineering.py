@@ -47,10 +47,13 @@ def _check_change(scene: Scene, change: Change) -> Iterator[str]:
     p, assignment = scene.project, open_assignment(scene.project)
     if assignment is None or p.study.repository is None or scene.files is None:
         return  # The study has just changed, so the answer will be dropped.
-    best = _kept(p, assignment.id)
+    ours = [tried for tried in reversed(p.rounds) if tried.assignment == assignment.id]
     if change.protocol is None:
-        yield from () if best else ["No version works yet, so give a `protocol`."]
+        latest = next((tried for tried in ours if tried.outcome == "kept" or tried.corrects), None)
+        if change.corrects_kept or latest is None or latest.outcome != "kept":
+            yield "No sound version works yet, so give a `protocol`."
         return
+    best = next((tried.version for tried in ours if tried.outcome == "kept"), None)
     yield from versions_in(scene).faults(scene.files, change.protocol)
     first, fixed = change.protocol.metrics[0], best and best.protocol.metrics[0]
     if fixed and (first.name, first.better) != (fixed.name, fixed.better):
@@ -80,8 +83,8 @@ def engineer(desk: Desk) -> Engineered:
         if change.protocol is None:
             break
         # A mended leak scores worse, and must not lose to the version that has it.
-        rival = None if change.corrects_kept else best
-        tried = shop.round(number, desk.files_of(task), change.protocol, change.summary, rival)
+        best = None if change.corrects_kept else best
+        tried = shop.round(number, desk.files_of(task), change, best)
         best = tried.version if tried.outcome == "kept" else best
         left = -number % shop.own.rounds
         # A reproduction ends with the first version that runs, or it would be tuned.
@@ -92,12 +95,7 @@ def engineer(desk: Desk) -> Engineered:
         files = best.code if best and tried.outcome == "reverted" else None
         task = task.then(GO_ON, shop.report(tried, best, left or shop.own.rounds), files)
     assert best is not None, "the check lets it stop only with a version that is kept"
-    return shop.propose(best)
-
-
-def _kept(p: Project, assignment: str) -> Version | None:
-    ours = (tried for tried in reversed(p.rounds) if tried.assignment == assignment)
-    return next((tried.version for tried in ours if tried.outcome == "kept"), None)
+    return shop.propose(best, last_word="" if change.protocol else change.summary)
 
 
 class _Shop:
@@ -140,16 +138,16 @@ class _Shop:
             "engineer", label, BUILD, values, continuable=True, files=start, workspace=workspace
         )
 
-    def round(
-        self, number: int, code: Blob, protocol: Protocol, summary: str, best: Version | None
-    ) -> Round:
+    def round(self, number: int, code: Blob, change: Change, best: Version | None) -> Round:
         if known := next((r for r in self._rounds() if r.number == number), None):
             return known
-        version = self.versions.describe(code, protocol, summary)
+        assert change.protocol is not None
+        version = self.versions.describe(code, change.protocol, change.summary)
         if not self.desk.is_wanted():
             raise _outdated()  # Its checks were cancelled, which is no fault of the code.
         version, outcome = self._try(version, best)
         tried = Round(assignment=self.id, number=number, version=version, outcome=outcome)
+        tried = tried.but(corrects=change.corrects_kept)
         self._tell(EndRound(round=tried), f"round/{number}")
         return tried
 
@@ -212,12 +210,13 @@ class _Shop:
                 f"{self.own.rounds} more.",
             )
 
-    def propose(self, best: Version) -> Engineered:
+    def propose(self, best: Version, last_word: str) -> Engineered:
         p, blobs, pilot = self.p, self.desk.blobs, self._numbered(best.pilot)
         control = self._numbered(best.control) if best.control else None
         values = {
             "study": p.study,
             "version": best,
+            "last_word": last_word,
             "diff": clipped(blobs.read(best.patch).decode(errors="replace"), _DIFF),
             "rounds": [round_line(p, tried) for tried in self._rounds()],
             "jobs": pilots.jobs_of(p, pilot),
