@@ -6,13 +6,11 @@ from contextlib import ExitStack
 import httpx
 
 from activities.home import Home
-from activities.programs.locate import find_program
-from activities.programs.settings import ProgramSettings
 from tests.lab import end_jobs
 from tests.servers.daemons import Daemon, free_port, listens
 from tests.servers.stores import CREDENTIALS, S3Server
+from tests.servers.temporal import Temporal
 from tests.studio import Studio
-from workers.stack.temporal import TemporalServer
 
 
 class Cluster(Studio):
@@ -21,16 +19,8 @@ class Cluster(Studio):
     def __init__(self, root, postgres, **tables):
         self._daemons, self.postgres = ExitStack(), postgres
         self.s3 = S3Server(root)
-        program, port = find_program("temporal", ProgramSettings()), free_port()
-        ports = (free_port() for _ in range(3))
-        self.server = TemporalServer(program, root / "temporal", *ports, "default", 86_400)
-        self.engine = Daemon(
-            self.server.command,
-            root / "temporal.log",
-            self.server.finish_setup,
-            cwd=self.server.folder,
-            env=self.server.environment,
-        )
+        self.engine, port = Temporal(root), free_port()
+        self.server = self.engine.server
         self.database = postgres.new_database()
         store = {"database": self.database, "blobs": "s3://lab/blobs"}
         shared = {"store": store | {"s3_endpoint": self.s3.url, "silence": 2}}
@@ -43,7 +33,6 @@ class Cluster(Studio):
         self.workers = {}
 
     def __enter__(self):
-        self.server.prepare_store()
         for daemon in (self.s3, self.engine):
             self._daemons.push(daemon.start())
         self.s3.ready()

@@ -45,10 +45,6 @@ def find_joined(call: Call, id: str) -> Project:
     return p
 
 
-def find_job(p: Project, words: str) -> str:
-    return only(matching(p.jobs, words), "job", words, f"scholar jobs {p.id} --all")
-
-
 def matching(ids: Iterable[str], words: str) -> list[str]:
     found = [id for id in ids if id.startswith(words)]
     return [words] if words in found else found

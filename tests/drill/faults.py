@@ -44,7 +44,6 @@ def kill_temporal(cluster, pick, seconds):
 def delete_temporals_store(cluster, pick, seconds):
     cluster.engine.kill()
     shutil.rmtree(cluster.server.folder)
-    cluster.server.prepare_store()
     _restart(cluster.engine, seconds)
 
 

@@ -12,21 +12,22 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from temporalio.api.operatorservice.v1 import ListSearchAttributesRequest
 
 from activities.home import Home
-from activities.programs.locate import find_program
 from domain.errors import ScholarError
+from tests.servers.temporal import Temporal
 from workers.engine import connect, ui_url
 from workers.settings import Settings, TemporalSettings
 from workers.stack.ports import LOOPBACK, free_ports
-from workers.stack.temporal import SEARCH_ATTRIBUTES, temporal_server
+from workers.stack.temporal import SEARCH_ATTRIBUTES
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("engine")
     # What a first start leaves when it is killed before the tables exist.
-    (folder / "store").mkdir()
-    (folder / "store" / "store.sqlite").touch()
-    with temporal_server(find_program("temporal", Settings().programs), folder) as server:
+    (folder / "temporal").mkdir()
+    (folder / "temporal" / "store.sqlite").touch()
+    with Temporal(folder) as daemon:
+        server = daemon.server
         create = ["operator", "namespace", "create", "-n", "lab", "--address", server.address]
         subprocess.run([server.program, *create], check=True, env=server.environment)
         yield server

@@ -1,17 +1,12 @@
-"""The embedded Temporal server: its command line, its store, and a way to run one alone."""
+"""The embedded Temporal server: its command line and its store."""
 
 import os
 import shutil
-import subprocess
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from domain.errors import Code, ScholarError
-from workers.stack.ports import LOOPBACK, ask, dial, free_ports
-from workers.stack.processes import wait_until
+from workers.stack.ports import LOOPBACK, ask, dial
 
 SEARCH_ATTRIBUTES = ("ScholarProject", "ScholarState", "ScholarGate")
 
@@ -91,27 +86,3 @@ class TemporalServer:
     def _ask(self, path: str, body: object = None) -> dict[str, object]:
         namespace = f"/api/v1/namespaces/{quote(self.namespace, safe='')}"
         return ask(dial(LOOPBACK, self.http_port), f"{namespace}/{path}", body)
-
-
-@contextmanager
-def temporal_server(program: Path, folder: Path, timeout: float = 60) -> Iterator[TemporalServer]:
-    """Runs a server on free ports, with no stack around it. Its store and log go in `folder`."""
-    port, ui_port, http_port = free_ports([(LOOPBACK, 0)] * 3)
-    server = TemporalServer(program, folder / "store", port, ui_port, http_port, "default", 86_400)
-    server.prepare_store()
-    log = folder / "temporal.log"
-    with (
-        log.open("ab") as output,
-        subprocess.Popen(
-            server.command, cwd=server.folder, env=server.environment, stdout=output, stderr=output
-        ) as process,
-    ):
-        try:
-            settled = wait_until(
-                lambda: process.poll() is not None or server.finish_setup(), timeout
-            )
-            if not settled or process.returncode is not None:
-                raise ScholarError(Code.STACK_UNAVAILABLE, f"Temporal did not start. See {log}.")
-            yield server
-        finally:
-            process.kill()
