@@ -5,10 +5,12 @@ import shutil
 import subprocess
 from contextlib import contextmanager
 
+import pytest
 from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=90_000)
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
@@ -32,6 +34,8 @@ def tab(browser, **options):
 
 
 def install_axe(folder):
+    if not shutil.which("npm"):
+        pytest.skip("npm is not installed")
     command = [
         "npm",
         "install",

@@ -82,6 +82,8 @@ def just(tmp_path_factory):
 
 @pytest.mark.parametrize("kind", REPOSITORIES)
 def test_the_verdict_follows_the_source_and_the_exit_status(lab, tmp_path, just, kind):
+    if kind == "npm" and not shutil.which("npm"):
+        pytest.skip("npm is not installed")
     folder = Folder(lab, tmp_path, REPOSITORIES[kind], [just])
     [source] = tmp_path.rglob("lib.*")
     good, before = source.read_text(), contents(tmp_path)

@@ -7,13 +7,13 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from tests.browsers import CHROMIUM, chromium, install_axe, tab, violations
+from tests.browsers import chromium, install_axe, needs_chromium, tab, violations
 from tests.repositories import FIRST_PATCH, MEND, repository
 from tests.servers.casts.engineering import edit, engineer, hand_in
 from tests.servers.models import answer
 from tests.studio import PROBLEM
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
+pytestmark = needs_chromium
 MARKUP = "<img src=x onerror=alert(1)>"
 
 

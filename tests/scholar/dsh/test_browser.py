@@ -12,7 +12,7 @@ import psutil
 from playwright.sync_api import expect
 
 from scholar.dsh.profiles import Profile
-from tests.browsers import chromium, tab
+from tests.browsers import chromium, needs_chromium, tab
 from tests.lab import eventually
 from tests.scholar.dsh.hosts import confine
 from workers.stack.client import running_stack
@@ -49,6 +49,7 @@ def developing(studio, model, folder):
             os.close(end)
 
 
+@needs_chromium
 def test_the_tab_creates_a_project_and_the_card_moves_its_link(studio, model, tmp_path):
     studio.get("projects")
     console = running_stack(studio.home).replace("127.0.0.1", "localhost")
