@@ -222,12 +222,11 @@ class Lab:
         """Temporal's own command line, pointed at this home's server."""
         from activities.programs.locate import find_program
         from activities.programs.settings import ProgramSettings
-        from workers.stack.state import read_state
+        from workers.profiles import load_settings
+        from workers.stack.addresses import temporal_address
 
-        program, address = (
-            find_program("temporal", ProgramSettings()),
-            read_state(self.home).temporal,
-        )
+        program = find_program("temporal", ProgramSettings())
+        address = temporal_address(self.home, load_settings(self.home))
         command = [program, *arguments, "--address", address]
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 

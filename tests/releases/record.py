@@ -1,7 +1,8 @@
 """Stores what this version writes, for later ones: `python -m tests.releases.record NAME`.
 
-The study goes through a pilot, every gate, a Signal, a failure, an amendment and a release, so that
-the record holds most kinds of event and the histories take most branches.
+It runs in a lab. One study goes through a pilot, every gate, a Signal, a failure, an amendment and
+a release. Agents build another, which is left with jobs running. So the record holds most kinds of
+event, and the histories take most branches.
 """
 
 import json
@@ -10,10 +11,15 @@ import socket
 import sqlite3
 import sys
 import tempfile
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from tests.lab import Lab, eventually
+from tests.cluster import Cluster
+from tests.lab import eventually
+from tests.repositories import FIRST_PATCH, MEND, repository
+from tests.servers.casts.engineering import edit, engineer, hand_in
+from tests.servers.stores import PostgresServer
 
 MUST_FAIL_ONCE = """
 if (arm, seed) == ("shifted", 2) and not (checkpoint / "failed").exists():
@@ -44,31 +50,60 @@ def live_a_project(lab):
     return id
 
 
-def store(lab, id, folder):
+def leave_work_in_flight(lab):
+    waits = edit("train.py", "while (desk", "while (desk / 'hold').exists() or (desk")
+    lab.play(Change=engineer(FIRST_PATCH + MEND + waits, hand_in()))
+    run = lab.post("harness/runs", task="Average the readings.", k=1)["id"]
+    eventually(lambda: lab.get(f"harness/runs/{run}")["status"] == "succeeded")
+    study = repository(lab, {"rounds": 1}, idea=None)
+    lab.scholar("check", "run", cwd=study.folder)
+    id = lab.submit(study)
+    lab.decide(id)
+    lab.settled(id)
+    (study.desk / "hold").touch()
+    lab.decide(id)
+    eventually(lambda: lab.get(f"projects/{id}")["jobs"]["running"] == 4)
+    return id
+
+
+def store(lab, id, in_flight, folder):
     (folder / "histories").mkdir(parents=True)
     status = lab.json("status", id)
     shutil.copy(status["bundle"], folder / "bundle.zip")
     expected = {key: status[key] for key in ("id", "name", "state", "revision", "jobs")}
     expected["claims"] = lab.json("claims", id)
+    status = lab.get(f"projects/{in_flight}")
+    expected["in_flight"] = {key: status[key] for key in ("id", "jobs", "spend")}
     (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
-    with closing(sqlite3.connect(lab.home.record)) as record:
+
+    # With the backup's blobs and throwaway keys, `record.sql` is a whole local home.
+    backup, local = lab.root / "backup", lab.root / "local"
+    lab.scholar("backup", backup)
+    lab.scholar("restore", backup, env={"SCHOLAR_HOME": str(local)})
+    shutil.make_archive(folder / "backup", "zip", backup)
+    with closing(sqlite3.connect(local / "record.sqlite")) as record:
         (folder / "record.sql").write_text("\n".join(record.iterdump()) + "\n", encoding="utf-8")
 
-    runs = json.loads(lab.temporal("workflow", "list", "-o", "json"))
-    kept = [r["execution"] for r in runs if r["type"]["name"] == "Project"]
-    kept += [r["execution"] for r in runs if r["type"]["name"] == "Job"][:2]
-    for number, run in enumerate(kept, start=1):
-        history = lab.temporal(
-            "workflow", "show", "-w", run["workflowId"], "-r", run["runId"], "-o", "json"
-        )
-        compact = json.dumps(json.loads(history), separators=(",", ":"))
-        name = f"{run['workflowId'].split('/')[0]}-{number}.json"
-        (folder / "histories" / name).write_text(
-            compact.replace(f"@{socket.gethostname()}", "@host")
-        )
+    runs, counts = json.loads(lab.temporal("workflow", "list", "-o", "json")), Counter()
+    for run in runs:
+        id, kind = run["execution"]["workflowId"], run["type"]["name"].lower()
+        counts[kind, run["status"]] += 1
+        if kind == "project" or counts[kind, run["status"]] <= 2:
+            show = ("workflow", "show", "-w", id, "-r", run["execution"]["runId"], "-o", "json")
+            compact = json.dumps(json.loads(lab.temporal(*show)), separators=(",", ":"))
+            path = folder / "histories" / f"{kind}-{counts.total()}.json"
+            path.write_text(compact.replace(f"@{socket.gethostname()}", "@host"))
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as root, Lab(Path(root)) as lab:
-        lab.configure(workflows={"history_length": 200})
-        store(lab, live_a_project(lab), Path(__file__).parent / sys.argv[1])
+    with (
+        tempfile.TemporaryDirectory() as root,
+        PostgresServer() as postgres,
+        Cluster(Path(root), postgres, workflows={"history_length": 200}) as lab,
+    ):
+        lab.serve()
+        lab.join("head", host__queues="[]")
+        lab.join("runner", runner=True)
+        lab.scholar("host", "admit", eventually(lambda: lab.hosts().get("runner"))["id"])
+        released = live_a_project(lab)
+        store(lab, released, leave_work_in_flight(lab), Path(__file__).parent / sys.argv[1])

@@ -1,6 +1,7 @@
 """What earlier releases stored still opens. The folders beside this file are never edited."""
 
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -11,23 +12,31 @@ from temporalio.contrib.opentelemetry import TracingInterceptor
 from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.worker import Replayer
 
+from activities.agents.conversation import messages_of
 from activities.bundles.settings import BundleSettings
 from activities.bundles.verify import verify_bundle
+from activities.home import Home
+from activities.installation import Installation
+from activities.settings import WorkSettings
+from domain.checks.runs import CHECKS
 from domain.decide import PROJECTS
 from domain.freezing import lay_out
 from domain.log import first_break
 from domain.next_action import next_action
+from domain.registry import REGISTRY
+from domain.sessions.rules import SESSIONS
 from domain.status import count, current_jobs
 from domain.submissions import draft_of
 from outbox.projections import PROJECTIONS
 from outbox.record import Record
 from outbox.sqlite import Sqlite
 from outbox.views import list_projects
+from workers.backups import restore
 from workers.worker import WORKFLOW_RUNNER, WORKFLOWS
 from workflows.tracing import CommandTracing
 
 HERE = Path(__file__).parent
-releases = pytest.mark.parametrize("release", ["format-1"])
+releases = pytest.mark.parametrize("release", ["format-1", "format-2"])
 
 
 @releases
@@ -50,12 +59,31 @@ def test_the_record_opens_whole(release, tmp_path):
     assert first_break(record.entries(PROJECTS.stream(p.id))) is None
     for projection in PROJECTIONS:
         projection.rebuild(record.database)
-    assert [row.id for row in list_projects(record.database, "owner")] == [p.id]
+    assert list_projects(record.database, "owner")[0].id == p.id
 
     # Were these hashed another way, an upgrade would reopen gates and run finished jobs again.
     assert draft_of(p.study) == p.draft
     layout = lay_out(p, p.contract.plan)
     assert (layout.to_run, layout.comparisons) == ((), p.contract.comparisons)
+
+
+@pytest.mark.parametrize("release", ["format-2"])
+def test_the_backup_restores_with_its_work_in_flight(release, tmp_path):
+    expected = json.loads((HERE / release / "expected.json").read_text())["in_flight"]
+    shutil.unpack_archive(HERE / release / "backup.zip", tmp_path / "backup")
+    (tmp_path / "home").mkdir()
+    installation = Installation(Home(tmp_path / "home"), WorkSettings())
+    restore(installation, tmp_path / "backup")
+
+    for aggregate in (PROJECTS, SESSIONS, CHECKS, REGISTRY):
+        streams = installation.record.revisions(aggregate.prefix)
+        opened = {s: installation.record.load(aggregate, aggregate.id_in(s)) for s in streams}
+        assert streams and {stream: v.revision for stream, v in opened.items()} == streams
+    p, session = installation.project(expected["id"]), installation.session(expected["id"])
+    assert count(p, current_jobs(p)).model_dump() == expected["jobs"]
+    assert next_action(p).jobs and session.spent.tokens == expected["spend"]["tokens"]
+    for agent in session.agents.values():
+        assert messages_of(agent, installation.blobs, 10**6, is_last=False)
 
 
 @releases
@@ -73,7 +101,7 @@ async def test_the_workflow_histories_replay(release):
     )
     histories = sorted((HERE / release / "histories").iterdir())
 
-    assert {path.name.split("-")[0] for path in histories} == {"project", "job"}
+    assert {path.name.split("-")[0] for path in histories} >= {"project", "job"}
     for path in histories:
         history = json.loads(path.read_text())
         id = history["events"][0]["workflowExecutionStartedEventAttributes"]["workflowId"]
