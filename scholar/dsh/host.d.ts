@@ -1,4 +1,5 @@
-// The part of DSH that the plugin touches. docs/dsh.md says on which version each part has run.
+// The part of DSH that our plugins touch. docs/dsh.md and docs/dsh-rollouts.md say on which version
+// each part has run.
 
 declare module '@deepseek-ai/schemastery' {
   interface Schema {
@@ -47,6 +48,7 @@ declare namespace Host {
     on(name: 'session/event', listener: (session: Session, event: SessionEvent) => void): void
     get(name: 'approval'): { request(question: object): Promise<string> } | undefined
     tools: { register(tool: Tool): Disposer }
+    systemPrompt: { variable(name: string, value: () => string): Disposer }
     commands: { register(command: Command): Disposer }
     skills: { registerProvider(make: () => object): Disposer }
     workingDirectory: { ensure(agent: Agent, signal: AbortSignal): Promise<string> }
