@@ -29,6 +29,8 @@ _BUCKETS = {
     "cache_creation_input_tokens": "cache_write",
     "output_tokens": "output",
 }
+_SIGN_OFF = re.compile(rb"(?m)^(event:.*\n)?data: ?\[DONE\]\s*\Z")
+"""A gateway may end a whole reply as OpenAI's protocol does."""
 
 
 class _Text(BaseModel):
@@ -138,14 +140,15 @@ async def send(http: httpx2.AsyncClient, model: Model, body: bytes) -> Stream:
             response = await http.post(messages_url(model), content=body, headers=_HEADERS)
         if response.status_code != 200:
             raise _refusal(response, model)
-        usage = await asyncio.to_thread(_usage, response.content, model)
+        events = _SIGN_OFF.sub(b"", response.content)
+        usage = await asyncio.to_thread(_usage, events, model)
     except httpx2.TransportError:
         error: Exception = x.ModelConnectionError(model.name, "")
     except (x.ModelAPIError, TimeoutError, ValidationError, httpx2.HTTPError) as raised:
         error = raised
     else:
         paid = model.listing.paid(usage, began) if usage and model.listing else None
-        return Stream(response.content, usage, paid or model.price)
+        return Stream(events, usage, paid or model.price)
     raise failure_of(error, exchange, model, model.timeout)
 
 

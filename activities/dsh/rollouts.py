@@ -32,7 +32,7 @@ from domain.sessions.agents import CANCELLED
 from domain.values import Blob, Problem
 from domain.workspaces.paths import tree_from
 from domain.workspaces.workspace import Workspace
-from outbox.disk import reporting_full_disk
+from outbox.disk import reporting_full_disk, write_atomically
 from outbox.watch import Watch
 
 _LOOK_EVERY = 0.25
@@ -81,9 +81,14 @@ class _Rollout:
         self.workspace = self.blobs.read_value(spec.workspace, Workspace)
         self.runtime = Runtime(installation, self.workspace, folder)
         self.journal = Journal(seat, self.runtime, self.model.name)
+        self.answer = folder / "answer"
+        """Written as soon as all are at rest, so that no later attempt asks for it again."""
 
     async def run(self, watch: Watch) -> None:
         runtime, journal, model = self.runtime, self.journal, self.model
+        if self.answer.exists():
+            await asyncio.to_thread(runtime.stop)
+            return await asyncio.to_thread(journal.close_books)
         prompt, resumes = await asyncio.to_thread(self._prepare)
         http = await asyncio.to_thread(client_for, model)
         meter = Meter(journal, model, http, watch)
@@ -96,18 +101,24 @@ class _Rollout:
                 talk = thread.submit(runtime.converse, model, prompt, resumes=resumes)
                 try:
                     await self._watch_over(asyncio.wrap_future(talk), proxy)
+                    await asyncio.to_thread(self._keep_answer, meter)
                 finally:
                     await asyncio.shield(asyncio.to_thread(runtime.stop))
         finally:
             thread.shutdown(wait=False)
             await asyncio.shield(asyncio.to_thread(journal.catch_up))
             await asyncio.shield(asyncio.to_thread(journal.close_books))
+
+    def _keep_answer(self, meter: Meter) -> None:
+        journal = self.journal
+        journal.catch_up()
         if not meter.requests:
             message = "DeepSeek Harness never reached the model. Install the extra `dsh` again."
             raise ScholarError(Code.RUNNER_UNAVAILABLE, message)
         if journal.ending not in ("completed", "max-tokens"):
             message = "DeepSeek Harness could not use the model's reply, and ended its turn."
             raise ScholarError(Code.REPLY_INVALID, message)
+        write_atomically(self.answer, journal.answer.encode())
 
     def _prepare(self) -> tuple[str, bool]:
         self.journal.close_books()
@@ -160,7 +171,7 @@ class _Rollout:
         if seat and problem:
             seat.record(seat.failure(problem.code, problem.message).but(files=files))
         elif seat:
-            output = self.blobs.put_value(Deliverable(answer=self.journal.answer))
+            output = self.blobs.put_value(Deliverable(answer=self.answer.read_bytes().decode()))
             seat.record(e.AnswerAccepted(agent=seat.id, output=output, files=files))
         if seat and is_final:
             remove_tree(self.runtime.folder)

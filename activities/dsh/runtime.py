@@ -70,6 +70,7 @@ class Runtime(Launch):
             )
         )
         self._notices = self._client.subscribe_notifications()
+        self._is_stopping = False
 
     @cached_property
     def surroundings(self) -> Surroundings:
@@ -114,7 +115,14 @@ class Runtime(Launch):
 
     def start(self) -> None:
         """The sandbox dies with the thread that calls this, so call it on the event loop's."""
-        self._client.start()
+        try:
+            self._client.start()
+        except OSError as error:
+            raise ScholarError(
+                Code.RUNNER_UNAVAILABLE,
+                f"DeepSeek Harness could not be started ({error.strerror}). It needs free memory, "
+                "and a SCHOLAR_HOME on a disk that is not mounted `noexec`.",
+            ) from None
 
     def converse(self, model: Model, prompt: str, *, resumes: bool) -> None:
         """Blocks until the agent and all its subagents are at rest, or `stop` is called."""
@@ -133,13 +141,18 @@ class Runtime(Launch):
         # The SDK's errors quote all that the runtime printed, so none is passed on.
         try:
             if resumes:
-                client.resume_session(SESSION)
+                self._resume()
             client.session_prompt(SESSION, [{"type": "text", "text": prompt}])
             client.request("session/wait", {"sessionId": SESSION}, response_model=_Nothing)
-        except TransportClosedError:
+        except (JsonRpcError, TransportClosedError):
             raise ScholarError(Code.JOB_LOST, "DeepSeek Harness ended in mid-task.") from None
+
+    def _resume(self) -> None:
+        try:
+            self._client.resume_session(SESSION)
         except JsonRpcError:
-            self.discard()
+            if not self._is_stopping:  # A runtime that shuts down refuses a sound session too.
+                self.discard()
             raise ScholarError(Code.JOB_LOST, "DeepSeek Harness lost its session.") from None
 
     def hand_over(self, hear: Callable[[str, Mapping[str, JsonValue]], None]) -> None:
@@ -149,6 +162,7 @@ class Runtime(Launch):
 
     def stop(self) -> None:
         """Returns once no process of the sandbox is left."""
+        self._is_stopping = True
         self._client.close()
         end_strays(self._mark, self._installation.settings.jobs.grace)
 

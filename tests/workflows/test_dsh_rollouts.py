@@ -9,15 +9,16 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from activities.dsh.messages import Asking
+from activities.dsh.messages import Asking, client_for, send
 from activities.dsh.needs import messages_url, runtime_program
 from domain.errors import ScholarError
 from domain.spending import Usage
+from tests.activities.models import rows
 from tests.lab import eventually
 from tests.servers.casts import cast as whole_cast
 from tests.servers.casts import harness as cast
 from tests.servers.casts.harness import KNOWLEDGE, METHOD, edit, revise
-from tests.servers.models import call, fail, say
+from tests.servers.models import ModelServer, call, fail, say
 from tests.studio import KEY
 from tests.workflows.test_harness import ended, folder_of, sleepers, start, statuses
 
@@ -149,6 +150,7 @@ def test_a_rollout_outlives_its_runtime_and_a_cancel_leaves_no_process(studio):
     found = studio.json("harness", "cancel", short["id"])
     eventually(lambda: all(map(is_gone, processes)), 20)
     assert (statuses(found)["base-1"], found["tokens"]) == ("stopped", 2 * USAGE.total)
+    assert list((studio.home.steps / "dsh").glob(f"{short['id']}.base-1/work/**/mark.txt"))
 
 
 def test_a_model_that_cannot_serve_dsh_is_refused_before_any_call(studio):
@@ -162,6 +164,21 @@ def test_a_model_that_cannot_serve_dsh_is_refused_before_any_call(studio):
 def test_deepseek_is_asked_at_the_address_that_dsh_itself_has(address):
     url = messages_url(SimpleNamespace(provider="deepseek", base_url=address))
     assert url == "https://api.deepseek.com/anthropic/v1/messages"
+
+
+async def test_a_whole_reply_counts_whatever_a_gateway_sends_after_it():
+    events = [
+        {"type": "message_start", "message": {"usage": {"input_tokens": 7, "output_tokens": 1}}},
+        {"type": "message_delta", "usage": {"output_tokens": 3}},
+        {"type": "message_stop"},
+    ]
+    whole = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
+    said = [{"role": "user", "content": [{"type": "text", "text": "Hello."}]}]
+    with ModelServer(lambda _: say("", body=f"{whole}data: [DONE]\n\n")) as server:
+        model = rows.model(server, "anthropic")
+        async with client_for(model) as http:
+            stream = await send(http, model, Asking(messages=said, max_tokens=9).body(model))
+    assert (stream.events.decode(), stream.usage) == (whole, Usage(input=7, output=3))
 
 
 def test_without_the_extra_the_message_says_how_to_get_it(monkeypatch):
