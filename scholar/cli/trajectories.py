@@ -22,7 +22,7 @@ def trajectory(
         str | None,
         typer.Argument(
             metavar="[PROJECT]",
-            help="A project, or the id of a team's review. Default: this study folder's project.",
+            help="A project, a review or a harness run. Default: this study folder's project.",
             show_default=False,
         ),
     ] = None,
