@@ -65,6 +65,10 @@ constraints: | $(BIN)/pip
 .venv/rclone: | .venv/installed-dev
 	$(BIN)/python -m activities.programs.fetch conda-forge "rclone >=1.70" $(CURDIR)/$@
 
+# A Python as conda builds it, which lacks some system calls, for the tests.
+.venv/conda: | .venv/installed-dev
+	$(BIN)/python -m activities.programs.fetch conda-forge "python 3.12.*" $(CURDIR)/$@
+
 $(BIN)/pip:
 	@"$(PYTHON)" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
 		echo "Python 3.11 or later is needed, and $(PYTHON) is $$("$(PYTHON)" -V 2>/dev/null || echo missing or too old)." \

@@ -12,7 +12,7 @@ from activities.runners.layouts import ATTEMPT_MARK
 def end_strays(mark: str, patience: float) -> None:
     """Process ids are reused, so only the attempt's mark proves that a process is ours.
 
-    Children of a marked process, and others in its session, are ours too: a job has its own.
+    Children of a marked process, and others in its session, are ours too: each attempt has its own.
     """
     deadline = time.monotonic() + patience
     found: set[psutil.Process] = set()

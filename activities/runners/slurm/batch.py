@@ -120,8 +120,8 @@ def _run(order: Order, report: Report) -> Outcome:
     began: Began = records.read(folder / "started")
     began.update({"at": started, "report": report, "container": order.container})
     records.write(folder / "started", began)
-    # Slurm has made a session, and the Pythons that conda builds cannot spawn into another.
-    status, reason = Watch(order, log, cancel, own_session=False).run()
+    # Slurm may know a job's processes by their group alone.
+    status, reason = Watch(order, log, cancel, own_group=False).run()
     ended = time.time()
     log.close()
     (folder / "started").touch()

@@ -89,9 +89,9 @@ def _receive() -> list[int]:
 
 
 class Watch:
-    def __init__(self, order: Order, log: Log, cancel: int, own_session: bool = True) -> None:
+    def __init__(self, order: Order, log: Log, cancel: int, own_group: bool = True) -> None:
         self._order, self._log, self._cancel = order, log, cancel
-        self._own_session = own_session
+        self._group = 0 if own_group else os.getpgrp()
         self._status: int | None = None
         self._job = 0
         self._output, self._job_output = os.pipe()
@@ -133,7 +133,7 @@ class Watch:
                 (os.POSIX_SPAWN_DUP2, self._job_output, 1),
                 (os.POSIX_SPAWN_DUP2, self._job_output, 2),
             ],
-            setsid=self._own_session,
+            setpgroup=self._group,  # The Pythons that conda builds lack `setsid` here.
             setsigmask=(),
             setsigdef=signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP},
         )

@@ -5,15 +5,18 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psutil
+import pytest
 
 from activities.runners.attempts import Presence, Slot, look
 from activities.runners.folders import read_started
 from activities.runners.supervisor import family
 from domain.errors import Code
-from tests.activities.capture.bench import RUNNERS, until
+from tests.activities.capture.bench import RUNNERS, supervisor_in, until
 
+CONDA_PYTHON = Path(__file__).parents[3] / ".venv/conda/bin/python"
 COUNTS_STARTS = """
 import os, time
 kept = os.environ["SCHOLAR_CHECKPOINT"]
@@ -222,6 +225,16 @@ def test_the_process_that_forks_supervisors_serves_every_job_or_is_replaced(benc
 def test_a_job_that_signals_its_own_group_does_not_hit_the_supervisor(bench):
     run = bench.run("import os; os.killpg(0, 15)", runner="process")
     assert run.exit_status == -signal.SIGTERM
+
+
+@RUNNERS
+@pytest.mark.skipif(not CONDA_PYTHON.exists(), reason="`make .venv/conda` fetches conda's Python")
+def test_a_worker_on_condas_python_runs_jobs(bench, runner, monkeypatch):
+    attempt = bench.attempt(COUNTS_STARTS, runner=runner)
+    monkeypatch.setattr(sys, "executable", str(CONDA_PYTHON))
+    assert supervisor_in(is_ready(bench.start(attempt)).folder).exe() == str(CONDA_PYTHON.resolve())
+    (attempt.checkpoint / "go").touch()
+    assert bench.finish(attempt).outcome == "succeeded"
 
 
 def test_ps_tells_what_proc_tells():
