@@ -7,7 +7,6 @@ import sys
 import time
 import venv
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 from textwrap import dedent
 
@@ -27,6 +26,9 @@ from outbox.blobs import Blobs
 
 RUNNERS = pytest.mark.parametrize("runner", ["sandbox", "process"])
 SITE_PACKAGES = f"lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
+# A venv's Python may come from conda. The packages that came with it are then pinned and counted.
+_FROM_CONDA = len(list(Path(sys.base_prefix).glob("conda-meta/*.json")))
+ONE_INSTALLED = f"(venv), {_FROM_CONDA + 1} packages" if _FROM_CONDA else "(venv), 1 package"
 
 
 @contextmanager
@@ -88,7 +90,6 @@ class Bench:
         self.programs = ProgramSettings()
         self.runners = {}
         self.attempts = []
-        self._numbers = count()
         self.write({"train.py": "print('score: 0.5')"})
 
     @property
@@ -138,7 +139,7 @@ class Bench:
             self.write({"train.py": script})
         plan, site = captured or self.capture(**study)
         design = plan.experiments[0]
-        folder = self.home.jobs / f"attempt-{next(self._numbers)}"
+        folder = self.home.jobs / f"attempt-{len(self.attempts)}"
         job = (design.conditions[0].label, "baseline", 7, values or {})
         self.attempts.append(
             Attempt(folder, self.home.jobs / "kept", design, plan.code, site, *job)

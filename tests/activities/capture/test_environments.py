@@ -8,6 +8,7 @@ import pytest
 from activities.capture.checks import check_unchanged
 from domain.errors import Code
 from tests.activities.capture.bench import (
+    ONE_INSTALLED,
     RUNNERS,
     SITE_PACKAGES,
     install,
@@ -53,7 +54,7 @@ def test_python_is_pinned_with_its_version_and_packages(bench):
     install(bench.venv, "Scikit_Learn", "1.5.0")
     environment = bench.capture()[0].experiments[0].environment
     version = sys.version.split()[0]
-    assert environment.summary == f"Python {version} (venv), 1 package"
+    assert environment.summary == f"Python {version} {ONE_INSTALLED}"
     described = json.loads(bench.blobs.read(environment.description))["installed"]
     assert described["packages"] == {"scikit-learn": {"version": "1.5.0"}}
 
@@ -117,7 +118,7 @@ def test_an_environment_in_the_study_folder_works_unactivated(bench, runner, com
     install(make_venv(bench.folder / ".venv"), "library", "1", {"library.py": "VALUE = 3"})
     bench.write({"activate.sh": "source .venv/bin/activate\npython train.py"})
     assert bench.score(USES_LIBRARY, command=command, runner=runner) == 3
-    assert "1 package" in bench.attempts[0].design.environment.summary
+    assert ONE_INSTALLED in bench.attempts[0].design.environment.summary
 
 
 @pytest.mark.parametrize(
@@ -130,7 +131,7 @@ def test_wrappers_reach_the_pinned_python_in_the_sandbox(bench, command):
     bench.write({"run.sh": "#!/bin/sh\npython train.py"})
     bench.write({"direct.py": f"#!/usr/bin/env python3\n{USES_LIBRARY}"})
     assert bench.score(USES_LIBRARY, command=command) == 3
-    assert "(venv), 1 package" in bench.attempts[0].design.environment.summary
+    assert ONE_INSTALLED in bench.attempts[0].design.environment.summary
 
 
 def test_a_shim_is_seen_through(bench):

@@ -20,7 +20,14 @@ from activities.runners.slurm.settings import SlurmSettings
 from activities.settings import WorkSettings
 from domain.errors import Code
 from domain.values import Tree, canonical
-from tests.activities.capture.bench import install, refused, supervisor_in, until, write
+from tests.activities.capture.bench import (
+    ONE_INSTALLED,
+    install,
+    refused,
+    supervisor_in,
+    until,
+    write,
+)
 from tests.lab import eventually
 from tests.servers.cluster import (
     IMAGE,
@@ -158,7 +165,7 @@ def test_jobs_are_pinned_queued_and_run_there_with_what_they_ask_for(laptop, ben
     assert (run.values, run.hardware.gpus) == ({"score": 1}, ("A100",))
     assert "no network" in run.isolation and run.started_at.timestamp() > released
     assert (design.runner, design.within) == ("slurm", "sandbox")
-    assert design.environment.summary.endswith("(venv), 1 package")
+    assert design.environment.summary.endswith(ONE_INSTALLED)
     assert not re.search(b"hpc|grace|far-users", canonical(design))
     assert [f.size for f in bench.blobs.read_value(run.outputs, Tree).files] == [1000, 10]
     assert [path.name for path in (attempts[0].folder / "output").iterdir()] == ["small"]
