@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from stat import S_ISDIR, S_ISREG
 
-from activities.capture.paths import is_clutter, printable
+from activities.capture.paths import is_clutter, mode_of, printable
 from activities.capture.walking import visible_files
 from activities.installation import Installation
 from activities.literature.bibliography import read_bibliography
@@ -39,11 +40,11 @@ def pin_material(
             f"{name} may hold keys, and adopted text is sent to models. It is never imported.",
         )
     try:
-        if is_folder := real.is_dir():
+        if is_folder := S_ISDIR(mode := mode_of(real)):
             links: list[str] = []
             found = _within_limits(name, visible_files(real, home, links), settings.material)
             notes = _notes_on_folder(installation, found, links)
-        elif real.is_file():
+        elif S_ISREG(mode):
             found = _within_limits(name, iter([(name, real)]), settings.material)
             notes = _check_file(installation, real, name)
             if kind_of(name) == "paper":  # For a folder of them, this would take minutes.

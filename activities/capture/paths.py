@@ -20,6 +20,14 @@ def normal(path: str | Path) -> Path:
     return Path(os.path.normpath(path))
 
 
+def mode_of(path: Path) -> int:
+    """0 where nothing is. Any other failure is raised, which `is_dir` hides from Python 3.14 on."""
+    try:
+        return path.stat().st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return 0
+
+
 def is_clutter(name: str) -> bool:
     """Version control, caches and `.env` files, which belong neither to code nor to data."""
     return bool(_CLUTTER.fullmatch(name))

@@ -7,9 +7,10 @@ import subprocess
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from stat import S_ISDIR, S_ISREG
 
 from activities.capture.ignoring import tracked_by_git
-from activities.capture.paths import is_environment, printable
+from activities.capture.paths import is_environment, mode_of, printable
 from activities.capture.snapshots import Snapshot
 from activities.installation import Installation
 from activities.manuscript.includes import includes
@@ -40,9 +41,9 @@ def pin_subject(installation: Installation, path: Path) -> Subject:
         raise ScholarError(Code.FILE_UNUSABLE, f"{name} holds keys, and is never sent to a model.")
     texts = Texts(installation.blobs, installation.settings.teams)
     try:
-        if real.is_dir():
+        if S_ISDIR(mode := mode_of(real)):
             opening = _take_folder(installation, texts, real)
-        elif real.is_file():
+        elif S_ISREG(mode):
             opening = _take_manuscript(texts, real)
         else:
             raise ScholarError(Code.FILE_MISSING, f"{printable(str(path))} is no file or folder.")
