@@ -1,7 +1,9 @@
 """Reads `study.toml`. It is light, so the command line can refuse a bad file before start-up."""
 
 from pathlib import Path
+from stat import S_ISDIR, S_ISREG
 
+from activities.capture.paths import mode_of
 from domain.errors import Code, ScholarError
 from domain.study import STUDY_FILE, Study, StudyLimits, parse_project, parse_study
 
@@ -17,9 +19,9 @@ def named_project(folder: Path, limits: StudyLimits) -> str | None:
 def _content(folder: Path, limits: StudyLimits) -> bytes:
     path = folder / STUDY_FILE
     try:
-        if not folder.is_dir():
+        if not S_ISDIR(mode_of(folder)):
             raise ScholarError(Code.FILE_MISSING, f"{folder} is not a folder.")
-        if not path.is_file():
+        if not S_ISREG(mode_of(path)):
             raise ScholarError(
                 Code.FILE_MISSING, f"{folder} has no {STUDY_FILE}. `scholar init` writes one."
             )

@@ -1,5 +1,6 @@
 """What can be told of a path by itself."""
 
+import errno
 import os
 import re
 from pathlib import Path
@@ -24,8 +25,12 @@ def mode_of(path: Path) -> int:
     """0 where nothing is. Any other failure is raised, which `is_dir` hides from Python 3.14 on."""
     try:
         return path.stat().st_mode
-    except (FileNotFoundError, NotADirectoryError):
+    except ValueError:  # No file has such a name: it holds a NUL, say.
         return 0
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+            return 0
+        raise
 
 
 def is_clutter(name: str) -> bool:

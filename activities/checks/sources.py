@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from stat import S_ISREG
 
-from activities.capture.paths import is_environment, printable
+from activities.capture.paths import is_environment, mode_of, printable
 from activities.checks.scans import Scan
 from activities.installation import Installation
 from domain.checks.listing import Listing, list_tasks
@@ -145,15 +146,14 @@ def _tree_reader(installation: Installation, files: dict[str, File]) -> Callable
 
 def _folder_reader(installation: Installation, folder: Path) -> Callable[[str], bytes]:
     def read(path: str) -> bytes:
+        file = folder / path
         try:
-            if not (folder / path).is_file() or not (folder / path).resolve().is_relative_to(
-                folder
-            ):
+            if not S_ISREG(mode_of(file)) or not file.resolve().is_relative_to(folder):
                 raise ScholarError(
                     Code.INVALID_MANIFEST, f"{path} is a link to no file of the source."
                 )
-            _check_size(installation, path, (folder / path).stat().st_size)
-            return (folder / path).read_bytes()
+            _check_size(installation, path, file.stat().st_size)
+            return file.read_bytes()
         except OSError as error:
             raise ScholarError(
                 Code.FILE_UNUSABLE, f"{path} cannot be read: {error.strerror}."

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from stat import S_ISREG
 
+from activities.capture.paths import mode_of
 from activities.literature.bibtex import read_bibtex
 from activities.literature.entries import Entry, broken
 from activities.literature.ris import is_ris, read_ris
@@ -35,7 +37,7 @@ def read_bibliography(path: Path, name: str, settings: ManuscriptSettings) -> Co
 def _content(path: Path, name: str, settings: ManuscriptSettings) -> bytes:
     limit = settings.max_bibliography_size
     try:
-        if not path.is_file():
+        if not S_ISREG(mode_of(path)):
             raise ScholarError(
                 Code.FILE_MISSING, f"there is no file {name}. Check `literature.bibliography`."
             )
