@@ -18,8 +18,8 @@ from domain.runs import Run
 from domain.signatures import Signed
 from domain.values import Blob, Sha256, Tree, Value
 
-FORMAT = 2
-"""It adds agents' events and files to format 1, whose verifier would take them for damage."""
+FORMAT = 3
+"""Raised when a bundle gains files or events that an earlier verifier would take for damage."""
 
 LISTING = "listing.json"
 KEY = "signing-key.pem"

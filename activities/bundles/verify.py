@@ -26,6 +26,8 @@ class Verification(Value):
     checks: tuple[Check, ...] = ()
     """Those that could be made: some need an earlier one to pass."""
     failures: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
+    """What a reader should know about the record, though it is no fault of the bundle."""
     rerun: tuple[Replication, ...] | None = None
     """What came of running the jobs again, when that was asked for."""
 
@@ -38,6 +40,9 @@ class Verification(Value):
     @property
     def verdict(self) -> Literal["verified", "failed"]:
         return "verified" if self.ok else "failed"
+
+    def with_notices(self, notices: Iterable[str]) -> "Verification":
+        return self.but(notices=tuple(dict.fromkeys([*self.notices, *notices])))
 
     def with_check(self, name: str, faults: Iterable[str], success: str) -> "Verification":
         found = list(dict.fromkeys(faults))

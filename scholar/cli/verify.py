@@ -100,6 +100,8 @@ def _report(result: "Verification", *, pinned: bool) -> None:
             for r in result.rerun
         ]
         parts.append(table(("JOB", "METRIC", "BUNDLE", "RERUN", "TOLERANCE"), repeats))
+    if result.notices:
+        parts.append("\n".join(f"Notice: {notice}" for notice in result.notices))
     signer = f" It was signed by the key\n  {result.key}" if result.key else ""
     if result.ok and not pinned:
         signer += "\nAnybody can make a key. Ask the authors for theirs, and pass it as `--key`."

@@ -185,5 +185,5 @@ def test_a_log_that_no_project_could_have_written_fails_cleanly(copy, failures):
 
 def test_a_later_format_asks_for_an_upgrade(copy):
     with pytest.raises(ScholarError, match="Upgrade") as raised:
-        verify_bundle(copy.relist(copy.key, format=3).saved(), BundleSettings())
+        verify_bundle(copy.relist(copy.key, format=4).saved(), BundleSettings())
     assert raised.value.code is Code.RECORD_TOO_NEW

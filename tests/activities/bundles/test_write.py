@@ -51,7 +51,7 @@ def test_it_holds_the_paper_and_all_that_is_behind_it(published, copy):
     assert len(json.loads(copy.files["replications.json"])["replications"]) == 3 * 2
     assert copy.files["README.md"].startswith(rb"# Shifts \& \<co\>")
     with zipfile.ZipFile(published.path) as archive:
-        assert archive.comment == b"durable-scholar bundle, format 2"
+        assert archive.comment == b"durable-scholar bundle, format 3"
 
 
 def test_it_holds_no_secret_and_no_path_of_this_machine(lab, copy):
