@@ -5,8 +5,8 @@ from decimal import Decimal
 
 from domain.claims import Analysis, Claim
 from domain.grounding import Grounds
-from domain.manuscript.numbers import is_rounding
 from domain.notes import Note
+from domain.numbers import is_rounding
 from domain.quantities import Quantity, quantities
 
 _THRESHOLDS = (0.05, 0.01, 0.001)

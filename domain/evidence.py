@@ -43,7 +43,10 @@ def accept_evidence(
 
 
 def check_manifest(project: Project, job: Job, signed: Signed, key: Ed25519PublicKey) -> Manifest:
-    """The manifest of a formal run or a rerun, however it ended, if all in it is as recorded."""
+    """The manifest of a formal run or a rerun, however it ended, if all in it is as recorded.
+
+    Its times decide nothing, since a clock can be set back. The log shows that approval came first.
+    """
     id = job.spec.id
     if not is_authentic(signed, "manifest", key):
         raise _rejected(id, "its manifest's `signature` is not valid for the signing key")
@@ -59,8 +62,6 @@ def check_manifest(project: Project, job: Job, signed: Signed, key: Ed25519Publi
             raise _rejected(
                 id, f"its manifest's `{field}` is {found!r:.200}, not {expected!r:.200}"
             )
-    if manifest.run.started_at < project.contracts[job.spec.contract - 1].approved_at:
-        raise _rejected(id, f"its `started_at` is before contract {job.spec.contract} was approved")
     if digest(signed) != job.result.manifest.sha256:
         raise _rejected(id, "its `manifest` is not the one that the log recorded")
     return manifest

@@ -17,7 +17,7 @@ from activities.manuscript.fonts import FIGURE_FONT, Lettering
 from activities.manuscript.typesetting import picture_as_pdf
 from domain.claims import Claim
 from domain.manuscript.charts import Chart, Panel
-from domain.manuscript.numbers import magnitude
+from domain.numbers import magnitude
 
 _INK, _GREY = "#1f4e79", "#9aa3ab"
 _STYLE = {

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from importlib.resources import files
 
 from activities.manuscript.latex_source import Writer
-from domain.manuscript import numbers
+from domain import numbers
 from domain.manuscript.credits import use_of_ai
 from domain.manuscript.disclosures import deviations
 from domain.manuscript.document import paragraph

@@ -16,9 +16,9 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
 from activities.manuscript.formulas import FormulaError, formula
+from domain import numbers
 from domain.errors import Code, ScholarError
 from domain.manuscript import document as d
-from domain.manuscript import numbers
 from domain.manuscript.ledger import SOURCE_FOLDER
 from domain.manuscript.references import safe_url
 from domain.manuscript.results import Results

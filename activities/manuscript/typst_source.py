@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from importlib.resources import files
 from typing import assert_never
 
+from domain import numbers
 from domain.manuscript import document as d
-from domain.manuscript import numbers
 from domain.manuscript.references import entry
 
 _SYNTAX = re.compile(r"""[\\#$@<>*_`\[\]~/=+\-"']|\.(?=\.)|^(\s*\d*)\.""")

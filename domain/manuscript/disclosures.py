@@ -7,7 +7,7 @@ from datetime import UTC
 
 from domain.changes import listing, plan_changes
 from domain.claims import Claim
-from domain.contracts import Contract
+from domain.contracts import BaselineMiss, Contract
 from domain.jobs import Job
 from domain.manuscript.document import (
     Block,
@@ -21,9 +21,9 @@ from domain.manuscript.document import (
     sentence,
     term,
 )
-from domain.manuscript.numbers import as_given
 from domain.manuscript.results import Results
 from domain.manuscript.tables import effects_table
+from domain.numbers import against_target, with_minus_sign
 from domain.project import Project
 
 _MOST_NAMED = 12
@@ -43,12 +43,7 @@ def disclosures_of(results: Results) -> list[Disclosure]:
     found = [_contract(results, contract) for contract in project.contracts]
     found += _dropped_seeds(project)
     if project.baseline and project.baseline.misses:
-        misses = (
-            f"The baseline’s mean {m.metric}{_where(results, m.experiment, m.condition)} was "
-            f"{as_given(float(f'{m.mean:.6g}'))}, where the contract expected "
-            f"{as_given(m.expected)} ± {as_given(m.tolerance)}."
-            for m in project.baseline.misses
-        )
+        misses = (_missed(results, miss) for miss in project.baseline.misses)
         text = say(
             "{} The PI chose to go on: {}", " ".join(misses), _quoted(project.baseline.accepted)
         )
@@ -79,6 +74,17 @@ def deviations(results: Results) -> tuple[Block, ...]:
     for each in disclosures:
         blocks += [paragraph((Disclosed(each.label),), each.text), *each.details]
     return tuple(blocks)
+
+
+def _missed(results: Results, miss: BaselineMiss) -> str:
+    mean, expected, tolerance = map(
+        with_minus_sign, against_target(miss.mean, miss.expected, miss.tolerance)
+    )
+    where = _where(results, miss.experiment, miss.condition)
+    return (
+        f"The baseline’s mean {miss.metric}{where} was {mean}, where the contract expected "
+        f"{expected} ± {tolerance}."
+    )
 
 
 def _contract(results: Results, contract: Contract) -> Disclosure:
@@ -129,6 +135,7 @@ def _approval(project: Project, contract: Contract) -> Iterator[Text]:
     by = f"by {approver} on {contract.approved_at.astimezone(UTC):%Y-%m-%d at %H:%M} UTC"
     if version == 1:
         yield say("The first plan, for {}, was approved {}, before any began.", runs, by)
+        yield say("Dates are by the authors’ clock, and the order of events is that of the log.")
         if contract.reason:
             yield say("The note on its approval: {}", _quoted(contract.reason))
         return

@@ -25,9 +25,9 @@ from domain.manuscript.document import (
     sentence,
     term,
 )
-from domain.manuscript.numbers import as_given
 from domain.manuscript.results import Results
 from domain.manuscript.tables import condition_name, effects_tables, level, means_tables
+from domain.numbers import as_given
 from domain.plans import Design
 
 _COMPUTED = "Computed result"
@@ -78,7 +78,7 @@ def abstract(results: Results) -> Paragraph:
 
 
 def verdicts(results: Results) -> Paragraph:
-    """What follows an abstract that a model drafted."""
+    """What follows any abstract but our own, whoever wrote it."""
     return labelled(_COMPUTED, *_in_brief(results))
 
 
@@ -97,13 +97,13 @@ def _in_brief(results: Results) -> Iterator[Text]:
 
 
 def results_section(
-    results: Results, charts: Sequence[Chart], narrate: bool, prose: Sequence[Block]
+    results: Results, charts: Sequence[Chart], prose: Sequence[Block]
 ) -> Iterator[Block]:
     """Where they share a heading, the verdicts come before the prose that comments on them."""
     if results.reproduction:
         yield from _reproduction(results, charts, prose)
         return
-    opens = not (narrate and results.only_experiment)
+    opens = not results.only_experiment
     told = partial(labelled, _COMPUTED) if prose else paragraph
     yield from prose if opens else ()
     for design in results.designs:
@@ -120,9 +120,7 @@ def results_section(
             ),
             say("{} every run.", _pointing("Figure", figures, "show")) if figures else (),
         ]
-        if not narrate:
-            yield paragraph(*guide)
-        elif len(claims) <= _TOLD_ONE_BY_ONE:
+        if len(claims) <= _TOLD_ONE_BY_ONE:
             yield told(*(_finding(results, claim, means=True) for claim in claims), *guide)
         else:
             yield told(_tally(claims), *guide)

@@ -18,9 +18,9 @@ from domain.manuscript.document import (
     paragraph,
     say,
 )
-from domain.manuscript.numbers import as_given
 from domain.manuscript.reproductions import RULE
 from domain.manuscript.results import Results, factors
+from domain.numbers import as_given
 from domain.plans import Design
 from domain.runs import Hardware, Run
 from domain.study import Metric
@@ -151,10 +151,11 @@ def _limits(results: Results, runs: Sequence[Run]) -> Iterator[Text]:
 def reproducibility(results: Results, runs: Sequence[Run]) -> Iterator[Block]:
     plan, designs = results.contract.plan, results.designs
     yield paragraph(
-        say("Every result here is computed from {},", count(len(results.analysis.evidence), "run")),
+        say("The computed results come from {},", count(len(results.analysis.evidence), "run")),
         say("each with a signed manifest that names its code, data, environment and command."),
         say("Given the study’s bundle, {} checks the signatures", Code("scholar verify")),
-        say("and recomputes the results."),
+        say("and computes those results again."),
+        say("It cannot check a date, or a number that an author typed into the text."),
         (_RERUNS[plan.rerun],),
     )
     pins = {pin.path: ("Data", pin) for design in designs for pin in design.data}

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from domain import numbers
 from domain.manuscript import document as d
-from domain.manuscript import numbers
 from domain.quantities import legible
 
 RESULT, CITATION = "\ufffc", "\ufffd"

@@ -44,8 +44,8 @@ def compose(
 ) -> Document:
     """Prose opens its section. What the record shows follows, and cannot be left out.
 
-    The PI's prose may stand in for the sentences that give the verdicts. What began as a model's
-    may not. `corpus` is all that can be cited.
+    The computed result stands beside any abstract or results section, whoever wrote it.
+    `corpus` is all that can be cited.
     """
     study, written = results.project.study, {section.slot for section in prose}
     drafted = written & drafted_slots(results.project)
@@ -68,9 +68,7 @@ def compose(
         "Question": question,
         "Related work": related,
         "Method": methods.method(results),
-        "Results": findings.results_section(
-            results, charts, "results" not in theirs, blocks_of("results")
-        ),
+        "Results": findings.results_section(results, charts, blocks_of("results")),
         "Deviations": deviations(results),
         "Limitations": methods.limitations(results, runs),
         "Reproducibility": methods.reproducibility(results, runs),
@@ -94,7 +92,7 @@ def compose(
         for section in extra.get(title, ()):
             body += [section.heading, *section.blocks]
     abstract = blocks_of("abstract")
-    if "abstract" in drafted:
+    if abstract:
         abstract += (findings.verdicts(results),)
     works = {work.key: work for work in corpus.references}
     cited = dict.fromkeys(key for cite in find(Cite, (abstract, body)) for key in cite.keys)

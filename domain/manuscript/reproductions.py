@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from domain.changes import listing
 from domain.claims import Reproduced
 from domain.manuscript.document import Result, Table, Text, count, say, sentence, term
-from domain.manuscript.numbers import as_given
 from domain.manuscript.results import REPRODUCTION, Results
 from domain.manuscript.tables import file_name, level
+from domain.numbers import as_given
 from domain.plans import Design
 
 _TOLD_ONE_BY_ONE = 3

@@ -5,10 +5,10 @@ Papers and bundles hold these keys, so a released key keeps its meaning.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 
+from domain import numbers
 from domain.claims import ArmSummary, Claim, Reproduced
-from domain.manuscript import numbers
 from domain.manuscript.document import Result
 from domain.plans import Condition
 from domain.project import Project
@@ -53,6 +53,9 @@ class Results:
         }
         self._arms = {(a.experiment, a.condition, a.arm, a.metric): a for a in self.analysis.arms}
         self._scales = dict(self._scales_by_condition())
+        self._rounded: dict[str, numbers.Rounded] = {}
+        self._compared: defaultdict[Hashable, list[numbers.Rounded]] = defaultdict(list)
+        """The numbers that a reader compares: a column's means or effects, an interval's ends."""
         for arm in self.analysis.arms:
             self._add_arm(arm)
         for claim in self.analysis.claims:
@@ -63,6 +66,8 @@ class Results:
             self._add_reproduced(number)
         if self.reproduction:
             self.values[REPRODUCTION] = self.printed[REPRODUCTION] = self.reproduction.verdict
+        numbers.keep_apart(self._compared.values())
+        self.printed |= {key: number.text for key, number in self._rounded.items()}
 
     @property
     def only_experiment(self) -> str | None:
@@ -75,6 +80,17 @@ class Results:
     def of(self, subject: _Subject, statistic: str) -> Result:
         key = self._key(subject, statistic)
         return Result(key, self.printed[key])
+
+    def texts(self, subject: _Subject) -> dict[str, str]:
+        """Each measured number of a claim, an arm or a reported number as printed, by its field."""
+        if isinstance(subject, Reproduced):
+            names = {"mean": "mean", "ci_low": "mean_low", "ci_high": "mean_high"}
+        elif isinstance(subject, Claim):
+            names = {name: name for name in ("effect", "ci_low", "ci_high", *_PROBABILITIES)}
+        else:
+            names = {"mean": "mean", "sd": "sd"}
+        keys = {field: self._key(subject, statistic) for field, statistic in names.items()}
+        return {field: self.printed[key] for field, key in keys.items() if key in self.printed}
 
     def lookup(self, written: str) -> Result | None:
         keys = (written, f"{self.only_experiment}/{written}") if self.only_experiment else [written]
@@ -94,17 +110,39 @@ class Results:
         key = self._key(subject, statistic)
         self.values[key], self.printed[key] = value, text
 
+    def _measure(
+        self,
+        subject: _Subject,
+        statistic: str,
+        value: float | None,
+        scale: tuple[int, bool],
+        thresholds: Sequence[float] = (),
+    ) -> list[numbers.Rounded]:
+        """Adds a number whose digits are settled once all are known. Gives it, if it exists."""
+        self._add(subject, statistic, value, numbers.MISSING)
+        if value is None:
+            return []
+        number = numbers.Rounded(value, *scale, thresholds)
+        self._rounded[self._key(subject, statistic)] = number
+        return [number]
+
     def _add_arm(self, arm: ArmSummary) -> None:
-        scale = self._scales[arm.experiment, arm.condition, arm.metric]
-        self._add(arm, "mean", arm.mean, numbers.fixed(arm.mean, *scale))
-        self._add(arm, "sd", arm.sd, numbers.fixed(arm.sd, *scale))
+        column = arm.experiment, arm.condition, arm.metric
+        scale = self._scales[column]
+        mean = self._measure(arm, "mean", arm.mean, scale, numbers.PERFECT_SCORES)
+        self._compared["means", *column] += mean
+        self._compared[self._key(arm, "mean")] += mean
+        self._measure(arm, "sd", arm.sd, scale)
         self._add(arm, "n", arm.n, str(arm.n))
 
     def _add_claim(self, claim: Claim) -> None:
         scale = self._scale_of(claim)
+        margins = (-claim.margin, claim.margin) if claim.margin else ()
+        column = claim.contract, claim.experiment, claim.condition, claim.metric
         for statistic in ("effect", "ci_low", "ci_high"):
-            value = getattr(claim, statistic)
-            self._add(claim, statistic, value, numbers.fixed(value, *scale))
+            number = self._measure(claim, statistic, getattr(claim, statistic), scale, margins)
+            self._compared[self._key(claim, "effect")] += number
+            self._compared["effects", *column] += number if statistic == "effect" else ()
         for statistic in _PROBABILITIES:
             if claim.margin or "equivalence" not in statistic:
                 p = getattr(claim, statistic)
@@ -116,8 +154,10 @@ class Results:
 
     def _add_reproduced(self, number: Reproduced) -> None:
         scale = self._scales[number.experiment, number.condition, number.metric]
-        self._add(number, "mean_low", number.ci_low, numbers.fixed(number.ci_low, *scale))
-        self._add(number, "mean_high", number.ci_high, numbers.fixed(number.ci_high, *scale))
+        limits = (number.value - number.tolerance, number.value + number.tolerance)
+        key = self._key(number, "mean")
+        for statistic, end in (("mean_low", number.ci_low), ("mean_high", number.ci_high)):
+            self._compared[key] += self._measure(number, statistic, end, scale, limits)
         self._add(number, REPRODUCTION, number.verdict, number.verdict)
 
     def _scale_of(self, claim: Claim) -> tuple[int, bool]:

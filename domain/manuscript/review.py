@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
+from domain import numbers
 from domain.changes import listing
-from domain.manuscript import numbers
 from domain.manuscript.disclosures import disclosures_of
 from domain.manuscript.document import count
 from domain.manuscript.ledger import LEDGER_FILE, PDF_FILE, Ledger

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from domain.claims import Claim
 from domain.manuscript.document import Alignment, Group, Mark, Table, Text, find, joined, say, term
-from domain.manuscript.numbers import as_given
 from domain.manuscript.results import Results
+from domain.numbers import as_given
 from domain.plans import Condition, Design
 from domain.study import Metric
 from domain.values import digest, slug

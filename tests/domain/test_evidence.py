@@ -124,10 +124,13 @@ def test_a_signed_run_that_departs_from_the_log_is_named(ran, change, named):
     assert named in rejection(story.project, manifests | {id: forged})
 
 
-def test_a_run_that_began_before_approval_is_rejected(ran):
+def test_a_clock_that_was_set_back_after_approval_rejects_no_run(ran):
     story, manifests = ran
-    late = story.project.contract.but(approved_at=story.now + timedelta(seconds=1))
-    assert "`started_at`" in rejection(replace(story.project, contracts=(late,)), manifests)
+    late = story.project.contract.but(approved_at=story.now + timedelta(days=1))
+    accepted = accept_evidence(
+        replace(story.project, contracts=(late,)), manifests, KEY.public_key()
+    )
+    assert [each.job for each in accepted] == list(cited_jobs(story.project))
 
 
 def test_a_cell_cannot_cite_another_seeds_run(ran):

@@ -102,7 +102,8 @@ def test_prose_opens_a_section_and_cannot_replace_what_the_record_shows(tmp_path
     paper = Paper(tmp_path).write({"r.md": "It went well.", "d.md": "None."})
     sections = {"Results": "r.md", "deviations": "d.md"}
     paper.propose(manuscript={"sections": sections}).run().build()
-    assert "Results It went well. Table 1" in paper.text
+    assert "Results Computed result. The mean accuracy was" in paper.text
+    assert "every run. It went well." in paper.text
     assert "Deviations None. The study ran as planned" in paper.text
     assert paper.failures() == {}
 

@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from domain.analysis import analyse
-from domain.manuscript.numbers import is_rounding, probability
 from domain.manuscript.results import Results, key_part
+from domain.numbers import is_rounding, probability
 from tests.domain.stories import approved, experiment, submission
 
 SLEEP = {
@@ -62,7 +62,9 @@ def test_names_that_differ_have_keys_that_differ():
     assert key_part("50% & more") == "50-more-38ed0d"
 
 
-@pytest.mark.parametrize(("p", "text"), [(0.04996, "0.04996"), (0.0504, "0.050"), (3e-7, "3.0e-7")])
+@pytest.mark.parametrize(
+    ("p", "text"), [(0.04996, "0.04996"), (0.0504, "0.0504"), (3e-7, "3.0e-7")]
+)
 def test_a_p_value_is_never_rounded_across_alpha(p, text):
     assert probability(p, 0.05) == text
 

@@ -1,0 +1,185 @@
+"""Prints measured numbers, for the paper, the terminal, the console and `verify` alike.
+
+Rounding never changes what a reader would conclude: a number keeps its sign, its order among the
+numbers beside it, and its side of any threshold. Imports nothing heavy: the command line loads it.
+"""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from decimal import ROUND_HALF_EVEN, Context, Decimal
+from itertools import pairwise
+
+MISSING = "n/a"
+PERFECT_SCORES = (1, 100)
+"""Thresholds for every measured value, so that 0.99996 does not pass for a perfect score."""
+
+_MOST_DIGITS = 9
+_NOISE = 1e-12
+"""Values that agree to this share of their size are equal, as they are in the analysis."""
+_EXACT = Context(prec=1500, rounding=ROUND_HALF_EVEN)
+_NUMBER = re.compile(r"(-?\d{1,400}(?:\.\d{1,400})?)(?:e(-?\d{1,3}))?")
+
+
+@dataclass(eq=False)
+class Rounded:
+    """A value and the power of ten of its last printed digit, which `keep_apart` may lower."""
+
+    value: float
+    place: int
+    scientific: bool = False
+    thresholds: Sequence[float] = ()
+    """It is printed on its true side of each of these, and of zero."""
+
+    def __post_init__(self) -> None:
+        if self.scientific:
+            first = magnitude(self.value)
+            self.place = min(max(self.place, first - _MOST_DIGITS), first - 1)
+        else:
+            self.place = min(self.place, 0)
+        self._respect_thresholds()
+
+    @classmethod
+    def to_digits(cls, value: float, digits: int, thresholds: Sequence[float] = ()) -> "Rounded":
+        """With so many significant digits at least."""
+        first = magnitude(value) if value else 0
+        return cls(value, first - digits + 1, not -4 <= first < 7, thresholds)
+
+    @property
+    def text(self) -> str:
+        """In ASCII, such as `-1.2e-5`."""
+        if not self.scientific:
+            return f"{self.value:z.{-self.place}f}"
+        if not self.value:
+            return "0"
+        mantissa, exponent = f"{self.value:.{magnitude(self.value) - self.place}e}".split("e")
+        return f"{mantissa}e{int(exponent)}"
+
+    def show_more(self) -> None:
+        """Adds a digit, unless the value is already printed in full."""
+        if float(self.text) != self.value:
+            self._add_digit()
+            self._respect_thresholds()
+
+    def _add_digit(self) -> None:
+        self.place -= 1
+        if not self.scientific and self.place < -6 and abs(self.value) < 1e-4:
+            self.scientific, self.place = True, min(self.place, magnitude(self.value) - 1)
+
+    def _respect_thresholds(self) -> None:
+        marks = (0, *self.thresholds)
+        while any(_order(float(self.text), mark) != _order(self.value, mark) for mark in marks):
+            self._add_digit()
+
+
+def keep_apart(groups: Iterable[Iterable[Rounded]]) -> None:
+    """Adds digits until the numbers of each group are printed in their true order."""
+    neighbours = [pair for g in groups for pair in pairwise(sorted(g, key=lambda n: n.value))]
+    while confused := {
+        number
+        for a, b in neighbours
+        if _order(float(a.text), float(b.text)) != _order(a.value, b.value)
+        for number in (a, b)
+    }:
+        for number in confused:
+            number.show_more()
+
+
+def side_by_side(
+    values: Iterable[float | None], digits: int = 6, thresholds: Sequence[float] = ()
+) -> list[str]:
+    """Values that a reader will compare, each to so many digits, or more where that would mislead.
+
+    Zeros at the end are left out.
+    """
+    given, marks = list(values), (*PERFECT_SCORES, *thresholds)
+    finite = {v: Rounded.to_digits(v, digits, marks) for v in given if v and math.isfinite(v)}
+    keep_apart([finite.values()])
+    texts = {
+        v: re.sub(r"(\.\d*[1-9])0*(?!\d)|\.0+(?!\d)", r"\1", n.text) for v, n in finite.items()
+    }
+    return [MISSING if v is None else texts.get(v, f"{v:zg}") for v in given]
+
+
+def alone(value: float | None, digits: int = 6, thresholds: Sequence[float] = ()) -> str:
+    """One value, by the rules of `side_by_side`."""
+    return side_by_side([value], digits, thresholds)[0]
+
+
+def against_target(value: float | None, target: float, tolerance: float) -> tuple[str, str, str]:
+    """A value, its target and the tolerance, so that the reader can work out whether it missed."""
+    for digits in range(6, 18):
+        found, wanted = side_by_side([value, target], digits)
+        allowed = alone(tolerance, digits)
+        if value is None or (abs(float(found) - float(wanted)) > float(allowed)) == (
+            abs(value - target) > tolerance
+        ):
+            break
+    return found, wanted, allowed
+
+
+def probability(p: float | None, alpha: float, least: int = 2) -> str:
+    """A p-value to so many digits, or as many more as show which side of alpha it is on."""
+    if not p:
+        return MISSING if p is None else "0"
+    number = Rounded.to_digits(p, least, (alpha,))
+    # The verdict makes no allowance for noise, so neither does this.
+    while (float(number.text) < alpha) != (p < alpha):
+        number.show_more()
+    return number.text
+
+
+def in_full(value: float) -> str:
+    """A number that somebody wrote, such as a margin, in ASCII."""
+    return alone(value, 12)
+
+
+def as_given(value: float) -> str:
+    """A number that somebody wrote, for a page."""
+    return with_minus_sign(in_full(value))
+
+
+def with_minus_sign(text: str) -> str:
+    """A printed number with the minus sign of typesetting in place of a hyphen."""
+    return text.replace("-", "−")
+
+
+def magnitude(value: float) -> int:
+    """The power of ten of the first digit."""
+    return Decimal(repr(float(value))).adjusted()
+
+
+def last_place(means: Sequence[float], sds: Sequence[float]) -> int:
+    """The power of ten of the last digit worth printing in a table of means.
+
+    The largest mean gets three digits, and a typical standard deviation two.
+    """
+    first = magnitude(max(map(abs, [*means, *sds]), default=0) or 1)
+    spreads = sorted(magnitude(sd) - 1 for sd in sds if sd)
+    meaningful = [place for place in spreads if place > first - _MOST_DIGITS]
+    return min(first - 2, meaningful[(len(meaningful) - 1) // 2] if meaningful else first - 3)
+
+
+def needs_exponent(largest: float, place: int) -> bool:
+    return abs(largest) >= 1e7 or (place < -6 and abs(largest) < 1e-3) or place < -_MOST_DIGITS
+
+
+def parts(text: str) -> tuple[str, str | None] | None:
+    """The digits and the exponent of a printed number. None for a word."""
+    number = _NUMBER.fullmatch(text)
+    return (number[1], number[2]) if number else None
+
+
+def is_rounding(text: str, value: float | str | None) -> bool:
+    """Whether `text` is `value`, to the last digit that it prints."""
+    if value is None or isinstance(value, str):
+        return text == (MISSING if value is None else value)
+    if parts(text) is None or not math.isfinite(value):
+        return False
+    printed = Decimal(text)
+    return _EXACT.quantize(Decimal(value), printed) == printed
+
+
+def _order(a: float, b: float) -> int:
+    return 0 if math.isclose(a, b, rel_tol=_NOISE) else 1 if a > b else -1
