@@ -1,5 +1,6 @@
 """Reads a study folder into a submission."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,6 +38,7 @@ def pin_study(
     study: Study,
     search_path: str | None,
     agents: AgentMeans | None = None,
+    git_variables: Mapping[str, str] | None = None,
 ) -> Submission:
     """Stores what the study refers to.
 
@@ -69,7 +71,9 @@ def pin_study(
             return submission
         if not study.all_experiments:
             if study.engineer or study.reproduction or submission.staff.engineer:
-                repository = pin_repository(installation, folder, study, search_path, apart)
+                repository = pin_repository(
+                    installation, folder, study, search_path, apart, git_variables
+                )
                 return submission.but(repository=repository)
             return submission
         idea = hypothesis_for(p, submission)
@@ -83,6 +87,7 @@ def pin_study(
             settings=settings.snapshot,
             jobs=settings.jobs,
             runners=settings.runners,
+            git_variables=git_variables,
         )
         return submission.but(idea=idea, plan=plan, site=blobs.put_value(site))
 

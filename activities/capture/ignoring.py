@@ -2,15 +2,13 @@
 
 import os
 import re
-import shutil
-import subprocess
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path, PurePosixPath
-from typing import Self
+from pathlib import Path
+from typing import NamedTuple, Self
 
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
@@ -47,6 +45,25 @@ def is_never_code(path: Path, is_folder: bool) -> bool:
     return False
 
 
+def lines_of(gitignore: bytes) -> list[str]:
+    return gitignore.decode("utf-8-sig", "surrogateescape").splitlines()
+
+
+class Rule(NamedTuple):
+    """One gitignore pattern."""
+
+    prefix: str
+    """The folder in which it holds, with a slash."""
+    expression: re.Pattern[str]
+    leaves_out: bool
+    lead: str = ""
+    """For a rule that is written further up, the way from there to that folder."""
+
+    def matches(self, path: str, is_folder: bool) -> bool:
+        relative = self.lead + path.removeprefix(self.prefix)
+        return bool(self.expression.search(relative + "/" * is_folder))
+
+
 @dataclass(frozen=True)
 class Patterns:
     """Gitignore patterns, strongest first, each with the folder that it is relative to.
@@ -54,7 +71,8 @@ class Patterns:
     As in git, a pattern is asked about a path itself. The walk answers for the folders above it.
     """
 
-    rules: tuple[tuple[str, re.Pattern[str], bool], ...] = ()
+    rules: tuple[Rule, ...] = ()
+    ignores_case: bool = False
 
     @classmethod
     def typed(cls, lines: Iterable[str]) -> Self:
@@ -70,33 +88,41 @@ class Patterns:
                     re.sub(r"/\*\*(/?)$", r"/**/*\1", line)
                 )
                 if expression is not None:
-                    rules.append((prefix, re.compile(f"{expression}$"), bool(leaves_out)))
-        return type(self)((*reversed(rules), *self.rules))
+                    compiled = re.compile(f"{expression}$", re.IGNORECASE * self.ignores_case)
+                    rules.append(Rule(prefix, compiled, bool(leaves_out)))
+        return replace(self, rules=(*reversed(rules), *self.rules))
 
     def verdict(self, path: str, is_folder: bool) -> bool | None:
         """True to leave the path out, False to take it back in, None when no pattern matches."""
-        for prefix, expression, leaves_out in self.rules:
-            if expression.search(path.removeprefix(prefix) + "/" * is_folder):
-                return leaves_out
-        return None
+        return next((rule.leaves_out for rule in self.rules if rule.matches(path, is_folder)), None)
 
 
 @dataclass
 class Sieve:
-    """What `exclude` and the `.gitignore` files leave out, on a disk or in a tree."""
+    """What `exclude` and git's ignore rules leave out, on a disk or in a tree."""
 
     exclude: Sequence[str]
     tracked: Callable[[], frozenset[str]]
     """The files that no `.gitignore` drops, and the folders above them."""
     gitignore: Callable[[str], bytes]
     """The content of a folder's `.gitignore`, by the folder's path and a slash."""
+    repository: Callable[[str], tuple[Patterns, frozenset[str]] | None] = lambda _: None
+    """For the top folder, and one in which a repository begins: the rules that reach it from
+    outside any `.gitignore` in it, and what is tracked there."""
+    _tracked_within: set[str] = field(default_factory=set)
     _folders: dict[str, tuple[Patterns, bool]] = field(default_factory=dict)
 
     def drops(self, name: str, is_folder: bool) -> bool:
         """Answers for a path itself. Its caller answers for the folders above it."""
-        return bool(self._excluded.verdict(name, is_folder)) or (
-            self._is_hidden(name, is_folder) and name not in self._wanted
+        return self.excludes(name, is_folder) or (
+            self._is_hidden(name, is_folder)
+            and name not in self._wanted
+            and name not in self._tracked_within
         )
+
+    def excludes(self, name: str, is_folder: bool) -> bool:
+        """Whether `exclude` itself names the path, which says that jobs are to do without it."""
+        return bool(self._excluded.verdict(name, is_folder))
 
     def _is_hidden(self, name: str, is_folder: bool) -> bool:
         patterns, is_in_hidden = self._inside(name.rpartition("/")[0])
@@ -108,9 +134,12 @@ class Sieve:
         if folder not in self._folders:
             above = self._inside(folder.rpartition("/")[0])[0] if folder else Patterns()
             prefix = f"{folder}/" if folder else ""
-            lines = self.gitignore(prefix).decode("utf-8-sig", "surrogateescape").splitlines()
             is_hidden = bool(folder) and self._is_hidden(folder, True)
-            self._folders[folder] = above.under(prefix, lines), is_hidden
+            if not is_hidden and (found := self.repository(prefix)):
+                outer, tracked = found
+                above = replace(outer, rules=(*outer.rules, *above.rules))
+                self._tracked_within |= tracked
+            self._folders[folder] = above.under(prefix, lines_of(self.gitignore(prefix))), is_hidden
         return self._folders[folder]
 
     @cached_property
@@ -122,21 +151,3 @@ class Sieve:
         """What an ignored folder is still searched for: tracked files, and `!` in `exclude`."""
         taken_back = [Path(line[1:].lstrip("/")) for line in self.exclude if line.startswith("!")]
         return self.tracked() | {str(folder) for path in taken_back for folder in path.parents}
-
-
-def tracked_by_git(folder: Path, search_path: str, timeout: float) -> frozenset[str]:
-    """The tracked files and the folders above them. Empty outside a repository."""
-    git = shutil.which("git", path=search_path) or shutil.which("git")
-    if git is None or not any(os.path.lexists(p / ".git") for p in (folder, *folder.parents)):
-        return frozenset()
-    listed = subprocess.run(
-        [git, "-c", "core.fsmonitor=false", "ls-files", "-z", "--recurse-submodules"],
-        cwd=folder,
-        env={"PATH": search_path, "HOME": str(Path.home())},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        timeout=timeout,
-    )
-    files = set(os.fsdecode(listed.stdout).split("\0")) - {""}
-    folders = {PurePosixPath(folder) for folder in {file.rpartition("/")[0] for file in files}}
-    return frozenset(files).union(str(p) for folder in folders for p in (folder, *folder.parents))

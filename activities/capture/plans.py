@@ -1,13 +1,14 @@
 """Turns a study folder into a plan that can be published, and the site that says where it is."""
 
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from activities.capture.environments import Description
+from activities.capture.git import Git
 from activities.capture.naming import Naming
 from activities.capture.paths import normal
 from activities.capture.settings import SnapshotSettings
@@ -40,6 +41,7 @@ def capture_plan(
     settings: SnapshotSettings,
     jobs: JobSettings | None = None,
     runners: Runners | None = None,
+    git_variables: Mapping[str, str] | None = None,
 ) -> tuple[Plan, Site]:
     """Pins code, data and environments. The same folder gives the same plan, byte for byte."""
     folder = folder.resolve()
@@ -51,7 +53,8 @@ def capture_plan(
     check_places(in_place, folder, home)
     apart = {folder / STUDY_FILE, home.root, *(naming.locate(str(p)) for p in pinned_apart)}
     apart |= {*in_place, *map(real, in_place), real(home.root)}
-    tree = Snapshot(folder, apart, study.exclude, search_path, settings).take(blobs)
+    git = Git(search_path, settings.program_timeout, git_variables)
+    tree = Snapshot(folder, apart, study.exclude, git, settings).take(blobs)
     code, container = blobs.put_value(tree), (jobs or JobSettings()).container()
 
     def survey(enquiry: Enquiry) -> Findings:

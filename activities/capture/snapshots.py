@@ -2,17 +2,18 @@
 
 import hashlib
 import os
-import subprocess
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from pydantic import ByteSize
 
-from activities.capture.ignoring import Sieve, is_never_code, tracked_by_git
+from activities.capture.git import Git
+from activities.capture.ignoring import Sieve, is_never_code
 from activities.capture.paths import is_environment, printable
+from activities.capture.repositories import FolderRules
 from activities.capture.settings import SnapshotSettings
 from domain.errors import Code, ScholarError
 from domain.values import File, Tree
@@ -27,8 +28,13 @@ class Snapshot:
     apart: Collection[Path]
     """What is pinned in another way, or is not pinned at all."""
     exclude: Sequence[str]
-    search_path: str
+    git: Git
     settings: SnapshotSettings
+    passed_over: list[str] = field(default_factory=list)
+    """Filled by the listing: what is left out though `exclude` does not name it. The name of a
+    folder ends in a slash."""
+    folders: list[str] = field(default_factory=list)
+    """Filled by the listing: the folders that it searched, each with a slash at its end."""
 
     def take(self, blobs: Blobs) -> Tree:
         if is_environment(self.folder):
@@ -39,10 +45,6 @@ class Snapshot:
         try:
             # Listing comes first, so a folder past a limit is refused before anything is stored.
             files = [self._store(name, blobs) for name in self._within_limits()]
-        except subprocess.TimeoutExpired:
-            raise ScholarError(
-                Code.LIMIT_EXCEEDED, "`git ls-files` took longer than `snapshot.program_timeout`."
-            ) from None
         except OSError as error:
             name = printable(os.path.relpath(error.filename or self.folder, self.folder))
             raise ScholarError(
@@ -91,23 +93,19 @@ class Snapshot:
             if path in self.apart or (is_link and any(path in p.parents for p in self.apart)):
                 continue
             if self._sieve.drops(name, is_folder) or is_never_code(path, is_folder):
+                if not self._sieve.excludes(name, is_folder):
+                    self.passed_over.append(name + "/" * is_folder)
                 continue
             if is_folder and not is_link:
+                self.folders.append(f"{name}/")
                 yield from self._walk(f"{name}/")
             elif is_link or entry.is_file():  # A FIFO, socket or device has no content to freeze.
                 yield name, entry.stat(follow_symlinks=False).st_size
 
     @cached_property
     def _sieve(self) -> Sieve:
-        return Sieve(
-            [line.replace(f"{self.folder}/", "/") for line in self.exclude],
-            lambda: tracked_by_git(self.folder, self.search_path, self.settings.program_timeout),
-            self._gitignore,
-        )
-
-    def _gitignore(self, prefix: str) -> bytes:
-        path = self.folder / prefix / ".gitignore"
-        return path.read_bytes() if path.is_file() else b""
+        exclude = [line.replace(f"{self.folder}/", "/") for line in self.exclude]
+        return FolderRules(self.folder, self.git).sieve(exclude)
 
     def _store(self, name: str, blobs: Blobs) -> File:
         path = self.folder / name

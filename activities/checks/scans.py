@@ -7,7 +7,6 @@ kept as text, since pathlib would take longer than the hashing.
 import hashlib
 import os
 import re
-import subprocess
 from collections import Counter, deque
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,7 +14,8 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from activities.capture.ignoring import Patterns, tracked_by_git
+from activities.capture.git import Git
+from activities.capture.ignoring import Patterns
 from activities.capture.paths import printable
 from activities.checks.settings import CheckSettings
 from domain.checks.manifests import matcher
@@ -83,10 +83,6 @@ class Scan:
                 self._check_limits(size)
         except OSError as error:
             raise self._unreadable(error) from None
-        except subprocess.TimeoutExpired:
-            raise ScholarError(
-                Code.LIMIT_EXCEEDED, "`git ls-files` took longer than `snapshot.program_timeout`."
-            ) from None
         if escaping:
             name = printable(min(escaping))
             raise ScholarError(
@@ -165,7 +161,12 @@ class Scan:
 
     @cached_property
     def _tracked(self) -> frozenset[str]:
-        return tracked_by_git(self.folder, os.defpath, self.git_timeout)
+        try:
+            return Git(os.defpath, self.git_timeout).tracked(self.folder)
+        except ScholarError as error:
+            if error.code is Code.FILE_UNUSABLE:  # Checks need no repository, and publish nothing.
+                return frozenset()
+            raise
 
     @cached_property
     def _outputs(self) -> re.Pattern[str]:

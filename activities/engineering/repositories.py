@@ -1,6 +1,6 @@
 """Pins a study folder that has no experiment yet."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from activities.capture.plans import capture_plan
@@ -17,6 +17,7 @@ def pin_repository(
     study: Study,
     search_path: str,
     apart: Collection[Path],
+    git_variables: Mapping[str, str] | None = None,
 ) -> Repository | None:
     """None for a folder with no code, unless `[engineer]` asks for some to be written."""
     terms, blobs = study.engineer or Engineer(), installation.blobs
@@ -36,6 +37,7 @@ def pin_repository(
             home=installation.home,
             blobs=blobs,
             settings=installation.settings.snapshot,
+            git_variables=git_variables,
         )
     except ScholarError as error:
         if error.code is Code.DISK_FULL:

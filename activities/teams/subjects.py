@@ -3,14 +3,14 @@
 import os
 import posixpath
 import re
-import subprocess
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 
-from activities.capture.ignoring import tracked_by_git
+from activities.capture.git import Git
 from activities.capture.paths import is_environment, mode_of, printable
+from activities.capture.repositories import FolderRules
 from activities.capture.snapshots import Snapshot
 from activities.installation import Installation
 from activities.manuscript.includes import includes
@@ -32,7 +32,9 @@ _REFUSALS: dict[Cause, tuple[Code, str]] = {
 }
 
 
-def pin_subject(installation: Installation, path: Path) -> Subject:
+def pin_subject(
+    installation: Installation, path: Path, git_variables: Mapping[str, str] | None = None
+) -> Subject:
     real, home = Path(os.path.realpath(path)), installation.home.root.resolve()
     name = printable(real.name) or "/"
     if (real.is_relative_to(home) and not real.is_relative_to(installation.home.papers)) or (
@@ -42,15 +44,13 @@ def pin_subject(installation: Installation, path: Path) -> Subject:
     texts = Texts(installation.blobs, installation.settings.teams)
     try:
         if S_ISDIR(mode := mode_of(real)):
-            opening = _take_folder(installation, texts, real)
+            timeout = installation.settings.snapshot.program_timeout
+            git = Git(os.environ.get("PATH", ""), timeout, git_variables)
+            opening = _take_folder(installation, texts, real, git)
         elif S_ISREG(mode):
             opening = _take_manuscript(texts, real)
         else:
             raise ScholarError(Code.FILE_MISSING, f"{printable(str(path))} is no file or folder.")
-    except subprocess.TimeoutExpired:
-        raise ScholarError(
-            Code.LIMIT_EXCEEDED, "`git ls-files` took longer than `snapshot.program_timeout`."
-        ) from None
     except OSError as error:
         culprit = printable(str(error.filename or real))
         raise ScholarError(
@@ -65,13 +65,13 @@ def pin_subject(installation: Installation, path: Path) -> Subject:
     return texts.subject(name, opening)
 
 
-def _take_folder(installation: Installation, texts: Texts, folder: Path) -> list[str]:
+def _take_folder(installation: Installation, texts: Texts, folder: Path, git: Git) -> list[str]:
     """Listing comes first, so a folder past a limit is refused before anything is stored."""
-    settings, search_path = installation.settings, os.environ.get("PATH", "")
+    settings = installation.settings
     if is_environment(folder):
         raise ScholarError(Code.FILE_UNUSABLE, f"{printable(folder.name)} is an environment.")
     home = installation.home.root.resolve()
-    listed = Snapshot(folder, {home}, (), search_path, settings.snapshot).listing()
+    listed = Snapshot(folder, {home}, (), git, settings.snapshot).listing()
     sizes = _within_limits(listed, settings.teams)
     require_space(home, settings.jobs.min_free_space)
     for name in sorted(sizes, key=lambda name: (name.count("/"), name)):
@@ -80,7 +80,7 @@ def _take_folder(installation: Installation, texts: Texts, folder: Path) -> list
         else:
             texts.take(printable(name), sizes[name], (folder / name).read_bytes)
     # The listing passes over `.env` files. One that was committed is worth a finding.
-    for name in tracked_by_git(folder, search_path, settings.snapshot.program_timeout):
+    for name in FolderRules(folder, git).tracked():
         if is_secret_file(name) and (folder / name).is_file():
             texts.omit(printable(name), "secret")
     return [name for name in texts.files if re.fullmatch(r"(?i)readme(\.\w+)?", name)][:1]

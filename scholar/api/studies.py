@@ -43,6 +43,9 @@ class Folder(RequestBody):
     folder: Annotated[AbsolutePath, AfterValidator(lambda path: path.resolve())]
     search_path: str
     """The PATH on which to find the study's program."""
+    git_variables: dict[str, str] | None = None
+    """The caller's `HOME`, `XDG_CONFIG_HOME` and `GIT_CONFIG_*`, by which git finds what it is to
+    ignore. Default: the stack's."""
     secrets: dict[str, SecretStr] = {}
     """Values for the study's `secrets`. They are kept in the home, outside the record."""
 
@@ -131,7 +134,15 @@ def register_fixture(call: Caller, request: Folder) -> Fixture:
     study = read_study(request.folder, call.service.settings.study)
     p = _project_of(call, request.folder)
     agents = None if study.all_experiments else AgentMeans(call.service.outside(), None)
-    pinned = pin_study(call.installation, p, request.folder, study, request.search_path, agents)
+    pinned = pin_study(
+        call.installation,
+        p,
+        request.folder,
+        study,
+        request.search_path,
+        agents,
+        request.git_variables,
+    )
     if (fixture := fixture_hash(pinned)) is None:
         raise ScholarError(
             Code.INVALID_STUDY, "study.toml: a fixture needs `[experiment]` or `[engineer]`."
@@ -176,7 +187,9 @@ def _pin(call: Call, p: Project, request: Folder, agents: AgentMeans | None = No
     study = read_study(request.folder, call.service.settings.study)
     secrets = _secrets(call, p, study, request)
     installation, folder = call.installation, request.folder
-    submission = pin_study(installation, p, folder, study, request.search_path, agents)
+    submission = pin_study(
+        installation, p, folder, study, request.search_path, agents, request.git_variables
+    )
     installation.keep_secrets(p.id, secrets)
     if study.project:
         join(installation, p.id, folder)

@@ -42,6 +42,8 @@ class NewReview(RequestBody):
     folder: AbsolutePath | None = None
     """Where the caller is. The teams of the repository around it come first."""
     dsh_home: AbsolutePath | None = None
+    git_variables: dict[str, str] | None = None
+    """The caller's, by which git finds what it is to ignore. Default: the stack's."""
 
 
 class MoreWanted(Limits, RequestBody):
@@ -144,7 +146,9 @@ def _give(call: Call, body: NewReview) -> tuple[str, tuple[str, ...]]:
         body.team, body.folder or Path("/"), installation.settings.teams, body.dsh_home
     )
     wanted = ReviewRequest(
-        team=team, subject=pin_subject(installation, body.path), focus=body.focus
+        team=team,
+        subject=pin_subject(installation, body.path, body.git_variables),
+        focus=body.focus,
     )
     request = latest_take(installation, wanted, again=body.again)
     limits = Limits(tokens=body.tokens, usd=body.usd)

@@ -9,6 +9,7 @@ import typer
 
 from domain.amounts import allowance, spending
 from domain.errors import Code, ScholarError
+from domain.shells import git_variables
 from scholar.cli.client import Api, Document
 from scholar.cli.output import JsonFlag, emit, note, table
 
@@ -48,9 +49,10 @@ def review(
     if not os.path.lexists(path):
         raise ScholarError(Code.FILE_MISSING, f"{path} is no file or folder.")
     _check_target(out)
-    body = {"path": str(path.absolute()), "team": team, "focus": focus, "again": again}
+    body: Document = {"path": str(path.absolute()), "team": team, "focus": focus, "again": again}
     body |= {"tokens": tokens, "usd": usd}
     body |= {"folder": str(Path.cwd()), "dsh_home": str(users_dsh_home())}
+    body |= {"git_variables": git_variables(os.environ)}
     api = Api()
     found = api.post("reviews", body=body)
     for line in found["notes"]:

@@ -180,6 +180,7 @@ def _submit(api: Api, request: Document) -> Document:
 def _request(named: Path | None) -> Document:
     """Names the folder, with what only this shell knows: its PATH, and the study's secrets."""
     from activities.study_file import read_study
+    from domain.shells import git_variables
     from domain.study import StudyLimits
 
     folder = (named or study_folder(None) or Path()).resolve()
@@ -197,4 +198,9 @@ def _request(named: Path | None) -> Document:
             raise
     # The stack has another working folder, so an entry such as `.venv/bin` is spelt out.
     search_path = os.pathsep.join(str(Path(entry).absolute()) for entry in os.get_exec_path())
-    return {"folder": str(folder), "search_path": search_path, "secrets": secrets}
+    return {
+        "folder": str(folder),
+        "search_path": search_path,
+        "git_variables": git_variables(os.environ),
+        "secrets": secrets,
+    }

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from activities.capture.git import Git
 from activities.capture.settings import SnapshotSettings
 from activities.capture.snapshots import Snapshot
 from activities.home import Home
@@ -93,7 +94,7 @@ def test_gitignore_means_what_it_means_to_git(outer, inner):
         folder = Path(scratch).resolve() / "study"
         write(folder, dict.fromkeys(FILES, ""))
         write(folder, {".gitignore": "\n".join(outer), "d/.gitignore": "\n".join(inner)})
-        snapshot = Snapshot(folder, (), (), os.defpath, SnapshotSettings())
+        snapshot = Snapshot(folder, (), (), Git(os.defpath, 60), SnapshotSettings())
         ours = [file.path for file in snapshot.take(Blobs(Path(scratch, "blobs"))).files]
         git(folder, "init", "--template=")
         assert ours == git(folder, "ls-files", "--others", "--exclude-standard").split()
