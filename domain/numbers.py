@@ -109,14 +109,17 @@ def alone(value: float | None, digits: int = 6, thresholds: Sequence[float] = ()
 
 def against_target(value: float | None, target: float, tolerance: float) -> tuple[str, str, str]:
     """A value, its target and the tolerance, so that the reader can work out whether it missed."""
+
+    def misses(*texts: str) -> bool:
+        found, wanted, allowed = map(Decimal, texts)
+        return abs(_EXACT.subtract(found, wanted)) > allowed
+
     for digits in range(6, 18):
         found, wanted = side_by_side([value, target], digits)
-        allowed = alone(tolerance, digits)
-        if value is None or (abs(float(found) - float(wanted)) > float(allowed)) == (
-            abs(value - target) > tolerance
-        ):
+        texts = found, wanted, alone(tolerance, digits)
+        if value is None or misses(*texts) == misses(*map(str, (value, target, tolerance))):
             break
-    return found, wanted, allowed
+    return texts
 
 
 def probability(p: float | None, alpha: float, least: int = 2) -> str:
@@ -138,6 +141,11 @@ def in_full(value: float) -> str:
 def as_given(value: float) -> str:
     """A number that somebody wrote, for a page."""
     return with_minus_sign(in_full(value))
+
+
+def signed(text: str) -> str:
+    """A printed difference, with a plus sign if it is above zero."""
+    return f"+{text}" if parts(text) and float(text) > 0 else text
 
 
 def with_minus_sign(text: str) -> str:

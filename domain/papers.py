@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from domain.numbers import against_target
 from domain.values import Blob, File, Value
 
 
@@ -60,6 +61,12 @@ class Replication(Value):
     """None if the rerun gave no result."""
     tolerance: float
     matches: bool
+
+    @property
+    def printed(self) -> tuple[str, str, str]:
+        """The original value, the rerun's and the tolerance, as text."""
+        rerun, original, tolerance = against_target(self.rerun, self.original, self.tolerance)
+        return original, rerun, tolerance
 
 
 class Bundle(Value):

@@ -7,6 +7,7 @@ from typing import Literal
 
 from domain.errors import Code
 from domain.jobs import Job, Pilot
+from domain.numbers import side_by_side
 from domain.plans import Design, Plan
 from domain.project import Project
 from domain.study import BASELINE
@@ -64,7 +65,8 @@ def results(p: Project, pilot: Pilot) -> Iterator[str]:
             for job in (job for job in jobs if job.values):
                 by_arm[job.spec.arm].append(job.values[metric.name])
             if by_arm:
-                means = ", ".join(f"{arm} {mean(values):.4g}" for arm, values in by_arm.items())
+                texts = side_by_side(map(mean, by_arm.values()), 4)
+                means = ", ".join(f"{a} {text}" for a, text in zip(by_arm, texts, strict=True))
                 yield f"mean {metric.name}: {means}"
 
 
@@ -76,7 +78,8 @@ def drift(p: Project, pilot: Pilot, control: Pilot) -> str:
     now, before = (mean_of(p, one, BASELINE, metric) for one in (pilot, control))
     if now == before:
         return f"The baseline arm gives the same {metric} as on the PI's own code."
-    return f"The baseline arm's mean {metric} is {now:.6g}, and {before:.6g} on the PI's own code."
+    ours, theirs = side_by_side([now, before])
+    return f"The baseline arm's mean {metric} is {ours}, and {theirs} on the PI's own code."
 
 
 def spread(jobs: Iterable[Job], design: Design, metric: str) -> float | None:

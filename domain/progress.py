@@ -7,6 +7,7 @@ edited prose needs no transition of its own: the facts change, and what is due f
 from domain.assignments import Assignment, assignment_in, has_proposal, is_surveyed, needs_draft
 from domain.errors import Code
 from domain.gates import GateKind, Setback
+from domain.numbers import against_target
 from domain.pilots import is_awaited
 from domain.project import Project
 from domain.spending import Shortfall
@@ -132,9 +133,10 @@ def due_problem(p: Project) -> Problem | None:
         return cause.but(message=f"job {job.spec.id}: {cause.message}")
     if p.state is State.BASELINE_REPRO and p.baseline:
         misses = " ".join(
-            f"The baseline's mean {m.metric}{m.condition and f' ({m.condition})'} is {m.mean:.6g}, "
-            f"and the contract expects {m.expected:g} ± {m.tolerance:g}."
+            f"The baseline's mean {m.metric}{m.condition and f' ({m.condition})'} is {mean}, "
+            f"and the contract expects {expected} ± {tolerance}."
             for m in p.baseline.misses
+            for mean, expected, tolerance in [against_target(m.mean, m.expected, m.tolerance)]
         )
         return Problem(code=Code.BASELINE_MISMATCH, message=misses)
     if p.state is State.REVIEWING and p.review and p.review.failures:

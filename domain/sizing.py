@@ -7,6 +7,7 @@ from statistics import mean, stdev
 from domain import pilots
 from domain.engineering import Sizing
 from domain.jobs import Pilot
+from domain.numbers import side_by_side
 from domain.project import Project
 from domain.repositories import Repository
 from domain.values import Value
@@ -89,9 +90,12 @@ class Sizer:
         if not self._fewest <= sizing.seeds <= self._most:
             yield f"`seeds` must be from {self._fewest} to {self._most}."
         elif sizing.seeds < (needed := self._needed(sizing.smallest_effect)):
+            found, wanted = side_by_side(
+                [self._detectable(sizing.seeds), sizing.smallest_effect], 3
+            )
             yield (
-                f"{sizing.seeds} seeds find a difference of {self._detectable(sizing.seeds):.3g}, "
-                f"and you say that {sizing.smallest_effect:g} matters. Take {needed} or more."
+                f"{sizing.seeds} seeds find a difference of {found}, "
+                f"and you say that {wanted} matters. Take {needed} or more."
             )
 
     def _needed(self, effect: float) -> int:

@@ -7,6 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from activities.agents.kinds import ANSWER_TOOL
+from domain.numbers import alone
 
 
 def render(template: str, **values: object) -> str:
@@ -33,5 +34,5 @@ def _environment() -> Environment:
         variable_start_string="<<",
         variable_end_string=">>",
     )
-    environment.filters["data"] = as_data
+    environment.filters |= {"data": as_data, "number": alone}
     return environment

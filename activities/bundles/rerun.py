@@ -212,7 +212,8 @@ def _failures(runs: Mapping[str, Run], blobs: Blobs) -> Iterator[str]:
 def _mismatches(found: tuple[Replication, ...]) -> Iterator[str]:
     for r in found:
         if r.rerun is not None and not r.matches:
+            original, again, tolerance = r.printed
             yield (
-                f"The rerun of {r.job} gives {r.rerun:.6g} for `{r.metric}`. The bundle has "
-                f"{r.original:.6g}, and allows a difference of {r.tolerance:.3g}."
+                f"The rerun of {r.job} gives {again} for `{r.metric}`. The bundle has "
+                f"{original}, and allows a difference of {tolerance}."
             )

@@ -6,7 +6,9 @@ from activities.chat.conversations import Conversation
 from activities.languages import Translator
 from domain.chat.grammar import Topic
 from domain.chat.slashes import CONSOLE_SLASHES, SLASHES
+from domain.manuscript.results import Results
 from domain.next_action import next_action
+from domain.numbers import signed
 from domain.project import Project
 from domain.states import STAGE_OF
 from domain.status import count, current_jobs
@@ -70,8 +72,9 @@ def _about(topic: Topic, p: Project, t: Translator) -> Iterator[str]:
     elif topic == "evidence" and analysis:
         yield t("{} runs are accepted as evidence.", len(analysis.evidence))
     elif topic == "claims" and analysis:
-        for c in (claim for claim in analysis.claims if claim.contract == analysis.contract):
-            effect = "–" if c.effect is None else f"{c.effect:+.4g}"
+        results = Results(p)
+        for c in results.claims:
+            effect = signed(results.of(c, "effect").text)
             subject = f"{c.arm} − {c.against}, {c.metric} {c.condition}".strip()
             yield f"{subject}: {effect} ({t(c.verdict)})"
         for reported in analysis.reproduction.numbers if analysis.reproduction else ():

@@ -9,6 +9,7 @@ from domain.briefings.details import LISTED, Detail, detail
 from domain.changes import plan_changes
 from domain.freezing import Layout, rerun_originals
 from domain.jobs import Job
+from domain.numbers import alone, in_full
 from domain.pilots import spread
 from domain.plans import Design, Original, Plan
 from domain.project import Project
@@ -72,7 +73,7 @@ def contract(
 
 
 def _original(original: Original, layout: Layout) -> Iterator[Detail]:
-    numbers = (f"{t.label}: {t.value:g} ± {t.tolerance:g}" for t in original.targets)
+    numbers = (f"{t.label}: {in_full(t.value)} ± {in_full(t.tolerance)}" for t in original.targets)
     yield detail("Reported", original.paper, *numbers, most=4 * LISTED)
     yield detail("Test", "Each mean's t-interval over seeds, against its reported range.")
     if layout.foreseen:
@@ -90,9 +91,13 @@ def _design(p: Project, plan: Plan, design: Design, *, named: bool) -> Iterator[
     yield detail(
         "Metrics",
         *(
-            f"{m.name}: {m.better} is better, alpha {design.alpha:g}"
-            + (f", margin {m.margin:g}" if m.margin else "")
-            + (f", baseline {m.expected:g} ± {m.tolerance:g}" if m.expected is not None else "")
+            f"{m.name}: {m.better} is better, alpha {in_full(design.alpha)}"
+            + (f", margin {in_full(m.margin)}" if m.margin else "")
+            + (
+                f", baseline {in_full(m.expected)} ± {in_full(m.tolerance or 0)}"
+                if m.expected is not None
+                else ""
+            )
             for m in design.metrics
         ),
     )
@@ -121,8 +126,8 @@ def _detectable(p: Project, plan: Plan, design: Design) -> Iterator[str]:
 
             effect = detectable_effect(sd, len(design.seeds), design.alpha)
             yield (
-                f"{metric}: a difference of {effect:.3g} with 80% power before correction, if "
-                f"differences spread as they have so far (sd {sd:.3g})"
+                f"{metric}: a difference of {alone(effect, 3)} with 80% power before correction, "
+                f"if differences spread as they have so far (sd {alone(sd, 3)})"
             )
 
 

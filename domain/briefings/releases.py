@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from domain.briefings.details import LISTED, Detail, detail
 from domain.changes import listing
+from domain.papers import Replication
 from domain.project import Project
 
 
@@ -42,11 +43,12 @@ def release(p: Project) -> Iterator[Detail]:
         f"{len(repeats) - len(misses)} of {len(repeats)} values repeated within tolerance"
         if repeats
         else "None were made.",
-        *(
-            f"MISMATCH in {r.job}: {r.metric} was {r.original:.6g}, then "
-            f"{'not collected' if r.rerun is None else f'{r.rerun:.6g}'} "
-            f"(tolerance {r.tolerance:.3g})"
-            for r in misses
-        ),
+        *map(_mismatch, misses),
     )
     yield detail("Bundle", f"Verified from a fresh folder. Signed by {p.bundle.key}")
+
+
+def _mismatch(r: Replication) -> str:
+    original, rerun, tolerance = r.printed
+    then = "not collected" if r.rerun is None else rerun
+    return f"MISMATCH in {r.job}: {r.metric} was {original}, then {then} (tolerance {tolerance})"

@@ -8,6 +8,7 @@ from statistics import mean
 import numpy as np
 
 from domain.harness.observations import Method, Observation
+from domain.numbers import alone, side_by_side
 from domain.statistics import mean_interval
 from domain.values import Value
 
@@ -134,15 +135,15 @@ def _shortfalls(c: Comparison, margin: float) -> Iterator[str]:
     for name, interval in (("bootstrap interval", c.bootstrap), ("t-interval", c.t_interval)):
         if interval and interval[0] <= 0:
             subject = f"The 95% {name} of the gain over {c.against}"
-            yield f"{subject} starts at {interval[0]:.3g}, which is not above zero."
+            yield f"{subject} starts at {alone(interval[0], 3)}, which is not above zero."
     if c.against != "base" or not c.tasks:
         return
     if c.wins <= c.losses:
         yield f"It wins on {c.wins} tasks, and loses on {c.losses}."
     if len(c.regressions) > _MOST_REGRESSING * c.tasks + _NOISE:
         yield (
-            f"{len(c.regressions)} of {c.tasks} tasks regress by more than {margin:.3g}, which is "
-            f"over a tenth: {', '.join(c.regressions[:10])}."
+            f"{len(c.regressions)} of {c.tasks} tasks regress by more than {alone(margin, 3)}, "
+            f"which is over a tenth: {', '.join(c.regressions[:10])}."
         )
 
 
@@ -153,10 +154,15 @@ def _rates(pairs: Sequence[tuple[Observation, Observation]]) -> Iterator[str]:
     ours, base = ([pair[side] for pair in pairs] for side in (0, 1))
     now, before = (mean(one.delivered for one in runs) for runs in (ours, base))
     if now < before:
-        yield f"The delivery rate falls from {before:.1%} to {now:.1%}."
+        yield f"The delivery rate falls {_change(before, now)}."
     errors, errors_before = _error_rate(ours), _error_rate(base)
     if errors is not None and errors_before is not None and errors > errors_before:
-        yield f"The tool-error rate rises from {errors_before:.1%} to {errors:.1%}."
+        yield f"The tool-error rate rises {_change(errors_before, errors)}."
+
+
+def _change(before: float, after: float) -> str:
+    first, second = side_by_side([100 * before, 100 * after], 3)
+    return f"from {first}% to {second}%"
 
 
 def _warnings(methods: dict[Method, Summary]) -> Iterator[str]:

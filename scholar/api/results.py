@@ -7,12 +7,12 @@ from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
 from activities.products import export_aside
-from domain.claims import Claim
 from domain.contracts import Contract
 from domain.errors import Code, ScholarError
 from domain.next_action import next_action
 from domain.project import Project
 from scholar.api.downloads import download
+from scholar.api.printed import PrintedClaim, printed_claims
 from scholar.api.service import Caller
 
 router = APIRouter(tags=["results"])
@@ -24,12 +24,11 @@ def contracts(call: Caller, project: str) -> list[Contract]:
 
 
 @router.get("/projects/{project}/claims")
-def claims(call: Caller, project: str, all: bool = False) -> list[Claim]:
+def claims(call: Caller, project: str, all: bool = False) -> list[PrintedClaim]:
     """Those of the contract in force, or with `all` the superseded ones too."""
-    analysis = call.project(project).analysis
-    return (
-        [c for c in analysis.claims if all or c.contract == analysis.contract] if analysis else []
-    )
+    p = call.project(project)
+    in_force = p.analysis and p.analysis.contract
+    return [claim for claim in printed_claims(p) if all or claim.contract == in_force]
 
 
 @router.get("/projects/{project}/pdf", response_class=StreamingResponse)

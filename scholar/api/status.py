@@ -8,7 +8,6 @@ from activities.hosts.post import waits_for_hosts
 from activities.outputs import log_tail
 from activities.runners.slurm import mirrors
 from domain import status
-from domain.claims import Reproducibility
 from domain.decide import PROJECTS
 from domain.gates import GateKind
 from domain.next_action import NextAction, next_action
@@ -17,6 +16,7 @@ from domain.rules.guards import authorise
 from domain.states import State
 from domain.values import Blob, Problem, Value
 from outbox.disk import disk_full, has_space
+from scholar.api.printed import PrintedReproduction, printed_reproduction
 from scholar.api.service import ROOM_FOR_A_COMMIT, Call
 from workflows.names import project_workflow_id
 
@@ -74,7 +74,7 @@ class Status(Value):
     warnings: tuple[str, ...]
     """About the manuscript, such as a character that no font covers."""
     analysed: bool
-    reproduction: Reproducibility | None
+    reproduction: PrintedReproduction | None
     artifacts: dict[str, Blob]
     """`pdf` and `bundle`, once they exist."""
 
@@ -150,6 +150,6 @@ def status_of(call: Call, id: str) -> Status:
         error=error,
         warnings=p.manuscript.warnings if p.manuscript and p.is_written else (),
         analysed=p.analysis is not None,
-        reproduction=p.analysis.reproduction if p.analysis else None,
+        reproduction=printed_reproduction(p),
         artifacts=artifacts,
     )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from domain.errors import Code, ScholarError
+from domain.numbers import MISSING, alone, side_by_side, signed
 from scholar.cli import harness_options as o
 from scholar.cli.client import Api, Document
 from scholar.cli.harness_trees import followed
@@ -174,26 +175,25 @@ def _finished(api: Api, body: Document) -> Document:
 
 
 def _text(verdict: Document) -> str:
-    def shown(value: float | None, form: str) -> str:
-        return "–" if value is None else format(value, form)
+    def column(key: str, factor: int = 1, unit: str = "") -> list[str]:
+        values = (None if m[key] is None else factor * m[key] for m in verdict["methods"])
+        return [text if text == MISSING else text + unit for text in side_by_side(values, 3)]
 
     def span(interval: list[float] | None) -> str:
-        return f"{interval[0]:+.3g} to {interval[1]:+.3g}" if interval else "–"
+        return " to ".join(side_by_side(interval, 3)) if interval else MISSING
 
-    forms = {
-        "runs": "d",
-        "score": ".3g",
-        "delivery_rate": ".0%",
-        "tool_error_rate": ".1%",
-        "tokens": ",.0f",
-        "cost": ".3g",
+    columns = {
+        "method": [m["method"] for m in verdict["methods"]],
+        "runs": [m["runs"] for m in verdict["methods"]],
+        "score": column("score"),
+        "delivery rate": column("delivery_rate", 100, "%"),
+        "tool error rate": column("tool_error_rate", 100, "%"),
+        "tokens": column("tokens"),
+        "cost": column("cost"),
     }
-    methods = (
-        [m["method"], *(shown(m[k], f) for k, f in forms.items())] for m in verdict["methods"]
-    )
     comparisons = (
         [
-            *(c["against"], c["tasks"], shown(c["gain"], "+.3g")),
+            *(c["against"], c["tasks"], signed(alone(c["gain"], 3))),
             *(span(c["bootstrap"]), span(c["t_interval"]), c["wins"], c["losses"]),
             len(c["regressions"]),
         ]
@@ -205,5 +205,5 @@ def _text(verdict: Document) -> str:
         "Release: yes." if verdict["release"] else "Release: no.",
         *(f"- {reason}" for reason in verdict["reasons"]),
     ]
-    names = [name.replace("_", " ").upper() for name in ("method", *forms)]
-    return "\n\n".join([table(names, methods), table(header, comparisons), "\n".join(closing)])
+    methods = table([name.upper() for name in columns], zip(*columns.values(), strict=True))
+    return "\n\n".join([methods, table(header, comparisons), "\n".join(closing)])

@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Sequence
 
 from domain.amounts import allowance, duration, spending
+from domain.numbers import MISSING, in_full, side_by_side, signed
 from scholar.cli.client import Document
 from scholar.cli.output import table
 
@@ -100,22 +101,22 @@ def claims(claims: list[Document]) -> str:
     # Columns that would say the same on every row are left out.
     varying = [k for k in ("contract", "experiment") if len({claim[k] for claim in claims}) > 1]
     varying += ["condition"] if any(claim["condition"] for claim in claims) else []
-    levels = {f"{100 * (1 - claim['alpha']):g}% " for claim in claims}
+    levels = {f"{in_full(100 - 100 * claim['alpha'])}% " for claim in claims}
     interval = f"{levels.pop() if len(levels) == 1 else ''}interval"
     header = [*varying, "comparison", "metric", "n", "effect", interval, "p", "p (holm)", "verdict"]
     rows, warnings = [], dict[str, int]()
     for claim in claims:
-        low, high = _number(claim["ci_low"], "+.4g"), _number(claim["ci_high"], "+.4g")
+        printed = claim["printed"]
         rows.append(
             [
                 *(claim[key] for key in varying),
                 f"{claim['arm']} − {claim['against']}",
                 claim["metric"],
                 claim["n"],
-                _number(claim["effect"], "+.4g"),
-                "–" if claim["ci_low"] is None else f"{low} to {high}",
-                _number(claim["p"], ".3g"),
-                _number(claim["p_adjusted"], ".3g"),
+                signed(printed["effect"]),
+                _interval(printed),
+                printed["p"],
+                printed["p_adjusted"],
                 " ".join([claim["verdict"], *_marks(claim, warnings)]),
             ]
         )
@@ -128,9 +129,9 @@ def reproduction(found: Document) -> str:
     rows = [
         [
             *(number[key] for key in (*varying, "arm", "metric", "n")),
-            f"{number['value']:g} ± {number['tolerance']:g}",
-            _number(number["mean"], ".5g"),
-            " to ".join(_number(number[end], ".5g") for end in ("ci_low", "ci_high")),
+            f"{in_full(number['value'])} ± {in_full(number['tolerance'])}",
+            number["printed"]["mean"],
+            _interval(number["printed"]),
             " ".join([number["verdict"], *_marks(number, warnings)]),
         ]
         for number in numbers
@@ -138,6 +139,11 @@ def reproduction(found: Document) -> str:
     header = [*varying, "arm", "metric", "n", "reported", "mean", "interval", "verdict"]
     verdict = f"Reproduction of {found['paper']}: {found['verdict']}"
     return f"{_footnoted(header, rows, warnings)}\n{verdict}"
+
+
+def _interval(printed: Document) -> str:
+    low, high = printed["ci_low"], printed["ci_high"]
+    return MISSING if low == high == MISSING else f"{low} to {high}"
 
 
 def _marks(row: Document, warnings: dict[str, int]) -> list[str]:
@@ -154,19 +160,16 @@ def _footnoted(
 def jobs(jobs: list[Document]) -> str:
     varying = [k for k in ("experiment", "condition", "purpose") if len({j[k] for j in jobs}) > 1]
     metrics = list(dict.fromkeys(name for job in jobs for name in job["values"]))[:4]
+    columns = [side_by_side(job["values"].get(name) for job in jobs) for name in metrics]
     rows = (
         [
             job["id"],
             *(job[key] for key in (*varying, "arm", "seed")),
             "dropped" if job["dropped"] else job["status"],
             "" if job["seconds"] is None else duration(job["seconds"]),
-            *(_number(job["values"].get(name), ".6g") for name in metrics),
+            *(column[row] for column in columns),
         ]
-        for job in jobs
+        for row, job in enumerate(jobs)
     )
     header = [name.upper() for name in ("job", *varying, "arm", "seed", "status", "time")]
     return table([*header, *metrics], rows)
-
-
-def _number(value: float | None, form: str) -> str:
-    return "–" if value is None else format(value, form)

@@ -95,10 +95,7 @@ def _report(result: "Verification", *, pinned: bool) -> None:
     rows = [(c.name, "ok" if c.passed else "FAILED", c.detail) for c in result.checks]
     parts = [result.title, table(("CHECK", "RESULT", "DETAIL"), rows)]
     if result.rerun:
-        repeats = [
-            (r.job, r.metric, f"{r.original:.6g}", _number(r.rerun), f"{r.tolerance:.3g}")
-            for r in result.rerun
-        ]
+        repeats = [(r.job, r.metric, *r.printed) for r in result.rerun]
         parts.append(table(("JOB", "METRIC", "BUNDLE", "RERUN", "TOLERANCE"), repeats))
     if result.notices:
         parts.append("\n".join(f"Notice: {notice}" for notice in result.notices))
@@ -111,7 +108,3 @@ def _report(result: "Verification", *, pinned: bool) -> None:
         note(str(ScholarError(Code.VERIFY_FAILED, failure)))
     if (more := len(result.failures) - _MOST_SHOWN) > 0:
         note(f"And {more:,} more, which `--json` lists.")
-
-
-def _number(value: float | None) -> str:
-    return "none" if value is None else f"{value:.6g}"

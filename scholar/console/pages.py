@@ -1,6 +1,7 @@
 """Renders a page, in the reader's language. Every value is escaped."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from activities.languages import Translator, preferred
 from domain.amounts import dollars, duration, size
+from domain.numbers import as_given, side_by_side, signed, with_minus_sign
 from domain.people import OWNER, Permission, may
 from domain.project import Project
 from scholar.api.changes import mark
@@ -83,8 +85,10 @@ class Visit:
 Visitor = Annotated[Visit, Depends()]
 
 
-def _number(value: float | None, form: str = ".4g") -> str:
-    return "–" if value is None else format(value, form).replace("-", "−")
+def _texts(values: Iterable[float | None], digits: int = 6) -> dict[float | None, str]:
+    """The text of each of some values that a page shows together."""
+    shown = list(values)
+    return dict(zip(shown, side_by_side(shown, digits), strict=True))
 
 
 def _web_address(url: str) -> str:
@@ -102,7 +106,11 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters |= {
-        "number": _number,
+        "texts": _texts,
+        "as_given": as_given,
+        "signed": signed,
+        "minus": with_minus_sign,
+        "thousands": "{:,}".format,
         "dollars": dollars,
         "duration": duration,
         "size": size,

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Path, Query, Response
 
 from activities.manuscript.previews import page_count, page_picture
 from domain.errors import Code, ScholarError
+from domain.manuscript.results import Results
 from domain.people import may
 from scholar.api.service import Call, Caller
 from scholar.console.pages import Visitor
@@ -17,8 +18,8 @@ router = APIRouter()
 
 @router.get("/projects/{project}/results")
 def results(visit: Visitor, project: str) -> Response:
-    visit.project(project)
-    return visit.show("results", axis=Axis.over)
+    p = visit.project(project)
+    return visit.show("results", axis=Axis.over, printed=p.analysis and Results(p).texts)
 
 
 @router.get("/projects/{project}/runs")
@@ -44,8 +45,17 @@ def runs(
     if not cells.keys() >= set(arms):
         raise ScholarError(Code.NOT_FOUND, "the contract has no such runs.")
     rows = list(zip(*(cells[name] for name in arms), strict=True))
+    values = [[job.values.get(metric) for job in row] for row in rows]
+    differences = [None if a is None or b is None else a - b for a, b in values] if arms[1:] else []
     return visit.show(
-        "runs", arms=arms, rows=rows, metric=metric, condition=condition, contract=contract
+        "runs",
+        arms=arms,
+        rows=rows,
+        values=[value for row in values for value in row],
+        differences=differences,
+        metric=metric,
+        condition=condition,
+        contract=contract,
     )
 
 

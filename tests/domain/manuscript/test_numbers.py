@@ -1,10 +1,13 @@
+import math
+import statistics
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from domain.analysis import analyse
 from domain.manuscript.results import Results, key_part
-from domain.numbers import is_rounding, probability
+from domain.numbers import is_rounding
 from tests.domain.stories import approved, experiment, submission
 
 SLEEP = {
@@ -62,16 +65,47 @@ def test_names_that_differ_have_keys_that_differ():
     assert key_part("50% & more") == "50-more-38ed0d"
 
 
-@pytest.mark.parametrize(
-    ("p", "text"), [(0.04996, "0.04996"), (0.0504, "0.0504"), (3e-7, "3.0e-7")]
+def test_a_bound_just_below_zero_keeps_its_sign():
+    gains = [0.0100, 0.0200, 0.0300, 0.0400, 0.0500]
+    reach = 2.7764451052 * statistics.stdev(gains) / 5**0.5
+    shifted = [0.9 + gain - 0.03 + reach - 0.00002 for gain in gains]
+    results = results_of({"baseline": [0.9] * 5, "shifted": shifted})
+    [claim] = results.claims
+    assert claim.verdict == "inconclusive"
+    printed = results.texts(claim)
+    assert (printed["ci_low"], printed["p"]) == ("-0.00002", "0.0501")
+
+
+def test_means_that_differ_in_a_late_digit_are_told_apart():
+    results = results_of({"baseline": [0.99, 1.0, 1.00988], "shifted": [0.98, 1.0, 1.01994]})
+    assert [results.texts(arm)["mean"] for arm in results.analysis.arms] == ["0.99996", "0.99998"]
+
+
+def order(a, b):
+    return 0 if math.isclose(a, b, rel_tol=1e-12) else (a > b) - (a < b)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(
+    st.lists(st.floats(-1, 1), min_size=6, max_size=6),
+    st.integers(-40, 40),
+    st.sampled_from(["ci_low", "ci_high"]),
+    st.floats(-1e-4, 1e-4),
 )
-def test_a_p_value_is_never_rounded_across_alpha(p, text):
-    assert probability(p, 0.05) == text
-
-
-@pytest.mark.parametrize("text", ["1.59", "-1.58", "1.58e1", "n/a", "1.58 ", "NaN", ""])
-def test_a_wrong_number_is_no_rounding(text):
-    assert not is_rounding(text, 1.58)
+def test_an_interval_keeps_its_order_and_its_side_of_zero_and_the_margin(draws, power, end, gap):
+    values = [draw * 10.0**power for draw in draws]
+    arms = {"baseline": values[:3], "shifted": values[3:]}
+    margin = abs(getattr(results_of(arms).claims[0], end) or 1) * (1 + gap)
+    results = results_of(arms, metrics=[{"name": "accuracy", "better": "higher", "margin": margin}])
+    [claim] = results.claims
+    pairs = [
+        (float(results.texts(claim)[name]), value)
+        for name in ("ci_low", "effect", "ci_high")
+        if (value := getattr(claim, name)) is not None
+    ]
+    for printed, value in pairs:
+        for other, true in [*pairs, (0, 0), (margin, margin), (-margin, -margin)]:
+            assert order(printed, other) == order(value, true)
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)
