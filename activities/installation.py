@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from dotenv import dotenv_values
 
+from activities.credentials.events import without_credentials
 from activities.home import Home
 from activities.runners.attempts import Runner
 from activities.runners.chores import Chores
@@ -113,15 +114,23 @@ class Installation:
 
         Returns False if the project has moved on, so that the report no longer applies.
         """
+
+        def commit() -> None:
+            safe = without_credentials(command, self.not_secret(project))
+            self.record.commit(PROJECTS, project, safe, actor=SYSTEM, command_id=key)
+
         try:
-            self.patiently(
-                lambda: self.record.commit(PROJECTS, project, command, actor=SYSTEM, command_id=key)
-            )
+            self.patiently(commit)
         except ScholarError as error:
             if error.code is not Code.CONFLICT:
                 raise
             return False
         return True
+
+    def not_secret(self, project: str) -> tuple[str, ...]:
+        """What the project's study says is no credential."""
+        p = self.project(project)
+        return (p.study.not_secret or ()) if p.draft else ()
 
     def job_folder(self, project: str, job: str) -> Path:
         return self.home.jobs / project / job

@@ -10,15 +10,19 @@ import structlog
 from pydantic import ByteSize
 
 from activities.capture.paths import printable
+from activities.credentials.logs import LiveLog, LogMask
 from activities.installation import Installation
 from activities.runners.slurm.mirrors import Placed, is_placed
 from domain.errors import ScholarError
 from domain.jobs import Job
+from domain.places import Site
 from domain.project import Project
 from domain.values import Value
 from outbox import live_logs
 
 log = structlog.get_logger()
+
+_LIVE_PART = 2**18
 
 
 class Removal(Value):
@@ -46,10 +50,12 @@ def open_log(installation: Installation, project: str, job: Job) -> IO[bytes]:
     if job.result:
         return installation.blobs.open(job.result.log)
     try:
-        return (installation.attempt_folder(project, job.spec.id, job.attempt) / "log").open("rb")
+        live = (installation.attempt_folder(project, job.spec.id, job.attempt) / "log").open("rb")
     except FileNotFoundError:
         name = f"{project}/{job.spec.id}"
         return io.BytesIO(live_logs.shared_log(installation.record.database, name, job.attempt))
+    site = installation.blobs.read_value(installation.project(project).origin(job.spec)[1], Site)
+    return io.BufferedReader(LiveLog(live, LogMask.of(site)), _LIVE_PART)
 
 
 def share_log(installation: Installation, project: str, job: Job) -> None:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from activities.capture.plans import capture_plan
+from activities.credentials.events import screen_study
+from activities.credentials.files import Screen, refusal
 from activities.engineering.repositories import pin_repository
 from activities.installation import Installation
 from activities.literature.bibliography import read_bibliography
@@ -18,8 +20,10 @@ from domain.manuscript.sections import sections_for_writer
 from domain.project import Project
 from domain.rules.studies import hypothesis_for
 from domain.spending import Limits
-from domain.study import Study
+from domain.study import STUDY_FILE, Study
 from domain.submissions import Staffing, Submission, Writing
+from domain.values import Tree
+from outbox.blobs import Blobs
 from outbox.disk import reporting_full_disk, require_space
 
 
@@ -47,8 +51,11 @@ def pin_study(
     """
     settings, blobs = installation.settings, installation.blobs
     require_space(installation.home.root, settings.jobs.min_free_space)
+    file = folder / STUDY_FILE
+    not_secret = screen_study(study, file.read_bytes() if file.is_file() else b"")
     with reporting_full_disk():
         writing, apart = pin_writing(folder, study.manuscript, blobs, settings.manuscript)
+        _screen_writing(writing, blobs, Screen(not_secret))
         corpus = Corpus()
         if name := study.literature.bibliography:
             path = folder / Path(name).expanduser()
@@ -62,6 +69,7 @@ def pin_study(
             corpus=blobs.put_value(corpus),
             writing=writing,
             sources=tuple(dict.fromkeys(study.literature.sources)) or None,
+            not_secret=not_secret or None,
         )
         if agents:
             check_sources(agents.outside, study.literature.sources)
@@ -72,7 +80,13 @@ def pin_study(
         if not study.all_experiments:
             if study.engineer or study.reproduction or submission.staff.engineer:
                 repository = pin_repository(
-                    installation, folder, study, search_path, apart, git_variables
+                    installation,
+                    folder,
+                    study,
+                    search_path,
+                    apart,
+                    git_variables,
+                    _recorded(p, blobs),
                 )
                 return submission.but(repository=repository)
             return submission
@@ -88,8 +102,22 @@ def pin_study(
             jobs=settings.jobs,
             runners=settings.runners,
             git_variables=git_variables,
+            recorded=_recorded(p, blobs),
         )
         return submission.but(idea=idea, plan=plan, site=blobs.put_value(site))
+
+
+def _screen_writing(writing: Writing, blobs: Blobs, screen: Screen) -> None:
+    files = blobs.read_value(writing.files, Tree).files if writing.files else ()
+    found = (screen.objection(file.path, blobs.read(file.blob)) for file in files)
+    if objections := [objection for objection in found if objection]:
+        raise refusal(objections)
+
+
+def _recorded(p: Project, blobs: Blobs) -> Tree | None:
+    """The project's last snapshot, unless `not_secret` may be what let a file into it."""
+    pinned = p.draft and not p.study.not_secret and (p.study.repository or p.study.plan)
+    return blobs.read_value(pinned.code, Tree) if pinned else None
 
 
 def _staffing(

@@ -75,6 +75,8 @@ class Site(Value):
     """Each experiment that runs through Slurm has a site of its own, with that cluster's paths."""
     cluster: Cluster | None = None
     """Set in such a site."""
+    credentials: dict[str, str] | None = None
+    """The study folder's files that hold credentials, which no bundle gets, each with why."""
 
     def of(self, experiment: str) -> "Site":
         return (self.on_clusters or {}).get(experiment, self)

@@ -316,6 +316,7 @@ class Study(Value):
     mode: Mode = "gate-only"
     exclude: Paths = ()
     protected: Paths = ()
+    not_secret: Paths = ()
     brief: Brief
     literature: Literature = Literature()
     idea: Idea | None = None

@@ -57,6 +57,8 @@ class Submission(Value):
     staffing: Staffing | None = None
     repository: Repository | None = None
     """Set when study.toml has no experiment. Any plan is then one that agents proposed."""
+    not_secret: tuple[str, ...] | None = None
+    """What looks like a credential and is none: patterns of paths, and fingerprints of values."""
 
     @property
     def staff(self) -> Staffing:
@@ -65,7 +67,8 @@ class Submission(Value):
     def with_prose_of(self, other: "Submission") -> "Submission":
         """Takes what no early gate covers: title, byline, bibliography, prose and staffing."""
         brief = self.brief.but(authors=other.brief.authors, venue=other.brief.venue)
-        taken = {key: getattr(other, key) for key in ("name", "corpus", "writing", "staffing")}
+        keys = ("name", "corpus", "writing", "staffing", "not_secret")
+        taken = {key: getattr(other, key) for key in keys}
         return self.but(brief=brief, **taken)
 
 

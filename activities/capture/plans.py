@@ -16,6 +16,8 @@ from activities.capture.shapes import Pin
 from activities.capture.shelves import OurShelf
 from activities.capture.snapshots import Snapshot
 from activities.capture.survey import Enquiry, Findings, Survey, check_places, real
+from activities.credentials.files import Screen
+from activities.credentials.snapshots import SnapshotScreen
 from activities.home import Home
 from activities.runners.settings import JobSettings
 from activities.runners.slurm.settings import LOCAL_RUNNERS, Runners, no_such_runner, slurm_runner
@@ -42,8 +44,12 @@ def capture_plan(
     jobs: JobSettings | None = None,
     runners: Runners | None = None,
     git_variables: Mapping[str, str] | None = None,
+    recorded: Tree | None = None,
 ) -> tuple[Plan, Site]:
-    """Pins code, data and environments. The same folder gives the same plan, byte for byte."""
+    """Pins code, data and environments. The same folder gives the same plan, byte for byte.
+
+    `recorded` is the project's last snapshot.
+    """
     folder = folder.resolve()
     naming = Naming(folder, Path.home())
     entries = (normal(folder / entry) for entry in search_path.split(os.pathsep) if entry)
@@ -54,7 +60,9 @@ def capture_plan(
     apart = {folder / STUDY_FILE, home.root, *(naming.locate(str(p)) for p in pinned_apart)}
     apart |= {*in_place, *map(real, in_place), real(home.root)}
     git = Git(search_path, settings.program_timeout, git_variables)
-    tree = Snapshot(folder, apart, study.exclude, git, settings).take(blobs)
+    words = [word for experiment in experiments.values() for word in _strings(experiment)]
+    screen = SnapshotScreen(Screen(study.not_secret), words, recorded)
+    tree = Snapshot(folder, apart, study.exclude, git, settings).take(blobs, screen)
     code, container = blobs.put_value(tree), (jobs or JobSettings()).container()
 
     def survey(enquiry: Enquiry) -> Findings:
@@ -76,7 +84,8 @@ def capture_plan(
             within = "container" if experiment.image else runner.isolation
             designs.append(there.design(name, experiment).but(runner=SLURM, within=within))
             on_clusters[name] = there.site.but(cluster=visit.cluster)
-    return plan_of(study, code, tuple(designs)), here.site.but(on_clusters=on_clusters or None)
+    site = here.site.but(on_clusters=on_clusters or None, credentials=screen.left_out or None)
+    return plan_of(study, code, tuple(designs)), site
 
 
 @dataclass

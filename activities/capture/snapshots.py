@@ -15,6 +15,7 @@ from activities.capture.ignoring import Sieve, is_never_code
 from activities.capture.paths import is_environment, printable
 from activities.capture.repositories import FolderRules
 from activities.capture.settings import SnapshotSettings
+from activities.credentials.snapshots import SnapshotScreen
 from domain.errors import Code, ScholarError
 from domain.values import File, Tree
 from outbox.blobs import Blobs
@@ -36,7 +37,8 @@ class Snapshot:
     folders: list[str] = field(default_factory=list)
     """Filled by the listing: the folders that it searched, each with a slash at its end."""
 
-    def take(self, blobs: Blobs) -> Tree:
+    def take(self, blobs: Blobs, screen: SnapshotScreen | None = None) -> Tree:
+        screen = screen or SnapshotScreen()
         if is_environment(self.folder):
             raise ScholarError(
                 Code.FILE_UNUSABLE,
@@ -44,7 +46,9 @@ class Snapshot:
             )
         try:
             # Listing comes first, so a folder past a limit is refused before anything is stored.
-            files = [self._store(name, blobs) for name in self._within_limits()]
+            names = screen.publishable(self.folder, self._within_limits())
+            screen.note_ignored(self.passed_over)
+            files = [self._store(name, blobs) for name in names]
         except OSError as error:
             name = printable(os.path.relpath(error.filename or self.folder, self.folder))
             raise ScholarError(

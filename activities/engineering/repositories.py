@@ -18,6 +18,7 @@ def pin_repository(
     search_path: str,
     apart: Collection[Path],
     git_variables: Mapping[str, str] | None = None,
+    recorded: Tree | None = None,
 ) -> Repository | None:
     """None for a folder with no code, unless `[engineer]` asks for some to be written."""
     terms, blobs = study.engineer or Engineer(), installation.blobs
@@ -38,6 +39,7 @@ def pin_repository(
             blobs=blobs,
             settings=installation.settings.snapshot,
             git_variables=git_variables,
+            recorded=recorded,
         )
     except ScholarError as error:
         if error.code is Code.DISK_FULL:

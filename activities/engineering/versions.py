@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from activities.checks.trees import TreeVerdict, check_tree
+from activities.credentials.events import fields_with_credentials
+from activities.credentials.files import Screen
 from activities.installation import Installation
 from activities.workspaces.commands import readable
 from domain.engineering import Checked, Sizing, Version
@@ -84,7 +86,16 @@ class Versions:
         private = [site.places[token] for token in (STUDY, HOME)]
         paths = [f"{path}/".encode() for path in private if path.count("/") > 1]
         changed, old = set(changed_paths(base, tree)), {file.path: file for file in base.files}
+        not_secret = self.installation.not_secret(self.project)
+        for field in fields_with_credentials(protocol, not_secret):
+            yield f"`{field}` holds what looks like a credential, and will be published."
+        screen = Screen(not_secret)
         for file in (file for file in tree.files if file.path in changed):
+            if objection := screen.objection(file.path, blobs.read(file.blob)):
+                yield (
+                    f"{objection}: this looks like a credential, and the code will be published. "
+                    "Take it out."
+                )
             before = blobs.read(old[file.path].blob) if file.path in old else b""
             if any(path in blobs.read(file.blob) and path not in before for path in paths):
                 yield (

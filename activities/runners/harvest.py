@@ -9,6 +9,7 @@ from typing import TypedDict
 
 from activities.capture.data import sha256_of
 from activities.capture.shapes import Listed
+from activities.runners.supervisor.log import Mask
 from domain.amounts import size
 from domain.errors import Code, ScholarError, without_paths
 
@@ -49,7 +50,7 @@ def harvest(output: Path, hidden: Masks, most_files: int, metrics_size: int) -> 
 
 def _masked(content: bytes, hidden: Masks) -> bytes:
     for text, marker in hidden:
-        content = content.replace(text, marker)
+        content = Mask(text, marker).feed(content, last=True)
     return content
 
 

@@ -4,6 +4,8 @@ import json
 import shutil
 from datetime import UTC, datetime
 
+from activities.capture.shapes import Listed
+from activities.credentials.logs import LogMask
 from activities.home import Home
 from activities.runners.failures import failure
 from activities.runners.folders import read_result, read_started, remove_tree
@@ -25,7 +27,8 @@ def collect(attempt: Attempt, home: Home, blobs: Blobs, settings: JobSettings) -
     result = read_result(folder)
     if result.status is not None and 128 < result.status < 160:
         result = result.but(status=128 - result.status)  # How wrappers report a signal.
-    log = (folder / "log").read_bytes()
+    mask = LogMask.of(attempt.site)
+    log = mask.apply((folder / "log").read_bytes())
     is_full = not design.within and shutil.disk_usage(folder).free < settings.min_free_space
     error = failure(design, result, log, is_full)
     if error and error.code is Code.DISK_FULL:
@@ -33,13 +36,13 @@ def collect(attempt: Attempt, home: Home, blobs: Blobs, settings: JobSettings) -
 
     report = _from_the_cluster(attempt) if design.within else _from_here(attempt, home, settings)
     found, values = report["harvest"], {}
-    metrics = None if found["metrics"] is None else found["metrics"].encode("latin-1")
+    metrics = None if found["metrics"] is None else mask.apply(found["metrics"].encode("latin-1"))
     if (error := _error(report["fault"]) or error or _error(found["fault"])) is None:
         try:
             values = read_values(design.metrics, metrics, log, settings.pattern_timeout)
         except ScholarError as fault:
             error = fault
-    outputs = None if found["files"] is None else Tree.model_validate({"files": found["files"]})
+    outputs = None if found["files"] is None else _outputs(found["files"], mask)
 
     job = ", ".join(
         filter(None, [f"arm `{attempt.arm}`", attempt.condition, f"seed {attempt.seed}"])
@@ -60,6 +63,10 @@ def collect(attempt: Attempt, home: Home, blobs: Blobs, settings: JobSettings) -
         log=blobs.put(log),
         outputs=None if outputs is None else blobs.put_value(outputs),
     )
+
+
+def _outputs(files: list[Listed], mask: LogMask) -> Tree:
+    return Tree.model_validate_json(mask.apply(json.dumps({"files": files}).encode()))
 
 
 def _from_here(attempt: Attempt, home: Home, settings: JobSettings) -> Report:

@@ -7,12 +7,14 @@ from domain.briefings.budgets import budget
 from domain.briefings.contracts import Estimate, contract, estimate_of
 from domain.briefings.details import Detail
 from domain.briefings.engineering import engineering
+from domain.briefings.publication import credentials
 from domain.briefings.questions import idea, scope
 from domain.briefings.releases import release
 from domain.freezing import lay_out
 from domain.gates import Gate
 from domain.literature import Corpus
 from domain.people import Actor, may
+from domain.places import Site
 from domain.project import Project
 from domain.values import Blob, Tree
 
@@ -38,6 +40,9 @@ def brief(
             layout = lay_out(p, p.study.plan)
             estimate = estimate_of(p, p.study.plan, layout)
             details = contract(p, p.study.plan, layout, estimate, tree)
+            if p.study.site:
+                site = Site.model_validate_json(read(p.study.site))
+                details = chain(details, [credentials(site)])
             if p.study.repository and p.engineered:
                 patch = read(p.engineered.version.patch).decode(errors="replace")
                 details = chain(islice(details, 1), engineering(p, p.engineered, patch), details)

@@ -4,20 +4,65 @@ import os
 
 CUT = b"\n[scholar: the log passed `jobs.max_log_size`, so its middle is left out here]\n"
 
+_DIGITS = b"0123456789"
+_NUMERALS = _DIGITS + b".eE+-"
+_DISTINCT = 8
+"""A text of this length that is not all numerals is not taken for a piece of a number."""
+
 
 class Mask:
-    """Replaces one byte string in a stream, wherever the chunks happen to end."""
+    """Replaces one byte string in a stream, wherever the chunks happen to end.
+
+    It leaves the string where it is part of a number, as 12345678 is of the score 0.12345678.
+    """
 
     def __init__(self, text: bytes, marker: bytes) -> None:
         self._text, self._marker, self._held = text, marker, b""
+        self._before = b"  "
+        """The last two bytes before those that are held."""
+        is_indistinct = len(text) < _DISTINCT or not text.strip(_NUMERALS)
+        self._may_end_a_number = is_indistinct and text[0] in _NUMERALS
+        self._may_begin_a_number = is_indistinct and text[-1] in _NUMERALS
 
     def feed(self, chunk: bytes, last: bool) -> bytes:
-        *parts, rest = (self._held + chunk).split(self._text)
-        start = -1 if last else rest.find(self._text[0], max(0, len(rest) - len(self._text) + 1))
-        while start >= 0 and not self._text.startswith(rest[start:]):
-            start = rest.find(self._text[0], start + 1)
-        rest, self._held = (rest, b"") if start < 0 else (rest[:start], rest[start:])
-        return self._marker.join([*parts, rest])
+        text, stream = self._text, self._before + self._held + chunk
+        parts, done = [], 2
+        found = stream.find(text, done)
+        while found >= 0:
+            end = found + len(text)
+            if self._may_begin_a_number and not last and self._may_go_on(stream[end : end + 3]):
+                break
+            if self._cuts_a_number(stream, found, end):
+                found = stream.find(text, found + 1)
+            else:
+                parts += [stream[done:found], self._marker]
+                done, found = end, stream.find(text, end)
+        if found < 0:
+            found = len(stream) if last else self._unfinished(stream, done)
+        self._before, self._held = stream[found - 2 : found], stream[found:]
+        return b"".join([*parts, stream[done:found]])
+
+    def _may_go_on(self, after: bytes) -> bool:
+        """Whether it takes more of the stream to tell if a number goes on."""
+        return after in (b"", b".", b"e", b"E", b"e-", b"e+", b"E-", b"E+")
+
+    def _cuts_a_number(self, stream: bytes, start: int, end: int) -> bool:
+        before, after = stream[start - 2 : start], stream[end : end + 3]
+        for joint in (b".", b"e-", b"e+", b"e") if self._text[-1] in _DIGITS else ():
+            after = after.lower().removeprefix(joint)
+        follows_digits = before[-1] in _DIGITS + b"." or (
+            before[0] in _NUMERALS and before[1] in b"eE+-"
+        )
+        return (self._may_end_a_number and follows_digits) or (
+            self._may_begin_a_number and after[:1].isdigit()
+        )
+
+    def _unfinished(self, stream: bytes, done: int) -> int:
+        """Where the stream's end may be the start of the text."""
+        start = stream.find(self._text[0], max(done, len(stream) - len(self._text) + 1))
+        while start >= 0 and not self._text.startswith(stream[start:]):
+            start = stream.find(self._text[0], start + 1)
+        return len(stream) if start < 0 else start
 
 
 class Log:

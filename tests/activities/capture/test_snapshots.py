@@ -44,7 +44,7 @@ def test_what_is_never_code_changes_no_byte_of_the_plan(bench):
     os.mkfifo(bench.folder / "pipe.zip")
     os.utime(bench.folder / "train.py", (0, 0))
 
-    assert canonical(bench.capture(apart=apart)) == canonical(before)
+    assert canonical(bench.capture(apart=apart)[0]) == canonical(before[0])
     assert set(bench.frozen(apart=apart)) == {"train.py", "lib/model.py"}
 
 
