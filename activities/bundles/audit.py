@@ -13,6 +13,7 @@ from functools import cached_property
 from activities.bundles import layout
 from activities.bundles.archive import Archive, Damaged
 from activities.bundles.seal import Seal, unrecorded
+from activities.bundles.withholding import withholding_faults
 from activities.manuscript.audit import audit_manuscript
 from activities.runners.metrics import read_values
 from domain import events as e
@@ -63,6 +64,9 @@ class Audit:
     def contents(self) -> Iterator[str]:
         project, listed = self.project, self.seal.listing.files
         recorded = layout.recorded_files(project, self.read) | self._data()
+        yield from withholding_faults(self.seal.listing, recorded)
+        withheld = self.seal.listing.withheld or {}
+        recorded = {path: blob for path, blob in recorded.items() if path not in withheld}
         yield from unrecorded(listed, recorded)
         copies = layout.readable_copies(self.entries)
         for path, copy in copies.items():
@@ -73,7 +77,7 @@ class Audit:
         yield from (f"{path} is missing." for path in own if path not in listed)
         # A manifest or tree that has changed no longer vouches for the files that it names.
         if all(listed.get(path) == blob for path, blob in recorded.items()):
-            for path in sorted(listed.keys() - {*recorded, *copies, *plans, *own}):
+            for path in sorted(listed.keys() - {*recorded, *withheld, *copies, *plans, *own}):
                 yield f"{path} was added: the event log does not account for it."
 
     def contracts(self) -> Iterator[str]:

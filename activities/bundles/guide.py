@@ -71,6 +71,16 @@ _DATA = """
 {rows}
 """
 
+_WITHHELD = """
+## Withheld
+
+These files held credentials. A masked copy stands where the rest of the file matters.
+
+| Path | SHA-256 of the original | Why |
+|---|---|---|
+{rows}
+"""
+
 _MODELS = """
 ## What language models wrote
 
@@ -98,6 +108,12 @@ def readme(project: Project, key: str, data: Sequence[Cargo]) -> str:
     text += _DATA.format(rows=_table(rows)) if data else ""
     products = list(_by_models(project))
     return text + (_MODELS.format(rows=_table(products)) if products else "")
+
+
+def withheld(files: Mapping[str, layout.Withheld]) -> str:
+    """The README's part on them, if there are any."""
+    rows = ((path, entry.file.sha256, entry.reason) for path, entry in files.items())
+    return _WITHHELD.format(rows=_table(rows)) if files else ""
 
 
 def _by_models(project: Project) -> Iterator[tuple[str, str, str]]:

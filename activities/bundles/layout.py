@@ -36,6 +36,13 @@ Reader = Callable[[str, Blob], bytes | None]
 """Gives the bytes of the blob that belongs at a path, or None if they are not to be had."""
 
 
+class Withheld(Value):
+    """A recorded file that held a credential. A masked copy may stand at its path."""
+
+    file: Blob
+    reason: str
+
+
 class Listing(Value):
     """Every file of a bundle but the listing itself, which is signed."""
 
@@ -44,6 +51,9 @@ class Listing(Value):
     head: Sha256
     """The hash of the last event."""
     files: dict[str, Blob]
+    withheld: dict[str, Withheld] | None = None
+    data_left_out: dict[str, str] | None = None
+    """By its name in the plan, why data is only listed by hash."""
 
 
 class Replications(Value):

@@ -91,7 +91,7 @@ def rerun(audit: Audit, choices: Choices, settings: WorkSettings, tell: Tell) ->
 def _stage(
     audit: Audit, plan: Plan, choices: Choices, scratch: Path, home: Home, blobs: Blobs, tell: Tell
 ) -> tuple[Plan, Site]:
-    staging.stock(audit, plan, blobs)
+    plan = staging.stock(audit, plan, blobs)
     data = staging.place_data(audit, plan, choices.data, scratch)
     tamed = plan.but(experiments=tuple(_tamed(d, choices) for d in plan.experiments))
     site, differences = staging.find_site(tamed, blobs, scratch / "study", choices.python, data)

@@ -11,6 +11,7 @@ from activities.bundles.archive import Archive, Damaged, open_archive
 from activities.bundles.audit import Audit
 from activities.bundles.seal import changed_files, read_entries, read_seal, signature_faults
 from activities.bundles.settings import BundleSettings
+from activities.bundles.withholding import withholding_notices
 from domain.errors import ScholarError
 from domain.papers import Check, Replication
 from domain.replication import replications
@@ -84,7 +85,7 @@ def examine(archive: Archive, key: str | None) -> tuple[Verification, Audit | No
         return result, None
 
     project = audit.project
-    result = result.but(title=project.name)
+    result = result.but(title=project.name).with_notices(withholding_notices(listing))
     runs = len(layout.bundled_jobs(project))
     claims = len(project.analysis.claims) if project.analysis else 0
     if project.analysis and project.analysis.reproduction:

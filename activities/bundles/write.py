@@ -16,7 +16,11 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from activities.bundles import guide, layout
 from activities.bundles.data import Cargo, choose_data
 from activities.bundles.settings import BundleSettings
+from activities.bundles.withholding import check_prose, stand_ins
 from activities.capture.ignoring import BUNDLE_COMMENT
+from activities.credentials.events import check_log
+from activities.credentials.files import Screen
+from activities.credentials.logs import LogMask
 from domain.errors import Code, ScholarError
 from domain.log import Entry
 from domain.places import Site
@@ -43,11 +47,22 @@ def write_bundle(
 ) -> None:
     """`project` is the fold of `entries`. Data that holds one of `secrets` is listed by hash."""
     public = key.public_key()
-    data = choose_data(project, blobs, site, settings, secrets)
+    screen, mask = Screen(project.study.not_secret or ()), LogMask.of(site)
+    check_log(entries)
+    check_prose(project, blobs, screen)
+    known = [*secrets, *(value.decode() for value in mask.values)]
+    data = choose_data(project, blobs, site, settings, known)
+    recorded = layout.recorded_files(project, lambda _, blob: blobs.read(blob))
+    replaced = stand_ins(recorded, blobs, screen, mask)
+    withheld = {
+        path: layout.Withheld(file=recorded[path], reason=stand_in.reason)
+        for path, stand_in in replaced.items()
+    }
     with reporting_full_disk(), zipfile.ZipFile(target, "w") as archive:
         archive.comment = b"%s, format %d" % (BUNDLE_COMMENT, layout.FORMAT)
         bundle = _Packer(archive, blobs, datetime.fromisoformat(entries[-1].time))
-        bundle.add(layout.README, guide.readme(project, fingerprint(public), data).encode())
+        readme = guide.readme(project, fingerprint(public), data) + guide.withheld(withheld)
+        bundle.add(layout.README, readme.encode())
         bundle.add(layout.KEY, public.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo))
         bundle.add(layout.EVENTS, b"".join(canonical(entry) + b"\n" for entry in entries))
         bundle.add_json(
@@ -57,12 +72,21 @@ def write_bundle(
             bundle.add_json(path, copy)
         for version, plan in enumerate(layout.stored_plans(entries), start=1):
             bundle.add(layout.plan_path(version), canonical(plan))
-        for path, blob in layout.recorded_files(project, lambda _, b: blobs.read(b)).items():
-            bundle.add_blob(path, blob)
+        for path, blob in recorded.items():
+            if path not in replaced:
+                bundle.add_blob(path, blob)
+            elif (masked := replaced[path].copy) is not None:
+                bundle.add(path, masked)
         for cargo in data:
             bundle.add_data(cargo, settings)
         bundle.add_json(layout.CRATE, guide.crate(project, bundle.files, entries[-1].time))
-        listing = layout.Listing(project=project.id, head=entries[-1].hash, files=bundle.files)
+        listing = layout.Listing(
+            project=project.id,
+            head=entries[-1].hash,
+            files=bundle.files,
+            withheld=withheld or None,
+            data_left_out={c.pin.path: c.left_out for c in data if c.left_out} or None,
+        )
         bundle.add_json(layout.LISTING, sign("bundle", listing, key))
 
 

@@ -91,12 +91,12 @@ def without_credentials(report: V, not_secret: Collection[str]) -> V:
     return type(report).model_validate(_masked(plain(report), not_secret))
 
 
-def check_log(entries: Sequence[Entry]) -> tuple[str, ...]:
-    """Refuses a log in which an earlier release recorded a credential. Returns its `not_secret`.
+def check_log(entries: Sequence[Entry]) -> None:
+    """Refuses a log in which an earlier release recorded a credential.
 
     An event cannot be masked, since its hash and the plan's would no longer hold.
     """
-    declared = tuple(dict.fromkeys(word for e in entries for word in _declared(e.payload)))
+    declared = {word for entry in entries for word in _declared(entry.payload)}
     for entry in entries:
         for written in _written(entry.payload, "", declared):
             raise ScholarError(
@@ -106,7 +106,6 @@ def check_log(entries: Sequence[Entry]) -> tuple[str, ...]:
                 f"{written.way_out}, then use `scholar run` and `scholar retry`. Or take it out, "
                 "and start afresh with `scholar stop` and `scholar run --new`.",
             )
-    return declared
 
 
 def _written(data: Any, field: str, allowed: Collection[str]) -> Iterator[_Written]:

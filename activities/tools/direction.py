@@ -5,10 +5,11 @@ from typing import Literal
 
 from pydantic import Field
 
+from activities.briefings import briefing
 from activities.tools.requests import Request
 from activities.tools.tool import Arguments, Scene, Tool
 from domain import status
-from domain.briefings import Detail, Estimate, brief, readable
+from domain.briefings import Detail, Estimate, readable
 from domain.commands import Retry
 from domain.gates import Gate, GateKind
 from domain.literature import Corpus, SourceName
@@ -142,7 +143,7 @@ def research_gate_request(scene: Scene, arguments: GateWanted) -> GateRequest:
     action, gate = next_action(p), p.pending
     if gate and arguments.kind in (None, gate.kind):
         corpus = blobs.read_value(p.corpus.corpus, Corpus) if p.corpus else Corpus()
-        details, estimate = brief(p, gate, corpus, blobs.read)
+        details, estimate = briefing(p, gate, corpus, blobs)
         details = readable(p, scene.actor, details)
         return GateRequest(
             state="open", gate=gate, details=details, estimate=estimate, next_action=action

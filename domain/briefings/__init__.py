@@ -7,7 +7,7 @@ from domain.briefings.budgets import budget
 from domain.briefings.contracts import Estimate, contract, estimate_of
 from domain.briefings.details import Detail
 from domain.briefings.engineering import engineering
-from domain.briefings.publication import credentials
+from domain.briefings.publication import Contents, credentials, publication
 from domain.briefings.questions import idea, scope
 from domain.briefings.releases import release
 from domain.freezing import lay_out
@@ -22,9 +22,13 @@ __all__ = ["Detail", "Estimate", "brief", "readable"]
 
 
 def brief(
-    p: Project, gate: Gate, corpus: Corpus, read: Callable[[Blob], bytes]
+    p: Project,
+    gate: Gate,
+    corpus: Corpus,
+    read: Callable[[Blob], bytes],
+    contents: Contents | None = None,
 ) -> tuple[tuple[Detail, ...], Estimate | None]:
-    """For the pending gate."""
+    """For the pending gate. `contents` is that of the bundle, at a release gate."""
 
     def tree(blob: Blob) -> Tree:
         return Tree.model_validate_json(read(blob))
@@ -50,6 +54,9 @@ def brief(
             details = budget(p, gate)
         case "release":
             details = release(p)
+            if contents and p.bundle and p.contract:
+                site = Site.model_validate_json(read(p.contract.site))
+                details = chain(details, publication(contents, p.bundle.file.size, site))
     return tuple(detail for detail in details if detail.lines), estimate
 
 

@@ -7,7 +7,8 @@ from typing import get_args
 from fastapi import APIRouter
 from pydantic import Field
 
-from domain.briefings import Detail, Estimate, brief, readable
+from activities.briefings import briefing
+from domain.briefings import Detail, Estimate, readable
 from domain.commands import DecideGate, Reason
 from domain.errors import Code, ScholarError
 from domain.gates import Decision, Gate, GateKind
@@ -63,7 +64,7 @@ def gate(call: Caller, gate: str, folder: Path | None = None) -> GateView:
     is_idea = found.kind == "idea"
     corpus = blobs.read_value(p.corpus.corpus, Corpus) if is_idea and p.corpus else Corpus()
     ideas = len(p.proposal.ideas) if is_idea and p.proposal and not p.study.idea else 0
-    details, estimate = brief(p, found, corpus, blobs.read)
+    details, estimate = briefing(p, found, corpus, blobs)
     details = readable(p, call.actor, details)
     return _view(p, found.id).but(details=details, estimate=estimate, ideas=ideas)
 

@@ -6,7 +6,8 @@ from functools import lru_cache
 from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
-from domain.briefings import Detail, brief, readable
+from activities.briefings import briefing
+from domain.briefings import Detail, readable
 from domain.decide import PROJECTS
 from domain.errors import Code, ScholarError
 from domain.literature import Corpus
@@ -67,7 +68,7 @@ def _as_opened(
         if gate in p.gates:
             break
     corpus = blobs.read_value(p.corpus.corpus, Corpus) if p.corpus else Corpus()
-    return p, brief(p, p.gates[gate], corpus, blobs.read)[0], corpus
+    return p, briefing(p, p.gates[gate], corpus, blobs)[0], corpus
 
 
 def _changes(

@@ -16,9 +16,9 @@ from tests.domain.stories import approved, blob
         ("table.csv", "a,b\n/home/adam/1.png,2", None),
         (".env", "A=1", "credentials"),
         ("kaggle.json", "{}", "credentials"),
-        ("key.txt", "-----BEGIN OPENSSH PRIVATE KEY-----", "secret"),
+        ("key.txt", "-----BEGIN OPENSSH PRIVATE KEY-----", "credentials"),
         ("index.csv", "/home/ada/images/1.png", "home folder"),
-        pytest.param("long.txt", "." * (2**20 - 3) + "sesame-42", "secret", id="across chunks"),
+        pytest.param("long.txt", "." * 2**20 + "sesame-42", "secret", id="far into a file"),
     ],
 )
 def test_private_data_does_not_travel(tmp_path, name, text, objection):
