@@ -5,6 +5,7 @@ folder, so it can be killed between any two lines, or run twice at once, and rep
 """
 
 import asyncio
+import signal
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from activities.hosts.post import Post
 from activities.installation import Installation
 from activities.outputs import share_log, unshare_log
 from activities.runners.attempts import Attempt, Presence, look
+from activities.runners.shown import shown_metrics
 from activities.runners.slurm.mirrors import seconds_before_requeue
 from domain.commands import EndJob, LoseAttempt, StartAttempt
 from domain.dispatch import jobs_in_hand, may_start
@@ -34,6 +36,7 @@ from outbox.watch import Watch
 _SLOT_POLL = 1.0
 """A slot frees itself when its job dies, which no commit announces while no worker watches."""
 _SHARE_EVERY = 2.0
+_INTERRUPTS = (-signal.SIGINT, -signal.SIGTERM)
 _HEAD_START = 0.1
 """For the next job's launch, which would otherwise share the CPU with closing this workflow."""
 
@@ -194,6 +197,14 @@ class JobActivities:
             values=run.values,
             seconds=run.seconds + seconds_before_requeue(attempt.folder),
         )
+        if run.outcome != "succeeded":
+            written = installation.blobs.read(run.metrics) if run.metrics else None
+            log = installation.blobs.read(run.log)
+            was_killed = run.problem is not None and run.problem.code is Code.JOB_FAILED
+            result = result.but(
+                shown=shown_metrics(attempt.design.metrics, written, log),
+                interrupted=(was_killed and run.exit_status in _INTERRUPTS) or None,
+            )
         ended = EndJob(
             job=job.spec.id,
             attempt=job.attempt,
@@ -213,6 +224,11 @@ class JobActivities:
             preempted=self.installation.runner.was_preempted(folder) or None,
             most_attempts=self.installation.settings.jobs.attempts,
         )
+        if (folder / "log").exists():
+            log, metrics = (folder / "log").read_bytes(), p.design_of(job.spec).metrics
+            lost = lost.but(
+                log=self.installation.blobs.put(log), shown=shown_metrics(metrics, None, log)
+            )
         self.installation.report(p.id, lost, f"end/{id}/{job.attempt}")
         if look(folder) is Presence.RUNNING:  # This host has been dismissed.
             self.installation.runner.cancel(folder)

@@ -21,7 +21,7 @@ from domain.runs import Outcome
 from domain.spending import Shortfall
 from domain.states import Step
 from domain.submissions import Opening, Submission
-from domain.values import Problem, Sha256, Value
+from domain.values import Blob, Problem, Sha256, Value
 
 Reason = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000)]
 
@@ -209,6 +209,8 @@ class LoseAttempt(Value):
     seconds: float
     most_attempts: int
     preempted: bool | None = None
+    log: Blob | None = None
+    shown: tuple[str, ...] | None = None
 
 
 class EndJob(Value):

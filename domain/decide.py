@@ -54,6 +54,8 @@ def _admit(p: Project, command: c.Command, context: Context) -> None:
     authorise(p, context.actor, _permission(command))
     if isinstance(command, c.DecideGate | c.ArchiveProject | c.RestoreProject | c.CancelJob):
         return
+    if isinstance(command, c.VoidContract) and not p.archived:
+        return  # An ended project's results still count in later ones, until they are voided.
     if not isinstance(command, c.AssignMember | c.RemoveMember):
         refuse_if_over(p)
 
@@ -161,6 +163,8 @@ def _next_consequence(p: Project, now: datetime) -> Iterator[e.ProjectEvent]:
             yield jobs.check_baseline(p, p.contract)
         elif p.state is State.REVIEWING and p.review and p.reruns is None and not needs_critique(p):
             yield from jobs.choose_reruns(p, p.contract)
+        elif progress.due_step(p) == "bundle":
+            yield from jobs.check_reruns(p)
 
 
 def _next_state(p: Project) -> State:

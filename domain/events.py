@@ -18,7 +18,7 @@ from domain.runs import Outcome
 from domain.spending import Limits, Shortfall
 from domain.states import AgentStep, State, Step
 from domain.submissions import Draft, Opening
-from domain.values import Problem, Sha256
+from domain.values import Blob, Problem, Sha256
 
 
 class ProjectCreated(Event):
@@ -224,6 +224,10 @@ class AttemptLost(Event):
     seconds: float
     preempted: bool | None = None
     """A scheduler took its place back, which uses up no attempt."""
+    log: Blob | None = None
+    """What it had printed, if that could still be read."""
+    shown: tuple[str, ...] | None = None
+    """The metrics that it had printed."""
 
 
 class JobCancelRequested(Event):
@@ -277,6 +281,13 @@ class RerunsChosen(Event):
     jobs: tuple[str, ...]
 
 
+class RerunsDeviated(Event):
+    """Reruns missed or failed after the manuscript was built, so it is built again to say so."""
+
+    deviations: int
+    """How many the project has had in all."""
+
+
 class BundleSealed(Event):
     bundle: Bundle
 
@@ -324,6 +335,7 @@ ProjectEvent = (
     | ManuscriptBuilt
     | ManuscriptReviewed
     | RerunsChosen
+    | RerunsDeviated
     | BundleSealed
     | WorkFailed
     | InterviewOpened

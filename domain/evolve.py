@@ -161,12 +161,17 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
             revises = critique.asks_for_changes and staff.sections and p.revisions < staff.revisions
             return replace(p, critique=critique, feedback=critique if revises else None)
         case e.ManuscriptBuilt():
-            p = _without_paper(p)
+            # A paper that is built again only to report its reruns keeps its team's review.
+            is_same_prose = p.manuscript is None and p.manuscript_prose == event.prose
+            p = replace(_without_paper(p), critique=p.critique if is_same_prose else None)
             return replace(p, manuscript=event.manuscript, manuscript_prose=event.prose)
         case e.ManuscriptReviewed():
             return replace(p, review=event.review)
         case e.RerunsChosen():
             return replace(p, reruns=event.jobs)
+        case e.RerunsDeviated():
+            p = replace(p, manuscript=None, review=None, epoch=p.epoch + 1)
+            return replace(p, rerun_deviations=event.deviations)
         case e.BundleSealed():
             return replace(p, bundle=event.bundle)
         case _:
@@ -267,4 +272,5 @@ def _voiding(p: Project, event: e.ContractVoided) -> Project:
         setback = Setback(target=voided.digest, how="voided", reason=event.reason)
         p = replace(p, setbacks={**p.setbacks, "contract": setback})
     contracts = tuple(c.but(void=event.reason) if c is voided else c for c in p.contracts)
-    return _without_analysis(replace(p, contracts=contracts))
+    voided_after = {**p.voided_after, event.version: len(contracts)}
+    return _without_analysis(replace(p, contracts=contracts, voided_after=voided_after))

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import assert_never
 
 from domain import events as e
-from domain.jobs import Job
+from domain.jobs import FailedAttempt, Job
 from domain.project import Project
 from domain.study import BASELINE
 
@@ -34,9 +34,7 @@ def evolve_jobs(p: Project, event: JobEvent) -> Project:
                 ),
             )
         case e.AttemptLost():
-            job = p.jobs[event.job]
-            p = _spending(p, job, event.seconds)
-            return _with_jobs(p, job.but(status="queued", lost=job.lost + (not event.preempted)))
+            return _losing(p, event)
         case e.JobCancelRequested():
             return _with_jobs(p, p.jobs[event.job].but(cancelling=True))
         case e.JobEnded():
@@ -50,7 +48,10 @@ def evolve_jobs(p: Project, event: JobEvent) -> Project:
 def _queueing(p: Project, event: e.JobsQueued) -> Project:
     jobs = dict(p.jobs)
     for spec in event.jobs:
-        jobs[spec.id] = Job(spec=spec, attempt=jobs[spec.id].attempt if spec.id in jobs else 0)
+        before = jobs.get(spec.id) or Job(spec=spec)
+        jobs[spec.id] = Job(
+            spec=spec, attempt=before.attempt, failed_attempts=before.failed_attempts
+        )
     named = {spec.id for spec in event.jobs}
     pilots = [spec.id for spec in event.jobs if spec.pilot]
     others = [spec.id for spec in event.jobs if not spec.pilot]
@@ -73,12 +74,40 @@ def _spending(p: Project, job: Job, seconds: float) -> Project:
     return p if job.spec.pilot else replace(p, spent_seconds=p.spent_seconds + seconds)
 
 
+def _losing(p: Project, event: e.AttemptLost) -> Project:
+    job = p.jobs[event.job]
+    attempt = FailedAttempt(
+        spec=job.spec,
+        number=job.attempt,
+        outcome="cancelled" if job.cancelling else "lost",
+        log=event.log,
+        shown=event.shown,
+    )
+    queued = job.but(
+        status="queued",
+        lost=job.lost + (not event.preempted),
+        failed_attempts=(*job.failed_attempts, attempt),
+    )
+    return _with_jobs(_spending(p, job, event.seconds), queued)
+
+
 def _ending(p: Project, event: e.JobEnded) -> Project:
     job = p.jobs[event.job]
     seconds = event.result.seconds if event.result else 0
     p = _spending(p, job, seconds)
     if event.outcome == "succeeded" and not job.spec.pilot:
         p = replace(p, successes=p.successes + 1, success_seconds=p.success_seconds + seconds)
+    if event.outcome != "succeeded" and job.status == "running":
+        attempt = FailedAttempt(
+            spec=job.spec,
+            number=job.attempt,
+            outcome=event.outcome,
+            problem=event.problem,
+            result=event.result,
+            log=event.result.log if event.result else None,
+            shown=event.result.shown if event.result else (),
+        )
+        job = job.but(failed_attempts=(*job.failed_attempts, attempt))
     ended = job.but(
         status=event.outcome, problem=event.problem, result=event.result, cancelling=False
     )

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from domain.arguments import command_key
 from domain.contracts import Cell, Comparison
 from domain.jobs import Job, JobSpec
 from domain.plans import Design, Plan, Target
@@ -97,12 +98,12 @@ def _comparisons(
         for condition in (c.label for c in design.conditions):
             for arm, against in design.compare:
                 runs = [cells[design.name, condition, name].jobs for name in (arm, against)]
-                fresh = not any(
-                    seen.has(design, condition, arm, seed)
-                    and seen.has(design, condition, against, seed)
-                    for seed in design.seeds
+                one, other = (
+                    {seed for seed in design.seeds if seen.has(design, condition, name, seed)}
+                    for name in (arm, against)
                 )
                 for metric in design.metrics:
+                    fresh = not (one & other or (one | other) & seen.other_way_round(metric))
                     pairs = sorted(zip(*runs, strict=True))
                     id = digest([pairs, metric.name, metric.better, metric.margin, design.alpha])
                     comparisons.append(
@@ -143,29 +144,44 @@ class _Seen:
     """The results that the researcher has had the chance to look at, voided ones included.
 
     A run is recognised by its names, so changing its code does not hide it, and also by its
-    command line, so renaming its arm or experiment does not.
+    command line in any spelling, so renaming its arm or experiment does not.
     """
 
     def __init__(self, p: Project) -> None:
         self._names: set[tuple[str, str, str, int]] = set()
         self._commands: defaultdict[tuple[str, int], set[str]] = defaultdict(set)
+        self._compared: list[tuple[Metric, set[int]]] = []
         for contract in p.contracts:
+            seeds: defaultdict[tuple[str, str, str], set[int]] = defaultdict(set)
             for cell in contract.cells:
                 design = contract.plan.design(cell.experiment)
+                command = _command(design, cell.condition, cell.arm)
                 for id, seed in zip(cell.jobs, design.seeds, strict=True):
-                    if p.jobs[id].status in ("succeeded", "running"):
+                    if p.jobs[id].was_seen:
                         self._names.add((cell.experiment, cell.condition, cell.arm, seed))
-                        command = _command(design, cell.condition, cell.arm, seed)
                         self._commands[command, seed].add(cell.arm)
+                        seeds[cell.experiment, cell.condition, cell.arm].add(seed)
+            for c in contract.comparisons:
+                one, other = (seeds[c.experiment, c.condition, arm] for arm in (c.arm, c.against))
+                self._compared.append((c.metric, one & other))
 
     def has(self, design: Design, condition: str, arm: str, seed: int) -> bool:
         if (design.name, condition, arm, seed) in self._names:
             return True
         # Arms may share a command line and differ by SCHOLAR_ARM: a sibling is not a new name.
         siblings = {other.name for other in design.arms} - {arm}
-        names = self._commands.get((_command(design, condition, arm, seed), seed), set())
-        return bool(names - siblings)
+        names = self._commands and self._commands.get((_command(design, condition, arm), seed))
+        return bool(names and names - siblings)
+
+    def other_way_round(self, metric: Metric) -> set[int]:
+        """The seeds on which a comparison was seen while the metric had the opposite direction."""
+        flipped = (
+            seeds
+            for then, seeds in self._compared
+            if then.is_same_measure(metric) and then.better != metric.better
+        )
+        return set().union(*flipped)
 
 
-def _command(design: Design, condition: str, arm: str, seed: int) -> str:
-    return digest(design.invocation(condition, arm, seed))
+def _command(design: Design, condition: str, arm: str) -> str:
+    return command_key(design.invocation(condition, arm, "{seed}"))

@@ -36,6 +36,33 @@ class Result(Value):
     log: Blob
     values: dict[str, float]
     seconds: float
+    shown: tuple[str, ...] | None = None
+    """For a run that did not succeed, the metrics that it had printed or written by its end."""
+    interrupted: bool | None = None
+    """Whether it was ended by SIGINT or SIGTERM from outside, as `kill` sends."""
+
+
+class FailedAttempt(Value):
+    """An attempt that started and did not succeed. Retrying the job does not erase it."""
+
+    spec: JobSpec
+    """As it was then. A later contract may have queued the job again."""
+    number: int
+    outcome: Literal["failed", "cancelled", "lost"]
+    problem: Problem | None = None
+    result: Result | None = None
+    log: Blob | None = None
+    shown: tuple[str, ...] | None = None
+    """The metrics that it had shown. None in records of formats 1 and 2, which do not say."""
+
+    @property
+    def id(self) -> str:
+        return f"{self.spec.id}/attempt-{self.number}"
+
+    @property
+    def was_stopped(self) -> bool:
+        """Whether a person ended it: by cancelling it or its contract, or with `kill`."""
+        return self.outcome == "cancelled" or bool(self.result and self.result.interrupted)
 
 
 class Job(Value):
@@ -55,10 +82,21 @@ class Job(Value):
     problem: Problem | None = None
     dropped: str | None = None
     """A PI's reason for going on without it."""
+    failed_attempts: tuple[FailedAttempt, ...] = ()
+    """Oldest first, the latest attempt included if it did not succeed."""
 
     @property
     def is_open(self) -> bool:
         return self.status in ("queued", "running")
+
+    @property
+    def was_seen(self) -> bool:
+        """Whether the researcher could know how it comes out: it ran, or was stopped part-way.
+
+        An attempt that failed by itself does not count, so that mending a crash costs nothing.
+        """
+        stopped = any(a.was_stopped and a.shown != () for a in self.failed_attempts)
+        return stopped or self.status in ("succeeded", "running")
 
     @property
     def values(self) -> dict[str, float]:

@@ -100,7 +100,7 @@ class Design(Value):
     def runner_label(self) -> str:
         return f"{self.runner} with {self.within}" if self.within else self.runner
 
-    def invocation(self, condition: str, arm: str, seed: int) -> "Invocation":
+    def invocation(self, condition: str, arm: str, seed: int | str) -> "Invocation":
         """One job's command and variables. `{output}` and `{checkpoint}` stay for the runner."""
         values = next(c.values for c in self.conditions if c.label == condition)
         arguments = next(a.arguments for a in self.arms if a.name == arm)

@@ -11,12 +11,12 @@ from domain.engineering import Engineered, Round
 from domain.gates import Gate, GateKind, Remark, Setback
 from domain.ideas import Proposal
 from domain.intake import Answers, Material
-from domain.jobs import Job, JobSpec, Pilot
+from domain.jobs import FailedAttempt, Job, JobSpec, Pilot
 from domain.literature import FrozenCorpus
 from domain.notes import Note
 from domain.papers import AgentProse, Bundle, Critique, Manuscript, Review
 from domain.people import Role
-from domain.plans import Plan
+from domain.plans import Design, Plan
 from domain.spending import Limits, Shortfall
 from domain.states import State
 from domain.study import Idea
@@ -73,6 +73,8 @@ class Project:
     preflight: tuple[str, ...] | None = None
     """What was proved usable for the draft's plan."""
     contracts: tuple[Contract, ...] = ()
+    voided_after: Mapping[int, int] = field(default_factory=dict)
+    """For each void contract's version, how many had been approved when it was voided."""
     pilots: tuple[Pilot, ...] = ()
 
     jobs: Mapping[str, Job] = field(default_factory=dict)
@@ -110,6 +112,8 @@ class Project:
     review: Review | None = None
     critique: Critique | None = None
     reruns: tuple[str, ...] | None = None
+    rerun_deviations: int = 0
+    """How many missed or failed reruns the manuscript has been told to report."""
     bundle: Bundle | None = None
 
     @property
@@ -154,6 +158,16 @@ class Project:
             self.pilots[spec.pilot - 1] if spec.pilot else self.contracts[(spec.contract or 0) - 1]
         )
         return source.plan, source.site
+
+    def design_of(self, spec: JobSpec) -> Design:
+        """The experiment that a job runs under."""
+        return self.origin(spec)[0].design(spec.experiment)
+
+    @property
+    def failed_attempts(self) -> list[FailedAttempt]:
+        """Those of formal runs and reruns, under any contract."""
+        jobs = (job for job in self.jobs.values() if not job.spec.pilot)
+        return [attempt for job in jobs for attempt in job.failed_attempts]
 
     @property
     def adopted(self) -> tuple[Material, ...]:

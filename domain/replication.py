@@ -2,9 +2,10 @@
 
 import math
 import sys
+from collections import defaultdict
 from collections.abc import Mapping
 
-from domain.contracts import Cell
+from domain.contracts import Cell, Contract
 from domain.papers import Replication
 from domain.project import Project
 
@@ -17,15 +18,35 @@ def replications(project: Project) -> tuple[Replication, ...]:
     return compare_reruns(project, {j.spec.original: j.values for j in reruns if j.spec.original})
 
 
+def missed_reruns(project: Project) -> list[Replication]:
+    """Each value that a rerun did not repeat, by the tolerance of the contract that it ran under.
+
+    So a later contract with a wider tolerance, or with no reruns, hides none.
+    """
+    values: defaultdict[int, dict[str, Mapping[str, float]]] = defaultdict(dict)
+    for job in project.jobs.values():
+        if job.spec.original and job.spec.contract and job.values:
+            values[job.spec.contract][job.spec.original] = job.values
+    compared = [_compared(project, project.contracts[n - 1], new) for n, new in values.items()]
+    found = (r for each in (*compared, replications(project)) for r in each)
+    return list(
+        {(r.job, r.metric): r for r in found if r.rerun is not None and not r.matches}.values()
+    )
+
+
 def compare_reruns(
     project: Project, reruns: Mapping[str, Mapping[str, float]]
 ) -> tuple[Replication, ...]:
     """Sets new values, by original job of the contract in force, beside the recorded ones."""
-    if project.contract is None:
-        return ()
-    plan = project.contract.plan
+    return _compared(project, project.contract, reruns) if project.contract else ()
+
+
+def _compared(
+    project: Project, contract: Contract, reruns: Mapping[str, Mapping[str, float]]
+) -> tuple[Replication, ...]:
+    plan = contract.plan
     found: dict[tuple[str, str], Replication] = {}
-    for cell in project.contract.cells:
+    for cell in contract.cells:
         ids = [id for id in cell.jobs if id in reruns]
         for metric in (m.name for m in plan.design(cell.experiment).metrics if ids):
             tolerance = plan.rerun_tolerance

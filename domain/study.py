@@ -101,6 +101,10 @@ class Metric(Value):
             raise ValueError("give `expected` and `tolerance` together, or neither.")
         return self
 
+    def is_same_measure(self, other: "Metric") -> bool:
+        """Whether both read one number from a run: they share a name, or a pattern."""
+        return self.name == other.name or bool(self.pattern and self.pattern == other.pattern)
+
 
 class Means(Value):
     """What a job is given, and its limits."""

@@ -12,6 +12,7 @@ from domain.freezing import rerun_originals
 from domain.jobs import Job, JobSpec
 from domain.log import Context
 from domain.project import Project
+from domain.replication import missed_reruns
 from domain.rules.guards import needs_reason
 from domain.study import BASELINE
 from domain.values import Problem
@@ -41,6 +42,8 @@ def lose(p: Project, command: c.LoseAttempt) -> Iterator[e.ProjectEvent]:
         attempt=command.attempt,
         seconds=command.seconds,
         preempted=command.preempted,
+        log=command.log,
+        shown=command.shown,
     )
     if job.cancelling:
         yield from _ended(p, job, e.JobEnded(job=command.job, outcome="cancelled"))
@@ -163,3 +166,10 @@ def choose_reruns(p: Project, contract: Contract) -> Iterator[e.ProjectEvent]:
     yield e.RerunsChosen(jobs=tuple(spec.id for spec in specs))
     if new := tuple(s for s in specs if s.id not in p.jobs or p.jobs[s.id].status != "succeeded"):
         yield e.JobsQueued(jobs=new)
+
+
+def check_reruns(p: Project) -> Iterator[e.ProjectEvent]:
+    """Sends the paper back to be built again if reruns have given it something new to report."""
+    failed = [attempt for attempt in p.failed_attempts if attempt.spec.purpose == "rerun"]
+    if (deviations := len(failed) + len(missed_reruns(p))) != p.rerun_deviations:
+        yield e.RerunsDeviated(deviations=deviations)

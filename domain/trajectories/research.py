@@ -178,6 +178,8 @@ def _words(event: e.ProjectEvent) -> str:
             return f"The team {critique.team} reviewed the manuscript: {critique.verdict}."
         case e.RerunsChosen():
             return f"Chose {_count(len(event.jobs), 'job')} to run again."
+        case e.RerunsDeviated():
+            return "Reruns missed or failed, so the manuscript is built again to say so."
         case e.BundleSealed(bundle=bundle):
             return f"Sealed the bundle ({size(bundle.file.size)})."
         case _:
