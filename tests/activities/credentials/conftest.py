@@ -1,0 +1,3 @@
+from tests.activities.capture.conftest import bench
+
+__all__ = ["bench"]
