@@ -1,12 +1,17 @@
-"""Content-addressed bytes in a folder. A blob is on disk before `put` returns."""
+"""Content-addressed bytes in a folder. A blob is on disk before `put` returns.
+
+No byte of a blob is handed out until the whole of it has matched its hash.
+"""
 
 import hashlib
 import io
+import logging
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, TypeVar
 
@@ -17,12 +22,22 @@ from outbox.disk import reporting_full_disk, sync_folder
 V = TypeVar("V", bound=Value)
 _CHUNK = 1 << 20
 
+Copies = Callable[[Blob], Iterable[IO[bytes]]]
+"""Opens, one after another, files elsewhere that may have a blob's content."""
+
+log = logging.getLogger(__name__)
+
 
 class Blobs:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, copies: Copies | None = None) -> None:
+        """A blob that is missing or damaged when it is read is mended from `copies`."""
+        self._folder, self._elsewhere = folder, copies
 
     def put_stream(self, source: IO[bytes]) -> Blob:
+        """Storing content again replaces a damaged copy of it."""
+        return self._store(source, self.has)
+
+    def _store(self, source: IO[bytes], is_unwanted: Callable[[Blob], bool]) -> Blob:
         with reporting_full_disk():
             self._folder.mkdir(parents=True, exist_ok=True)
             descriptor, name = tempfile.mkstemp(dir=self._folder, prefix=".writing-")
@@ -33,7 +48,7 @@ class Blobs:
                         content.update(chunk)
                         draft.write(chunk)
                     blob = Blob(sha256=content.hexdigest(), size=draft.tell())
-                    if not self.has(blob):
+                    if not is_unwanted(blob):
                         draft.flush()
                         os.fsync(descriptor)
                         self._publish(Path(name), self._path(blob))
@@ -54,7 +69,28 @@ class Blobs:
         return self.put(canonical(value))
 
     def has(self, blob: Blob) -> bool:
-        return self._path(blob).exists()
+        """Whether it is stored and intact."""
+        if source := self._open_intact(blob):
+            source.close()
+        return source is not None
+
+    def is_sound(self, blob: Blob) -> bool:
+        """Like `has`, but trusts no cache."""
+        return self.has(blob)
+
+    def mend(self, blob: Blob, sources: Iterable[IO[bytes]]) -> bool:
+        """Stores the first of the sources that has the blob's hash, if one does."""
+        for source in sources:
+            with source:
+                found = self._store(source, lambda other: other.sha256 != blob.sha256)
+            if found.sha256 == blob.sha256:
+                log.warning("blob %s was damaged, and has been mended from a copy", blob.sha256)
+                return True
+        return False
+
+    def copies(self, blob: Blob) -> Iterator[IO[bytes]]:
+        """What may mend the blob."""
+        yield from self._elsewhere(blob) if self._elsewhere else ()
 
     def prove(self) -> None:
         """Raises unless the store can be reached now."""
@@ -68,17 +104,16 @@ class Blobs:
                 yield Blob(sha256=path.name, size=path.stat().st_size)
 
     def open(self, blob: Blob) -> IO[bytes]:
-        try:
-            return self._path(blob).open("rb")
-        except FileNotFoundError:
-            raise _damaged(blob, "is missing") from None
+        source = self._open_intact(blob)
+        if source is None and self.mend(blob, self.copies(blob)):
+            source = self._open_intact(blob)
+        if source is None:
+            raise _damaged(blob, "has changed" if self._exists(blob) else "is missing")
+        return source
 
     def read(self, blob: Blob) -> bytes:
         with self.open(blob) as source:
-            content = source.read()
-        if hashlib.sha256(content).hexdigest() != blob.sha256:
-            raise _damaged(blob, "has changed")
-        return content
+            return source.read()
 
     def read_value(self, blob: Blob, model: type[V]) -> V:
         return model.model_validate_json(self.read(blob))
@@ -86,6 +121,21 @@ class Blobs:
     def copy_to(self, blob: Blob, target: Path) -> None:
         with reporting_full_disk(), self.open(blob) as source, target.open("wb") as copy:
             shutil.copyfileobj(source, copy, _CHUNK)
+
+    def _open_intact(self, blob: Blob) -> IO[bytes] | None:
+        try:
+            source = self._path(blob).open("rb")
+        except FileNotFoundError:
+            return None
+        with suppress(OSError):  # A bad sector.
+            if hashlib.file_digest(source, "sha256").hexdigest() == blob.sha256:
+                source.seek(0)
+                return source
+        source.close()
+        return None
+
+    def _exists(self, blob: Blob) -> bool:
+        return self._path(blob).exists()
 
     def _path(self, blob: Blob) -> Path:
         return self._folder / blob.sha256[:2] / blob.sha256
@@ -105,5 +155,8 @@ def is_a_blobs_name(name: str) -> bool:
 
 def _damaged(blob: Blob, fault: str) -> ScholarError:
     return ScholarError(
-        Code.RECORD_CORRUPT, f"blob {blob.sha256} {fault}. Restore the `blobs` folder from a copy."
+        Code.RECORD_CORRUPT,
+        f"blob {blob.sha256} {fault}, and no intact copy was found. If it is a file of a study, "
+        "put that version back in its folder. Otherwise `scholar restore BACKUP` mends it from a "
+        "backup or a bundle. Then `scholar retry` moves a parked project on.",
     )

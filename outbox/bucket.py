@@ -1,5 +1,6 @@
 """Blobs in an S3 bucket. Each host keeps a copy of those that it has used."""
 
+import hashlib
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,15 +13,17 @@ from obstore.store import S3Store
 
 from domain.errors import Code, ScholarError
 from domain.values import Blob, digest
-from outbox.blobs import Blobs, is_a_blobs_name
+from outbox.blobs import Blobs, Copies, is_a_blobs_name
 
 
 class BucketBlobs(Blobs):
     """A blob enters the copy only after the bucket has it."""
 
-    def __init__(self, url: str, endpoint: str | None, cache: Path) -> None:
-        super().__init__(cache / digest([url, endpoint])[:16])
-        self._url, self._copies = url, Blobs(self._folder)
+    def __init__(
+        self, url: str, endpoint: str | None, cache: Path, copies: Copies | None = None
+    ) -> None:
+        super().__init__(cache / digest([url, endpoint])[:16], copies)
+        self._url, self._cache = url, Blobs(self._folder)
         with self._coded_errors():
             self._bucket = S3Store.from_url(
                 url,
@@ -32,15 +35,19 @@ class BucketBlobs(Blobs):
                 retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
             )
 
-    def has(self, blob: Blob) -> bool:
-        if self._copies.has(blob):
-            return True
+    def is_sound(self, blob: Blob) -> bool:
+        content = hashlib.sha256()
+        if not self._exists(blob):
+            return False
         with self._coded_errors():
-            try:
-                self._bucket.head(blob.sha256)
-            except FileNotFoundError:
-                return False
-        return True
+            for chunk in self._bucket.get(blob.sha256):
+                content.update(chunk)
+        return content.hexdigest() == blob.sha256
+
+    def copies(self, blob: Blob) -> Iterator[IO[bytes]]:
+        if self._cache.has(blob):
+            yield self._cache.open(blob)
+        yield from super().copies(blob)
 
     def prove(self) -> None:
         with self._coded_errors():
@@ -52,15 +59,25 @@ class BucketBlobs(Blobs):
                 ours = (found for found in page if is_a_blobs_name(found["path"]))
                 yield from (Blob(sha256=found["path"], size=found["size"]) for found in ours)
 
-    def open(self, blob: Blob) -> IO[bytes]:
-        if not self._copies.has(blob) and self.has(blob):
-            self._folder.mkdir(parents=True, exist_ok=True)
-            with self._coded_errors(), tempfile.TemporaryFile(dir=self._folder) as fetched:
-                for chunk in self._bucket.get(blob.sha256):
-                    fetched.write(chunk)
-                fetched.seek(0)
-                self._copies.put_stream(fetched)  # Under its own hash, so a changed one is missing.
-        return self._copies.open(blob)
+    def _open_intact(self, blob: Blob) -> IO[bytes] | None:
+        """Fetches the blob again if this host's copy is missing or damaged."""
+        if (source := super()._open_intact(blob)) or not self._exists(blob):
+            return source
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with self._coded_errors(), tempfile.TemporaryFile(dir=self._folder) as fetched:
+            for chunk in self._bucket.get(blob.sha256):
+                fetched.write(chunk)
+            fetched.seek(0)
+            self._cache.put_stream(fetched)  # Under its own hash, so a changed one is missing.
+        return super()._open_intact(blob)
+
+    def _exists(self, blob: Blob) -> bool:
+        with self._coded_errors():
+            try:
+                self._bucket.head(blob.sha256)
+            except FileNotFoundError:
+                return False
+        return True
 
     def _publish(self, draft: Path, target: Path) -> None:
         with self._coded_errors():

@@ -12,7 +12,10 @@ SCHEMA_VERSION = "3"
 
 
 class Database(ABC):
-    """Making one opens it, and creates or migrates its tables as needed."""
+    """Making one opens it, and creates or migrates its tables as needed.
+
+    One that is opened `read_only` is left as it is.
+    """
 
     engine: sa.Engine
 
@@ -27,17 +30,31 @@ class Database(ABC):
     def queue_to_append(self, connection: sa.Connection) -> None:
         """From here to its commit no other transaction appends, so positions show in order."""
 
+    @abstractmethod
+    def forget_cached_pages(self, connection: sa.Connection) -> None:
+        """Makes the connection's next query read what is stored, and not what it remembers."""
+
+    @abstractmethod
+    def check_structure(self) -> None:
+        """Raises RECORD_CORRUPT if the database's own pages or indexes are damaged."""
+
     def close(self) -> None:
         self.engine.dispose()
 
-    def _migrate(self) -> None:
+    def schema(self) -> str | None:
+        """The version of its tables, or None if it has none. One that is too new is refused."""
         with self.reading() as connection:
-            found = None
-            if sa.inspect(connection).has_table("alembic_version"):
-                found = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
-        if found == SCHEMA_VERSION:
+            if not sa.inspect(connection).has_table("alembic_version"):
+                return None
+            found = str(connection.scalar(sa.text("SELECT version_num FROM alembic_version")))
+        if not found.isdecimal():
+            raise damaged_database("has lost the version of its tables")
+        refuse_newer("the record", found)
+        return found
+
+    def _migrate(self) -> None:
+        if self.schema() == SCHEMA_VERSION:
             return
-        refuse_newer("the record", found or "0")
         # Alembic is slow to import, and is needed once for each upgrade.
         logging.getLogger("alembic").setLevel(logging.WARNING)
         from alembic import command
@@ -47,6 +64,14 @@ class Database(ABC):
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", "outbox:migrations")
             command.upgrade(config, "head")
+
+
+def damaged_database(fault: str) -> ScholarError:
+    return ScholarError(
+        Code.RECORD_CORRUPT,
+        f"the record {fault}. `scholar restore BACKUP` brings it back from a backup, or one "
+        "project from its bundle. To begin afresh, set SCHOLAR_HOME to a new folder.",
+    )
 
 
 def refuse_newer(what: str, schema: str) -> None:

@@ -9,7 +9,7 @@ from domain.errors import Code, ScholarError
 from domain.log import GENESIS, Entry
 from outbox.cursors import move_cursor
 from outbox.database import Database
-from outbox.record import entries_after
+from outbox.rows import ROWS, checked, row_of
 from outbox.tables import events
 
 _BATCH = 1000
@@ -19,8 +19,9 @@ def dump(database: Database, head: int) -> Iterator[Entry]:
     """The log never changes below its head, so this needs no lock and no long transaction."""
     for position in range(0, head, _BATCH):
         with database.reading() as connection:
-            entries, _ = entries_after(connection, position, min(_BATCH, head - position), "")
-        yield from entries
+            within = events.c.position.between(position + 1, min(position + _BATCH, head))
+            rows = connection.execute(ROWS.where(within).order_by(events.c.position)).all()
+        yield from map(checked, rows)
 
 
 def load(database: Database, entries: Iterator[Entry], caught_up: Iterable[str]) -> None:
@@ -29,8 +30,7 @@ def load(database: Database, entries: Iterator[Entry], caught_up: Iterable[str])
         database.queue_to_append(connection)
         require_empty(connection)
         while batch := list(islice(entries, _BATCH)):
-            rows = [entry.model_dump(mode="json", exclude={"position"}) for entry in batch]
-            connection.execute(events.insert(), rows)
+            connection.execute(events.insert(), list(map(row_of, batch)))
         head = connection.scalar(sa.select(sa.func.max(events.c.position))) or 0
         for consumer in caught_up:
             move_cursor(connection, consumer, head)

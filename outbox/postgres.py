@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import sqlalchemy as sa
 
 from domain.errors import Code, ScholarError
-from outbox.database import Database
+from outbox.database import Database, damaged_database
 
 _CONNECTING = {
     "connect_timeout": "5",
@@ -26,7 +26,9 @@ _LOCK = sa.text("SELECT pg_advisory_xact_lock(:key)")
 
 
 class Postgres(Database):
-    def __init__(self, url: str, *, connections: int = 10, silence: float = 20) -> None:
+    def __init__(
+        self, url: str, *, connections: int = 10, silence: float = 20, read_only: bool = False
+    ) -> None:
         """`silence` is how long a writer may say nothing before the server rolls it back."""
         address = sa.make_url(url).set(drivername="postgresql+psycopg")
         self._name = f"{address.database} on {address.host or 'this machine'}"
@@ -44,7 +46,8 @@ class Postgres(Database):
         except sa.exc.ArgumentError as error:
             raise _misnamed(str(error)) from error
         self._reader = self.engine.execution_options(isolation_level="AUTOCOMMIT")
-        self._migrate()
+        if not read_only:
+            self._migrate()
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -61,6 +64,12 @@ class Postgres(Database):
         # The server frees the lock only once the commit can be seen.
         connection.execute(_LOCK, {"key": _key("the end of the log")})
 
+    def forget_cached_pages(self, connection: sa.Connection) -> None:
+        """A connection to PostgreSQL keeps none."""
+
+    def check_structure(self) -> None:
+        """The server checks each page as it reads it."""
+
     @contextmanager
     def _coded_errors(self) -> Iterator[None]:
         try:
@@ -75,6 +84,8 @@ class Postgres(Database):
             if state == "53100":
                 message = f"the disk of the database {self._name} is full. Nothing is lost."
                 raise ScholarError(Code.DISK_FULL, message) from error
+            if state in ("XX001", "XX002", "42P01"):  # Bad data, a bad index, or no table.
+                raise damaged_database(f"in the database {self._name} is damaged") from error
             if state == "42501":
                 message = f"the database {self._name} says: {said}. Make our user its owner."
                 raise ScholarError(Code.INVALID_SETTINGS, message) from error

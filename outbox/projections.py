@@ -1,23 +1,36 @@
-"""Tables that answer questions across projects. The log can rebuild each of them."""
+"""Tables that answer questions across projects. The log can rebuild each of them.
+
+Each keeps a checksum of its rows and its cursor, and is rebuilt when they no longer add up to it.
+"""
 
 import asyncio
-from collections.abc import Callable
-from dataclasses import dataclass
+import hashlib
+import math
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, cast
+from weakref import WeakKeyDictionary
 
 import sqlalchemy as sa
 
 from domain import events as e
 from domain.decide import PROJECTS
+from domain.errors import ScholarError
 from domain.log import Aggregate, Entry
 from domain.sessions.events import ErrandGiven, FindingKept, SessionEvent
 from domain.sessions.rules import SESSIONS
 from domain.trajectories.nodes import Node, begun, changed, subject
 from outbox import tables
-from outbox.cursors import move_cursor
+from outbox.cursors import move_cursor, read_cursor
 from outbox.database import Database
 from outbox.relay import Batch, next_batch
+from outbox.rows import AFTER_REVISION, chain_of
+
+_MODULUS = 2**63
+_RELAY_TRUSTS_FOR = 60
+"""The relay runs after each commit and shows the rows to nobody, so it seldom checks them."""
 
 
 @dataclass(frozen=True)
@@ -28,15 +41,25 @@ class Projection:
     apply: Callable[[sa.Connection, str, Entry], None]
     aggregate: Aggregate[Any, Any] = PROJECTS
     """The kind of stream that it reads."""
+    trusted_for: float = 0
+    """How many seconds one check of its checksum lasts. A large table is not read for each page."""
+    _checked: WeakKeyDictionary[Database, float] = field(
+        default_factory=WeakKeyDictionary, compare=False
+    )
 
     @property
     def name(self) -> str:
         return self.table.name
 
     async def advance(self, database: Database) -> int:
-        return await asyncio.to_thread(self.catch_up, database)
+        return await asyncio.to_thread(self.catch_up, database, _RELAY_TRUSTS_FOR)
 
-    def catch_up(self, database: Database) -> int:
+    def catch_up(self, database: Database, trusted_for: float = 0) -> int:
+        """Rebuilds the table if it is damaged, applies new events, and returns the cursor."""
+        age = time.monotonic() - self._checked.get(database, -math.inf)
+        if age >= max(trusted_for, self.trusted_for):
+            self._mend(database)
+            self._checked[database] = time.monotonic()
         while True:
             with database.reading() as connection:
                 if not (batch := self._next_batch(connection)).moves_cursor:
@@ -47,22 +70,78 @@ class Projection:
     def rebuild(self, database: Database) -> int:
         """Returns the number of rows. Readers see the old table until the new one is whole."""
         with database.writing(self.name) as connection:
-            connection.execute(self.table.delete())
-            move_cursor(connection, self.name, 0)
-            while self._apply_batch(connection):
-                pass
+            self._refill(connection)
             return connection.scalar(sa.select(sa.func.count()).select_from(self.table)) or 0
+
+    @property
+    def _checksum(self) -> str:
+        """The name under which the table of cursors keeps it."""
+        return f"{self.name}/checksum"
+
+    def _mend(self, database: Database) -> None:
+        with database.reading() as connection:
+            if self._adds_up(connection):
+                return
+        with database.writing(self.name) as connection:
+            if not self._adds_up(connection):  # The first look may have straddled a write.
+                self._refill(connection)
+
+    def _adds_up(self, connection: sa.Connection) -> bool:
+        return self._sum(connection) % _MODULUS == read_cursor(connection, self._checksum)
+
+    def _refill(self, connection: sa.Connection) -> None:
+        connection.execute(self.table.delete())
+        for name in (self.name, self._checksum):
+            move_cursor(connection, name, 0)
+        while self._apply_batch(connection):
+            pass
 
     def _apply_batch(self, connection: sa.Connection) -> bool:
         batch = self._next_batch(connection)
-        for entry in batch.entries:
-            if id := self.aggregate.id_in(entry.stream):
+        ours = [(id, e) for e in batch.entries if (id := self.aggregate.id_in(e.stream))]
+        touched = self._touched_by(ours)
+        before = self._sum(connection, *touched)
+        for id, entry in ours:
+            try:
                 self.apply(connection, id, entry)
+            except Exception:  # It may rest on an earlier event that is damaged.
+                if _is_whole(connection, entry.stream):
+                    raise
         move_cursor(connection, self.name, batch.last)
+        checksum = read_cursor(connection, self._checksum) + self._sum(connection, *touched)
+        move_cursor(connection, self._checksum, (checksum - before) % _MODULUS)
         return batch.moves_cursor
+
+    def _touched_by(self, entries: Sequence[tuple[str, Entry]]) -> list[sa.ColumnElement[bool]]:
+        """Conditions that hold for every row which these events can change."""
+        columns, ids = self.table.c, {id for id, _ in entries}
+        if self.aggregate is not SESSIONS:
+            return [columns["project" if "project" in columns else "id"].in_(ids)]
+        nodes = {subject(id, cast(SessionEvent, SESSIONS.event_of(e))) for id, e in entries}
+        return [columns.scope.in_(ids), columns.id.in_(nodes)]
+
+    def _sum(self, connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> int:
+        """Of those rows, and of the cursor with the event at it, which must not have been lost."""
+        total = sum(map(_number, connection.execute(self.table.select().where(*conditions))))
+        if cursor := read_cursor(connection, self.name):
+            at_cursor = sa.select(tables.events.c.hash).filter_by(position=cursor)
+            total += _number([cursor, connection.scalar(at_cursor)])
+        return total
 
     def _next_batch(self, connection: sa.Connection) -> Batch:
         return next_batch(connection, self.name, self.aggregate.stream(""))
+
+
+def _number(row: Iterable[object]) -> int:
+    return int.from_bytes(hashlib.sha256("\0".join(map(str, row)).encode()).digest()[:8])
+
+
+def _is_whole(connection: sa.Connection, stream: str) -> bool:
+    try:
+        chain_of(stream, connection.execute(AFTER_REVISION, {"stream": stream, "after": 0}).all())
+    except ScholarError:
+        return False
+    return True
 
 
 def _project(connection: sa.Connection, project: str, entry: Entry) -> None:
@@ -131,5 +210,5 @@ def _node(connection: sa.Connection, scope: str, entry: Entry) -> None:
 PROJECT_VIEW = Projection(tables.projects, _project)
 MEMBER_VIEW = Projection(tables.members, _member)
 GATE_VIEW = Projection(tables.gates, _gate)
-NODE_VIEW = Projection(tables.nodes, _node, SESSIONS)
+NODE_VIEW = Projection(tables.nodes, _node, SESSIONS, trusted_for=60)
 PROJECTIONS = (PROJECT_VIEW, MEMBER_VIEW, GATE_VIEW, NODE_VIEW)

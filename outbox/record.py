@@ -1,9 +1,10 @@
 """The event store: the one write path, and each stream's current state."""
 
+import hashlib
 import threading
 import uuid
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
@@ -16,6 +17,8 @@ from domain.log import GENESIS, Aggregate, Context, Entry, Event
 from domain.people import Actor
 from domain.values import Value, digest, plain
 from outbox.database import Database
+from outbox.heads import Head, Heads
+from outbox.rows import AFTER_REVISION, ROWS, Row, chain_of, intact, row_of
 from outbox.tables import events
 
 S = TypeVar("S")
@@ -23,11 +26,6 @@ C = TypeVar("C", bound=Value)
 
 _STREAMS_IN_MEMORY = 2048
 _OF_STREAM = events.c.stream == sa.bindparam("stream")
-_AFTER_REVISION = (
-    sa.select(events)
-    .where(_OF_STREAM, events.c.revision > sa.bindparam("after"))
-    .order_by(events.c.revision)
-)
 _LAST_OF_COMMAND = (
     sa.select(events.c.revision, events.c.command_hash)
     .where(_OF_STREAM, events.c.command_id == sa.bindparam("command_id"))
@@ -44,24 +42,29 @@ class Version(Generic[S]):
     state: S
     revision: int = 0
     hash: str = GENESIS
+    rows_hash: bytes = b""
+    """Of its rows as the database gave them, which is far quicker to check than their chain."""
 
 
 class Record:
     """Folded states stay in memory, and each use reads only the events that are newer.
 
-    So a commit costs the same however long its stream is, whichever process wrote last.
+    So a commit costs the same however long its stream is, whichever process wrote last. Every
+    event is checked against its hash as it is read, and damage raises RECORD_CORRUPT.
     """
 
-    def __init__(self, database: Database) -> None:
-        self.database = database
+    def __init__(self, database: Database, heads: Heads | None = None) -> None:
+        """Without `heads`, the loss of a stream's last events goes unnoticed."""
+        self.database, self.heads = database, heads
         self.listeners: list[Callable[[], None]] = []
         """Called after each commit of this process, on the committing thread."""
         self._versions: OrderedDict[str, Version[Any]] = OrderedDict()
         self._versions_lock = threading.Lock()
 
-    def load(self, aggregate: Aggregate[S, C], id: str) -> Version[S]:
+    def load(self, aggregate: Aggregate[S, C], id: str, *, recheck: bool = False) -> Version[S]:
+        """With `recheck`, the events that this process folded earlier must still be intact."""
         with self.database.reading() as connection:
-            return self._current(connection, aggregate, id)
+            return self._current(connection, aggregate, id, recheck)
 
     def commit(
         self,
@@ -77,6 +80,7 @@ class Record:
         """Decides and appends in one transaction, and returns the stream's revision.
 
         A command id that has been committed returns its first result. A refusal writes nothing.
+        A person's command, such as a release, is refused unless the whole stream is still intact.
         """
         stream = aggregate.stream(id)
         command_hash = digest([actor, type(command).__name__, command])
@@ -94,7 +98,7 @@ class Record:
                 raise ScholarError(
                     Code.SIGNATURE_EXPIRED, "the command's signature has expired. Sign it again."
                 )
-            version = self._current(connection, aggregate, id)
+            version = self._current(connection, aggregate, id, actor.kind == "person")
             if expected_revision not in (None, version.revision):
                 raise ScholarError(
                     Code.CONFLICT,
@@ -107,15 +111,25 @@ class Record:
             if rows:
                 self.database.queue_to_append(connection)
                 connection.execute(events.insert(), rows)
-        for listener in self.listeners if rows else ():
-            listener()
+        if rows:
+            self._note(Head(stream, rows[-1]["revision"], rows[-1]["hash"]))
+            for listener in self.listeners:
+                listener()
         return version.revision + len(rows)
 
     def entries(self, stream: str, after: int = 0, limit: int | None = None) -> list[Entry]:
         """A stream's events after a revision."""
+        head = self._noted(stream)
         with self.database.reading() as connection:
-            query = _AFTER_REVISION.limit(limit)
-            return _read(connection.execute(query, {"stream": stream, "after": after}))
+            named = {"stream": stream, "after": after}
+            rows = connection.execute(AFTER_REVISION.limit(limit), named).all()
+        return chain_of(stream, rows, after=after, head=None if len(rows) == limit else head)
+
+    def streams(self) -> set[str]:
+        """Every stream that the record has, or is known to have had."""
+        with self.database.reading() as connection:
+            stored = connection.scalars(sa.select(events.c.stream).distinct()).all()
+        return {*map(str, stored), *(self.heads.all() if self.heads else ())}
 
     def revisions(self, prefix: str) -> dict[str, int]:
         """The latest of each stream of one kind."""
@@ -131,20 +145,42 @@ class Record:
             return connection.scalar(_HEAD) or 0
 
     def _current(
-        self, connection: sa.Connection, aggregate: Aggregate[S, C], id: str
+        self, connection: sa.Connection, aggregate: Aggregate[S, C], id: str, recheck: bool
     ) -> Version[S]:
         stream = aggregate.stream(id)
-        version = self._versions.get(stream) or Version(aggregate.initial(id))
-        named = {"stream": stream, "after": version.revision}
-        if newer := _read(connection.execute(_AFTER_REVISION, named)):
-            state = aggregate.fold(version.state, newer)
-            version = Version(state, newer[-1].revision, newer[-1].hash)
+        version = self._versions.get(stream)
+        if version and recheck and not self._is_unchanged(connection, stream, version):
+            with self._versions_lock:
+                self._versions.pop(stream, None)
+            version = None
+        # The note is read first, so it cannot be of a commit that the query comes too early for.
+        head = self._noted(stream) if recheck or version is None else None
+        version = version or Version(aggregate.initial(id))
+        after = version.revision
+        rows = connection.execute(AFTER_REVISION, {"stream": stream, "after": after}).all()
+        if newer := chain_of(stream, rows, after=after, previous=version.hash, head=head):
+            state, last = aggregate.fold(version.state, newer), newer[-1]
+            version = Version(state, last.revision, last.hash, _hash_of(rows, version.rows_hash))
+            self._note(Head(stream, last.revision, last.hash))
             with self._versions_lock:
                 self._versions[stream] = version
                 self._versions.move_to_end(stream)
                 if len(self._versions) > _STREAMS_IN_MEMORY:
                     self._versions.popitem(last=False)
         return version
+
+    def _is_unchanged(self, connection: sa.Connection, stream: str, version: Version[Any]) -> bool:
+        self.database.forget_cached_pages(connection)
+        query = AFTER_REVISION.limit(version.revision)
+        rows = connection.execute(query, {"stream": stream, "after": 0}).all()
+        return _hash_of(rows, b"") == version.rows_hash
+
+    def _noted(self, stream: str) -> Head | None:
+        return self.heads.of(stream) if self.heads else None
+
+    def _note(self, head: Head) -> None:
+        if self.heads:
+            self.heads.note(head)
 
 
 def entries_after(
@@ -153,17 +189,20 @@ def entries_after(
     """Of the next `span` positions: the events of streams with a prefix, and the last position.
 
     They come in the order of their commits. Writers queue to append, so no lower position can
-    appear later.
+    appear later. Damaged events are passed over, so that one project's cannot hold up the others'.
     """
     last = min(position + span, connection.scalar(_HEAD) or 0)
-    query = sa.select(events).where(
+    query = ROWS.where(
         events.c.position.between(position + 1, last), events.c.stream.startswith(prefix)
     )
-    return _read(connection.execute(query.order_by(events.c.position))), last
+    rows = connection.execute(query.order_by(events.c.position))
+    return list(filter(None, map(intact, rows))), last
 
 
-def _read(rows: sa.Result[Any]) -> list[Entry]:
-    return [Entry.model_validate(dict(row)) for row in rows.mappings()]
+def _hash_of(rows: Iterable[Row], before: bytes) -> bytes:
+    for row in rows:
+        before = hashlib.sha256(before + "\0".join(map(str, row)).encode()).digest()
+    return before
 
 
 def _chain(
@@ -194,4 +233,4 @@ def _chain(
             hash=GENESIS,
         )
         previous = entry.computed_hash()
-        yield entry.model_dump(mode="json", exclude={"position"}) | {"hash": previous}
+        yield row_of(entry) | {"hash": previous}

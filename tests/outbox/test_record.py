@@ -17,8 +17,9 @@ from domain.log import first_break
 from outbox.database import SCHEMA_VERSION
 from outbox.postgres import Postgres
 from outbox.record import entries_after
+from outbox.rows import row_of
 from outbox.sqlite import Sqlite
-from outbox.tables import metadata
+from outbox.tables import events, metadata
 from tests.domain.stories import experiment, refused, submission
 from tests.outbox.conftest import StoredStory, only
 from tests.servers.daemons import free_port
@@ -190,8 +191,10 @@ def test_a_commit_is_on_disk(record):
 
 def test_a_record_from_a_newer_version_is_refused_untouched(story, connect):
     story.submit()
+    last = story.record.entries("project/study")[-1]
+    newer = last.but(revision=last.revision + 1, previous=last.hash, schema_version=99)
     with story.record.database.writing("test") as connection:
-        connection.exec_driver_sql("UPDATE events SET schema_version = 99 WHERE revision = 2")
+        connection.execute(events.insert(), row_of(newer.but(hash=newer.computed_hash())))
     refused(Code.RECORD_TOO_NEW, connect().load, PROJECTS, "study")
 
     with story.record.database.writing("test") as connection:
