@@ -17,6 +17,8 @@ from activities.outside import Outside
 from activities.teams.discovery import pin_team
 from domain.literature import Corpus
 from domain.manuscript.sections import sections_for_writer
+from domain.places import Site
+from domain.plans import Plan
 from domain.project import Project
 from domain.rules.studies import hypothesis_for
 from domain.spending import Limits
@@ -104,7 +106,24 @@ def pin_study(
             git_variables=git_variables,
             recorded=_recorded(p, blobs),
         )
+        plan, site = _as_first_pinned(p, plan, site, blobs)
         return submission.but(idea=idea, plan=plan, site=blobs.put_value(site))
+
+
+def _as_first_pinned(p: Project, plan: Plan, site: Site, blobs: Blobs) -> tuple[Plan, Site]:
+    """Keeps a snapshot that an earlier release took without file times, until the folder changes.
+
+    Its jobs go on without those times too, so that they stay like the ones that have run.
+    """
+    now = blobs.read_value(plan.code, Tree)
+    if not (now.older and site.facts and p.draft and p.study.plan and p.study.site):
+        return plan, site
+    facts = blobs.read_value(p.study.site, Site).facts
+    has_same_files = blobs.read_value(p.study.plan.code, Tree) == now.but(older=None)
+    if not has_same_files or (facts and facts.unpinned_order != now.older):
+        return plan, site
+    timeless = site.facts.but(modified={}, unpinned_order=now.older)
+    return plan.but(code=p.study.plan.code), site.but(facts=timeless)
 
 
 def _screen_writing(writing: Writing, blobs: Blobs, screen: Screen) -> None:

@@ -8,6 +8,7 @@ import re
 from typing import Literal
 
 from domain.errors import without_paths as without_paths
+from domain.snapshots.absences import Absence
 from domain.values import Value
 
 STUDY = "{@study}"
@@ -57,6 +58,18 @@ class Cluster(Value):
     user: str
 
 
+class FolderFacts(Value):
+    """What the study folder had, when it was pinned, that a snapshot does not hold."""
+
+    modified: dict[str, tuple[str, int]] = {}
+    """By path, the start of a file's hash, and when that content was written, in microseconds."""
+    absences: tuple[Absence, ...] = ()
+    git_variables: dict[str, str] | None = None
+    """Those by which git finds the author's configuration."""
+    unpinned_order: tuple[tuple[str, ...], ...] | None = None
+    """What `Tree.older` would be, in a project whose snapshot was taken before trees had it."""
+
+
 class Site(Value):
     format: Literal[1] = 1
     folder: str
@@ -77,9 +90,11 @@ class Site(Value):
     """Set in such a site."""
     credentials: dict[str, str] | None = None
     """The study folder's files that hold credentials, which no bundle gets, each with why."""
+    facts: FolderFacts | None = None
 
     def of(self, experiment: str) -> "Site":
-        return (self.on_clusters or {}).get(experiment, self)
+        there = (self.on_clusters or {}).get(experiment)
+        return there.but(facts=self.facts) if there else self
 
     def conceal(self, text: str) -> str:
         """Writes each known path as its token. The longest path wins."""

@@ -72,6 +72,9 @@ class Tree(Value):
     """Files by relative POSIX path, sorted."""
 
     files: tuple[File, ...]
+    older: tuple[tuple[str, ...], ...] | None = None
+    """Where a program compares file times, as `make` does: groups of files, the oldest first, that
+    are older than all the others."""
 
 
 class Problem(Value):

@@ -34,7 +34,7 @@ class Data:
     def pin(self, home: Home, blobs: Shelf) -> Pin:
         cached = cache_file(home, "data-1", str(self.source))
         try:
-            now = fingerprint(self._stamps())
+            now = fingerprint(self.stamps())
             if (pin := _recall(cached, now, blobs)) is None:
                 with one_at_a_time(cached):
                     pin = _recall(cached, now, blobs) or self._hash(cached, blobs)
@@ -56,7 +56,8 @@ class Data:
         inside = path.relative_to(self.source) if path.is_relative_to(self.source) else ""
         return printable(str(Path(self.name, inside)))
 
-    def _stamps(self) -> Iterator[tuple[str, Stamp]]:
+    def stamps(self) -> Iterator[tuple[str, Stamp]]:
+        """Of each file, by its path in the data. That of a single file is empty."""
         status = self.source.stat()
         if stat.S_ISREG(status.st_mode):
             yield "", Stamp.of(status)
@@ -99,7 +100,7 @@ class Data:
             known = {
                 Stamp(*row[1:]): row[0] for row in json.loads(cached.read_bytes().split(b"\n")[1])
             }
-        stamps = list(self._stamps())
+        stamps = list(self.stamps())
         files: list[tuple[str, str, int]] = []
         for name, stamp in stamps:
             if stamp not in known:

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from activities.capture.environments import Description
+from activities.capture.facts import with_facts
 from activities.capture.git import Git
 from activities.capture.naming import Naming
 from activities.capture.paths import normal
@@ -62,7 +63,9 @@ def capture_plan(
     git = Git(search_path, settings.program_timeout, git_variables)
     words = [word for experiment in experiments.values() for word in _strings(experiment)]
     screen = SnapshotScreen(Screen(study.not_secret), words, recorded)
-    tree = Snapshot(folder, apart, study.exclude, git, settings).take(blobs, screen)
+    snapshot = Snapshot(folder, apart, study.exclude, git, settings)
+    commands = [[w.replace(f"{folder}/", "") for w in _strings(x)] for x in experiments.values()]
+    tree, facts = with_facts(snapshot, snapshot.take(blobs, screen), commands, blobs)
     code, container = blobs.put_value(tree), (jobs or JobSettings()).container()
 
     def survey(enquiry: Enquiry) -> Findings:
@@ -84,7 +87,9 @@ def capture_plan(
             within = "container" if experiment.image else runner.isolation
             designs.append(there.design(name, experiment).but(runner=SLURM, within=within))
             on_clusters[name] = there.site.but(cluster=visit.cluster)
-    site = here.site.but(on_clusters=on_clusters or None, credentials=screen.left_out or None)
+    site = here.site.but(
+        on_clusters=on_clusters or None, credentials=screen.left_out or None, facts=facts
+    )
     return plan_of(study, code, tuple(designs)), site
 
 

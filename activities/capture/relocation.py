@@ -19,10 +19,11 @@ from activities.capture.naming import SYSTEM_PLACES
 from activities.capture.paths import normal
 from activities.capture.settings import SnapshotSettings
 from domain.errors import Code, ScholarError
-from domain.places import HOME, STUDY, TOKEN, Site, Toolchain
+from domain.places import HOME, STUDY, TOKEN, FolderFacts, Site, Toolchain
 from domain.plans import Design, Plan
+from domain.snapshots.file_times import stand_in_times
 from domain.study import IMAGE
-from domain.values import canonical, digest
+from domain.values import Tree, canonical, digest
 from outbox.blobs import Blobs
 
 
@@ -77,7 +78,8 @@ def relocate(
     toolchains = {
         d.name: _toolchain(d, blobs, folder, search_path, python) for d in plan.experiments
     }
-    return site.but(sources=sources, toolchains=toolchains)
+    facts = FolderFacts(modified=stand_in_times(blobs.read_value(plan.code, Tree)))
+    return site.but(sources=sources, toolchains=toolchains, facts=facts)
 
 
 def _toolchain(

@@ -61,6 +61,10 @@ class Snapshot:
         """The name and size of each file and link that is not left out."""
         return self._walk("")
 
+    def excludes(self, name: str, is_folder: bool) -> bool:
+        """Whether `exclude` names the path, which says that jobs are to do without it."""
+        return self._sieve.excludes(name, is_folder)
+
     def _within_limits(self) -> list[str]:
         limits = self.settings
         names: list[str] = []
@@ -97,7 +101,7 @@ class Snapshot:
             if path in self.apart or (is_link and any(path in p.parents for p in self.apart)):
                 continue
             if self._sieve.drops(name, is_folder) or is_never_code(path, is_folder):
-                if not self._sieve.excludes(name, is_folder):
+                if not self.excludes(name, is_folder):
                     self.passed_over.append(name + "/" * is_folder)
                 continue
             if is_folder and not is_link:

@@ -11,6 +11,7 @@ from activities.capture.commands import PYTHON, Lookup, Program
 from activities.capture.data import Data
 from activities.capture.installs import editables, inventory, summary, tools_of
 from activities.capture.shapes import Pin, Shelf
+from activities.capture.unfetched import check_fetched, check_not_awaited
 from activities.home import Home
 from activities.runners.containers import Container
 from domain.errors import Code, ScholarError
@@ -71,7 +72,9 @@ class Survey:
     def take(self) -> Findings:
         image, sources = self.enquiry["image"], self.enquiry["sources"]
         found = self._of_image(image) if image else self._of_program(self._program())
-        found["data"] = {n: self._pin(t, Path(sources[n])) for n, t in self.enquiry["data"].items()}
+        found["data"] = {
+            n: self._pin_data(t, Path(sources[n])) for n, t in self.enquiry["data"].items()
+        }
         return found
 
     def _of_image(self, image: str) -> Findings:
@@ -117,7 +120,7 @@ class Survey:
             toolchain={**tools_of(program, folder), "own": own},
             summary=summary(program, installed),
             data={},
-            editable={str(path): self._pin(path.name, path) for path in others},
+            editable={str(path): self._pin(self._data(path.name, path)) for path in others},
             links=self._links,
         )
 
@@ -134,10 +137,24 @@ class Survey:
             self._lookup.check_script(argv)
         return programs[0]
 
-    def _pin(self, typed: str, source: Path) -> Pin:
+    def _pin_data(self, typed: str, source: Path) -> Pin:
+        data = self._data(typed, source)
+        try:
+            pin = self._pin(data)
+        except ScholarError as error:
+            if error.code is Code.DATA_MISSING:
+                check_not_awaited(data)
+            raise
+        check_fetched(data, pin, self.home)
+        return pin
+
+    def _data(self, typed: str, source: Path) -> Data:
         enquiry = self.enquiry
         apart = no_part_of_data(enquiry["folder"], enquiry["sources"], enquiry["mounts"], self.home)
-        data = Data(typed, source, apart, enquiry["max_files"])
+        return Data(typed, source, apart, enquiry["max_files"])
+
+    def _pin(self, data: Data) -> Pin:
+        enquiry, typed, source = self.enquiry, data.name, data.source
         pin = data.pin(self.home, self.blobs)
         reachable = {source.resolve(), *self._given}
         leaving = [

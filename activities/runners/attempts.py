@@ -231,7 +231,7 @@ class Runner:
         (folder / "started.draft").write_bytes(canonical(started))
         (folder / "result.draft").write_bytes(b" " * 256)
 
-        order = command.order(folder, started.mark, layout.memory)
+        order = command.order(layout, started.mark)
         order.masks = masks(launch, self._home)
         order.timeout, order.grace = launch.timeout, self._settings.grace
         order.log_limit = int(self._settings.max_log_size)

@@ -36,6 +36,11 @@ class Attempt(Launch):
     def timeout(self) -> float:
         return self.design.timeout
 
+    @property
+    def absent(self) -> list[str] | None:
+        absences = self.site.facts.absences if self.site.facts else ()
+        return [a.path.rstrip("/") for a in absences if not a.is_pointer] if absences else None
+
     def command(self, view: View, gpus: Sequence[Gpu]) -> Command:
         site, toolchain = self.surroundings.site, self.surroundings.toolchain
         job = filled(self.design.invocation(self.condition, self.arm, self.seed), site, view)

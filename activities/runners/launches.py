@@ -70,7 +70,14 @@ class Launch(ABC):
             memory=int(around.memory) if around.memory else None,
             shared_memory=int(around.shared_memory) if around.shared_memory else None,
             images=around.toolchain.images or (),
+            modified=site.facts.modified if site.facts else {},
+            absent=self.absent,
         )
+
+    @property
+    def absent(self) -> list[str] | None:
+        """The paths that its copy lacks, if it is to be observed."""
+        return None
 
 
 def lay_out(launch: Launch, layout: Layout, view: View, blobs: Blobs) -> None:

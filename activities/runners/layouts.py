@@ -1,6 +1,7 @@
 """One start of a command in plain paths, and the ways to isolate it."""
 
 import os
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -47,13 +48,17 @@ class Command:
     container: Sequence[str] | None = None
     """The engine's command, then the container's name."""
 
-    def order(self, folder: Path, mark: str, memory: int | None) -> Order:
+    def order(self, layout: "Layout", mark: str) -> Order:
         """Its caller adds the times and the log's settings."""
         order = Order()
-        order.folder, order.cwd, order.argv = str(folder), str(self.cwd), list(self.argv)
+        order.folder, order.cwd, order.argv = str(layout.folder), str(self.cwd), list(self.argv)
         order.env = {**self.env, **self.secrets, ATTEMPT_MARK: mark}
         order.wrapped, order.container = self.wrapped, list(self.container or ())
-        order.memory = None if self.container else memory
+        order.memory = None if self.container else layout.memory
+        order.copy, order.absent = (
+            str(layout.copy),
+            None if layout.absent is None else [*layout.absent],
+        )
         return order
 
 
@@ -70,6 +75,10 @@ class Layout:
     memory: int | None
     shared_memory: int | None
     images: Sequence[str]
+    modified: Mapping[str, tuple[str, int]] = field(default_factory=dict)
+    """As in `FolderFacts`."""
+    absent: Sequence[str] | None = None
+    """The paths that the copy lacks, if the job is to be observed."""
 
     @property
     def work(self) -> Path:
@@ -79,7 +88,7 @@ class Layout:
     def copy(self) -> Path:
         return self.work / "root" / str(self.study).lstrip("/")
 
-    def make(self, code: Iterable[Listed], blobs: Shelf, hook: str | None) -> None:
+    def make(self, code: Sequence[Listed], blobs: Shelf, hook: str | None) -> None:
         for folder in (self.copy, self.folder / "output", self.checkpoint):
             folder.mkdir(parents=True, exist_ok=True)
         for grant in self.grants:
@@ -93,9 +102,18 @@ class Layout:
                         f"{error.strerror}. Correct `mounts` in study.toml.",
                     ) from None
         unpack(code, self.copy, blobs)
+        self._set_times(code)
         if hook:
             (self.work / "hook").mkdir()
             (self.work / "hook/sitecustomize.py").write_text(hook, "utf-8")
+
+    def _set_times(self, code: Iterable[Listed]) -> None:
+        """Files with no time of their own get one and the same, so that none looks out of date."""
+        now = time.time_ns()
+        for file in (file for file in code if "link" not in file):
+            known = self.modified.get(file["path"])
+            then = known[1] * 1000 if known and file["sha256"].startswith(known[0]) else now
+            os.utime(self.copy / file["path"], ns=(now, then))
 
 
 class Isolation(Protocol):

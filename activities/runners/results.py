@@ -11,11 +11,13 @@ from activities.runners.failures import failure
 from activities.runners.folders import read_result, read_started, remove_tree
 from activities.runners.harvest import Fault, harvest
 from activities.runners.jobs import Attempt
+from activities.runners.lacks import with_lacks
 from activities.runners.launches import masks
 from activities.runners.machine import hardware
 from activities.runners.metrics import read_values
 from activities.runners.settings import JobSettings
 from activities.runners.slurm.messages import Report, unstarted
+from activities.runners.supervisor.observer import read_report
 from domain.errors import Code, ScholarError
 from domain.runs import Hardware, Outcome, Run
 from domain.values import Problem, Tree
@@ -42,6 +44,8 @@ def collect(attempt: Attempt, home: Home, blobs: Blobs, settings: JobSettings) -
             values = read_values(design.metrics, metrics, log, settings.pattern_timeout)
         except ScholarError as fault:
             error = fault
+    if lacking := with_lacks(error, attempt, report.get("seen"), blobs):
+        error, values = lacking, {}
     outputs = None if found["files"] is None else _outputs(found["files"], mask)
 
     job = ", ".join(
@@ -78,6 +82,7 @@ def _from_here(attempt: Attempt, home: Home, settings: JobSettings) -> Report:
         harvest=harvest(attempt.folder / "output", masks(attempt, home), *limits),
         fault=None,
         earlier=0,
+        seen=read_report(str(attempt.folder)),
     )
 
 

@@ -15,6 +15,7 @@ from activities.runners.slurm.store import Lacking
 from activities.runners.slurm.tickets import Job
 from activities.runners.supervisor import family
 from activities.runners.supervisor.log import Log
+from activities.runners.supervisor.observer import read_report
 from activities.runners.supervisor.sweep import sweep
 from activities.runners.supervisor.watch import Order, Watch
 from domain.errors import Code, ScholarError
@@ -56,6 +57,7 @@ def _supervise(folder: Path, id: str) -> None:
         outcome = _run(_prepare(job, report), report)
         if outcome["reason"] == "cancel" or records.why_slurm_ended_it(folder):
             return  # A job may end with status 0 when it is told to stop, and has not finished.
+        report["seen"] = read_report(str(folder))
         if outcome["status"] == 0:
             job.inspection.check_data()
     except ScholarError as error:
@@ -87,7 +89,7 @@ def _prepare(job: Job, report: Report) -> Order:
         ) from None
     report["isolation"] = list(isolation.enforces(layout))
     report["hardware"] = {**hardware(), "gpus": [gpu.name for gpu in gpus]}
-    order = command.order(layout.folder, uuid.uuid4().hex, layout.memory)
+    order = command.order(layout, uuid.uuid4().hex)
     order.timeout, order.grace = ticket["timeout"], ticket["grace"]
     order.log_limit, order.masks = ticket["log_limit"], [*job.masks, *records.host_masks()]
     if order.container and report["earlier"]:

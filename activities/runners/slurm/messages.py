@@ -71,6 +71,8 @@ class Report(TypedDict):
     """It counts before the exit status."""
     earlier: float
     """The seconds that it ran before Slurm put it back in the queue."""
+    seen: str | None
+    """The report of its `Observer`, if it had one."""
 
 
 class Ending(TypedDict):
@@ -99,4 +101,6 @@ class Answer(TypedDict):
 def unstarted() -> Report:
     nothing = {"system": "", "machine": "", "processor": "", "cpus": 0, "memory": 0}
     harvest = Harvest(files=None, metrics=None, fault=None)
-    return Report(isolation=[], hardware=dict(nothing), harvest=harvest, fault=None, earlier=0)
+    return Report(
+        isolation=[], hardware=dict(nothing), harvest=harvest, fault=None, earlier=0, seen=None
+    )

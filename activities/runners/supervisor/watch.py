@@ -14,6 +14,7 @@ import time
 
 from activities.runners.supervisor import family
 from activities.runners.supervisor.log import Log
+from activities.runners.supervisor.observer import Observer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,6 +40,9 @@ class Order:
     memory: int | None
     log_limit: int
     masks: list[tuple[bytes, bytes]]
+    copy: str
+    absent: list[str] | None = None
+    """The paths that the copy of the code lacks, if the job is to be observed."""
 
 
 def main() -> None:
@@ -103,6 +107,9 @@ class Watch:
         for descriptor in (self._output, self._woken, cancel):
             self._events.register(descriptor, select.POLLIN)
         self._cancelled = False
+        self._observer = None if order.absent is None else Observer(order.copy, order.absent)
+        if self._observer and self._observer.events >= 0:
+            self._events.register(self._observer.events, select.POLLIN)
 
     def run(self) -> tuple[int | None, str]:
         if not self._order.container:  # Podman leaves helpers that other containers need too.
@@ -120,6 +127,8 @@ class Watch:
             sweep(self._order.container, self._order.env)
         while self._attend(0):
             pass
+        if self._observer:
+            self._observer.report(self._order.folder)
         return self._status, reason
 
     def _spawn(self) -> None:
@@ -156,6 +165,8 @@ class Watch:
                     return "memory"
             if now - beaten >= _HEARTBEAT:
                 beaten = now
+                if self._observer:
+                    self._observer.look()
                 try:
                     os.utime(f"{order.folder}/started")
                 except FileNotFoundError:
@@ -202,6 +213,8 @@ class Watch:
             chunk = os.read(descriptor, 1 << 16)
             if descriptor == self._output:
                 self._log.write(chunk)
+            elif self._observer and descriptor == self._observer.events:
+                self._observer.hear(chunk)
         self._cancelled |= self._cancel in ready
         return self._output in ready
 

@@ -1,0 +1,56 @@
+"""Refuses data of which only a pointer of Git LFS, git-annex or DVC is there."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from activities.capture.data import Data
+from activities.capture.paths import printable
+from activities.capture.shapes import Pin
+from activities.capture.stamps import cache_file
+from activities.home import Home
+from domain.errors import Code, ScholarError
+from domain.snapshots.pointers import FETCH, LARGEST_POINTER, dvc_outputs, pointer_tool
+from outbox.disk import write_atomically
+
+
+def check_fetched(data: Data, pin: Pin, home: Home) -> None:
+    """Raises DATA_MISSING. Data that has passed is known by its hash, and is not read again."""
+    if not pin["size"]:
+        check_not_awaited(data)
+    passed = cache_file(home, "fetched-1", pin["sha256"])
+    if not passed.exists():
+        if found := next(_pointers(data), None):
+            raise _unfetched(data, *found)
+        write_atomically(passed, b"")
+
+
+def check_not_awaited(data: Data) -> None:
+    """For data that is absent or empty: raises DATA_MISSING if a tool is known to hold it."""
+    if data.source.with_name(f"{data.source.name}.dvc").is_file():
+        raise _unfetched(data, data.source, "DVC")
+    inside = (Path(folder, name) for folder, _, names in os.walk(data.source) for name in names)
+    for path in inside if data.source.is_dir() else [data.source]:
+        is_broken = path.is_symlink() and not os.path.exists(path)  # noqa: PTH110 (it never raises)
+        if is_broken and (tool := pointer_tool(os.fsencode(path.readlink()))):
+            raise _unfetched(data, path, tool)
+
+
+def _pointers(data: Data) -> Iterator[tuple[Path, str]]:
+    for name, stamp in data.stamps():
+        if stamp.size <= LARGEST_POINTER:
+            path = data.source / name
+            content = path.read_bytes()
+            if tool := pointer_tool(content):
+                yield path, tool
+            outputs = dvc_outputs(content) if path.suffix == ".dvc" else []
+            yield from ((path.parent / o, "DVC") for o in outputs if not (path.parent / o).exists())
+
+
+def _unfetched(data: Data, path: Path, tool: str) -> ScholarError:
+    name = printable(os.path.normpath(Path(data.name, os.path.relpath(path, data.source))))
+    return ScholarError(
+        Code.DATA_MISSING,
+        f"the data {name} has not been fetched: only a {tool} pointer to it is there. Use "
+        f"`{FETCH[tool]}`, or list under `data` only what jobs read.",
+    )

@@ -1,0 +1,149 @@
+"""Sees what a job does with its copy of the code, from outside and without slowing it.
+
+inotify tells which files it read or made and which folders it listed. A look for a missing file
+raises no event, but Linux remembers it as a negative entry in its cache of names, and `openat2`
+with RESOLVE_CACHED reads that cache without adding to it. Both work for any program, and through a
+sandbox or a container. Where one does not work, as the second on tmpfs, the report says so.
+"""
+# ruff: noqa: PTH123 (pathlib is slow to import)
+
+import ctypes
+import errno
+import os
+import struct
+import sys
+
+REPORT = "seen"
+"""In the attempt's folder. Entries end in a NUL, and each begins with one of the letters below."""
+MISSED, READ, LISTED, MADE, WORKED = "?", "r", "l", "+", "!"
+"""After WORKED comes the letter of a kind of entry that is known to be complete."""
+
+_OPENAT2, _RESOLVE_CACHED = 437, 0x20
+_CLOSE_NOWRITE, _OPEN, _MOVED_TO, _CREATE, _OVERFLOW, _IS_FOLDER = (
+    16,
+    32,
+    128,
+    256,
+    1 << 14,
+    1 << 30,
+)
+_EVENT = struct.Struct("iIII")
+_SOUGHT, _UNSOUGHT = ".scholar-sought", ".scholar-unsought"
+_MOST = 100_000
+
+
+def read_report(folder: str) -> str | None:
+    """None if the attempt in that folder was not observed."""
+    try:
+        with open(f"{folder}/{REPORT}", "rb") as file:
+            return os.fsdecode(file.read())
+    except FileNotFoundError:
+        return None
+
+
+class Observer:
+    """`absent` holds the paths, relative to the copy, that the job may look for in vain."""
+
+    def __init__(self, copy: str, absent: list[str]) -> None:
+        self._copy, self._absent = copy, absent
+        self._missed: set[str] = set()
+        self._read: set[str] = set()
+        self._made: set[str] = set()
+        self._listed: dict[str, int] = {}
+        self._folders: dict[int, str] = {}
+        self._hears_all = self._sees_misses = False
+        self.events = -1
+        """A descriptor whose content is for `hear`, or -1."""
+        if sys.platform == "linux":
+            self._libc = ctypes.CDLL(None, use_errno=True)
+            self._root = os.open(copy, os.O_PATH | os.O_DIRECTORY)
+            self._listen()
+            os.path.lexists(f"{copy}/{_SOUGHT}")
+            self._sees_misses = self._cached(_UNSOUGHT) == errno.EAGAIN
+            self.look()
+
+    def hear(self, events: bytes) -> None:
+        at = 0
+        while at < len(events):
+            watch, mask, _, length = _EVENT.unpack_from(events, at)
+            at += _EVENT.size + length
+            name = os.fsdecode(events[at - length : at].rstrip(b"\0"))
+            folder = self._folders.get(watch, "")
+            if mask & _OVERFLOW or len(self._made) > _MOST:
+                self._hears_all = False
+            elif mask & (_CREATE | _MOVED_TO):
+                self._made.add(folder + name)
+            elif mask & _CLOSE_NOWRITE and not name:
+                self._listed[folder] = self._listed.get(folder, 0) + 1
+            elif mask & _CLOSE_NOWRITE and not mask & _IS_FOLDER:
+                self._read.add(folder + name)
+
+    def look(self) -> None:
+        """To be called every few seconds, since the kernel drops names when memory is short."""
+        # A name that we sought ourselves shows whether the kernel has kept such names since then.
+        self._sees_misses = self._sees_misses and self._cached(_SOUGHT) == errno.ENOENT
+        for path in self._absent if self._sees_misses else ():
+            folder = path.rpartition("/")[0] or "."
+            if self._cached(path) == errno.ENOENT and not self._cached(folder):
+                self._missed.add(path)
+
+    def report(self, folder: str) -> None:
+        """Once no process of the job is left."""
+        while self.events >= 0:
+            try:
+                self.hear(os.read(self.events, 1 << 16))
+            except BlockingIOError:
+                break
+        self.look()
+        there = {path for path in self._absent if os.path.lexists(f"{self._copy}/{path}")}
+        tops = [path for path in there if path.rpartition("/")[0] not in there]
+        made = self._made.union(there, *(self._walk(f"{top}/") for top in tops))
+        entries = [MADE + path.rstrip("/") for path in made]
+        if self._hears_all:
+            entries += [WORKED + READ, *(READ + path for path in self._read - made)]
+            entries += [LISTED + f[:-1] for f, n in self._listed.items() for _ in range(min(n, 9))]
+            # A file that was made and then removed leaves the same trace as a miss.
+            if self._sees_misses:
+                entries += [WORKED + MISSED, *(MISSED + path for path in self._missed)]
+        try:
+            with open(f"{folder}/{REPORT}", "wb") as file:
+                file.write(b"".join(os.fsencode(entry) + b"\0" for entry in entries))
+        except OSError:
+            return  # The disk is full or the attempt was removed, which its result will say.
+
+    def _listen(self) -> None:
+        folders = ["", *(path for path in self._walk("") if path.endswith("/"))]
+        self.events = self._libc.inotify_init1(os.O_CLOEXEC | os.O_NONBLOCK)
+        # The kernel merges equal events that follow each other, so opens are asked for as well.
+        mask = _OPEN | _CLOSE_NOWRITE | _CREATE | _MOVED_TO
+        for folder in folders:
+            path = os.fsencode(f"{self._copy}/{folder}")
+            self._folders[self._libc.inotify_add_watch(self.events, path, mask)] = folder
+        self._hears_all = -1 not in self._folders
+
+    def _cached(self, path: str) -> int:
+        """0 if the cache knows of a file there, ENOENT if it knows of none, else another error."""
+        how = struct.pack("QQQ", os.O_PATH | os.O_NOFOLLOW | os.O_CLOEXEC, 0, _RESOLVE_CACHED)
+        call, size = ctypes.c_long(_OPENAT2), ctypes.c_size_t(len(how))
+        opened = self._libc.syscall(call, ctypes.c_long(self._root), os.fsencode(path), how, size)
+        if opened < 0:
+            return ctypes.get_errno()
+        os.close(opened)
+        return 0
+
+    def _walk(self, prefix: str) -> list[str]:
+        """What lies below a folder of the copy. A folder's path ends in a slash."""
+        found: list[str] = []
+        pending = [] if os.path.islink(f"{self._copy}/{prefix}"[:-1]) else [prefix]  # noqa: PTH114
+        while pending and len(found) < _MOST:
+            folder = pending.pop()
+            try:
+                with os.scandir(f"{self._copy}/{folder}") as entries:
+                    inside = [
+                        folder + e.name + "/" * e.is_dir(follow_symlinks=False) for e in entries
+                    ]
+            except OSError:
+                continue
+            found += inside
+            pending += (path for path in inside if path.endswith("/"))
+        return found

@@ -1,0 +1,35 @@
+"""What the study folder has and a job's copy lacks, and what a job did about it."""
+
+from typing import Literal
+
+from domain.values import Value
+
+
+class Absence(Value):
+    """A path in the study folder that a job would not find as its author does."""
+
+    path: str
+    """That of a folder ends in a slash."""
+    cause: Literal["ignored", "variables", "empty", "Git LFS", "git-annex", "DVC"]
+    """`variables` is for a `.env` file. A tool's name says that only its pointer is there."""
+    within: str | None = None
+    """The outermost folder above it that the copy lacks."""
+    variables: dict[str, bool] | None = None
+    """Those of a `.env` file that are no credentials, each with whether its value is a number."""
+
+    @property
+    def is_pointer(self) -> bool:
+        """Whether the copy has a file of that name, with the wrong content."""
+        return self.cause in ("Git LFS", "git-annex")
+
+
+class Sightings(Value):
+    """What was seen of a job's dealings with its copy. None stands for what could not be seen."""
+
+    missed: frozenset[str] | None = None
+    """The absent paths that it looked for."""
+    read: frozenset[str] | None = None
+    listed: dict[str, int] | None = None
+    """How often it listed each folder."""
+    made: frozenset[str] = frozenset()
+    """What it created, whether or not that was still there at its end."""

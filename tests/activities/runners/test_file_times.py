@@ -1,0 +1,49 @@
+"""A job's copy has the study folder's file times, and a plan pins them only where they matter."""
+
+import os
+
+import pytest
+
+from activities.capture.checks import relocate
+from domain.values import Tree
+from tests.activities.capture.bench import RUNNERS
+
+MAKE = "make -s weights.txt"
+BY_HAND = "if [ params.txt -nt weights.txt ]; then cp params.txt weights.txt; fi"
+SHELL = {"command": ["bash", "run.sh"]}
+
+
+def study(bench, line, *oldest_first):
+    files = {"params.txt": "0.9", "weights.txt": "0.5", "README.md": ""}
+    bench.write(files | {"run.sh": f"{line}\necho score: $(cat weights.txt)"})
+    bench.write({"Makefile": b"weights.txt: params.txt\n\tcp params.txt weights.txt\n"})
+    for at, name in enumerate(oldest_first):
+        os.utime(bench.folder / name, (1_600_000_000 + at,) * 2)
+
+
+@RUNNERS
+@pytest.mark.parametrize("line", [MAKE, BY_HAND])
+@pytest.mark.parametrize(
+    ("order", "right"), [(("weights.txt", "params.txt"), 0.9), (("params.txt", "weights.txt"), 0.5)]
+)
+def test_only_a_stale_target_is_made_again_here_and_elsewhere(bench, runner, line, order, right):
+    study(bench, line, *order)
+    plan, site = bench.capture(runner=runner, **SHELL)
+    assert bench.score(captured=(plan, site)) == right
+    (scratch := bench.root / "stranger").mkdir()
+    there = relocate(
+        plan, bench.blobs, folder=scratch, search_path=bench.search_path, python=None, data={}
+    )
+    assert bench.score(captured=(plan, there)) == right
+
+
+def test_touching_a_file_changes_the_plan_only_if_a_target_goes_stale(bench):
+    study(bench, MAKE, "params.txt", "weights.txt")
+    before, _ = bench.capture(**SHELL)
+    assert bench.blobs.read_value(before.code, Tree).older is None
+    for name in ("README.md", "run.sh", "weights.txt", "train.py"):
+        os.utime(bench.folder / name, (1_700_000_000,) * 2)
+    assert bench.capture(**SHELL)[0] == before
+    (bench.folder / "params.txt").touch()
+    assert bench.capture(**SHELL)[0].code != before.code
+    assert bench.blobs.read_value(bench.capture()[0].code, Tree).older is None, "no job runs make"
