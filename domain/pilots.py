@@ -12,7 +12,13 @@ from domain.plans import Design, Plan
 from domain.project import Project
 from domain.study import BASELINE
 
-_FAULTS_OF_CODE = (Code.JOB_FAILED, Code.JOB_TIMEOUT, Code.METRIC_MISSING, Code.METRIC_INVALID)
+_FAULTS_OF_CODE = (
+    Code.JOB_FAILED,
+    Code.JOB_TIMEOUT,
+    Code.METRIC_MISSING,
+    Code.METRIC_INVALID,
+    Code.INPUT_MISSING,
+)
 
 
 def jobs_of(p: Project, pilot: Pilot) -> list[Job]:

@@ -64,8 +64,6 @@ class FolderFacts(Value):
     modified: dict[str, tuple[str, int]] = {}
     """By path, the start of a file's hash, and when that content was written, in microseconds."""
     absences: tuple[Absence, ...] = ()
-    git_variables: dict[str, str] | None = None
-    """Those by which git finds the author's configuration."""
     unpinned_order: tuple[tuple[str, ...], ...] | None = None
     """What `Tree.older` would be, in a project whose snapshot was taken before trees had it."""
 

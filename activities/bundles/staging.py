@@ -21,9 +21,10 @@ def stock(audit: Audit, plan: Plan, blobs: Blobs) -> Plan:
     """Stores the blobs that a runner will ask for. The plan's code is then as the bundle has it,
     without the credentials that it withholds."""
     archive, code = audit.archive, layout.code_folder(audit.project, plan.code)
+    tree = Tree.model_validate_json(archive.read(f"{code}.json"))
     files = [
         file.but(**dict(blobs.put(archive.read(f"{code}/{file.path}"))))
-        for file in Tree.model_validate_json(archive.read(f"{code}.json")).files
+        for file in tree.files
         if f"{code}/{file.path}" in audit.seal.listing.files
     ]
     for design in plan.experiments:
@@ -31,7 +32,7 @@ def stock(audit: Audit, plan: Plan, blobs: Blobs) -> Plan:
         for path in map(layout.data_listing_path, design.data):
             if path in audit.seal.listing.files:
                 blobs.put(archive.read(path))
-    return plan.but(code=blobs.put_value(Tree(files=tuple(files))))
+    return plan.but(code=blobs.put_value(tree.but(files=tuple(files))))
 
 
 def place_data(audit: Audit, plan: Plan, given: Sequence[str], scratch: Path) -> dict[str, Path]:

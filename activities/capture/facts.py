@@ -12,6 +12,7 @@ from pathlib import Path
 from activities.capture.ignoring import is_never_code
 from activities.capture.paths import printable
 from activities.capture.snapshots import Snapshot
+from activities.capture.unfetched import unfetched_submodules
 from domain.credentials.context import is_credential_name
 from domain.credentials.files import is_credential_file, is_named_like_credentials
 from domain.places import FolderFacts
@@ -51,9 +52,7 @@ def with_facts(
 
     empty = sorted(absence.path for absence in found if absence.cause == "empty")
     absences = sorted((_placed(a, empty) for a in found), key=lambda a: bool(a.within))[:_MOST]
-    return tree.but(older=older), FolderFacts(
-        modified=times, absences=tuple(absences), git_variables=snapshot.git.lasting_variables
-    )
+    return tree.but(older=older), FolderFacts(modified=times, absences=tuple(absences))
 
 
 def _placed(absence: Absence, empty: list[str]) -> Absence:
@@ -125,9 +124,12 @@ def _empty(snapshot: Snapshot, tree: Tree) -> Iterator[Absence]:
     present = {
         above for folder in {path.parent for path in paths} for above in (folder, *folder.parents)
     }
+    submodules = set(unfetched_submodules(snapshot.folder))
     for name in snapshot.folders:
-        if snapshot.folder / name not in present and _could_be_input(snapshot, name):
-            yield Absence(path=printable(name), cause="empty")
+        if (path := snapshot.folder / name) not in present and _could_be_input(snapshot, name):
+            yield Absence(
+                path=printable(name), cause="submodule" if path in submodules else "empty"
+            )
 
 
 def _settings(path: Path) -> dict[str, bool]:

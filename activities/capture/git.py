@@ -1,7 +1,6 @@
 """Asks git what it tracks in a folder, and which ignore rules reach the folder from outside."""
 
 import os
-import re
 import shutil
 import subprocess
 from collections.abc import Mapping
@@ -61,11 +60,6 @@ class Git:
         files = set(listed.split("\0")) - {""}
         folders = {PurePosixPath(name) for name in {file.rpartition("/")[0] for file in files}}
         return frozenset(files).union(str(p) for name in folders for p in (name, *name.parents))
-
-    @property
-    def lasting_variables(self) -> dict[str, str]:
-        """Those that may be kept for later. A setting given in a variable may be a token."""
-        return {n: v for n, v in self._shell().items() if not re.search("COUNT|KEY|VALUE", n)}
 
     def _setting(self, folder: Path, key: str, kind: str, default: str) -> str:
         return _answer(self._run(folder, "config", f"--type={kind}", f"--default={default}", key))

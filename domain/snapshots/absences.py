@@ -10,7 +10,7 @@ class Absence(Value):
 
     path: str
     """That of a folder ends in a slash."""
-    cause: Literal["ignored", "variables", "empty", "Git LFS", "git-annex", "DVC"]
+    cause: Literal["ignored", "variables", "empty", "submodule", "Git LFS", "git-annex", "DVC"]
     """`variables` is for a `.env` file. A tool's name says that only its pointer is there."""
     within: str | None = None
     """The outermost folder above it that the copy lacks."""

@@ -61,6 +61,9 @@ class Needs:
             case "empty":
                 cause = f"it looked for the folder {path}, which holds no code and so is not copied"
                 way = "Put a file such as .gitkeep in it, or let the script make it"
+            case "submodule":
+                cause = f"it looked for {path}, a git submodule that has not been fetched"
+                way = f"Use `{FETCH['submodule']}`"
             case tool:
                 cause = f"it needs {path}, of which the folder has only a {tool} pointer"
                 way = f"Fetch it with `{FETCH[tool]}`, and list it under `data`"
@@ -80,6 +83,8 @@ class Needs:
             return bool(is_settings and self._uses(absence, "tests"))
         if absence.cause == "variables":
             return self._was_sought(absence) and bool(self._settings_in(absence))
+        if absence.cause == "submodule" and self._is_imported_package(path):
+            return True
         return self._was_sought(absence) or self._was_listed(absence) or self._was_imported(absence)
 
     def _was_sought(self, absence: Absence) -> bool:
@@ -150,6 +155,10 @@ class Needs:
             return False
         uses: list[Use] = ["imports", "may import"] if self.has_failed else ["imports"]
         return bool(self._uses(absence, *uses))
+
+    def _is_imported_package(self, folder: str) -> bool:
+        imports = (m._replace(pattern=m.pattern.removeprefix("**/")) for m in self._all("imports"))
+        return any(mention.matches(f"{folder}/__init__.py") for mention in imports)
 
     def _settings_in(self, absence: Absence) -> list[str]:
         """The variables of a `.env` file that the job lacks, and that its code seems to use."""

@@ -1,9 +1,14 @@
-"""Recognises the small files that Git LFS, git-annex and DVC leave in place of large ones."""
+"""Recognises the small files that git, Git LFS, git-annex and DVC keep in place of large ones."""
 
 import re
 
 LARGEST_POINTER = 1024
-FETCH = {"Git LFS": "git lfs pull", "git-annex": "git annex get", "DVC": "dvc pull"}
+FETCH = {
+    "Git LFS": "git lfs pull",
+    "git-annex": "git annex get",
+    "DVC": "dvc pull",
+    "submodule": "git submodule update --init --recursive",
+}
 """By tool, the command that fetches what its pointers stand for."""
 
 _LFS = re.compile(
@@ -28,3 +33,9 @@ def dvc_outputs(content: bytes) -> list[str]:
     outputs = "".join(_DVC_OUTPUTS.findall(content.decode(errors="replace")))
     paths = re.findall(r"^ {0,4}(?:- )?path: *(.+)", outputs, re.MULTILINE)
     return [path for path in (p.strip().strip("'\"") for p in paths) if "://" not in path]
+
+
+def submodule_paths(content: bytes) -> list[str]:
+    """The folders that a `.gitmodules` file names, relative to its own."""
+    paths = re.findall(r"^[ \t]*path *= *(.+)", content.decode(errors="replace"), re.MULTILINE)
+    return [path.strip().strip('"') for path in paths]

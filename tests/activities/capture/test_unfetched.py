@@ -33,3 +33,14 @@ def test_a_link_into_an_annex_that_lacks_the_file_is_refused(bench):
     (bench.folder / "data/corpus.txt").symlink_to(f"../.git/annex/objects/Xk/7f/{KEY}/{KEY}")
     with refused(Code.DATA_MISSING, "data/corpus.txt", "git annex get"):
         bench.capture(data=["data"])
+
+
+@pytest.mark.parametrize("data", ["data", "data/set", "data/set/corpus.txt"])
+def test_a_submodule_is_refused_until_it_is_fetched(bench, data):
+    bench.write({".gitmodules": '[submodule "set"]\n\tpath = data/set\n', "data/README": "Sets."})
+    (bench.folder / "data/set").mkdir()
+    with refused(Code.DATA_MISSING, "data/set", "git submodule update"):
+        bench.capture(data=[data])
+    assert bench.capture(data=["data/README"])
+    bench.write({"data/set/corpus.txt": "Words."})
+    assert bench.capture(data=[data])

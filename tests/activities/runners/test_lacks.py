@@ -182,3 +182,17 @@ def test_a_job_that_crashes_for_want_of_an_ignored_file_names_it(anywhere):
     problem = anywhere.run("open('conf/local.json')", runner="process").problem
     assert problem.code is Code.JOB_FAILED
     assert "It looked for conf/local.json, which git ignores" in problem.message
+
+
+@pytest.mark.parametrize(
+    ("path", "script"),
+    [
+        ("fast", "try: from fast import kernel\nexcept ImportError: pass"),
+        ("vendor/fast", "sys.path.insert(0, 'vendor/fast')\nimport kernel"),
+    ],
+)
+def test_a_submodule_that_was_not_fetched_is_named_if_the_job_uses_it(bench, path, script):
+    bench.write({".gitmodules": f'[submodule "fast"]\n\tpath = {path}\n'})
+    (bench.folder / path).mkdir(parents=True)
+    assert bench.score() == 0.5
+    assert f"{path}/, a git submodule" in bench.run(START + script + END).problem.message
