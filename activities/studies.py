@@ -15,6 +15,7 @@ from activities.manuscript.sources import pin_writing
 from activities.models.routing import check_staffing, has_model
 from activities.outside import Outside
 from activities.teams.discovery import pin_team
+from domain.errors import Code, ScholarError
 from domain.literature import Corpus
 from domain.manuscript.sections import sections_for_writer
 from domain.places import Site
@@ -81,6 +82,7 @@ def pin_study(
             return submission
         if not study.all_experiments:
             if study.engineer or study.reproduction or submission.staff.engineer:
+                _check_still_protected(installation, p, study)
                 repository = pin_repository(
                     installation,
                     folder,
@@ -108,6 +110,18 @@ def pin_study(
         )
         plan, site = _as_first_pinned(p, plan, site, blobs)
         return submission.but(idea=idea, plan=plan, site=blobs.put_value(site))
+
+
+def _check_still_protected(installation: Installation, p: Project, study: Study) -> None:
+    """Refuses a study.toml that, in joining a project, would drop what the console protected."""
+    is_joining = study.project and not (installation.home.joined / p.id).exists()
+    given = p.study.repository.protected if is_joining and p.draft and p.study.repository else ()
+    if dropped := [line for line in given if line not in study.protected]:
+        raise ScholarError(
+            Code.INVALID_STUDY,
+            f"study.toml: `protected` lacks {', '.join(dropped)}, which this project protects. "
+            "Add that for this run. A later run may drop it.",
+        )
 
 
 def _as_first_pinned(p: Project, plan: Plan, site: Site, blobs: Blobs) -> tuple[Plan, Site]:

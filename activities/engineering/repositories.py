@@ -1,5 +1,6 @@
 """Pins a study folder that has no experiment yet."""
 
+import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -55,7 +56,7 @@ def pin_repository(
         code=plan.code,
         frame=plan.experiments[0],
         site=blobs.put_value(site),
-        protected=study.protected,
+        protected=tuple(_from_top(pattern, folder) for pattern in study.protected),
         exclude=study.exclude,
         rounds=terms.rounds,
         pilot_seeds=terms.pilot_seeds,
@@ -64,3 +65,12 @@ def pin_repository(
         release=study.release,
         reproduction=study.reproduction,
     )
+
+
+def _from_top(pattern: str, folder: Path) -> str:
+    """Spells a full path into the folder as a pattern, since as it is it would match nothing."""
+    path = Path(os.path.expanduser(pattern))  # noqa: PTH111 (it never raises)
+    for above in path.parents if path.is_absolute() else ():
+        if Path(os.path.realpath(above)) == folder:
+            return f"/{path.relative_to(above)}"
+    return pattern

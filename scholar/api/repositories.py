@@ -1,12 +1,14 @@
-"""The route that gives a project its code without a study.toml, as the console does."""
+"""The route that gives a project a folder with its code, as the console does."""
 
 import asyncio
 import os
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter
 from pydantic import AfterValidator
 
+from activities.capture.commands import PYTHON
 from activities.studies import AgentMeans, pin_study
 from activities.study_file import read_study
 from domain.commands import SubmitStudy
@@ -14,7 +16,7 @@ from domain.errors import Code, ScholarError
 from domain.fields import Name, Paths, Prose
 from domain.project import Project
 from domain.registry import require_owner
-from domain.study import STUDY_FILE, Engineer, Idea, Study
+from domain.study import STUDY_FILE, Engineer, Experiment, Idea, Means, Study
 from domain.submissions import Submission
 from scholar.api.service import Call, Caller, RequestBody
 from scholar.api.status import Status, status_of
@@ -25,10 +27,13 @@ router = APIRouter(tags=["studies"])
 
 class GivenCode(RequestBody):
     folder: Annotated[AbsolutePath, AfterValidator(lambda path: path.resolve())]
-    program: Name = "python"
-    """A name on the stack's PATH, or a path, such as `.venv/bin/python`."""
+    program: Name | None = None
+    """A name on the stack's PATH, or a path, such as `.venv/bin/python`. Default: that of the
+    folder's study.toml, else `python`."""
     data: Paths = ()
+    """Added to that of the folder's study.toml."""
     protected: Paths = ()
+    """Added to those of the folder's study.toml."""
     hypothesis: Prose = ""
     """Default: the idea that the PI chose."""
 
@@ -50,14 +55,15 @@ def _pin(call: Call, p: Project, given: GivenCode) -> Submission:
         )
     if not given.folder.is_dir():
         raise ScholarError(Code.FILE_MISSING, "that is no folder of the stack's machine.")
-    engineer = Engineer(program=given.program, data=given.data)
-    study = Study(name=p.name, brief=p.study.brief, engineer=engineer, protected=given.protected)
+    study = Study(name=p.name, brief=p.study.brief)
     if (given.folder / STUDY_FILE).exists():
         study = read_study(given.folder, call.service.settings.study)
+    study = with_terms(study, given)
     if any(experiment.secrets for experiment in study.all_experiments.values()):
         raise ScholarError(Code.SECRET_MISSING, "a study with secrets is run with `scholar run`.")
     study = study.but(
         name=p.name,
+        project=None,
         mode="gate-only",
         brief=p.study.brief,
         idea=Idea(hypothesis=given.hypothesis) if given.hypothesis else p.study.idea or study.idea,
@@ -68,3 +74,37 @@ def _pin(call: Call, p: Project, given: GivenCode) -> Submission:
     agents = AgentMeans(call.service.outside(), None)
     search_path = os.environ.get("PATH", os.defpath)
     return pin_study(call.installation, p, given.folder, study, search_path, agents)
+
+
+def with_terms(study: Study, given: GivenCode) -> Study:
+    """The study with the given data and protected files added, and the given program as its own."""
+    # Of patterns that disagree the last holds, so no `!` in the file undoes a given one.
+    kept = (pattern for pattern in study.protected if pattern not in given.protected)
+    study = study.but(protected=(*kept, *given.protected))
+    if study.experiment:
+        return study.but(experiment=_with_terms(study.experiment, given))
+    if study.experiments:
+        return study.but(
+            experiments={name: _with_terms(x, given) for name, x in study.experiments.items()}
+        )
+    terms = study.engineer or Engineer()
+    program = given.program or terms.program
+    return study.but(engineer=terms.but(program=program, data=_data(terms, given)))
+
+
+def _with_terms(experiment: Experiment, given: GivenCode) -> Experiment:
+    program, *arguments = experiment.command
+    if given.program not in (None, program) and not PYTHON.fullmatch(Path(program).name):
+        raise ScholarError(
+            Code.INVALID_STUDY,
+            f"the folder's study.toml runs `{program}`, which `{given.program}` cannot replace. "
+            "Give no Python here, or change `command` there.",
+        )
+    return experiment.but(
+        command=(given.program or program, *arguments), data=_data(experiment, given)
+    )
+
+
+def _data(means: Means, given: GivenCode) -> tuple[str, ...]:
+    known = set(map(Path, means.data))
+    return (*means.data, *(path for path in given.data if Path(path) not in known))
