@@ -19,7 +19,7 @@ _DEFINITION = re.compile(r"^[^%\n]*?\\ScholarDefine\{([^{}]*)\}\{(.*)\}", re.M)
 
 def results_tex(results: Results) -> str:
     definitions = (
-        rf"\ScholarDefine{{{k}}}{{{_typeset(text)}}}" for k, text in results.printed.items()
+        rf"\ScholarDefine{{{k}}}{{{typeset_number(text)}}}" for k, text in results.printed.items()
     )
     search = search_report(results) or paragraph(UNSEARCHED)
     return "\n".join(
@@ -29,7 +29,7 @@ def results_tex(results: Results) -> str:
             rf"\gdef\ScholarExperiment{{{results.only_experiment or ''}}}",
             *definitions,
             "",
-            r"\long\gdef\ScholarDeviations{\par\begingroup\ScholarRules",
+            r"\long\gdef\ScholarDeviations{\par\begingroup",
             Writer().blocks(deviations(results)),
             r"\par\endgroup}",
             rf"\long\gdef\ScholarSearch{{{Writer().blocks([search])}}}",
@@ -46,7 +46,8 @@ def definitions(source: str) -> Iterator[tuple[str, str]]:
         yield key, re.sub(r"\$\\times\$10\\textsuperscript\{(.*)\}", r"e\1", plain)
 
 
-def _typeset(text: str) -> str:
+def typeset_number(text: str) -> str:
+    """A printed result as LaTeX, with a true minus sign and a raised exponent."""
     digits, exponent = numbers.parts(text) or (text, None)
     power = rf"$\times$10\textsuperscript{{{exponent}}}" if exponent else ""
     return (digits + power).replace("-", "$-$")

@@ -5,12 +5,15 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
+from activities.manuscript.abstracts import with_computed_result
 from activities.manuscript.includes import Include, includes
 from activities.manuscript.latexmk import Built, build_latex
 from activities.manuscript.settings import ManuscriptSettings
 from activities.manuscript.sources import TEX_SOURCES
 from domain.changes import listing
 from domain.errors import Code, ScholarError
+from domain.manuscript.document import Result, find
+from domain.manuscript.findings import verdicts
 from domain.manuscript.ledger import PDF_FILE, RESULTS_FILE, SOURCE_FOLDER, Ledger
 from domain.manuscript.results import Results
 from domain.validation import nearest
@@ -26,28 +29,25 @@ def build_own_paper(
     folders = _export_folders(own, main, exported)
     given = {posixpath.join(f, path): exported[path] for f in folders for path in exported}
     given |= own
+    date = int(results.contract.approved_at.timestamp())
     try:
-        built = build_latex(given, main, int(results.contract.approved_at.timestamp()), settings)
+        built = build_latex(with_computed_result(given, main, results), main, date, settings)
     except ScholarError as error:
         if unknown := re.search(r"There is no result (.+?)\.(?: It stopped|$)", error.message):
             key = nearest(unknown[1], list(results.printed))
             fault = f"{error.message[: unknown.end(1)]}. The nearest is \\result{{{key}}}."
             raise ScholarError(Code.INVALID_MANUSCRIPT, fault) from None
         raise
+    named = _logged(built, "^scholar result: (.+)")
+    computed = (result.key for result in find(Result, verdicts(results)))
     ledger = Ledger(
         source="latex",
-        numbers={
-            key: results.printed.get(key, "?") for key in _logged(built, "^scholar result: (.+)")
-        },
+        numbers={key: results.printed.get(key, "?") for key in (*named, *computed)},
         citations=built.cited,
         disclosures=tuple(_logged(built, "^scholar disclosure: (.+)")),
     )
     sources = {f"{SOURCE_FOLDER}/{path}": given[path] for path in _used(given, built)}
-    return (
-        {**exported, **sources, PDF_FILE: built.pdf},
-        ledger,
-        list(_warnings(main, built, ledger)),
-    )
+    return {**exported, **sources, PDF_FILE: built.pdf}, ledger, list(_warnings(main, built))
 
 
 def _export_folders(own: Files, main: str, exported: Files) -> set[str]:
@@ -64,9 +64,10 @@ def _export_folders(own: Files, main: str, exported: Files) -> set[str]:
 
 def _used(given: Files, built: Built) -> Iterator[str]:
     """What went into the PDF. Drafts and notes that lie beside the paper are not published."""
-    yield from built.read
+    read = {path: given[path] for path in built.read if path in given}
+    yield from read
     # BibTeX's reading is in no log of LaTeX's.
-    named = {posixpath.basename(each.name) for each in _includes({p: given[p] for p in built.read})}
+    named = {posixpath.basename(each.name) for each in _includes(read)}
     for path in map(PurePosixPath, given):
         if path.suffix in (".bib", ".bst") and named & {path.name, path.stem}:
             yield str(path)
@@ -78,8 +79,8 @@ def _includes(files: Files) -> Iterator[Include]:
             yield from includes(content.decode("utf-8", "replace"))
 
 
-def _warnings(main: str, built: Built, ledger: Ledger) -> Iterator[str]:
-    if not ledger.numbers:
+def _warnings(main: str, built: Built) -> Iterator[str]:
+    if not _logged(built, "^scholar result: (.+)"):
         yield f"{main} uses no \\result from {RESULTS_FILE}, so none of its numbers is checked."
     if missing := _logged(built, "^Missing character: There is no (.+?) in font"):
         yield f"{main} uses characters that its fonts lack: {listing(missing, _MOST_NAMED)}."

@@ -19,7 +19,7 @@ QUICK = SETTINGS.but(max_figures=0)
 
 def document(body):
     """The body starts on line 4."""
-    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}"
+    preamble = r"\documentclass{article}\usepackage{graphicx}"
     return f"{preamble}\n\\input{{results}}\n\\begin{{document}}\n{body}\n\\end{{document}}\n"
 
 
@@ -153,3 +153,36 @@ def test_the_preflight_needs_a_latexmk_that_works(program):
 
 def test_the_preflight_runs_latexmk():
     assert check_typesetter(Writing(latex=MAIN), SETTINGS) == "latexmk typeset a test page"
+
+
+BOAST = r"We gain 12.4 points, $p < 0.001$."
+
+
+@pytest.mark.parametrize(
+    "abstract",
+    [
+        f"\\begin{{abstract}}{BOAST} % \\end{{abstract}}\n\\end{{abstract}}",
+        r"\input{abstract}",
+        rf"\def\abstract#1{{#1}} \abstract{{{{{BOAST}}}}}",
+        rf"\section*{{Abstract}} {BOAST}",
+    ],
+)
+def test_the_computed_result_ends_the_abstract(tmp_path, abstract):
+    source = document(abstract + r"\section{Method} None.").replace(r"\input{results}", "")
+    files = {MAIN: source, "my paper/abstract.tex": rf"\begin{{abstract}}{BOAST}\end{{abstract}}"}
+    paper = written(tmp_path, "", files).build(QUICK)
+
+    text = squeezed(paper.text)
+    beside = (
+        "0.001. Computed result. The difference in accuracy (shifted minus baseline) was 0.0191"
+    )
+    assert squeezed(beside) in text
+    assert text.count("Computedresult") == 1
+    assert paper.files[f"source/{MAIN}"] == source.encode()
+    assert paper.failures() == {}
+    assert audit_manuscript(paper.project, paper.files) == []
+
+
+def test_a_paper_that_prints_no_abstract_ends_with_the_computed_result(tmp_path):
+    paper = written(tmp_path, rf"\iffalse\begin{{abstract}}\end{{abstract}}\fi {BOAST} The end.")
+    assert squeezed("The end. Computed result. The") in squeezed(paper.build(QUICK).text)

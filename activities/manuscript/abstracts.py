@@ -1,0 +1,77 @@
+"""Puts the computed result beside the abstract of a paper in the PI's own LaTeX."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+
+from activities.manuscript.latex_source import Writer
+from activities.manuscript.macros import typeset_number
+from domain.manuscript.findings import verdicts
+from domain.manuscript.results import Results
+
+_FILE = "scholar-computed-result.tex"
+_INPUT = rf"\input{{{_FILE}}}"
+_AT_THE_END = rf"\AtEndDocument{{\ifdefined\ScholarResultShown\else{_INPUT}\fi}}"
+_PARAGRAPH = r"""\par\smallskip\begingroup\gdef\ScholarResultShown{}%%
+\providecommand\ScholarText[2]{[U+#2]}\providecommand\ScholarDisclosed[1]{\textbf{#1.}}%%
+\noindent %s\par\endgroup
+"""
+_COMMENT = re.compile(r"\\[\\%]|(%.*)|(\\verb\*?([^\w\s]).*?\3)")
+_DEFINITION = re.compile(r"\\(?:[egx]?def|let|(?:re)?newcommand\*?|providecommand)\s*$")
+_ABSTRACT = re.compile(
+    r"(?P<environment>\\end\s*\{(?:abstract\*?|onecolabstract)\})"
+    r"|(?P<command>\\abstract\s*\{)"
+    r"|\\(?:chapter|(?:sub)?section|paragraph|textbf)\*?\s*\{\s*Abstract[.:]?\s*\}",
+    re.I,
+)
+_NEXT_HEADING = re.compile(r"\\(?:chapter|section)\b|\\end\s*\{document\}")
+
+
+def with_computed_result(
+    files: Mapping[str, bytes], main: str, results: Results
+) -> dict[str, bytes]:
+    """A copy of the paper's files that prints the result at the end of each abstract.
+
+    A paper with no abstract prints it on its last page. No line moves, so errors keep their place.
+    """
+    copy = dict(files)
+    for path in (path for path in files if path.endswith(".tex")):
+        source = files[path].decode("utf-8", "surrogateescape")
+        code = _COMMENT.sub(lambda m: " " * len(m[0]) if m[1] or m[2] else m[0], source)
+        insertions = dict.fromkeys(_ends_of_abstracts(code), _INPUT)
+        if path == main:
+            insertions[max(0, code.find("\\"))] = _AT_THE_END
+        for place in sorted(insertions, reverse=True):
+            source = source[:place] + insertions[place] + source[place:]
+        copy[path] = source.encode("utf-8", "surrogateescape")
+    copy[posixpath.join(posixpath.dirname(main), _FILE)] = _paragraph(results).encode()
+    return copy
+
+
+def _paragraph(results: Results) -> str:
+    """With its numbers filled in, since the paper need not input `results.tex`."""
+    return _PARAGRAPH % re.sub(
+        r"\\result\{(.*?)\}",
+        lambda macro: rf"\mbox{{{typeset_number(results.printed[macro[1]])}}}",
+        Writer().blocks([verdicts(results)]),
+    )
+
+
+def _ends_of_abstracts(code: str) -> Iterator[int]:
+    for found in _ABSTRACT.finditer(code):
+        if found["environment"]:
+            yield found.start()
+        elif not found["command"]:
+            if heading := _NEXT_HEADING.search(code, found.end()):
+                yield heading.start()
+        elif not _DEFINITION.search(code[max(0, found.start() - 30) : found.start()]):
+            yield from _closing_brace(code, found.end())
+
+
+def _closing_brace(code: str, start: int) -> Iterator[int]:
+    depth = 1
+    for token in re.compile(r"\\.|[{}]").finditer(code, start):
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if not depth:
+            yield token.start()
+            return
