@@ -2,15 +2,15 @@
 
 import os
 import shutil
-import subprocess
 from contextlib import contextmanager
 
-import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.programs import needs_working, require
+
 expect.set_options(timeout=90_000)
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or "chromium"
+needs_chromium = needs_working("Chromium", [CHROMIUM, "--version"])
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
@@ -34,8 +34,6 @@ def tab(browser, **options):
 
 
 def install_axe(folder):
-    if not shutil.which("npm"):
-        pytest.skip("npm is not installed")
     command = [
         "npm",
         "install",
@@ -45,7 +43,7 @@ def install_axe(folder):
         os.fspath(folder),
         "axe-core@4.14.1",
     ]
-    subprocess.run(command, check=True)
+    require("npm", *command)
     return (folder / "node_modules/axe-core/axe.min.js").read_text("utf-8")
 
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.programs import needs_working
+
 
 @pytest.mark.parametrize(("ci", "status"), [("", 0), ("true", 1)])
 def test_a_skip_is_named_and_fails_only_in_ci(tmp_path, ci, status):
@@ -19,3 +21,11 @@ def test_a_skip_is_named_and_fails_only_in_ci(tmp_path, ci, status):
     )
     assert ran.returncode == status
     assert "needs latexmk" in ran.stdout
+
+
+def test_a_program_that_is_missing_or_broken_is_named_in_the_skip():
+    broken = [sys.executable, "-c", "exit('no format file')"]
+    assert not needs_working("Python", [sys.executable, "-V"]).args[0]
+    for command, cause in ((broken, "no format file"), (["no-such-program"], "no-such-program")):
+        mark = needs_working("TeX", [sys.executable, "-V"], command)
+        assert mark.args[0] and cause in mark.kwargs["reason"]

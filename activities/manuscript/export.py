@@ -52,7 +52,7 @@ def exports(results: Results, charts: Sequence[Chart], lettering: Lettering) -> 
     for design in results.designs:
         kinds = (means_tables, effects_tables, reported_tables)
         for table in (table for kind in kinds for table in kind(results, design)):
-            needs = f"% It needs \\usepackage{{booktabs}} and \\input{{{RESULTS_FILE}}}."
+            needs = f"% It needs \\input{{{RESULTS_FILE}}}, and looks best with booktabs."
             path = f"tables/{table.label.replace('.', '-')}.tex"
             files[path] = f"{NOTICE}\n{needs}\n{Writer().blocks([table])}\n"
     figures = {chart.figure.path: draw(chart, lettering) for chart in charts}

@@ -14,18 +14,27 @@ from domain.manuscript.tables import portions
 from domain.values import digest, slug
 
 _PREAMBLE = r"""\documentclass[11pt,a4paper]{article}
-\usepackage{iftex}
-\ifPDFTeX
-  \usepackage[T1]{fontenc}
-  \usepackage{lmodern}
+% Only amsmath and graphicx are needed. The other packages are used where they are installed.
+\newcommand\Optional[2][]{\IfFileExists{#2.sty}{\usepackage[#1]{#2}}{}}
+\ifdefined\Umathcode
+  \Optional{fontspec}%FONT
 \else
-  \usepackage{fontspec}%FONT
+  % Without Latin Modern, the T1 fonts may be bitmaps, which microtype cannot stretch.
+  \IfFileExists{lmodern.sty}{\usepackage[T1]{fontenc}\usepackage{lmodern}\Optional{microtype}}{}
+  \DeclareTextCommand{\textunderscore}{OT1}{\texttt{\char95}}
 \fi
-\usepackage[margin=2.6cm]{geometry}
-\usepackage{amsmath,amssymb,booktabs,graphicx,microtype,xcolor}
-\usepackage[font=small,labelfont=bf,labelsep=period]{caption}
-\usepackage[numbers]{natbib}
-\usepackage[colorlinks,allcolors=blue!45!black]{hyperref}
+\usepackage{amsmath,graphicx}
+\Optional{amssymb}
+\Optional{booktabs}
+\Optional[margin=2.6cm]{geometry}
+\Optional[font=small,labelfont=bf,labelsep=period]{caption}
+\Optional[numbers]{natbib}
+\Optional{color}
+\Optional[colorlinks,allcolors=navy]{hyperref}
+\ifdefined\definecolor\definecolor{navy}{rgb}{0,0,0.45}\fi
+\providecommand\citep{\cite}
+\providecommand\href[2]{#2}
+\newcommand\ReferenceStyle{\ifdefined\bibpunct unsrtnat\else unsrt\fi}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{0.55em}
 \setlength{\emergencystretch}{3em}
@@ -44,8 +53,9 @@ def latex_source(document: d.Document, font: str = "") -> str:
     """`font` is for XeLaTeX and LuaLaTeX to set the characters that their usual font lacks."""
     writer = Writer(_bibtex_keys(document.references))
     authors = r" \and ".join(map(tex, document.authors))
-    bibliography = "\\bibliographystyle{unsrtnat}\n\\bibliography{references}\n"
-    fallback = rf"\IfFontExistsTF{{{font}}}{{\newfontfamily\ScholarFont{{{font}}}}}{{}}"
+    bibliography = "\\bibliographystyle{\\ReferenceStyle}\n\\bibliography{references}\n"
+    chosen = rf"\IfFontExistsTF{{{font}}}{{\newfontfamily\ScholarFont{{{font}}}}}{{}}"
+    fallback = rf"\ifdefined\IfFontExistsTF{chosen}\fi"
     source = "\n".join(
         [
             _PREAMBLE.replace("%FONT", f"\n  {fallback}" if re.fullmatch(r"[\w ]+", font) else ""),
@@ -114,7 +124,7 @@ def _bibtex_entry(work: Reference, key: str) -> str:
 
 
 class Writer:
-    """What it writes for results needs `results.tex` and `booktabs`, and nothing else."""
+    """What it writes for results needs `results.tex`, and no package."""
 
     def __init__(self, keys: Mapping[str, str] | None = None) -> None:
         self._keys = keys or {}
@@ -173,7 +183,7 @@ class Writer:
         """A float cannot break across pages, so a long table is several."""
         parts = []
         for rows in portions(table.rows, _ROWS_ON_A_PAGE) or [()]:
-            body = f"\\small\n\\ScholarFit{{{self._tabular(table, rows)}}}"
+            body = f"\\small\\ScholarRules\n\\ScholarFit{{{self._tabular(table, rows)}}}"
             if not table.caption:
                 parts.append(_within("center", body))
                 continue

@@ -18,6 +18,7 @@ import pytest
 from activities.programs.locate import find_program
 from activities.programs.settings import ProgramSettings
 from tests.lab import eventually
+from tests.programs import require
 
 PATH = f"{os.environ['PATH']}:/usr/sbin"
 IMAGE = "localhost/busybox:1"
@@ -82,7 +83,10 @@ def needs(*programs):
     return pytest.mark.skipif(bool(missing), reason=f"not installed: {', '.join(missing)}")
 
 
-needs_slurm = needs("munged", "slurmctld", "slurmd", "sbatch", "sshd", "ssh")
+needs_slurm = needs(
+    *("munged", "slurmctld", "slurmd", "sbatch", "squeue", "scancel", "sinfo", "scontrol"),
+    *("sshd", "ssh", "ssh-keygen"),
+)
 needs_podman = needs("podman", "runc", "busybox")
 
 
@@ -152,7 +156,7 @@ class Cluster:
             (root / folder).mkdir()
         files = [f"--{name}-file={root}/munge.{name}" for name in ("key", "pid", "seed")]
         self._start("munged", "--foreground", "--force", f"--socket={root}/munge", *files)
-        eventually((root / "munge").exists)
+        self._await((root / "munge").exists)
         self._start("slurmctld", "-D", "-i")
         self._start("slurmd", "-D", "-N", NODE)
 
@@ -173,7 +177,7 @@ class Cluster:
         if os.getuid() == 0:
             Path("/run/sshd").mkdir(exist_ok=True)  # Its service would have made this.
         self.connect()
-        eventually(lambda: "idle" in self.slurm("sinfo", "--noheader", "--format=%T", check=False))
+        self._await(lambda: "idle" in self.slurm("sinfo", "--noheader", "--format=%T", check=False))
 
     def intercept(self, name, after=""):
         """`after` runs once the real program has."""
@@ -195,7 +199,7 @@ class Cluster:
     def connect(self):
         if "sshd" not in self._daemons:
             self._start("sshd", "-D", "-e", "-f", self.root / "sshd_config")
-            eventually(lambda: b"listening" in (self.root / "sshd.log").read_bytes())
+            self._await(lambda: b"listening" in (self.root / "sshd.log").read_bytes())
 
     def disconnect(self):
         """Ends every login with the server, as a restart of the login node does."""
@@ -204,6 +208,18 @@ class Cluster:
     @property
     def _env(self):
         return {"PATH": PATH, "SLURM_CONF": f"{self.root}/slurm.conf"}
+
+    def _await(self, is_ready):
+        """Skips the tests if a daemon ends first, as one does that lacks a plugin or a right."""
+
+        def ended():
+            return [name for name, daemon in self._daemons.items() if daemon.poll() is not None]
+
+        eventually(lambda: ended() or is_ready())
+        for name in ended():
+            pytest.skip(
+                f"{name} does not work here: {(self.root / f'{name}.log').read_text()[-200:]}"
+            )
 
     def _start(self, name, *arguments):
         with (self.root / f"{name}.log").open("wb") as log:
@@ -227,7 +243,14 @@ class Podman:
             "--runtime=runc --storage-driver=vfs --cgroup-manager=cgroupfs --events-backend=file"
         )
         script(self.program, f'exec {shutil.which("podman")} {shlex.join(stores)} {options} "$@"')
-        self.make_image()
+        try:
+            require("Podman", self.program, "info")
+            self.make_image()
+            trial = ["run", "--rm", "--network=none", *ULIMITS, IMAGE, "/bin/sh", "-c", ":"]
+            require("Podman with a static busybox", self.program, *trial)
+        except BaseException:
+            shutil.rmtree(self.root, ignore_errors=True)
+            raise
         return self
 
     def __exit__(self, *_):

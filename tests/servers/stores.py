@@ -3,13 +3,13 @@
 import itertools
 import os
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
 import psycopg
 import pytest
 
+from tests.programs import failure_of
 from tests.servers.daemons import Daemon, free_port, listens
 
 _DEBIAN = os.pathsep.join(map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"))))
@@ -39,7 +39,9 @@ class PostgresServer(Daemon):
         # As on most servers, text does not sort by its bytes.
         made += ["--locale=C", "--locale-provider=icu", "--icu-locale=en-u-ka-shifted"]
         command = [INITDB, *made, "--encoding=UTF8", "--no-sync"]
-        subprocess.run(command, check=True, capture_output=True, **options)
+        if failure := failure_of(*command, **options):
+            shutil.rmtree(self.folder)
+            pytest.skip(f"PostgreSQL 15 or later, with ICU, does not work here: {failure}")
         served = ["-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F"]
         postgres = Path(INITDB).resolve().with_name("postgres")
         super().__init__([postgres, *served], self.folder / "log", self._answers, **options)

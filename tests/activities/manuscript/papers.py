@@ -2,12 +2,10 @@
 
 import random
 import re
-import shutil
 import subprocess
 from dataclasses import replace
 from datetime import timedelta
 
-import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from activities.manuscript.build import build_manuscript
@@ -27,9 +25,20 @@ from domain.study import ManuscriptFiles
 from domain.submissions import fixture_hash
 from outbox.blobs import Blobs
 from tests.domain.stories import Story, submission
+from tests.programs import needs_working
 
 SETTINGS = ManuscriptSettings()
-needs_tex = pytest.mark.skipif(not shutil.which("latexmk"), reason="TeX Live is not installed")
+_PAGE = (
+    r"\documentclass{article}\usepackage{amsmath,amssymb,graphicx}"
+    r"\begin{document}$\mathbb{R}$\textquotesingle\end{document}"
+)
+needs_tex = needs_working(
+    "TeX",
+    ["latexmk", "-version"],
+    ["bibtex", "--version"],
+    ["kpsewhich", "plain.bst", "unsrt.bst"],
+    ["pdflatex", "-interaction=nonstopmode", _PAGE],
+)
 WORKS = (
     Reference(
         key="lovelace1843",
@@ -146,10 +155,10 @@ def squeezed(text):
     return re.sub(r"\s", "", text)
 
 
-def pdflatex(folder, files, main, bibtex=False):
+def pdflatex(folder, files, main, bibtex=False, options=()):
     """Builds as a stranger would, with nothing of ours. Gives the process and the PDF's text."""
     write_files(folder, files)
-    latex = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", main]
+    latex = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", *options, main]
     for command in [latex, ["bibtex", main], latex] if bibtex else [latex]:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
         if done.returncode:

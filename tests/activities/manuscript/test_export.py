@@ -26,7 +26,8 @@ def exported(tmp_path_factory):
 
 
 def paper_with(body):
-    preamble = r"\documentclass{article}\usepackage{booktabs,hyperref}\input{results}"
+    links = r"\IfFileExists{hyperref.sty}{\usepackage{hyperref}}{}"
+    preamble = rf"\documentclass{{article}}{links}\input{{results}}"
     return {"paper.tex": rf"{preamble}\begin{{document}}{body}\end{{document}}".encode()}
 
 

@@ -1,5 +1,8 @@
 """The built-in manuscript."""
 
+import os
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -214,3 +217,19 @@ def test_no_text_is_markup_to_typst(parts):
 
 def test_the_preflight_typesets_a_page():
     assert check_typesetter(Writing(), SETTINGS) == "Typst typeset a test page"
+
+
+@needs_tex
+def test_the_latex_builds_on_a_tex_that_has_only_the_required_packages(
+    awkward, tmp_path, monkeypatch
+):
+    page = rb"\documentclass{article}\usepackage{amsmath,graphicx}\begin{document}A\end{document}"
+    pdflatex(tmp_path, {"page.tex": page}, "page", options=["-recorder"])
+    found = re.findall(r"INPUT (/.+)", (tmp_path / "page.fls").read_text())
+    monkeypatch.setenv("TEXINPUTS", ":".join([".", *set(map(os.path.dirname, found))]))
+
+    done, text = pdflatex(tmp_path, awkward.files, "manuscript", bibtex=True)
+    assert done.returncode == 0, done.stdout
+    assert not {"lmodern.sty", "booktabs.sty"} & set(re.split(r"[/\s)]", done.stdout))
+    for field in FIELDS:
+        assert squeezed(f"{field} {AWKWARD}") in squeezed(text), field

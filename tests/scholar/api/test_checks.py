@@ -11,6 +11,7 @@ import pytest
 
 from activities.programs.settings import ProgramSettings
 from tests.lab import eventually
+from tests.programs import failure_of, require
 from tests.repositories import contents
 
 HERE = Path(__file__).parents[3]
@@ -72,7 +73,7 @@ class Folder:
 @pytest.fixture(scope="module")
 def just(tmp_path_factory):
     """Its folder. Debian 12 has no package of it, so it may have to come from conda-forge."""
-    if found := shutil.which("just"):
+    if (found := shutil.which("just")) and not failure_of(found, "--version"):
         return Path(found).parent
     prefix, fetch = tmp_path_factory.mktemp("just"), "activities.programs.fetch"
     command = [sys.executable, "-m", fetch, ProgramSettings().channel, "just", prefix]
@@ -82,8 +83,8 @@ def just(tmp_path_factory):
 
 @pytest.mark.parametrize("kind", REPOSITORIES)
 def test_the_verdict_follows_the_source_and_the_exit_status(lab, tmp_path, just, kind):
-    if kind == "npm" and not shutil.which("npm"):
-        pytest.skip("npm is not installed")
+    if kind == "npm":
+        require("npm", "npm", "--version")
     folder = Folder(lab, tmp_path, REPOSITORIES[kind], [just])
     [source] = tmp_path.rglob("lib.*")
     good, before = source.read_text(), contents(tmp_path)
