@@ -13,6 +13,7 @@ from activities.agents.commissions import Commission, commission_of
 from activities.failures import attended
 from activities.installation import Installation
 from activities.outside import Outside
+from activities.withholding import read_problem
 from domain.commands import Deliverable, FailAssignment, FinishAssignment
 from domain.errors import Code, ScholarError
 from domain.sessions.commands import CloseAssignment, OpenAssignment
@@ -36,7 +37,10 @@ class AssignmentActivities:
     @activity.defn(name=d.END_ASSIGNMENT)
     async def end_assignment(self, ending: d.AssignmentEnding) -> None:
         async with attended():
-            await asyncio.to_thread(self._end, ending.ref, ending.problem)
+            problem = None
+            if ending.problem:
+                problem = await asyncio.to_thread(read_problem, self.installation, ending.problem)
+            await asyncio.to_thread(self._end, ending.ref, problem)
 
     @activity.defn(name=d.ASK_MODEL)
     async def ask_model(self, ref: d.AgentRef) -> d.Move:

@@ -1,14 +1,16 @@
 """The names, inputs and results of the activities: all that a workflow knows of them.
 
-These shapes are in stored histories, so a field added later needs a default.
+These shapes are in stored histories, so a field added later needs a default. Other users of the
+machine can read those histories, so a field holds only ids, names, states and numbers.
 """
 
 from typing import Literal
 
+from domain.errors import Code
 from domain.next_action import NextAction
 from domain.signatures import Signed
 from domain.states import State, Step
-from domain.values import Problem, Value
+from domain.values import Blob, Value
 
 COMMIT_ORDER = "commit_order"
 READ_PROJECT = "read_project"
@@ -57,6 +59,23 @@ class Delivered(Value):
     gate_only: bool = False
 
 
+class Failure(Value):
+    """An error as it passes through a workflow."""
+
+    code: Code
+    message: str
+    """In fixed words that quote nobody."""
+    stored: Blob | None = None
+    """The error's own message, which may quote a plan, a log or a model."""
+
+
+class Receipt(Value):
+    """The answer to an order: the stream's revision after it, or why it was refused."""
+
+    revision: int | None = None
+    refusal: Failure | None = None
+
+
 class Route(Value):
     """To the hosts of one queue, or to one host."""
 
@@ -102,7 +121,7 @@ class JobProgress(Value):
 
 class Fault(Value):
     project: str
-    problem: Problem
+    problem: Failure
     step: StepRef | None = None
 
 
@@ -114,7 +133,7 @@ class AssignmentRef(Value):
 
 class AssignmentEnding(Value):
     ref: AssignmentRef
-    problem: Problem | None = None
+    problem: Failure | None = None
 
 
 class Wave(Value):
@@ -146,4 +165,4 @@ class CheckRef(Value):
 
 class CheckFault(Value):
     ref: CheckRef
-    problem: Problem
+    problem: Failure

@@ -9,19 +9,30 @@ from temporalio import activity
 from activities import definitions as d
 from activities.failures import attended
 from activities.installation import Installation
-from domain.commands import DecideGate, FailStep, Order, Receipt, ReportFault
+from activities.withholding import read_command, read_problem, store_problem
+from domain.commands import DecideGate, FailStep, ReportFault
 from domain.decide import PROJECTS
 from domain.errors import Code, ScholarError
 from domain.hosts import of_queue
-from domain.next_action import next_action
+from domain.orders import Order
 from domain.progress import open_assignment
 from domain.project import Project
 from domain.sessions.agents import FOLLOW_UP
 from domain.sessions.rules import is_open
 from domain.signatures import is_authentic
+from domain.signposts import job_signpost, signpost
 from domain.values import Problem
 
 log = structlog.get_logger()
+
+_SHOWN_IN_TEMPORAL = (
+    Code.BAD_SIGNATURE,
+    Code.SIGNATURE_EXPIRED,
+    Code.FORBIDDEN,
+    Code.GATE_DECIDED,
+    Code.GATE_OUTDATED,
+)
+"""The refusals of a command that name only people, roles and gates, for a Signal's sender."""
 
 
 @dataclass(frozen=True)
@@ -30,11 +41,11 @@ class ProjectActivities:
     pace: d.Pace
 
     @activity.defn(name=d.COMMIT_ORDER)
-    async def commit_order(self, delivered: d.Delivered) -> Receipt:
+    async def commit_order(self, delivered: d.Delivered) -> d.Receipt:
         """Checks the signature, then commits. A refusal is a result, which nothing retries."""
         async with attended():
             try:
-                return Receipt(revision=await asyncio.to_thread(self._commit, delivered))
+                return d.Receipt(revision=await asyncio.to_thread(self._commit, delivered))
             except ScholarError as error:
                 log.warning(
                     "command refused",
@@ -42,7 +53,12 @@ class ProjectActivities:
                     code=error.code,
                     reason=error.message,
                 )
-                return Receipt(refusal=Problem.of(error))
+                if error.code in _SHOWN_IN_TEMPORAL:
+                    return d.Receipt(refusal=d.Failure(code=error.code, message=error.message))
+                stored = await asyncio.to_thread(
+                    store_problem, self.installation, Problem.of(error)
+                )
+                return d.Receipt(refusal=stored)
 
     @activity.defn(name=d.READ_PROJECT)
     async def read_project(self, ref: d.ProjectRef) -> d.Outlook | None:
@@ -60,10 +76,13 @@ class ProjectActivities:
 
     def _commit(self, delivered: d.Delivered) -> int:
         order = self._authentic_order(delivered)
+        command = read_command(self.installation, order)
+        if delivered.gate_only and not isinstance(command, DecideGate):
+            raise _unsigned("is not a gate decision")
         return self.installation.record.commit(
             PROJECTS,
             order.project,
-            order.command,
+            command,
             actor=order.actor,
             # Callers choose their own ids, and must not be able to take a worker's.
             command_id=f"{order.actor.name}:{order.command_id}",
@@ -80,8 +99,6 @@ class ProjectActivities:
         order = Order.model_validate(signed.body)
         if order.project != delivered.project:
             raise _unsigned("was signed for another project")
-        if delivered.gate_only and not isinstance(order.command, DecideGate):
-            raise _unsigned("is not a gate decision")
         return order
 
     def _outlook(self, id: str) -> d.Outlook | None:
@@ -89,7 +106,7 @@ class ProjectActivities:
         p = version.state
         if not p.exists:
             return None
-        action = next_action(p)
+        action = signpost(p)
         session, wanted = self.installation.session(id), open_assignment(p)
         unwanted = (a for a in session.assignments if wanted is None or a != wanted.id)
         waiting = len(p.queue) + len(p.pilot_queue)
@@ -101,7 +118,7 @@ class ProjectActivities:
             gate=p.pending.id if p.pending else None,
             gate_kind=p.pending.kind if p.pending else None,
             action=action,
-            labels={job: p.jobs[job].spec.label for job in action.jobs},
+            labels={job: job_signpost(p.jobs[job].spec) for job in action.jobs},
             progress=f"{p.successes} succeeded, {waiting + len(p.running)} to go" if p.jobs else "",
             pace=self.pace,
             route=self._route(p) if action.step == "preflight" else None,
@@ -119,11 +136,12 @@ class ProjectActivities:
     def _park(self, fault: d.Fault) -> None:
         if fault.problem.code is Code.STORE_UNREACHABLE and not fault.step:
             return  # The reconciler starts the workflow again when the store is back.
+        problem = read_problem(self.installation, fault.problem)
         if step := fault.step:
-            failed = FailStep(step=step.step, epoch=step.epoch, problem=fault.problem)
+            failed = FailStep(step=step.step, epoch=step.epoch, problem=problem)
             self.installation.report(fault.project, failed, f"step/{step.step}/{step.epoch}")
         elif (p := self.installation.project(fault.project)).exists:
-            self.installation.report(p.id, ReportFault(problem=fault.problem), f"fault/{p.epoch}")
+            self.installation.report(p.id, ReportFault(problem=problem), f"fault/{p.epoch}")
 
 
 def _unsigned(fault: str) -> ScholarError:

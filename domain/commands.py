@@ -1,6 +1,5 @@
 """What people and workers ask of a project."""
 
-from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
@@ -15,7 +14,7 @@ from domain.jobs import Result
 from domain.literature import FrozenCorpus
 from domain.notes import Note
 from domain.papers import AgentProse, Bundle, Critique, Manuscript, Review
-from domain.people import Actor, Person, Role
+from domain.people import Person, Role
 from domain.plans import Plan
 from domain.runs import Outcome
 from domain.spending import Shortfall
@@ -177,24 +176,6 @@ Instruction = (
     | ProposeExperiment
 )
 """The commands that people and agents give."""
-
-
-class Order(Value):
-    """An instruction with all that its signature covers."""
-
-    project: str
-    actor: Actor
-    command_id: str
-    expires_at: datetime
-    expected_revision: int | None = None
-    command: Annotated[Instruction, Field(discriminator="type")]
-
-
-class Receipt(Value):
-    """The answer to an order: the stream's revision after it, or why it was refused."""
-
-    revision: int | None = None
-    refusal: Problem | None = None
 
 
 class StartAttempt(Value):

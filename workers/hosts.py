@@ -15,6 +15,7 @@ from activities.installation import Installation
 from domain.errors import Code, ScholarError
 from domain.hosts import of_host, of_queue
 from outbox.watch import Watch
+from workers.failures import StoredFailures
 from workers.settings import Settings
 
 log = structlog.get_logger()
@@ -39,6 +40,7 @@ def takes_jobs(roles: Sequence[str]) -> bool:
 
 
 async def serve_queues(
+    installation: Installation,
     post: Post,
     watch: Watch,
     client: Client,
@@ -69,6 +71,7 @@ async def serve_queues(
                         client,
                         task_queue=f"{settings.temporal.task_queue}/{queue}",
                         activities=activities,
+                        interceptors=[StoredFailures(installation)],
                         # Each open poll of a host that hangs would hold a job for a heartbeat.
                         activity_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
                         max_concurrent_activities=settings.workflows.activities_at_once,

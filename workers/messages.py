@@ -14,10 +14,11 @@ from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
-from activities.definitions import AssignmentRef, CheckRef, JobRef, ProjectRef, Wake
-from domain.commands import Order, Receipt
+from activities.definitions import AssignmentRef, CheckRef, JobRef, ProjectRef, Receipt, Wake
 from domain.jobs import JobSpec
+from domain.orders import Order
 from domain.signatures import Signed
+from domain.signposts import job_signpost
 from domain.values import digest
 from workflows import names
 
@@ -76,7 +77,7 @@ class Messenger:
                 id=names.job_workflow_id(project, spec.id),
                 task_queue=self._task_queue,
                 search_attributes=names.of_project(project),
-                static_summary=names.summary(spec.label),
+                static_summary=names.summary(job_signpost(spec)),
             )
 
     async def start_assignment(self, scope: str, assignment: str, label: str) -> None:

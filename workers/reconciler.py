@@ -14,7 +14,7 @@ from domain.decide import PROJECTS
 from domain.errors import ScholarError
 from domain.events import AttemptStarted
 from domain.log import Entry
-from domain.next_action import next_action
+from domain.signposts import signpost
 from outbox.nodes import open_errands, open_follow_ups
 from outbox.relay import Delivery
 from outbox.views import list_projects
@@ -101,7 +101,7 @@ class Reconciler:
                 await self._messenger.start_assignment(errand.id, errand.id, errand.label)
         for row in rows:
             p = await asyncio.to_thread(self._installation.project, row.id)
-            action = next_action(p)
+            action = signpost(p)
             if not action.needs_workflow:
                 self._at_rest[row.id] = row.revision
             elif names.project_workflow_id(p.id) not in running:

@@ -28,6 +28,7 @@ from outbox.projections import PROJECTIONS
 from outbox.relay import relay
 from outbox.watch import Watch
 from workers.engine import connect
+from workers.failures import StoredFailures
 from workers.hosts import serve_queues, take_post, takes_jobs
 from workers.live import live_outside
 from workers.messages import Messenger
@@ -82,7 +83,7 @@ async def run_worker(home: Home, settings: Settings, roles: Sequence[str]) -> No
         polling.append(_worker(installation, watch, messenger, jobs, settings, roles).run())
     if post and takes_jobs(roles):
         chores.append(post.keep())
-        polling.append(serve_queues(post, watch, messenger.client, jobs, settings))
+        polling.append(serve_queues(installation, post, watch, messenger.client, jobs, settings))
     # Starting a job is hundreds of system calls, and after each its thread waits this long for a
     # busy one. A full collection over all that has been imported would stall it too.
     sys.setswitchinterval(0.0005)
@@ -156,7 +157,7 @@ def _worker(
         ],
         no_remote_activities="activities" not in roles,
         workflow_runner=WORKFLOW_RUNNER,
-        interceptors=[CommandTracing()],
+        interceptors=[CommandTracing(), StoredFailures(installation)],
         # A bug fails its workflow, which the reconciler starts afresh, and does not spin unseen.
         workflow_failure_exception_types=[Exception],
         max_concurrent_activities=settings.workflows.activities_at_once,

@@ -10,7 +10,6 @@ from temporalio.exceptions import (
 )
 
 from activities import definitions as d
-from domain.values import Problem
 from workflows import names
 from workflows.agents import run_agent
 from workflows.calls import call, call_briefly, problem_of
@@ -64,6 +63,6 @@ async def _run_agent(ref: d.AssignmentRef, wave: d.Wave, id: str, turns: asyncio
         await run_agent(d.AgentRef(scope=ref.scope, agent=id), wave.labels[id])
 
 
-async def _end(ref: d.AssignmentRef, problem: Problem | None) -> None:
+async def _end(ref: d.AssignmentRef, problem: d.Failure | None) -> None:
     ending = d.AssignmentEnding(ref=ref, problem=problem)
     await call_briefly(d.END_ASSIGNMENT, ending, returns=None, summary="Record why it ended")

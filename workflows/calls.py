@@ -17,7 +17,7 @@ from temporalio.exceptions import (
 
 from activities import definitions as d
 from domain.errors import Code
-from domain.values import Problem, Value
+from domain.values import Value
 
 # A workflow's first call has no settings yet, since settings reach it only as a result.
 _BRIEF = timedelta(seconds=120)
@@ -84,19 +84,20 @@ async def parked(project: str, error: Exception) -> BaseException:
     return ApplicationError(problem.message, type=problem.code, non_retryable=True)
 
 
-def problem_of(error: BaseException) -> Problem:
+def problem_of(error: BaseException) -> d.Failure:
     if isinstance(error, ChildWorkflowError) and isinstance(error.cause, TerminatedError):
-        return Problem(code=Code.AGENT_CANCELLED, message="an agent's workflow was terminated.")
+        return d.Failure(code=Code.AGENT_CANCELLED, message="an agent's workflow was terminated.")
     if isinstance(error, ChildWorkflowError) and error.cause:
         error = error.cause
     cause = error.cause if isinstance(error, ActivityError) else error
     if isinstance(cause, ApplicationError) and cause.type and cause.type in Code.__members__:
-        return Problem(code=Code(cause.type), message=cause.message)
+        stored = cause.details[0] if cause.details else None
+        return d.Failure(code=Code(cause.type), message=cause.message, stored=stored)
     if isinstance(error, ActivityError):
         message = f"{error.activity_type} ran out of time or of attempts ({cause})."
-        return Problem(code=Code.STACK_UNAVAILABLE, message=message)
+        return d.Failure(code=Code.STACK_UNAVAILABLE, message=message)
     message = f"a workflow met an unexpected {type(error).__name__}. See the worker's log."
-    return Problem(code=Code.INTERNAL, message=message)
+    return d.Failure(code=Code.INTERNAL, message=message)
 
 
 def _retries(attempts: int) -> RetryPolicy:

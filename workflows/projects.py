@@ -19,7 +19,6 @@ from temporalio.exceptions import (
 )
 
 from activities import definitions as d
-from domain.commands import Receipt
 from domain.signatures import Signed
 from domain.values import Value
 from workflows import names
@@ -66,7 +65,7 @@ class ProjectWorkflow:
             raise await parked(ref.project, error) from error
 
     @workflow.update(name=names.COMMAND_UPDATE, description="Commits a signed command.")
-    async def command(self, signed: Any) -> Receipt:
+    async def command(self, signed: Any) -> d.Receipt:
         return await self._commit(signed, gate_only=False)
 
     @workflow.signal(
@@ -75,24 +74,24 @@ class ProjectWorkflow:
     async def decide_gate(self, signed: Any = None, *ignored: Any) -> None:
         # A Signal has no reply, so its refusal is shown in the details.
         refusal = (await self._commit(signed, gate_only=True)).refusal
-        self._refusal = refusal.message if refusal else None
+        self._refusal = f"error[{refusal.code}]: {refusal.message}" if refusal else None
 
     @workflow.signal(name=names.WAKE_SIGNAL, description="Reads the log again.")
     def wake(self, news: d.Wake | None = None) -> None:
         if not (news and self._outlook and news.revision <= self._outlook.revision):
             self._stale = True
 
-    async def _commit(self, message: Any, *, gate_only: bool) -> Receipt:
+    async def _commit(self, message: Any, *, gate_only: bool) -> d.Receipt:
         delivered = d.Delivered(project=self._ref.project, gate_only=gate_only)
         # Anyone can send anything, and it must not fail the workflow.
         with contextlib.suppress(ValidationError):
             delivered = delivered.but(signed=Signed.model_validate(message))
         try:
-            receipt: Receipt = await call_briefly(
-                d.COMMIT_ORDER, delivered, returns=Receipt, summary="Check and commit a command"
+            receipt: d.Receipt = await call_briefly(
+                d.COMMIT_ORDER, delivered, returns=d.Receipt, summary="Check and commit a command"
             )
         except (ActivityError, ApplicationError) as error:
-            receipt = Receipt(refusal=problem_of(error))
+            receipt = d.Receipt(refusal=problem_of(error))
         self._stale = True
         return receipt
 

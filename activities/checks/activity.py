@@ -11,6 +11,7 @@ from activities.checks.driver import GLANCE, Driver, attempt_folder
 from activities.checks.orders import repository, tell
 from activities.failures import attended
 from activities.installation import Installation
+from activities.withholding import read_problem
 from domain.checks.runs import AbortRun
 
 
@@ -41,6 +42,7 @@ class CheckActivities:
     def _abort(self, fault: d.CheckFault) -> None:
         installation, id = self.installation, fault.ref.repository
         attempts = repository(installation, id).run(fault.ref.run).open_attempts
-        tell(installation, id, AbortRun(run=fault.ref.run, problem=fault.problem))
+        problem = read_problem(installation, fault.problem)
+        tell(installation, id, AbortRun(run=fault.ref.run, problem=problem))
         for attempt in attempts:
             installation.chores.cancel(attempt_folder(installation, id, attempt))

@@ -17,8 +17,10 @@ from temporalio.service import RPCError
 from activities.installation import Installation
 from activities.outside import Outside
 from activities.side_process import SideProcess
-from domain.commands import Instruction, Order
+from activities.withholding import read_problem, store_command
+from domain.commands import Instruction
 from domain.errors import Code, ScholarError
+from domain.orders import Order
 from domain.people import Actor, Permission
 from domain.project import Project
 from domain.registry import Token
@@ -89,7 +91,7 @@ class Call:
             command_id=self.command_id,
             expires_at=datetime.now(UTC) + timedelta(seconds=lifetime),
             expected_revision=revision,
-            command=command,
+            command=store_command(self.installation, command),
         )
         return order, sign("command", order, self.installation.key)
 
@@ -100,7 +102,9 @@ class Call:
         api = self.service.settings.api
         # Temporal's store is on the same disk, and would only time out.
         require_space(self.installation.home.root, ROOM_FOR_A_COMMIT)
-        order, signed = self.sign(project, command, api.signature_lifetime, revision)
+        order, signed = await asyncio.to_thread(
+            self.sign, project, command, api.signature_lifetime, revision
+        )
         try:
             async with asyncio.timeout(api.command_timeout):
                 receipt = await self.service.messenger.send(order, signed, title)
@@ -117,7 +121,8 @@ class Call:
                 "`scholar status` and `scholar doctor`.",
             ) from None
         if receipt.refusal:
-            raise receipt.refusal.error()
+            problem = await asyncio.to_thread(read_problem, self.installation, receipt.refusal)
+            raise problem.error()
 
 
 def _call(

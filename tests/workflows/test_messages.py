@@ -25,7 +25,7 @@ def test_a_signed_signal_decides_a_gate_and_no_other_changes_anything(lab):
 
     signal(lab, id, json.dumps({"gate": gate, "decision": "approve"}))
     eventually(lambda: "is not signed" in details(lab, id))
-    half_a_pair = signed.replace('"reason":""', r'"reason":"\ud83d"')
+    half_a_pair = signed.replace('"DecideGate"', r'"\ud83d"')
     for nonsense in ([], ['"approve"'], ["1", "2"], ["[1e400]"], [half_a_pair]):
         signal(lab, id, *nonsense)
     signal(lab, id, json.dumps(altered))

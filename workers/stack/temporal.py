@@ -10,6 +10,9 @@ from workers.stack.ports import LOOPBACK, ask, dial
 
 SEARCH_ATTRIBUTES = ("ScholarProject", "ScholarState", "ScholarGate")
 
+_SET_UP = "set-up-3"
+"""Marks a store that is ready. Any other is replaced, and so is one from before format 3, whose
+histories hold briefs and plans. The reconciler starts its workflows again from the log."""
 _PRAGMAS = ("journal_mode=WAL", "synchronous=FULL")
 _TUNING = (
     # The stock server throttles its own task queues, which makes each activity take 90 ms.
@@ -24,7 +27,7 @@ _TUNING = (
 
 
 def has_store(folder: Path) -> bool:
-    return all((folder / name).exists() for name in ("store.sqlite", "set-up"))
+    return all((folder / name).exists() for name in ("store.sqlite", _SET_UP))
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,7 @@ class TemporalServer:
         config = {"workflowExecutionRetentionTtl": f"{self.retention:.0f}s"}
         if not self._ask("update", {"config": config}):
             return False
-        (self.folder / "set-up").touch()
+        (self.folder / _SET_UP).touch()
         return True
 
     def is_polled(self, task_queue: str) -> bool:

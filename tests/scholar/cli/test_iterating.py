@@ -90,7 +90,7 @@ def test_a_secret_reaches_the_job_and_no_event_history_manifest_or_bundle(lab):
     payloads = []
     json.loads(shown, object_hook=lambda item: payloads.append(item.get("data")))
     history = b"".join(base64.b64decode(data) for data in payloads if isinstance(data, str))
-    assert b"HUB_TOKEN" in history and secret.encode() not in history
+    assert b"SubmitStudy" in history and secret.encode() not in history
 
 
 def test_gc_frees_large_outputs_and_leaves_what_claims_and_bundles_need(lab):

@@ -1,0 +1,40 @@
+"""Takes the message out of each activity's failure before Temporal sees it."""
+
+import asyncio
+from typing import Any
+
+from temporalio import worker
+from temporalio.exceptions import ApplicationError
+
+from activities.installation import Installation
+from activities.withholding import store_problem
+from domain.errors import Code
+from domain.values import Problem
+
+
+class StoredFailures(worker.Interceptor):
+    """A message may quote a plan, a job's log or a model, so a history gets a reference to it."""
+
+    def __init__(self, installation: Installation) -> None:
+        self._installation = installation
+
+    def intercept_activity(
+        self, next: worker.ActivityInboundInterceptor
+    ) -> worker.ActivityInboundInterceptor:
+        return _Inbound(next, self._installation)
+
+
+class _Inbound(worker.ActivityInboundInterceptor):
+    def __init__(self, next: worker.ActivityInboundInterceptor, installation: Installation) -> None:
+        super().__init__(next)
+        self._installation = installation
+
+    async def execute_activity(self, input: worker.ExecuteActivityInput) -> Any:
+        try:
+            return await super().execute_activity(input)
+        except ApplicationError as error:  # `attended` turns every failure into one, with a code.
+            problem = Problem(code=Code(str(error.type)), message=error.message)
+            failure = await asyncio.to_thread(store_problem, self._installation, problem)
+            raise ApplicationError(
+                failure.message, failure.stored, type=error.type, non_retryable=error.non_retryable
+            ) from None
