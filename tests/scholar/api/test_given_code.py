@@ -14,7 +14,7 @@ from domain.study import study_of
 from domain.submissions import draft_of
 from scholar.api.repositories import GivenCode, with_terms
 from tests.activities.capture.bench import make_venv, write
-from tests.domain.stories import engineered, experiment, refused
+from tests.domain.stories import experiment, refused
 
 
 def study(**tables):
@@ -81,8 +81,6 @@ def test_a_protected_file_may_be_given_by_its_full_path(pin, tmp_path):
 
 
 def test_a_file_that_joins_the_project_cannot_drop_what_the_form_protected(pin):
-    given = engineered()
-    given = given.but(repository=given.repository.but(protected=("score.py",)))
-    p = Project("s", draft=draft_of(given))
+    p = Project("s", draft=draft_of(pin(Project("s"), protected=["score.py"])))
     assert "score.py" in refused(Code.INVALID_STUDY, pin, p, project="s")
     assert pin(p, project="s", protected=["score.py"]).repository.protected == ("score.py",)
