@@ -44,6 +44,8 @@ class Token(Value):
     parent: Sha256 | None = None
     """The token that it was made with, and ends with."""
     expires_at: datetime | None = None
+    account: str | None = None
+    """For a cookie, the user account of the machine that signed in. It is good for no other."""
 
 
 class IssueToken(Value):

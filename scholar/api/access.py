@@ -19,6 +19,7 @@ from domain.registry import (
     Token,
 )
 from outbox.disk import write_atomically
+from scholar.api.accounts import UNKNOWN
 
 Use = Literal["link", "cookie"]
 
@@ -41,9 +42,12 @@ class Doorkeeper:
     def holds(self, token: Token) -> bool:
         return self.registry.in_force(token, datetime.now(UTC))
 
-    def admit(self, secret: str | None, use: Use | None = None) -> Token:
+    def admit(self, secret: str | None, use: Use | None = None, account: str = UNKNOWN) -> Token:
+        """The token that has this secret. `account` is the caller's, which a cookie must match."""
         token = self.registry.tokens.get(_hash(secret)) if secret else None
         token = token if token and token.use == use and self.holds(token) else None
+        if token and use == "cookie" and token.account not in (account, UNKNOWN):
+            token = None
         # Callers with no valid token share one allowance, so they cannot use up anyone else's.
         self.count(token.id if token else None)
         if token is None:
@@ -60,7 +64,7 @@ class Doorkeeper:
         secret = _new_secret()
         return self._register(secret, holder, label, by, binding), secret
 
-    def derive(self, token: Token, use: Use, seconds: float) -> str:
+    def derive(self, token: Token, use: Use, seconds: float, account: str | None = None) -> str:
         """The secret of a sign-in link or a cookie, for the same person."""
         if token.holder.kind != "person":
             raise ScholarError(Code.FORBIDDEN, "the console is for people, and not for agents.")
@@ -73,6 +77,7 @@ class Doorkeeper:
             use=use,
             parent=token.parent or token.sha256,
             expires_at=now + timedelta(seconds=seconds),
+            account=account,
         )
         self.change(IssueToken(token=derived), SYSTEM)
         return secret

@@ -6,6 +6,8 @@ import hmac
 from fastapi import Request, Response
 
 from domain.errors import Code, ScholarError
+from domain.registry import Token
+from scholar.api.accounts import account_of
 
 
 def cookie_name(request: Request, what: str = "session") -> str:
@@ -18,6 +20,19 @@ def set_cookie(request: Request, response: Response, what: str, value: str, seco
     response.set_cookie(
         cookie_name(request, what), value, int(seconds), httponly=True, secure=is_secure
     )
+
+
+def caller_account(request: Request) -> str:
+    """The user account of this machine that sent the request."""
+    return account_of(request.scope["client"], request.scope["server"])
+
+
+def start_session(request: Request, response: Response, token: Token) -> None:
+    """Sets a cookie that stands for `token`, but only in requests from the caller's account."""
+    service = request.state.service
+    lifetime = service.settings.api.session_lifetime
+    secret = service.doorkeeper.derive(token, "cookie", lifetime, caller_account(request))
+    set_cookie(request, response, "session", secret, lifetime)
 
 
 def csrf_token(secret: str) -> str:

@@ -30,7 +30,7 @@ from domain.values import Value
 from outbox.disk import require_space
 from outbox.watch import Watch
 from scholar.api.access import Doorkeeper
-from scholar.api.cookies import check_origin, cookie_name
+from scholar.api.cookies import caller_account, check_origin, cookie_name
 from workers.messages import Messenger
 from workers.settings import Settings
 
@@ -133,7 +133,7 @@ def _call(
     service: Service = request.state.service
     if bearer is None and (secret := request.cookies.get(cookie_name(request))):
         check_origin(request, secret)
-        token = service.doorkeeper.admit(secret, "cookie")
+        token = service.doorkeeper.admit(secret, "cookie", caller_account(request))
     else:
         token = service.doorkeeper.admit(bearer.credentials if bearer else None)
     return Call(service, token, idempotency_key or uuid.uuid4().hex)

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Request, Response
 from domain.people import SYSTEM
 from domain.registry import RevokeToken
 from domain.values import Value
-from scholar.api.cookies import cookie_name, set_cookie
+from scholar.api.cookies import cookie_name, start_session
 from scholar.api.service import Caller
 
 router = APIRouter(tags=["console"])
@@ -26,9 +26,7 @@ def sign_in_link(call: Caller) -> Link:
 @router.post("/session", status_code=204)
 def sign_in(call: Caller, request: Request, response: Response) -> None:
     """Trades a person's token for the console's cookie."""
-    lifetime = call.service.settings.api.session_lifetime
-    secret = call.service.doorkeeper.derive(call.token, "cookie", lifetime)
-    set_cookie(request, response, "session", secret, lifetime)
+    start_session(request, response, call.token)
 
 
 @router.delete("/session", status_code=204)

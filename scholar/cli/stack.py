@@ -3,6 +3,7 @@
 import signal
 import sys
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -63,7 +64,25 @@ def open_console(
     url = api.post("sign-in-links")["url"] + page
     emit({"url": url}, url)
     if browser and not json_wanted():
-        webbrowser.open(url)
+        webbrowser.open(_private_redirect(url).as_uri())
+
+
+def _private_redirect(url: str) -> Path:
+    """Writes a page that leads to `url`, and that only this user can read.
+
+    Every user of a machine can see a browser's arguments, so the link must not be one of them.
+    """
+    from html import escape
+
+    from outbox.disk import write_atomically
+
+    page, link = Home.locate().run / "sign-in.html", escape(url)
+    text = (
+        f'<!doctype html><meta charset="utf-8"><meta http-equiv="refresh" content="0;url={link}">'
+        f'<title>Durable Scholar</title><a href="{link}">Open the console</a>\n'
+    )
+    write_atomically(page, text.encode())
+    return page
 
 
 @app.command()

@@ -9,7 +9,7 @@ from fastapi.responses import RedirectResponse
 from domain.errors import Code, ScholarError
 from domain.people import SYSTEM
 from domain.registry import RevokeToken
-from scholar.api.cookies import cookie_name, set_cookie
+from scholar.api.cookies import cookie_name, set_cookie, start_session
 from scholar.api.service import Service
 from scholar.console.pages import render
 
@@ -19,14 +19,12 @@ router = APIRouter()
 @router.get("/sign-in")
 def by_link(request: Request, code: str = "", next: str = "") -> Response:
     service: Service = request.state.service
-    token, lifetime = service.doorkeeper.admit(code, "link"), service.settings.api.session_lifetime
+    token = service.doorkeeper.admit(code, "link")
     # Of two who follow it at once, the second is refused here.
     service.doorkeeper.change(RevokeToken(id=token.id), SYSTEM)
     page = next or unquote(request.cookies.get(cookie_name(request, "next"), ""))
     response = RedirectResponse(page if re.fullmatch(r"/\w[!-~]*", page, re.ASCII) else "/", 303)
-    set_cookie(
-        request, response, "session", service.doorkeeper.derive(token, "cookie", lifetime), lifetime
-    )
+    start_session(request, response, token)
     response.delete_cookie(cookie_name(request, "next"))
     return response
 
