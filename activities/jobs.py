@@ -14,6 +14,7 @@ from temporalio import activity
 
 from activities import definitions as d
 from activities.capture.checks import check_data, check_unchanged
+from activities.credentials.logs import LogMask
 from activities.failures import attended, problem_of
 from activities.hosts.post import Post
 from activities.installation import Installation
@@ -225,7 +226,9 @@ class JobActivities:
             most_attempts=self.installation.settings.jobs.attempts,
         )
         if (folder / "log").exists():
-            log, metrics = (folder / "log").read_bytes(), p.design_of(job.spec).metrics
+            site = self.installation.blobs.read_value(p.origin(job.spec)[1], Site)
+            log = LogMask.of(site).apply((folder / "log").read_bytes())
+            metrics = p.design_of(job.spec).metrics
             lost = lost.but(
                 log=self.installation.blobs.put(log), shown=shown_metrics(metrics, None, log)
             )

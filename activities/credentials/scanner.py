@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from domain.credentials.context import by_context
 from domain.credentials.files import is_binary
-from domain.credentials.findings import Finding, merged
+from domain.credentials.findings import Finding, masked, merged
 from domain.credentials.values import is_number, is_placeholder, is_random
 
 if TYPE_CHECKING:
@@ -36,6 +36,12 @@ def find_credentials(text: bytes, *, is_code: bool = False) -> list[Finding]:
     if not (is_code and is_binary(text)):
         found += by_context(plain, is_code=is_code)
     return merged(f for f in found if not is_number(text[f.start : f.end].decode("latin-1")))
+
+
+def masked_text(text: str) -> str:
+    """The text with each credential overwritten, for prose or code that a model will read."""
+    content = text.encode(errors="replace")
+    return masked(content, find_credentials(content, is_code=True)).decode(errors="replace")
 
 
 def _by_format(text: bytes) -> Iterator[Finding]:

@@ -9,6 +9,7 @@ from activities.capture.paths import printable
 from activities.capture.walking import visible_files
 from activities.harness.settings import HarnessSettings
 from activities.installation import Installation
+from domain.credentials.files import is_credential_file
 from domain.errors import Code, ScholarError
 from domain.harness.trees import Harness, require_valid
 from domain.validation import decode
@@ -36,13 +37,14 @@ def harness_for(role: str, settings: HarnessSettings) -> Harness:
 
 
 def pin_inputs(installation: Installation, path: Path) -> Tree:
-    """A folder, whatever its .gitignore says, or one file."""
+    """Stores one file, or a folder without its files of credentials. No .gitignore is read."""
     limits, home = installation.settings.snapshot, installation.home.root
     with reporting_full_disk(), _reading(path):
         if path.is_file():
             files = [(printable(path.name), path)]
         else:
-            files = _listed(path, home, limits.max_files, "snapshot.max_files")
+            listed = _listed(path, home, limits.max_files, "snapshot.max_files")
+            files = [(name, file) for name, file in listed if not _holds_credentials(name, file)]
         sizes = {name: file.stat().st_size for name, file in files}
         largest = max(sizes, key=sizes.__getitem__, default="")
         for size, setting in (
@@ -63,6 +65,11 @@ def pin_inputs(installation: Installation, path: Path) -> Tree:
             for name, file in files
         )
         return Tree(files=tuple(stored))
+
+
+def _holds_credentials(name: str, file: Path) -> bool:
+    with file.open("rb") as source:
+        return is_credential_file(name, source.read(2**16))
 
 
 def _listed(folder: Path, home: Path | None, most: int, setting: str) -> list[tuple[str, Path]]:

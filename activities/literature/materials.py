@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from activities.credentials.scanner import masked_text
 from activities.installation import Installation
 from activities.literature.bibliography import read_bibliography
 from activities.literature.markup import as_text, visible
@@ -15,6 +16,7 @@ from activities.literature.pdfs import pages_of_pdf
 from activities.literature.settings import LiteratureSettings
 from activities.outside import Outside
 from domain.clipping import clipped
+from domain.credentials.files import is_credential_file
 from domain.errors import Code, ScholarError
 from domain.intake import Material, MaterialKind, MaterialLimits
 from domain.literature import Corpus, Passage, Reference
@@ -153,6 +155,9 @@ class _Reading:
         self._require(name, self.room > 0, "max_total_text")
         with self.installation.blobs.open(file.blob) as source:
             text = opening_text(source, name, limits)
+        if is_credential_file(name, text.encode()):
+            return
+        text = masked_text(text)
         origin = f"{name}, unverified {'results' if is_table else 'notes'} from the PI"
         if file.size > limits.max_text_size:
             origin += f", only its first {limits.max_text_size.human_readable()}"

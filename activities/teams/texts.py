@@ -4,7 +4,9 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from activities.credentials.scanner import find_credentials
 from activities.teams.settings import TeamSettings
+from domain.credentials.files import is_named_like_credentials
 from domain.errors import ScholarError
 from domain.teams.reports import is_report
 from domain.teams.subjects import Cause, Omission, Subject
@@ -13,22 +15,16 @@ from outbox.blobs import Blobs
 
 WITHHELD = "[secret withheld]"
 
-_SECRET_FILE = re.compile(
-    r"(^|/)(\.(ssh|aws|gnupg|kube|docker|azure)/.*|\.env(rc|\.[^/]*)?|\.dev\.vars"
-    r"|[._]netrc|\.(npmrc|pypirc|pgpass|htpasswd|git-credentials|s3cfg|boto)|kaggle\.json"
-    r"|id_(rsa|dsa|ecdsa|ed25519)[^/.]*|[^/]*\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx)"
-    r"|[^/]*\.(tfstate(\.backup)?|tfvars)"
+# A reviewer loses little by a false alarm, so these withhold more than a bundle's rules do.
+_DOUBTFUL_FILE = re.compile(
+    r"(^|/)(\.docker/.*|\.env\.[^/]*|[^/]*\.(pem|key|tfvars)"
     r"|([^/]*[._-]|\.)?(secrets?|credentials?|api[_-]?keys?|service[_-]?account|token)"
     r"(\.(json|ya?ml|toml|ini|cfg|conf|txt|properties))?)$",
     re.IGNORECASE,
 )
-_SECRET_TEXT = re.compile(
+_KEY_BLOCK = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----"
     r"(?:(?:(?!-----)[\s\S]){1,20000}-----END [A-Z ]{1,40}-----)?"
-    r"|\b(?:sk-(?=[\w-]{0,40}\d)[\w-]{20,}|[sr]k_live_\w{16,}|gh[pousr]_\w{30,}|github_pat_\w{30,}"
-    r"|glpat-[\w-]{20,}|hf_[A-Za-z0-9]{30,}|xox[abprs]-[\w-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b"
-    r"|AIza[\w-]{35})",
-    re.ASCII,
 )
 # What is kept comes first: a URL's user, or a name that says what its value is.
 _NAMED_SECRET = re.compile(
@@ -41,13 +37,18 @@ _NAMED_SECRET = re.compile(
 
 
 def is_secret_file(path: str) -> bool:
-    return bool(_SECRET_FILE.search(path))
+    return is_named_like_credentials(path) or bool(_DOUBTFUL_FILE.search(path))
 
 
 def without_secrets(text: str) -> str:
     """Every line keeps its number, and a reviewer can still see that a secret is there."""
-    text = _SECRET_TEXT.sub(lambda found: WITHHELD + "\n" * found[0].count("\n"), text)
-    return _NAMED_SECRET.sub(lambda found: (found[1] or found[2]) + WITHHELD, text)
+    text = _KEY_BLOCK.sub(lambda found: WITHHELD + "\n" * found[0].count("\n"), text)
+    text = _NAMED_SECRET.sub(lambda found: (found[1] or found[2]) + WITHHELD, text)
+    content = bytearray(text.encode(errors="replace"))
+    for found in reversed(find_credentials(bytes(content), is_code=True)):
+        breaks = content.count(b"\n", found.start, found.end)
+        content[found.start : found.end] = WITHHELD.encode() + b"\n" * breaks
+    return content.decode(errors="replace")
 
 
 def pdf_text(content: bytes) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from activities.credentials.logs import LogMask
 from activities.tools import files as reading
 from activities.tools.files import Page, Reading, Searching, tree_of
 from activities.tools.tool import AnyTool, Arguments, Scene, Tool
@@ -210,7 +211,10 @@ def run_in(scene: Scene, arguments: Running, tree: Blob | None) -> Ran:
     ending = run_command(
         installation, around, tree, arguments.command, timeout, scene.step, scene.is_wanted
     )
-    output = readable(installation.blobs.read(ending.log), settings.max_output)
+    log = installation.blobs.read(ending.log)
+    if guard.workspace.design:  # The study's data and mounts are in reach, and may hold keys.
+        log = LogMask.of(around.site).apply(log)
+    output = readable(log, settings.max_output)
     kept = Changed(changed=())
     if ending.copy and ending.reason in ("exit", "timeout", "memory"):
         harvest = Harvest(guard, ending.copy, Path(around.site.folder), files)

@@ -42,7 +42,7 @@ _VARIABLE = re.compile(r"[A-Za-z_]\w*(?:\.\w+)+|\w*(?:[Kk]ey|[Tt]oken|[Ss]ecret|
 
 _PREFIXES = ("sk-", "hf_", "gh[pousr]_", "github_pat_", "glpat-", "xox[abprs]-", "pypi-ag")
 _PREFIXED = [re.compile(rb"%s[\w-]{20,400}" % prefix.encode()) for prefix in _PREFIXES]
-_AWS_ID = re.compile(rb"AKIA[A-Z0-9]{16}(?![\w+/])")
+_AWS_ID = re.compile(rb"A[KS]IA[A-Z0-9]{16}(?![\w+/])")
 _HEADER = re.compile(rb"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
 _BODY_LINE = re.compile(
     rb"""(?:[\s"',]|\\+[nr]|(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]*)*+"""

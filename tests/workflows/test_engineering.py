@@ -6,6 +6,7 @@ import subprocess
 import zipfile
 from collections import Counter
 
+from tests.activities.credentials import keys
 from tests.activities.manuscript.papers import squeezed, text_of
 from tests.lab import eventually
 from tests.repositories import FILES, FIRST_PATCH, MEND, contents, repository
@@ -205,6 +206,9 @@ def test_an_agent_in_a_host_takes_the_same_way_to_the_gate(studio):
     [(_, patch)] = FIRST_PATCH.calls
     once = [use("patch_apply", headers={"Idempotency-Key": "k"}, **json.loads(patch)) for _ in "12"]
     assert once[0] == once[1] and len(once[0]["changed"]) == 2
+    use("file_write", path="hub.py", content=f"\nlogin('{keys.HUB}')\n")
+    assert "hub.py, line 2" in str(register()) and keys.HUB not in str(register())
+    use("shell", command="rm hub.py")
     assert "no pilot" in str(register())
     assert "the same accuracy" in pilot() and "it breaks make:test" in str(register())
     use("file_edit", **json.loads(MEND.calls[0][1]))
