@@ -1,6 +1,8 @@
 """Compares what jobs use in place with what was approved, on the machine where it is."""
 
 import json
+import os
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +11,7 @@ from typing import TypedDict
 
 from activities.capture import pythons
 from activities.capture.data import Data
-from activities.capture.installs import differences, inventory, traces
+from activities.capture.installs import differences, inventory, python_files, traces
 from activities.capture.shapes import Pin, Shelf, Stored, Tools
 from activities.capture.stamps import cache_file, fingerprint
 from activities.capture.survey import no_part_of_data
@@ -19,6 +21,9 @@ from outbox.disk import write_atomically
 
 _WAY_OUT = "Restore it and run `scholar retry`, or plan anew with `scholar run --amend`."
 _NAMED = 8
+_FEW_FILES = 1000
+_LONGEST_TRUST = 10
+"""Seconds."""
 
 
 class Approved(TypedDict):
@@ -35,6 +40,8 @@ class Approved(TypedDict):
     tools: Tools | None
     """None for an image, which cannot change."""
     timeout: float
+    pins_edits: bool
+    """False for a plan from before files edited in `site-packages` were pinned."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,7 @@ class Inspection:
         key = f"{approved['description']['sha256']} {tools['python']} {tools['binary']}"
         cached = cache_file(self.home, "environments-1", key)
         stamps = list(traces(tools))
-        now = fingerprint(stamps).encode()
+        now = f"{fingerprint(stamps)} {self._code_stamp(tools)} {approved['pins_edits']}".encode()
         with suppress(OSError):
             if not changes and cached.read_bytes() == now:
                 return
@@ -72,6 +79,27 @@ class Inspection:
             raise ScholarError(
                 Code.DATA_CHANGED, f"the data is not as in the plan: {_listed(changes)}. {_WAY_OUT}"
             )
+
+    def _code_stamp(self, tools: Tools) -> str:
+        """A fingerprint of the installed Python files.
+
+        Where they are many it stays good for a few seconds, so that it does not slow short jobs.
+        """
+        cached = cache_file(self.home, "installed-code-1", " ".join(tools["watched"]))
+        with suppress(OSError):
+            if 0 < cached.stat().st_mtime - time.time() <= _LONGEST_TRUST:
+                return cached.read_text("ascii")
+        began = time.monotonic()
+        stamps = list(python_files(tools))
+        took = time.monotonic() - began
+        if stamps:
+            max((stamp for _, stamp in stamps), key=lambda stamp: stamp.changed).settle()
+        found = fingerprint(stamps)
+        if len(stamps) > _FEW_FILES:
+            write_atomically(cached, found.encode())
+            until = time.time() + min(30 * took, _LONGEST_TRUST)
+            os.utime(cached, (until, until))
+        return found
 
     def _changes(self, pin: Pin) -> list[str]:
         approved, path, sources = self.approved, pin["path"], self.approved["sources"]
@@ -120,7 +148,10 @@ def environment_changes(
         return [f"{approved['program']} is gone or no longer starts"]
     editable = python.editable_outside(Path(approved["folder"])) if python else ()
     moved = [Path(place).name for place in editable if place not in tools["editable"]]
-    return [*differences(pinned, now), *(f"an editable install now leads to {n}" for n in moved)]
+    return [
+        *differences(pinned, now, approved["pins_edits"]),
+        *(f"an editable install now leads to {n}" for n in moved),
+    ]
 
 
 def _listed(changes: Sequence[str]) -> str:

@@ -53,6 +53,7 @@ def approved(design: Design, site: Site) -> Approved:
         description=stored(design.environment.description),
         tools=None if toolchain.images else _whole(toolchain),
         timeout=_TIMEOUT,
+        pins_edits=site.facts is not None,
     )
 
 

@@ -15,6 +15,8 @@ class Package(Value):
     version: str
     files: str | None = None
     """The hash of its installer's record of files, which tells two builds of a version apart."""
+    edited: dict[str, str] | None = None
+    """The hash of each Python file that was changed after its installation, by path."""
 
 
 class Installed(Value):

@@ -1,6 +1,7 @@
 """Finds what is installed beside a program, and what a job needs to run it."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ from activities.capture.stamps import Stamp
 from domain.errors import Code, ScholarError
 
 _TRACES = (".dist-info", ".egg-info", ".egg-link", ".egg", ".pth", "_finder.py", ".json")
+_MAY_HOLD_CODE = re.compile(r"(?!__pycache__$|tests$)\w+")
 _SHARED_PARTS = ("lib", "lib64", "libexec")
 
 
@@ -33,7 +35,7 @@ def inventory(binary: Path | None, python: Python | None) -> Inventory:
         ) from None
 
 
-def differences(pinned: Inventory, now: Inventory) -> Iterator[str]:
+def differences(pinned: Inventory, now: Inventory, pins_edits: bool) -> Iterator[str]:
     """What was stored lacks the keys whose value is None."""
     if pinned.get("binary") != now["binary"]:
         yield "the program's file is another"
@@ -52,6 +54,10 @@ def differences(pinned: Inventory, now: Inventory) -> Iterator[str]:
                 yield f"{name} {was} is now {after[name]['version']}"
             elif before[name].get("files") != after[name]["files"]:
                 yield f"{name} {was} is another build"
+            elif pins_edits:
+                edits = [set((one[name].get("edited") or {}).items()) for one in (before, after)]
+                for path in sorted({path for path, _ in edits[0] ^ edits[1]}):
+                    yield f"{path} of {name} {was} has changed"
 
 
 def summary(program: Program, installed: Inventory) -> str:
@@ -129,6 +135,19 @@ def traces(tools: Tools) -> Iterator[tuple[str, Stamp]]:
             yield path, Stamp.of(os.stat(path))  # noqa: PTH116
 
 
+def python_files(tools: Tools) -> Iterator[tuple[str, Stamp]]:
+    """The stamps that change when an installed Python file is edited."""
+    pending = list(tools["watched"])
+    while pending:
+        with suppress(OSError), os.scandir(pending.pop()) as entries:
+            for entry in entries:
+                if entry.name.endswith(".py"):
+                    with suppress(OSError):
+                        yield entry.path, Stamp.of(entry.stat())
+                elif entry.is_dir(follow_symlinks=False) and _MAY_HOLD_CODE.fullmatch(entry.name):
+                    pending.append(entry.path)
+
+
 def _prefixes(binary: Path | None, python: Python | None) -> list[Path]:
     found = [python.prefix, python.base] if python else []
     if binary and (real := binary.resolve()).parent.name == "bin":
@@ -149,4 +168,4 @@ def _conda_packages(prefixes: list[Path]) -> Iterator[tuple[str, Package]]:
     for prefix in reversed(prefixes):
         for record in (prefix / "conda-meta").glob("*-*-*.json"):
             name, version, build = record.stem.rsplit("-", 2)
-            yield name, Package(version=f"{version} {build}", files=None)
+            yield name, Package(version=f"{version} {build}", files=None, edited=None)

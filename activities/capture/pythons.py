@@ -1,11 +1,13 @@
 """Asks a researcher's Python where it lives and what it can import."""
 
+import base64
 import hashlib
 import importlib.metadata
 import json
 import re
 import subprocess
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -99,8 +101,9 @@ class Python:
                 continue  # What a broken uninstall left behind.
             if "Name" in metadata and "Version" in metadata:
                 name = re.sub(r"[-_.]+", "-", metadata["Name"]).lower()
+                files, edited = _build(installed), dict(_edited(installed)) or None
                 found.setdefault(
-                    name, Package(version=metadata["Version"], files=_build(installed))
+                    name, Package(version=metadata["Version"], files=files, edited=edited)
                 )
         return found
 
@@ -172,3 +175,26 @@ def _build(installed: importlib.metadata.Distribution) -> str | None:
         if ",sha256=" in row and not re.search(r"^\.\./|\.dist-info/|editable|\.(pth|pyc),", row)
     )
     return hashlib.sha256("\n".join(rows).encode()).hexdigest() if rows else None
+
+
+def _edited(installed: importlib.metadata.Distribution) -> Iterator[tuple[str, str]]:
+    """The Python files that differ from the installer's record and are newer, with hashes."""
+    record = installed.read_text("RECORD") or ""
+    own = re.search(r"^[^/\n]+\.dist-info/RECORD(?=,)", record, re.MULTILINE)
+    # Conda writes its own folder into files, and leaves the record as it was.
+    if own is None or (installed.read_text("INSTALLER") or "").strip() == "conda":
+        return
+    site = Path(str(installed.locate_file("")))
+    with suppress(OSError):
+        recorded_at = (site / own[0]).stat().st_mtime_ns
+        for name, was in re.findall(
+            r"^((?:(?!tests/)\w+/)*\w+\.py),sha256=([\w-]+)", record, re.MULTILINE
+        ):
+            with suppress(OSError):
+                if (site / name).stat().st_mtime_ns > recorded_at:
+                    now = hashlib.sha256((site / name).read_bytes())
+                    if was not in (
+                        base64.urlsafe_b64encode(now.digest()).decode()[:-1],
+                        now.hexdigest(),
+                    ):
+                        yield name, now.hexdigest()

@@ -30,6 +30,7 @@ class Pin(Stored):
 class Package(TypedDict):
     version: str
     files: str | None
+    edited: dict[str, str] | None
 
 
 class Inventory(TypedDict):

@@ -1,4 +1,7 @@
+import base64
+import hashlib
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -81,6 +84,30 @@ def test_changed_packages_are_named_and_restoring_them_is_enough(bench):
     shutil.rmtree(bench.venv)
     with refused(Code.ENVIRONMENT_CHANGED, "python is gone"):
         check(bench, captured)
+
+
+def test_a_file_that_is_edited_in_site_packages_is_pinned_as_it_is(bench):
+    code, file = b"RATE = 1", bench.venv / SITE_PACKAGES / "mine/core.py"
+    sha256 = base64.urlsafe_b64encode(hashlib.sha256(code).digest()).decode().rstrip("=")
+    record = bench.venv / SITE_PACKAGES / "mine-1.dist-info/RECORD"
+    rows = f"mine/core.py,sha256={sha256},8\nmine-1.dist-info/RECORD,,"
+    install(bench.venv, "mine", "1", {"mine/core.py": code, "mine-1.dist-info/RECORD": rows})
+    os.utime(record, (1_600_000_000,) * 2)
+    plan, site = first = bench.capture()
+    check(bench, first)
+
+    file.write_text("RATE = 2")
+    with refused(Code.ENVIRONMENT_CHANGED, "mine/core.py of mine 1 has changed"):
+        check(bench, first)
+    check(bench, (plan, site.but(facts=None)))  # As an earlier release pinned it.
+    second = bench.capture()
+    assert second[0] != plan
+    check(bench, second)
+
+    file.write_bytes(code)
+    check(bench, first)
+    with refused(Code.ENVIRONMENT_CHANGED, "mine/core.py"):
+        check(bench, second)
 
 
 def test_an_unchanged_environment_is_checked_without_starting_python(bench):
