@@ -41,6 +41,7 @@ _SIGNIFICANT = (
     r"significantly|(?:statistically|is|are|was|were) (?:\w+ly )?significant"
     r"|(?<!non-)significant (?:gain|improvement|difference|effect|increase|decrease|drop|rise)s?"
 )
+_MEASURE = "(?:accuracy|error|loss|score|performance|mean)"
 _OUTCOME = "(?:result|comparison|verdict|improvement|gain|effect|finding)s?"
 _ASSERTIONS: tuple[tuple[re.Pattern[str], tuple[str, ...]], ...] = (
     (_any_of(f"{_CONFIRMS}|{_WINS}"), ("supported",)),
@@ -50,7 +51,10 @@ _ASSERTIONS: tuple[tuple[re.Pattern[str], tuple[str, ...]], ...] = (
     ),
     (_any_of(_SIGNIFICANT), ("supported", "contradicted")),
     (
-        _any_of(r"ha[sd] no effect|ma(?:kes?|de) no difference|(?:is|are|was|were) equivalent"),
+        _any_of(
+            r"ha[sd] no effect|ma(?:kes?|de) no difference|(?:is|are|was|were) equivalent"
+            rf"|{_MEASURE} (?:is|was|remain(?:s|ed)|stay(?:s|ed)) (?:unchanged|unaffected)"
+        ),
         ("equivalent",),
     ),
 )
@@ -74,6 +78,21 @@ _TYPED_RESULT = re.compile(
     r"|\b(?:reached|achieved|attained|scored|gained|averaged|(?:rose|fell|dropped|grew|improved"
     r"|increased|decreased|raised|lowered|reduced)(?: \w+){0,3}? (?:by|to|from))"
     r" (?:about |over |nearly |roughly )?(?:\d*\.\d+|\d+ ?(?:%|per|point))",
+    re.I,
+)
+_STATED = (
+    r"\b(?:{})(?: (?:on|for|with|in|of|under)(?: [\w-]+){{1,3}})? (?:was|were) "
+    r"(?:about |only |just )?-?(?:\d*\.\d+|\d+ ?(?:%|per))"
+)
+_SETTING = _any_of("margin|tolerance|target|threshold|weight|coefficient|level|planned|hoped")
+_EVERYWHERE = _any_of(
+    r"(?<!not )(?<!nearly )(?<!almost )(?:(?:on|in|for|across|under) (?:all|every|each|both)"
+    r"(?! but| except)(?! (?:\S+ ){0,2}(?:seed|run|pair)s?\b)|always|everywhere)"
+)
+_DENIAL = _any_of(f"{_DENIED}|except|than")
+_MOVED = re.compile(
+    r"\b(?:(?P<up>raise[sd]|increase[sd]|rose|rises|grew)|lower(?:s|ed)|reduce[sd]|decrease[sd]"
+    r"|fell|falls|drop(?:s|ped))\b(?:(?! and | or )[^,;()])* by $",
     re.I,
 )
 _ALTERED = {
@@ -120,6 +139,10 @@ def _unfounded(clause: str, results: Results) -> Iterator[tuple[str, str]]:
             yield found[0], advice
     if (found := _asserted(_TYPED_RESULT, clause)) and not _names_alpha(found[0], results):
         yield found[0], "That is a typed result. Use its placeholder."
+    metrics = (re.escape(metric.name) for design in results.designs for metric in design.metrics)
+    stated = re.compile(_STATED.format("|".join([_MEASURE, *metrics])), re.I)
+    if (found := _asserted(stated, clause)) and not _SETTING.search(clause[: found.start()]):
+        yield found[0], "That is a typed result. Use its placeholder."
 
 
 def _past_verdicts(clause: str, keys: Sequence[str], results: Results) -> Iterator[tuple[str, str]]:
@@ -131,16 +154,43 @@ def _past_verdicts(clause: str, keys: Sequence[str], results: Results) -> Iterat
             continue
         subject = clause[: found.start()]
         claims = _claims_meant(clause, subject, keys, results)
-        verdicts = list(dict.fromkeys(claim.verdict for claim in claims))
-        # "The baseline was better" is true to a contradicted claim.
-        lost = any(c.verdict == "contradicted" and _names(subject, c.against) for c in claims)
-        if not lost and set(needed).isdisjoint(verdicts):
-            advice = (
-                f"That needs a verdict of {' or '.join(needed)}, and what it speaks of is "
-                f"{listing(verdicts) or 'not compared'}. Report that verdict, whatever anybody "
-                "hoped for. If the sentence is about other work, cite it there."
-            )
-            yield found[0], advice
+        for where, meant in _scopes(clause, found.end(), claims, results):
+            verdicts = list(dict.fromkeys(claim.verdict for claim in meant))
+            # "The baseline was better" is true to a contradicted claim.
+            lost = any(c.verdict == "contradicted" and _names(subject, c.against) for c in meant)
+            if not lost and set(needed).isdisjoint(verdicts):
+                advice = (
+                    f"That needs a verdict of {' or '.join(needed)}, and what it speaks of is "
+                    f"{listing(verdicts) or 'not compared'}{where}. Report that verdict, whatever "
+                    "anybody hoped for. If the sentence is about other work, cite it there."
+                )
+                yield found[0], advice
+                break
+
+
+def _scopes(
+    clause: str, after: int, claims: list[Claim], results: Results
+) -> list[tuple[str, list[Claim]]]:
+    """The groups of claims in each of which the clause must hold, with words for where that is.
+
+    It speaks of the metrics that it names, and of each condition that it names or takes in, up
+    to any denial that follows the asserting words, which end at `after`.
+    """
+    affirmed = clause[:after] + _DENIAL.split(clause[after:])[0]
+    claims = [claim for claim in claims if _names(affirmed, claim.metric)] or claims
+    groups = []
+    for design in results.designs:
+        ours = [claim for claim in claims if claim.experiment == design.name]
+        for factor in design.conditions[0].values:
+            values = {condition.label: condition.values[factor] for condition in design.conditions}
+            for value in dict.fromkeys(values.values()):
+                if re.search("[A-Za-z]{2}", value) and _names(affirmed, value):
+                    under = [claim for claim in ours if values.get(claim.condition) == value]
+                    groups.append((f" for {value}", under))
+    if not groups and _EVERYWHERE.search(clause) and affirmed == clause:
+        for label in dict.fromkeys(claim.condition for claim in claims if claim.condition):
+            groups.append((f" for {label}", [c for c in claims if c.condition == label]))
+    return [group for group in groups if group[1]] or [("", claims)]
 
 
 def _names_alpha(words: str, results: Results) -> bool:
@@ -158,8 +208,12 @@ def _claims_meant(clause: str, subject: str, keys: Sequence[str], results: Resul
     return quoted or between or of_subject or results.claims
 
 
-def _names(words: str, arm: str) -> bool:
-    return bool(re.search(rf"(?<![\w-]){re.escape(arm)}(?![\w-])", words, re.I))
+def _names(words: str, name: str) -> bool:
+    return bool(re.search(_name_pattern(name), words, re.I))
+
+
+def _name_pattern(name: str) -> str:
+    return rf"(?<![\w-]){re.escape(name).replace('_', '[_ ]')}(?![\w-])"
 
 
 def _placeholders(sentence: Sentence, results: Results) -> Iterator[str]:
@@ -180,6 +234,36 @@ def _placeholders(sentence: Sentence, results: Results) -> Iterator[str]:
             yield f"{shown}, which is no p-value. Use the placeholder that ends in `p_adjusted`."
         if statistic == "verdict" and _NEGATED.search(before):
             yield f"{shown}, and {sentence.quoted} denies it. State the verdict as it is."
+        if _runs_against_its_sign(key, before, results):
+            yield f"{shown}, and {sentence.quoted} gives it the opposite direction."
+        if other := _other_arm(key, before, after, results):
+            yield f"{shown}, which is not the mean of {other}, as {sentence.quoted} says it is."
+
+
+def _runs_against_its_sign(key: str, before: str, results: Results) -> bool:
+    """Whether "lowered … by" stands before a positive effect, or "raised … by" a negative one."""
+    claim = next((c for c in results.claims if results.of(c, "effect").key == key), None)
+    clause = _CLAUSE_END.split(before)[-1]
+    if not (claim and claim.effect and (moved := _asserted(_MOVED, clause))):
+        return False
+    subject = clause[: moved.start()]
+    is_reversed = _names(subject, claim.against) and not _names(subject, claim.arm)
+    return not is_reversed and bool(moved["up"]) != (claim.effect > 0)
+
+
+def _other_arm(key: str, before: str, after: str, results: Results) -> str | None:
+    """The arm to which the words around a mean give it, if that is not the mean's own."""
+    arms = results.analysis.arms
+    own = next((arm.arm for arm in arms if results.of(arm, "mean").key == key), None)
+
+    def is_given_to(arm: str) -> bool:
+        name = _name_pattern(arm)
+        follows = rf"%? (?:for|with|in|under) (?:the )?{name}(?: arm)?(?:[.,;)]| and | against |$)"
+        leads = rf"{name}(?: arm)? (?:reached|scored|had|gave|averaged|achieved)(?: a [\w ]+ of)? $"
+        return bool(re.match(follows, after, re.I) or re.search(leads, before, re.I))
+
+    given = [name for name in dict.fromkeys(arm.arm for arm in arms) if is_given_to(name)]
+    return given[0] if own and given and own not in given else None
 
 
 def _is_in_percent(key: str, results: Results) -> bool:

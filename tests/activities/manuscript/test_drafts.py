@@ -16,12 +16,22 @@ def mixed(spec):
     return {"accuracy": 90 + gain + noise(spec.arm, spec.seed) / 5}
 
 
+def uneven(spec):
+    gain = {"set=wine": 2, "set=breast_cancer": -2}.get(spec.condition, 0) * (
+        spec.arm != "baseline"
+    )
+    return {"accuracy": 90 + gain + noise(spec.arm, spec.seed) / 5}
+
+
 @pytest.fixture(scope="module")
 def faults(tmp_path_factory):
     arms = {"baseline": [], "shifted": ["1"], "wide": ["2"], "still": ["0"]}
     metrics = [{"name": "accuracy", "better": "higher", "unit": "%"}]
     several = {"experiment": experiment(seeds=5, arms=arms, metrics=metrics, alpha=0.01)}
     studies = {"null": (level, {}), "gain": (gaining, {}), "mixed": (mixed, several)}
+    sets = {"set": ["iris", "wine", "breast_cancer"]}
+    design = experiment(seeds=5, command=["train", "{set}"], matrix=sets)
+    studies["uneven"] = (uneven, {"experiment": design})
     results = {
         name: Results(Drafted(tmp_path_factory.mktemp(name)).analysed(values, **study).project)
         for name, (values, study) in studies.items()
@@ -30,6 +40,7 @@ def faults(tmp_path_factory):
         ["inconclusive"],
         ["supported"],
         ["supported", "contradicted", "inconclusive"],
+        ["inconclusive", "supported", "contradicted"],
     ]
 
     def of(text, study="null", section="discussion"):
@@ -204,6 +215,43 @@ def test_each_sentence_answers_to_the_verdict_of_its_own_comparison(faults):
     assert "is contradicted" in of("The wide arm outperformed the baseline.")
     assert "is inconclusive" in of("It improved accuracy by {{still/accuracy/effect}}.")
     assert "is inconclusive" in of("The still arm is significantly ahead.")
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("Shifting improves accuracy on all three data sets.", "is inconclusive for set=iris"),
+        ("Shifting improves accuracy on wine and iris.", "is inconclusive for iris"),
+        ("On breast cancer, shifting helps.", "is contradicted for breast_cancer"),
+        ("Shifting has no effect on iris.", "is inconclusive for iris"),
+        ("Accuracy was unchanged in every arm.", "needs a verdict of equivalent"),
+        ("It lowered accuracy on wine by {{wine/shifted/accuracy/effect}}.", "opposite direction"),
+        ("Accuracy rose by {{breast_cancer/shifted/accuracy/effect}}.", "opposite direction"),
+        ("It was {{wine/baseline/accuracy/mean}} for shifted.", "not the mean of shifted"),
+        ("The baseline reached {{wine/shifted/accuracy/mean}}.", "not the mean of baseline"),
+        ("The accuracy on wine was 0.05 with shifts.", "typed result"),
+    ],
+)
+def test_one_true_claim_licenses_no_other(faults, text, said):
+    assert said in faults(text, "uneven")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Shifting improves accuracy on wine, but not on iris.",
+        "Shifting improves accuracy on wine and not on iris.",
+        "Shifting improved accuracy on wine in every seed.",
+        "Accuracy changed significantly on wine and breast cancer.",
+        "Shifting does not improve accuracy on all data sets.",
+        "It raised accuracy on wine by {{wine/shifted/accuracy/effect}}.",
+        "It was {{wine/shifted/accuracy/mean}} for shifted and {{wine/baseline/accuracy/mean}} "
+        "for the baseline.",
+        "The level of the test for accuracy was 0.05.",
+    ],
+)
+def test_true_sentences_about_uneven_results_pass(faults, text):
+    assert faults(text, "uneven") == ""
 
 
 def test_what_review_would_not_find_in_the_pdf_goes_back_to_the_writer(faults):
