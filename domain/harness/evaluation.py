@@ -69,7 +69,11 @@ def evaluate(observations: Sequence[Observation], margin: float | None = None) -
         for other in others
     }
     comparisons = tuple(_compared(other, pairs[other], margin) for other in others)
-    reasons = (*(r for c in comparisons for r in _shortfalls(c, margin)), *_rates(pairs["base"]))
+    reasons = (
+        *(reason for c in comparisons for reason in _shortfalls(c, margin)),
+        *(reason for c in comparisons for reason in _ungraded(c, pairs[c.against])),
+        *_rates(pairs["base"]),
+    )
     unpaired = (
         f"Runs of {other} and harness2 with no partner of the same task and seed: {len(alone)}, "
         f"such as task {min(alone)[0]}, seed {min(alone)[1]}. They are left out."
@@ -145,6 +149,13 @@ def _shortfalls(c: Comparison, margin: float) -> Iterator[str]:
             f"{len(c.regressions)} of {c.tasks} tasks regress by more than {alone(margin, 3)}, "
             f"which is over a tenth: {', '.join(c.regressions[:10])}."
         )
+
+
+def _ungraded(c: Comparison, pairs: Sequence[tuple[Observation, Observation]]) -> Iterator[str]:
+    """A deliverable that breaks the grader may be a loss, so leaving it out would flatter."""
+    ours, theirs = (sum(pair[side].score is None for pair in pairs) for side in (0, 1))
+    if c.tasks >= FEWEST_TASKS and ours - theirs > _MOST_REGRESSING * len(pairs):
+        yield f"Gradings that failed: {ours} of harness2, and only {theirs} of {c.against}."
 
 
 def _rates(pairs: Sequence[tuple[Observation, Observation]]) -> Iterator[str]:

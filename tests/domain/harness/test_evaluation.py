@@ -58,6 +58,7 @@ def test_noise_is_refused_and_so_is_a_gain_that_resampling_matches(gain, control
     [
         (simulated(0.3, tasks=9), "against base: 9. It takes 10"),
         (changed(simulated(0.3), "012", score=None), "against base: 9"),
+        (changed(simulated(0.3), "01", score=None), "failed: 6 of harness2, and only 0 of base"),
         (changed(simulated(0.3), "0", delivered=False), "delivery rate falls"),
         (changed(simulated(0.3), "0", tool_errors=2), "tool-error rate rises"),
         (changed(simulated(0.39, tasks=19), "01", score=0.15), "2 of 19 tasks regress"),
