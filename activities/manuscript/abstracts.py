@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 
+from activities.manuscript.comments import blanking_latex_comments
 from activities.manuscript.latex_source import Writer
 from activities.manuscript.macros import typeset_number
 from domain.manuscript.findings import verdicts
@@ -16,7 +17,6 @@ _PARAGRAPH = r"""\par\smallskip\begingroup\gdef\ScholarResultShown{}%%
 \providecommand\ScholarText[2]{[U+#2]}\providecommand\ScholarDisclosed[1]{\textbf{#1.}}%%
 \noindent %s\par\endgroup
 """
-_COMMENT = re.compile(r"\\[\\%]|(%.*)|(\\verb\*?([^\w\s]).*?\3)")
 _DEFINITION = re.compile(r"\\(?:[egx]?def|let|(?:re)?newcommand\*?|providecommand)\s*$")
 _ABSTRACT = re.compile(
     r"(?P<environment>\\end\s*\{(?:abstract\*?|onecolabstract)\})"
@@ -37,7 +37,7 @@ def with_computed_result(
     copy = dict(files)
     for path in (path for path in files if path.endswith(".tex")):
         source = files[path].decode("utf-8", "surrogateescape")
-        code = _COMMENT.sub(lambda m: " " * len(m[0]) if m[1] or m[2] else m[0], source)
+        code = blanking_latex_comments(source)
         insertions = dict.fromkeys(_ends_of_abstracts(code), _INPUT)
         if path == main:
             insertions[max(0, code.find("\\"))] = _AT_THE_END

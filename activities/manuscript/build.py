@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from activities.manuscript.citable import citable
+from activities.manuscript.comments import without_comments
 from activities.manuscript.dossier import written_sections
 from activities.manuscript.export import exports, searched_works, text_of
 from activities.manuscript.fonts import Lettering, lettering_for
@@ -105,7 +106,10 @@ def _report(
     lettering = lettering_for(typst_source(document) + text_of(charts), settings.system_fonts)
 
     files = exports(results, charts, lettering)
-    files |= {f"{SOURCE_FOLDER}/{s.path}": own[s.path] for s in study.writing.sections}
+    files |= {
+        f"{SOURCE_FOLDER}/{s.path}": without_comments(own[s.path], is_latex=False)
+        for s in study.writing.sections
+    }
     files |= {drafted_path(name): text.encode() for name, text in drafts.items()}
     document = _with_pictures(document, own, files, lettering)
     source = lettering.visible(typst_source(document, lettering.families))

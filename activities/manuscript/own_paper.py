@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
 from activities.manuscript.abstracts import with_computed_result
+from activities.manuscript.comments import without_comments
 from activities.manuscript.includes import Include, includes
 from activities.manuscript.latexmk import Built, build_latex
 from activities.manuscript.settings import ManuscriptSettings
@@ -14,7 +15,7 @@ from domain.changes import listing
 from domain.errors import Code, ScholarError
 from domain.manuscript.document import Result, find
 from domain.manuscript.findings import verdicts
-from domain.manuscript.ledger import PDF_FILE, RESULTS_FILE, SOURCE_FOLDER, Ledger
+from domain.manuscript.ledger import PDF_FILE, RESULTS_FILE, SOURCE_FOLDER, Ledger, is_exported
 from domain.manuscript.results import Results
 from domain.validation import nearest
 
@@ -46,8 +47,16 @@ def build_own_paper(
         citations=built.cited,
         disclosures=tuple(_logged(built, "^scholar disclosure: (.+)")),
     )
-    sources = {f"{SOURCE_FOLDER}/{path}": given[path] for path in _used(given, built)}
+    sources = {
+        f"{SOURCE_FOLDER}/{path}": _published(path, given[path]) for path in _used(given, built)
+    }
     return {**exported, **sources, PDF_FILE: built.pdf}, ledger, list(_warnings(main, built))
+
+
+def _published(path: str, content: bytes) -> bytes:
+    """Styles and classes keep their comments, which hold their licences."""
+    is_prose = path.endswith(".tex") and not is_exported(content)
+    return without_comments(content, is_latex=True) if is_prose else content
 
 
 def _export_folders(own: Files, main: str, exported: Files) -> set[str]:

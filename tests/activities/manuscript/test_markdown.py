@@ -187,3 +187,11 @@ def test_a_formula_is_either_refused_or_typeset(pieces):
     except formulas.FormulaError:
         return
     assert typesets([math])
+
+
+def test_comments_are_not_published(tmp_path):
+    text = "Text <!-- private --> and `<!-- code -->`.\n\n<!-- private\nnote -->\n\nMore."
+    paper = Paper(tmp_path).write({"d.md": text})
+    paper.propose(manuscript={"sections": {"discussion": "d.md"}}).run()
+    published = paper.build(SETTINGS.but(max_figures=0)).files["source/d.md"]
+    assert published == b"Text <!-- --> and `<!-- code -->`.\n\n<!--\n-->\n\nMore."

@@ -178,7 +178,7 @@ def test_the_computed_result_ends_the_abstract(tmp_path, abstract):
     )
     assert squeezed(beside) in text
     assert text.count("Computedresult") == 1
-    assert paper.files[f"source/{MAIN}"] == source.encode()
+    assert paper.files[f"source/{MAIN}"] == source.replace("% \\end{abstract}", "% ").encode()
     assert paper.failures() == {}
     assert audit_manuscript(paper.project, paper.files) == []
 
@@ -186,3 +186,10 @@ def test_the_computed_result_ends_the_abstract(tmp_path, abstract):
 def test_a_paper_that_prints_no_abstract_ends_with_the_computed_result(tmp_path):
     paper = written(tmp_path, rf"\iffalse\begin{{abstract}}\end{{abstract}}\fi {BOAST} The end.")
     assert squeezed("The end. Computed result. The") in squeezed(paper.build(QUICK).text)
+
+
+def test_comments_are_not_published(tmp_path):
+    body = "Up 5\\% \\verb|a%b|\\\\% private note\n\\begin{verbatim}\n% shown\n\\end{verbatim}"
+    paper = written(tmp_path, body).build(QUICK)
+    assert paper.files[f"source/{MAIN}"] == document(body.replace("private note", "")).encode()
+    assert not any(b"private note" in content for content in paper.files.values())
