@@ -24,6 +24,11 @@ class Home:
         return self.root / "record.sqlite"
 
     @property
+    def heads(self) -> Path:
+        """Notes of each stream's last event, which show when a record has lost its end."""
+        return self.root / "heads"
+
+    @property
     def blobs(self) -> Path:
         return self.root / "blobs"
 

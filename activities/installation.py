@@ -2,22 +2,25 @@
 
 import json
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
+from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from dotenv import dotenv_values
 
 from activities.credentials.events import without_credentials
 from activities.home import Home
+from activities.mending import copies_of
 from activities.runners.attempts import Runner
 from activities.runners.chores import Chores
 from activities.settings import WorkSettings
-from activities.stores import open_blobs, open_database
+from activities.stores import open_blobs, open_record
 from domain.commands import Report
 from domain.decide import PROJECTS
 from domain.errors import Code, ScholarError
@@ -35,6 +38,7 @@ from domain.sessions.commands import SessionCommand
 from domain.sessions.rules import SESSIONS
 from domain.sessions.session import Session
 from domain.signatures import fingerprint
+from domain.values import Blob
 from outbox.blobs import Blobs
 from outbox.disk import write_atomically
 from outbox.outages import patiently
@@ -50,11 +54,15 @@ class Installation:
 
     @cached_property
     def record(self) -> Record:
-        return Record(open_database(self.home, self.settings.store))
+        return open_record(self.home, self.settings.store)
 
     @cached_property
     def blobs(self) -> Blobs:
-        return open_blobs(self.home, self.settings.store)
+        """A damaged blob is mended, as it is read, from any intact copy on this machine."""
+        return open_blobs(self.home, self.settings.store, self._copies_of)
+
+    def _copies_of(self, blob: Blob) -> Iterator[IO[bytes]]:
+        return copies_of(blob, self.home, self.record, open_blobs(self.home, self.settings.store))
 
     @cached_property
     def runner(self) -> Runner:
@@ -168,6 +176,9 @@ def key_at(path: Path) -> Ed25519PrivateKey:
             serialization.NoEncryption(),
         )
         write_atomically(path, pem, replace=False)
-    key = serialization.load_pem_private_key(path.read_bytes(), password=None)
-    assert isinstance(key, Ed25519PrivateKey)
-    return key
+    with suppress(ValueError, TypeError, UnsupportedAlgorithm):
+        key = serialization.load_pem_private_key(path.read_bytes(), password=None)
+        if isinstance(key, Ed25519PrivateKey):
+            return key
+    message = f"keys/{path.name} in SCHOLAR_HOME is damaged. Copy it back from a backup's `keys`."
+    raise ScholarError(Code.RECORD_CORRUPT, message)

@@ -9,11 +9,13 @@ from pydantic import Field, field_validator, model_validator
 from activities.home import Home
 from domain.errors import Code, ScholarError
 from domain.units import Seconds
-from domain.values import Value
-from outbox.blobs import Blobs
+from domain.values import Value, digest
+from outbox.blobs import Blobs, Copies
+from outbox.heads import Heads
 
 if TYPE_CHECKING:  # Reading settings must not load SQLAlchemy.
     from outbox.database import Database
+    from outbox.record import Record
 
 
 class StoreSettings(Value):
@@ -54,30 +56,60 @@ class StoreSettings(Value):
         return self
 
 
-def open_database(home: Home, store: StoreSettings) -> "Database":
+def open_record(home: Home, store: StoreSettings, *, read_only: bool = False) -> "Record":
+    """The home's record. With `read_only`, nothing is created, migrated or noted."""
+    from outbox.record import Record
+    from outbox.views import listed_heads
+
+    heads = heads_of(home, store, read_only=read_only)
+    database = _open_database(home, store, read_only)
+    if not heads.folder.exists():  # An earlier release kept no notes.
+        heads.begin_with(listed_heads(database))
+    return Record(database, heads)
+
+
+def heads_of(home: Home, store: StoreSettings, *, read_only: bool = False) -> Heads:
+    """Each database that the home has used has notes of its own."""
+    name = digest(store.database)[:16] if store.database else "sqlite"
+    return Heads(home.heads / name, read_only=read_only)
+
+
+def has_had_record(home: Home) -> bool:
+    """Whether the home's SQLite file has held events, whatever it holds now."""
+    was_opened = home.record.with_suffix(".lock").exists() or home.record.exists()
+    has_notes = any(heads_of(home, StoreSettings()).folder.glob("*"))
+    return has_notes or (was_opened and any(home.blobs.glob("??/*")))
+
+
+def _open_database(home: Home, store: StoreSettings, read_only: bool) -> "Database":
     if store.database is None:
         from outbox.sqlite import Sqlite
 
-        return Sqlite(home.record)
+        return Sqlite(home.record, read_only=read_only, must_exist=has_had_record(home))
     try:
         from outbox.postgres import Postgres
 
-        return Postgres(store.database, connections=store.connections, silence=store.silence)
+        return Postgres(
+            store.database,
+            connections=store.connections,
+            silence=store.silence,
+            read_only=read_only,
+        )
     except ModuleNotFoundError as error:
         raise _needs_extra(error) from None
 
 
-def open_blobs(home: Home, store: StoreSettings) -> Blobs:
+def open_blobs(home: Home, store: StoreSettings, copies: Copies | None = None) -> Blobs:
     if not (store.blobs or "").startswith("s3://"):
         if store.blobs and not Path(store.blobs).is_dir():  # Making it would hide a lost mount.
             message = f"`store.blobs` names {store.blobs}, which is no folder. Make or mount it."
             raise ScholarError(Code.STORE_UNREACHABLE, message)
-        return Blobs(Path(store.blobs or home.blobs))
+        return Blobs(Path(store.blobs or home.blobs), copies)
     try:
         from outbox.bucket import BucketBlobs
     except ModuleNotFoundError as error:
         raise _needs_extra(error) from None
-    return BucketBlobs(str(store.blobs), store.s3_endpoint, home.cache / "blobs")
+    return BucketBlobs(str(store.blobs), store.s3_endpoint, home.cache / "blobs", copies)
 
 
 def _needs_extra(error: ModuleNotFoundError) -> ScholarError:

@@ -10,10 +10,12 @@ import os
 import re
 import shutil
 import tempfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, TypeVar
+from zipfile import BadZipFile
 
 from domain.errors import Code, ScholarError
 from domain.values import Blob, Value, canonical
@@ -81,11 +83,11 @@ class Blobs:
     def mend(self, blob: Blob, sources: Iterable[IO[bytes]]) -> bool:
         """Stores the first of the sources that has the blob's hash, if one does."""
         for source in sources:
-            with source:
+            with source, suppress(OSError, EOFError, BadZipFile, zlib.error):  # It is damaged too.
                 found = self._store(source, lambda other: other.sha256 != blob.sha256)
-            if found.sha256 == blob.sha256:
-                log.warning("blob %s was damaged, and has been mended from a copy", blob.sha256)
-                return True
+                if found.sha256 == blob.sha256:
+                    log.warning("blob %s was damaged, and has been mended from a copy", blob.sha256)
+                    return True
         return False
 
     def copies(self, blob: Blob) -> Iterator[IO[bytes]]:

@@ -69,8 +69,9 @@ class Database(ABC):
 def damaged_database(fault: str) -> ScholarError:
     return ScholarError(
         Code.RECORD_CORRUPT,
-        f"the record {fault}. `scholar restore BACKUP` brings it back from a backup, or one "
-        "project from its bundle. To begin afresh, set SCHOLAR_HOME to a new folder.",
+        f"the record {fault}. Run `scholar down`, then `scholar restore BACKUP`, which brings it "
+        "back from a backup, or one project from its bundle. To begin afresh, set SCHOLAR_HOME to "
+        "a new folder.",
     )
 
 

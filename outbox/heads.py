@@ -8,6 +8,7 @@ import fcntl
 import hashlib
 import os
 import zlib
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,18 +23,27 @@ class Head:
 
 
 class Heads:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, *, read_only: bool = False) -> None:
+        self.folder, self._read_only = folder, read_only
+        self._first: dict[str, Head] = {}
+
+    def begin_with(self, heads: Iterable[Head]) -> None:
+        """Takes what is known of a record that has no notes yet."""
+        self._first = {head.stream: head for head in heads}
+        for head in self._first.values():
+            self.note(head)
 
     def of(self, stream: str) -> Head | None:
-        return _read(self._path(stream))
+        return _read(self._path(stream)) or self._first.get(stream)
 
     def all(self) -> dict[str, Head]:
         found = filter(None, map(_read, self.folder.glob("*")))
-        return {head.stream: head for head in found}
+        return self._first | {head.stream: head for head in found}
 
     def note(self, head: Head) -> None:
         """Keeps the later of this head and the noted one. A note that fails loses no event."""
+        if self._read_only:
+            return
         line = f"{head.revision} {head.hash} {head.stream}".encode()
         with suppress(OSError):
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -45,6 +55,7 @@ class Heads:
                     os.pwrite(descriptor, b"%08x %s\n" % (zlib.crc32(line), line), 0)
 
     def forget(self) -> None:
+        self._first = {}
         for path in self.folder.glob("*"):
             path.unlink(missing_ok=True)
 

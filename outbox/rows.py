@@ -24,8 +24,8 @@ AFTER_REVISION = ROWS.where(
 _COLUMNS = tuple(events.c.keys())
 
 WAY_BACK = (
-    "`scholar restore BACKUP` mends it from a backup, or from a bundle of the project. "
-    "`scholar doctor` lists all that is damaged."
+    "Run `scholar down`, then `scholar restore BACKUP`, which mends it from a backup or from a "
+    "bundle of the project."
 )
 
 

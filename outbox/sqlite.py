@@ -19,8 +19,11 @@ _SIGNS_OF_DAMAGE = ("no such table", "no such column", "unsupported file format"
 
 
 class Sqlite(Database):
-    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+    def __init__(self, path: Path, *, read_only: bool = False, must_exist: bool = False) -> None:
+        """With `must_exist`, a file that is missing or empty is damage, and is not made anew."""
         self._path, self._inode = path, 0
+        if must_exist and not (path.is_file() and path.stat().st_size):
+            raise _emptied()
         url = sa.URL.create("sqlite", database=str(path))
         if read_only:
             # With no write-ahead log nobody has it open, and `mode=ro` would leave one behind.
@@ -39,6 +42,8 @@ class Sqlite(Database):
         # Switching a new file to WAL does not wait for other processes, so they take turns.
         with path.with_suffix(".lock").open("a") as turn:
             fcntl.flock(turn, fcntl.LOCK_EX)
+            if must_exist and self.schema() is None:
+                raise _emptied()
             self._migrate()
         self._inode = path.stat().st_ino
 
@@ -107,6 +112,12 @@ def _coded_errors() -> Iterator[None]:
         raise
     except UnicodeDecodeError as error:  # SQLite's message quotes a damaged table definition.
         raise _damaged() from error
+
+
+def _emptied() -> ScholarError:
+    return damaged_database(
+        "(record.sqlite in SCHOLAR_HOME) is missing or empty, though this home has been used"
+    )
 
 
 def _damaged() -> ScholarError:

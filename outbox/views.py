@@ -4,8 +4,11 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from domain.decide import PROJECTS
 from outbox.database import Database
+from outbox.heads import Head
 from outbox.projections import GATE_VIEW, MEMBER_VIEW, PROJECT_VIEW
+from outbox.record import Record
 from outbox.tables import gates, members, projects
 
 
@@ -26,6 +29,25 @@ def list_projects(database: Database, member: str | None = None) -> list[Project
     with database.reading() as connection:
         rows = connection.execute(query.order_by(projects.c.created_at))
         return [ProjectRow(*row) for row in rows]
+
+
+def list_every_project(record: Record, member: str) -> list[ProjectRow]:
+    """Like `list_projects`, but raises RECORD_CORRUPT if damage has taken one off the list."""
+    noted = record.heads.all() if record.heads else {}
+    listed = {PROJECTS.stream(row.id) for row in list_projects(record.database)}
+    for stream in noted.keys() | record.revisions(PROJECTS.prefix).keys():
+        if PROJECTS.id_in(stream) and stream not in listed:
+            record.entries(stream)
+    return list_projects(record.database, member)
+
+
+def listed_heads(database: Database) -> list[Head]:
+    """How far each project had come when the table of projects was last written."""
+    with database.reading() as connection:
+        if not sa.inspect(connection).has_table(projects.name):
+            return []
+        rows = connection.execute(sa.select(projects.c.id, projects.c.revision))
+        return [Head(PROJECTS.stream(id), revision) for id, revision in rows]
 
 
 def list_gates(database: Database, member: str, *, pending: bool) -> dict[str, str]:

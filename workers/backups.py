@@ -10,14 +10,14 @@ import os
 import zlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from activities.home import Home
-from activities.installation import Installation
+from activities.installation import Installation, key_at
 from domain.errors import Code, ScholarError
 from domain.log import Entry
 from domain.signatures import fingerprint
@@ -26,6 +26,7 @@ from outbox import dumps
 from outbox.blobs import Blobs
 from outbox.database import SCHEMA_VERSION, refuse_newer
 from outbox.disk import sync_folder, write_atomically
+from workers.damage import record_faults, stored_or_needed
 from workers.feeds import DELIVERIES
 
 _RECORD, _LOCK = "record.gz", "backup.lock"
@@ -57,13 +58,16 @@ def back_up(installation: Installation, folder: Path) -> Copied:
     home, record = installation.home, installation.record
     if not home.signing_key.exists() or not (head := record.head()):
         raise ScholarError(Code.NOT_FOUND, f"the home {home.root} has no record or no signing key.")
+    # A backup of a record that has lost events would take the place of one that has them.
+    for fault in record_faults(record):
+        raise fault
     installation.declare_key()
     with _held(folder):
         key = fingerprint(installation.key.public_key())
         if (folder / _RECORD).exists():
             _require_continuation(installation, folder, key)
         # A blob is stored before the event that names it, so this list covers all up to `head`.
-        blobs = tuple(installation.blobs.listed())
+        blobs = _blobs_at_hand(installation, Blobs(folder / "blobs"))
         contents = Contents(
             record_schema=SCHEMA_VERSION, taken_at=datetime.now(UTC), key=key, blobs=blobs
         )
@@ -88,19 +92,43 @@ def restore(installation: Installation, folder: Path) -> Copied:
     home, source = installation.home, Home(folder)
     with _opened(folder) as (contents, entries):
         events = sum(1 for _ in entries)  # Any damage shows before anything is written.
-    if not source.signing_key.exists():
-        raise _damaged(folder, "`keys/installation.pem` is missing.")
+    if not _is_key(source.signing_key, contents.key):
+        raise _damaged(folder, "`keys/installation.pem` is missing or changed.")
     with installation.record.database.reading() as connection:
         dumps.require_empty(connection)
-    if home.signing_key.exists() and fingerprint(installation.key.public_key()) != contents.key:
-        message = f"{home.signing_key} is another installation's key. Use a new SCHOLAR_HOME."
-        raise ScholarError(Code.CONFLICT, message)
+    _require_same_key(installation, contents)
     copied = _copy_blobs(contents.blobs, Blobs(source.blobs), installation.blobs)
     _copy_files(source, home)
     with _opened(folder) as (_, entries):
         dumps.load(installation.record.database, entries, caught_up=DELIVERIES)
     installation.declare_key()
     return _summary(folder, contents, events, copied)
+
+
+def backed_up_entries(installation: Installation, folder: Path) -> Iterator[Entry]:
+    """The events in a backup of this installation, each checked against its hash."""
+    with _opened(folder) as (contents, entries):
+        _require_same_key(installation, contents)
+        yield from entries
+
+
+def _blobs_at_hand(installation: Installation, backup: Blobs) -> tuple[Blob, ...]:
+    """A blob that the home has lost stays in a backup that has it."""
+    present = {blob.sha256 for blob in (*installation.blobs.listed(), *backup.listed())}
+    known = stored_or_needed(installation.blobs, installation.record)
+    return tuple(blob for blob in known if blob.sha256 in present)
+
+
+def _is_key(path: Path, expected: str) -> bool:
+    with suppress(ScholarError):
+        return path.exists() and fingerprint(key_at(path).public_key()) == expected
+    return False
+
+
+def _require_same_key(installation: Installation, contents: Contents) -> None:
+    if (path := installation.home.signing_key).exists() and not _is_key(path, contents.key):
+        message = f"{path} is another installation's key. Use a new SCHOLAR_HOME."
+        raise ScholarError(Code.CONFLICT, message)
 
 
 def _require_continuation(installation: Installation, folder: Path, key: str) -> None:
@@ -143,12 +171,10 @@ def _opened(folder: Path) -> Iterator[tuple[Contents, Iterator[Entry]]]:
 
 def _copy_blobs(blobs: Iterable[Blob], source: Blobs, target: Blobs) -> int:
     def copy(blob: Blob) -> int:
-        if target.has(blob):
+        if target.is_sound(blob):
             return 0
         with source.open(blob) as content:
-            if target.put_stream(content) != blob:
-                raise ScholarError(Code.RECORD_CORRUPT, f"blob {blob.sha256} has changed.")
-        return blob.size
+            return target.put_stream(content).size
 
     with ThreadPoolExecutor(8) as pool:
         return sum(pool.map(copy, blobs))

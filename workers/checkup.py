@@ -7,10 +7,11 @@ import socket
 import stat
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from functools import partial
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from activities.home import Home
 from activities.literature.sources.web import provider_for
@@ -18,7 +19,8 @@ from activities.models.routing import model_of, roles_of
 from activities.outside import Outside
 from activities.programs.locate import installed_program
 from activities.runners.sandbox import Sandbox
-from activities.stores import open_blobs
+from activities.stores import has_had_record, open_blobs, open_record
+from domain.changes import listing
 from domain.errors import Code, ScholarError
 from domain.values import Value
 from outbox.disk import disk_full
@@ -30,6 +32,9 @@ from workers.stack.client import edit_fault, outdated, running_stack
 from workers.stack.folder import check_home
 from workers.stack.processes import running
 from workers.stack.state import read_state
+
+if TYPE_CHECKING:  # `scholar up` loads this module, and must not load SQLAlchemy.
+    from outbox.record import Record
 
 Status = Literal["ok", "warning", "failed"]
 Finding = tuple[Status, str]
@@ -104,7 +109,8 @@ def checkup(home: Home, profile: str | None, *, offline: bool = False) -> Checku
         outside = outside_of(home, settings, secrets)
         if settings.store.blobs:
             export_credentials(home, settings.profile)
-            checks += [_check("blobs", lambda: _blobs(home, settings))]
+        checks += [_check("record", lambda: _record(home, settings))]
+        checks += [_check("blobs", lambda: _blobs(home, settings))]
         if settings.store.database:
             checks += [_check("database", lambda: _database(home, settings))]
         checks += [_check("literature", lambda: _literature(outside))]
@@ -117,7 +123,8 @@ def _check(name: str, look: Callable[[], Finding]) -> Check:
     try:
         status, detail = look()
     except ScholarError as error:
-        status, detail = "failed", error.message
+        is_damage = error.code is Code.RECORD_CORRUPT
+        status, detail = "failed", f"{error.code}: " * is_damage + error.message
     except OSError as error:
         status, detail = "failed", str(error)
     return Check(name=name, status=status, detail=detail)
@@ -140,19 +147,63 @@ def _disk(home: Home, settings: Settings) -> Finding:
     return "ok", f"{free / 2**30:.1f} GiB free"
 
 
+@contextmanager
+def _reading(home: Home, settings: Settings) -> Iterator["Record | None"]:
+    """The record, opened so that nothing can change it, or None if there is none yet."""
+    if not (settings.store.database or home.record.exists() or has_had_record(home)):
+        yield None
+        return
+    record = open_record(home, settings.store, read_only=True)
+    with closing(record.database):
+        is_begun = record.database.schema() or (record.heads and record.heads.all())
+        yield record if is_begun else None
+
+
+def _record(home: Home, settings: Settings) -> Finding:
+    from outbox.rows import WAY_BACK
+    from workers.damage import record_faults
+
+    with _reading(home, settings) as record:
+        if record is None:
+            return "ok", "none yet"
+        if faults := [fault.message for fault in record_faults(record)]:
+            causes = dict.fromkeys(fault.removesuffix(WAY_BACK).strip() for fault in faults)
+            way_back = [WAY_BACK] * faults[0].endswith(WAY_BACK)
+            return "failed", " ".join([f"{Code.RECORD_CORRUPT}:", *causes, *way_back])
+        return "ok", "every event matches its hash"
+
+
 def _blobs(home: Home, settings: Settings) -> Finding:
-    open_blobs(home, settings.store).prove()
-    return "ok", str(settings.store.blobs)
+    from workers.damage import damaged_blobs
+
+    blobs = open_blobs(home, settings.store)
+    if settings.store.blobs:
+        blobs.prove()
+    try:
+        with _reading(home, settings) as record:
+            damaged = damaged_blobs(blobs, record)
+    except ScholarError:  # The check of the record says why.
+        damaged = damaged_blobs(blobs, None)
+    if damaged:
+        return "failed", (
+            f"{Code.RECORD_CORRUPT}: changed or missing: {listing(list(damaged.values()), 10)}. "
+            "`scholar restore` mends what this machine has a copy of, and `scholar restore "
+            "BACKUP` the rest."
+        )
+    return "ok", f"all in {settings.store.blobs or home.blobs} match their hashes"
 
 
 def _database(home: Home, settings: Settings) -> Finding:
-    from activities.installation import Installation
+    from activities.installation import key_at
+    from domain.registry import REGISTRY, REGISTRY_ID
+    from domain.signatures import fingerprint
 
-    installation = Installation(home, settings)
-    said, key = f"{settings.store.database}", installation.registry.key
+    with _reading(home, settings) as record:
+        key = record.load(REGISTRY, REGISTRY_ID).state.key if record else None
+    said = f"{settings.store.database}"
     if key and not home.signing_key.exists():
         return "ok", f"{said}; with no `keys/installation.pem`, this host can take the role `jobs`"
-    if key and not installation.holds_key:
+    if key and key != fingerprint(key_at(home.signing_key).public_key()):
         return "failed", f"{said} belongs to another key than {home.signing_key}"
     return "ok", said
 

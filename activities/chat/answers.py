@@ -12,7 +12,7 @@ from domain.numbers import signed
 from domain.project import Project
 from domain.states import STAGE_OF
 from domain.status import count, current_jobs
-from outbox.views import list_projects
+from outbox.views import list_every_project
 
 _MOST = 20
 
@@ -22,7 +22,7 @@ def answer(topic: Topic, chat: Conversation, p: Project | None, t: Translator) -
         slashes = CONSOLE_SLASHES if chat.is_console else SLASHES
         return [f"{f'/{n} {s.hint}'.strip()}: {t(s.description)}" for n, s in slashes.items()]
     if topic == "list":
-        rows = list_projects(chat.installation.record.database, chat.actor.name)
+        rows = list_every_project(chat.installation.record, chat.actor.name)
         names = [f"{row.name} ({row.id})" for row in rows[::-1] if chat.bound in (None, row.id)]
         return _some(names, t) or [t("There is no project yet.")]
     if p is None:

@@ -1,5 +1,6 @@
 """Routes that show jobs, their logs, manifests and outputs."""
 
+import hashlib
 import re
 from datetime import datetime
 from typing import Annotated
@@ -17,8 +18,8 @@ from domain.rules.jobs import find
 from domain.runs import Manifest
 from domain.signatures import Signed
 from domain.status import current_jobs
-from domain.values import Problem, Tree, Value
-from scholar.api.downloads import download
+from domain.values import Blob, Problem, Tree, Value
+from scholar.api.downloads import download, vouching_for
 from scholar.api.service import Call, Caller
 from workflows.names import job_workflow_id
 
@@ -118,13 +119,25 @@ def outputs(call: Caller, project: str, job: str) -> Outputs:
 def output(call: Caller, project: str, job: str, path: str) -> StreamingResponse:
     """One of the files that the job's manifest lists."""
     found = find(call.project(project, "read_logs"), job)
-    listed = (file for file in outputs(call, project, job).files if file.present)
+    listed = {file.path: file for file in outputs(call, project, job).files if file.present}
     folder = call.installation.attempt_folder(project, job, found.attempt).resolve() / "output"
     # A job can leave a link to anything.
-    if all(file.path != path for file in listed) or (folder / path).resolve() != folder / path:
+    if path not in listed or (folder / path).resolve() != folder / path:
         raise ScholarError(Code.NOT_FOUND, f"job {job} has no such output. See `scholar outputs`.")
+    blob, source = (
+        Blob(sha256=listed[path].sha256, size=listed[path].size),
+        (folder / path).open("rb"),
+    )
+    if hashlib.file_digest(source, "sha256").hexdigest() != blob.sha256:
+        source.close()
+        raise ScholarError(
+            Code.RECORD_CORRUPT,
+            f"{path} has changed since job {job} wrote it. No claim rests on this file, and no "
+            "backup holds it: put your own copy back, or run the job again.",
+        )
+    source.seek(0)
     name = re.sub(r"[^\w.-]", "_", path.rpartition("/")[2], flags=re.ASCII)
-    return download((folder / path).open("rb"), name, "application/octet-stream")
+    return download(source, name, "application/octet-stream", vouching_for(blob))
 
 
 def _manifest(call: Call, job: Job) -> Signed:

@@ -6,7 +6,7 @@ from pathlib import Path
 from activities.study_folders import joined_project, project_ids
 from domain.errors import Code, ScholarError
 from domain.project import Project
-from outbox.views import list_projects
+from outbox.views import list_every_project
 from scholar.api.service import Call
 
 
@@ -27,7 +27,7 @@ def find_project(call: Call, words: str | None, folder: Path | None = None) -> s
         return call.project(id).id
     if call.actor.name in call.installation.project(words).members:
         return words
-    rows = list_projects(call.installation.record.database, call.actor.name)
+    rows = list_every_project(call.installation.record, call.actor.name)
     named = [row.id for row in rows if row.name.casefold() == words.casefold()]
     found = named or [row.id for row in rows if row.id.startswith(words)]
     return only(found, "project", words, "scholar list")

@@ -12,7 +12,7 @@ from domain.decide import PROJECTS
 from domain.log import Entry
 from domain.people import Role
 from domain.values import Value
-from outbox.views import list_projects
+from outbox.views import list_every_project, list_projects
 from scholar.api.lookup import find_project, matching, only
 from scholar.api.service import Caller
 from scholar.api.status import Status, status_of
@@ -66,7 +66,7 @@ def lookup(
 
 @router.get("/projects")
 def projects(call: Caller) -> list[Status]:
-    rows = list_projects(call.installation.record.database, call.actor.name)
+    rows = list_every_project(call.installation.record, call.actor.name)
     return [status_of(call, row.id) for row in rows]
 
 

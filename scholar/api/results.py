@@ -11,7 +11,7 @@ from domain.contracts import Contract
 from domain.errors import Code, ScholarError
 from domain.next_action import next_action
 from domain.project import Project
-from scholar.api.downloads import download
+from scholar.api.downloads import download, vouching_for
 from scholar.api.printed import PrintedClaim, printed_claims
 from scholar.api.service import Caller
 
@@ -36,9 +36,8 @@ def pdf(call: Caller, project: str) -> StreamingResponse:
     p = call.project(project)
     if p.manuscript is None or not p.is_written:
         raise _not_yet(p, "manuscript")
-    return download(
-        call.installation.blobs.open(p.manuscript.pdf), f"{p.id}.pdf", "application/pdf"
-    )
+    source = call.installation.blobs.open(p.manuscript.pdf)
+    return download(source, f"{p.id}.pdf", "application/pdf", vouching_for(p.manuscript.pdf))
 
 
 @router.get("/projects/{project}/bundle", response_class=StreamingResponse)
@@ -46,7 +45,8 @@ def bundle(call: Caller, project: str) -> StreamingResponse:
     p = call.project(project, "read_all")
     if p.bundle is None or not p.is_written:
         raise _not_yet(p, "bundle")
-    return download(call.installation.blobs.open(p.bundle.file), f"{p.id}.zip", "application/zip")
+    source = call.installation.blobs.open(p.bundle.file)
+    return download(source, f"{p.id}.zip", "application/zip", vouching_for(p.bundle.file))
 
 
 @router.get("/projects/{project}/export", response_class=StreamingResponse)

@@ -34,11 +34,31 @@ def backup(folder: Folder, profile: ProfileOption = None, as_json: JsonFlag = Fa
 
 
 @app.command()
-def restore(folder: Folder, profile: ProfileOption = None, as_json: JsonFlag = False) -> None:
-    """Fill an empty record, on SQLite or PostgreSQL, from a backup."""
-    from workers import backups
+def restore(
+    source: Annotated[
+        Path | None,
+        typer.Argument(metavar="[BACKUP]", help="A backup's folder or, to mend from, a bundle."),
+    ] = None,
+    accept_loss: Annotated[
+        bool, typer.Option("--accept-loss", help="Give up events that no copy has.")
+    ] = False,
+    profile: ProfileOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Fill an empty record from a backup, or mend a damaged record and its blobs."""
+    from workers import backups, repairs
 
-    made = backups.restore(own_installation(profile), folder.expanduser().resolve())
+    installation, folder = own_installation(profile), source and source.expanduser().resolve()
+    done = repairs.repair(installation, folder, accept_loss=accept_loss)
+    if done or folder is None:
+        lines = [f"Mended {done.mended_blobs:,} blobs." if done else "Nothing is damaged."]
+        if done and done.set_aside:
+            lines += [f"Built the record anew. The damaged one is in {done.set_aside}."]
+        if done and done.lost_events:
+            lines += [f"No copy had {repairs.losses(done.lost_events)}."]
+        emit((done or repairs.Repair()).model_dump(mode="json"), "\n".join(lines))
+        return
+    made = backups.restore(installation, folder)
     said = f"Restored {made.events:,} events and {made.blobs:,} blobs"
     advice = "Unfinished work goes on once a worker starts."
     emit(made.model_dump(mode="json"), f"{said}, as of {made.taken_at:%F %T} UTC.\n{advice}")

@@ -1,5 +1,6 @@
 """Saves a project's PDF and bundle where a person can open them."""
 
+import base64
 import hashlib
 import os
 import shutil
@@ -36,9 +37,22 @@ def save(api: Api, project: str, artifact: str, path: Path) -> None:
         try:
             with draft.open("wb") as file:
                 shutil.copyfileobj(response, file)
+            if not _is_as_sent(draft, response.headers["Repr-Digest"]):
+                raise ScholarError(
+                    Code.DOWNLOAD_FAILED,
+                    f"the {artifact} was cut short or changed on its way here, so {path} was not "
+                    "written. Run the command again.",
+                )
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def _is_as_sent(path: Path, digest: str | None) -> bool:
+    """`http.client` takes a response that ends early for a whole one, so its hash is compared."""
+    if digest is None:  # The API is of an earlier release.
+        return True
+    return _holds(path, {"sha256": base64.b64decode(digest.split(":")[1]).hex()})
 
 
 def _holds(path: Path, blob: Document) -> bool:

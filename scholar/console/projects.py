@@ -12,7 +12,7 @@ from domain.decide import PROJECTS
 from domain.literature import Corpus
 from domain.people import Role, may
 from domain.trajectories.research import research_entry
-from outbox.views import list_gates, list_projects
+from outbox.views import list_every_project, list_gates
 from scholar.api import administration, findings, intake
 from scholar.api.status import status_of
 from scholar.console.pages import Visitor
@@ -29,7 +29,7 @@ def home(visit: Visitor, skip: Annotated[int, Query(ge=0)] = 0) -> Response:
     database, person = call.installation.record.database, call.actor.name
     gated = (call.project(id) for id in list_gates(database, person, pending=True).values())
     mine = (p for p in gated if p.pending and may(call.actor, p.members[person], "decide"))
-    rows = list_projects(database, person)[::-1]
+    rows = list_every_project(call.installation.record, person)[::-1]
     return visit.show(
         "home",
         waiting=list(islice(mine, _PER_PAGE)),

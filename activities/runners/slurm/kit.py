@@ -22,11 +22,11 @@ kit = root + "/kits/" + hello["version"]
 os.makedirs(root, 0o700, exist_ok=True)
 for name, text in hello["files"].items():
     path = kit + "/" + name
-    if not os.path.exists(path):
+    if not os.path.exists(path) or open(path, "rb").read() != text.encode():
         os.makedirs(os.path.dirname(path), exist_ok=True)
         draft = path + os.urandom(8).hex()
-        with open(draft, "w") as file:
-            file.write(text)
+        with open(draft, "wb") as file:
+            file.write(text.encode())
         os.replace(draft, path)
 sys.path.insert(0, kit)
 from activities.runners.slurm.agent import serve

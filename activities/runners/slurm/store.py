@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
 from activities.capture.shapes import Listed, Stored
+from domain.errors import Code, ScholarError
 from outbox.disk import write_atomically
 
 
@@ -19,13 +19,20 @@ class Store:
         self._folder = Path(root, "blobs")
 
     def has(self, blob: Stored) -> bool:
-        return self._path(blob).exists()
+        """Whether it is here and intact. A damaged blob is then sent again, like a purged one."""
+        return self._intact(blob) is not None
 
     def read(self, blob: Stored) -> bytes:
-        return self._path(blob).read_bytes()
+        if (content := self._intact(blob)) is None:
+            raise ScholarError(
+                Code.RECORD_CORRUPT,
+                f"the cluster's copy of blob {blob['sha256']} has changed or is gone. "
+                "`scholar retry` sends it again.",
+            )
+        return content
 
     def copy_to(self, blob: Stored, target: Path) -> None:
-        shutil.copyfile(self._path(blob), target)
+        target.write_bytes(self.read(blob))
 
     def put(self, content: bytes) -> Stored:
         blob = Stored(sha256=hashlib.sha256(content).hexdigest(), size=len(content))
@@ -43,6 +50,13 @@ class Store:
         files: list[Listed] = json.loads(self.read(tree))["files"]
         self.require(file for file in files if "link" not in file)
         return files
+
+    def _intact(self, blob: Stored) -> bytes | None:
+        try:
+            content = self._path(blob).read_bytes()
+        except FileNotFoundError:
+            return None
+        return content if hashlib.sha256(content).hexdigest() == blob["sha256"] else None
 
     def _path(self, blob: Stored) -> Path:
         return self._folder / blob["sha256"][:2] / blob["sha256"]
