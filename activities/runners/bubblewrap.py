@@ -15,6 +15,7 @@ from pathlib import Path
 from activities.runners.layouts import OURS, Command, Layout, View
 from activities.runners.machine import Card
 from activities.runners.mounts import Mounts
+from activities.runners.private_files import write_private
 from domain.errors import Code, ScholarError, without_paths
 
 _SYSTEM = (
@@ -29,6 +30,8 @@ _NETWORK = (
     "etc/pki/ca-trust", "etc/ca-certificates", "etc/crypto-policies",
 )  # fmt: skip
 _WALLS = ("--unshare-all", "--cap-drop", "ALL", "--new-session")
+_WITH_FILE_9 = ("/bin/sh", "-c", 'exec "$@" 9<"$0"')
+"""Followed by a file and a command, runs the command with that file open as descriptor 9."""
 
 
 @dataclass
@@ -106,9 +109,13 @@ class Bubblewrap:
             argv += ["--dev-bind-try", device, device]
         argv += ["--remount-ro", "/", "--chdir", str(command.cwd)]
         # The plan's variables must not reach bubblewrap itself, which LD_PRELOAD would take over.
-        # Secrets go the other way, since anyone on the machine can read a command line.
-        argv += [word for pair in command.env.items() for word in ("--setenv", *pair)]
-        return Command([*argv, "--", *command.argv], command.secrets, work, wrapped=True)
+        # Anyone on the machine can read a command line, so they go in a file. Secrets are in no
+        # file, and go by bubblewrap's own environment.
+        words = ["--unsetenv", "_", "--unsetenv", "SHLVL"]  # Some shells add these.
+        words += [word for pair in command.env.items() for word in ("--setenv", *pair)]
+        variables = write_private(work / "variables", "".join(f"{word}\0" for word in words))
+        argv = [*_WITH_FILE_9, str(variables), *argv, "--args", "9", "--", *command.argv]
+        return Command(argv, command.secrets, work, wrapped=True)
 
     @cached_property
     def _system(self) -> Mounts:

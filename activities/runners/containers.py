@@ -15,6 +15,7 @@ from pathlib import Path
 from activities.capture.paths import normal
 from activities.runners.layouts import ATTEMPT_MARK, OURS, Command, Layout, View
 from activities.runners.machine import Card
+from activities.runners.private_files import write_private
 from domain.errors import Code, ScholarError, without_paths
 
 _WALLS = (
@@ -85,8 +86,12 @@ class Container:
         elif gpus:
             argv += ["--gpus=" + _fields(f"device={','.join(gpu.id for gpu in gpus)}")]
         argv += self._mounts(layout)
-        # Anyone on the machine can read a command line, so a secret is only named in it.
-        argv += [f"--env={name}={value}" for name, value in command.env.items()]
+        # Anyone on the machine can read a command line, so a secret is only named in it, and
+        # variables go in a file. The engines' format for that has no way to write a line break.
+        pairs = [f"{name}={value}" for name, value in command.env.items()]
+        lines = [pair for pair in pairs if pair.isprintable() and len(pair.encode()) < 60_000]
+        variables = write_private(layout.work / "variables", "\n".join(lines))
+        argv += [f"--env-file={variables}", *(f"--env={p}" for p in pairs if p not in lines)]
         argv += [f"--env={name}" for name in (*command.secrets, ATTEMPT_MARK)]
         # The engine needs the user's own variables, but Podman would hand a proxy's to the job.
         own = {n: value for n, value in os.environ.items() if not n.lower().endswith("_proxy")}

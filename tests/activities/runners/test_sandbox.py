@@ -194,3 +194,14 @@ def test_isolated_python_would_import_the_live_package_so_it_is_refused(bench):
     install_editable(bench.venv, bench.folder / "src/library", "pth")
     with refused(Code.INVALID_STUDY, "`-I`"):
         bench.preflight(command=["python", "-I", "train.py"], runner="process")
+
+
+def test_the_plans_variables_reach_the_job_whole_and_are_in_no_command_line(bench):
+    env = {"FRUIT": 'quince "$HOME"\n--bind / /', "EMPTY": ""}
+    script = f"""
+        import os
+        found = [os.environ[name] for name in {list(env)}], open("/proc/1/cmdline").read()
+    """
+    values, command_line = bench.report(script, env=env)
+    assert values == list(env.values())
+    assert "--unshare-all" in command_line and "quince" not in command_line
