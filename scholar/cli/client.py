@@ -89,6 +89,9 @@ class Api:
         content = None if body is None else json.dumps(body).encode()
         trouble: object = "the connection broke"
         for _ in range(3):
+            # If the stack has stopped since the last request, another user may have its port.
+            if not self._remote and running_stack(self.home) != self._url:
+                self._reconnect()
             headers["Authorization"] = f"Bearer {self._token()}"
             address = urlsplit(self._url)
             kind = HTTPSConnection if address.scheme == "https" else HTTPConnection

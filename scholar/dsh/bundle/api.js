@@ -1,7 +1,7 @@
 /** The way to Durable Scholar's API, with an agent's token. */
 
 import { execFile } from 'node:child_process'
-import { randomUUID } from 'node:crypto'
+import { createHmac, randomUUID } from 'node:crypto'
 import { readFileSync } from 'node:fs'
 
 /** What a host may show: a code, and words that hold no path or token. */
@@ -56,6 +56,16 @@ export class Api {
     this.url = url
   }
 
+  /** Repeats that proof, since another user may have taken the port of a stack that has stopped. */
+  async #isOurs() {
+    const { home } = this.#installation
+    const key = Buffer.concat([readFileSync(`${home}/run/hello.key`), Buffer.from(home)])
+    const nonce = randomUUID()
+    const proof = createHmac('sha256', key).update(`${new URL(this.url).port}:${nonce}`).digest('hex')
+    const response = await fetch(`${this.url}/v2/hello?nonce=${nonce}`, { signal: AbortSignal.timeout(5000) })
+    return JSON.parse(await response.text()).proof === proof
+  }
+
   /**
    * With a body it is a POST. It is sent once more if the API has moved; its key keeps it single.
    * @param {string} path
@@ -77,7 +87,7 @@ export class Api {
     }
     for (let attempt = 0; attempt < 2; attempt++) {
       // Only loading the plugin starts the stack, so nothing here undoes a `scholar down`.
-      if (!this.url) await this.connect('--no-start')
+      if (!(await this.#isOurs().catch(() => false))) await this.connect('--no-start')
       const answer = await fetch(`${this.url}/v2/${path}`, request)
         .then((response) => (response.status === 413 ? TOO_LARGE : response.json()))
         .catch(() => undefined)
