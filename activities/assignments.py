@@ -13,6 +13,7 @@ from activities.agents.commissions import Commission, commission_of
 from activities.failures import attended
 from activities.installation import Installation
 from activities.outside import Outside
+from activities.spenders import require_spending_allowed
 from activities.withholding import read_problem
 from domain.commands import Deliverable, FailAssignment, FinishAssignment
 from domain.errors import Code, ScholarError
@@ -67,6 +68,7 @@ class AssignmentActivities:
         if commission is None or commission.is_held:
             self._end(ref, None)
             return d.Wave()
+        require_spending_allowed(installation, ref.scope)
         label, play = PLAYS[commission.play]
         if commission.project:
             installation.tell_session(

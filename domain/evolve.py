@@ -19,7 +19,13 @@ from domain.values import digest
 def evolve(p: Project, event: e.ProjectEvent) -> Project:
     match event:
         case e.ProjectCreated():
-            return replace(p, name=event.name, created_at=event.at, members={event.pi: "pi"})
+            return replace(
+                p,
+                name=event.name,
+                created_at=event.at,
+                created_by=event.pi,
+                members={event.pi: "pi"},
+            )
         case e.MemberAssigned():
             return replace(p, members={**p.members, event.person: event.role})
         case e.MemberRemoved():

@@ -29,6 +29,8 @@ class Project:
     id: str
     name: str = ""
     created_at: datetime | None = None
+    created_by: str = ""
+    """Its first PI. Its agents and searches run only while the owner lets that person spend."""
     members: Mapping[str, Role] = field(default_factory=dict)
     state: State = State.DRAFT
     phase: State = State.DRAFT

@@ -1,4 +1,4 @@
-"""What is the installation's and no project's: tokens, fixtures and hosts. It is private."""
+"""The installation's private facts: its tokens, fixtures and hosts, and who may spend."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -69,6 +69,19 @@ class SetHost(Value):
     host: Host
 
 
+class AllowSpending(Value):
+    person: str
+    allowed: bool
+
+
+class SpendingAllowed(Event):
+    person: str
+
+
+class SpendingDenied(Event):
+    person: str
+
+
 class KeyDeclared(Event):
     fingerprint: str
 
@@ -91,8 +104,16 @@ class FixtureRegistered(Event):
     name: str
 
 
-RegistryCommand = IssueToken | RevokeToken | RegisterFixture | DeclareKey | SetHost
-RegistryEvent = TokenIssued | TokenRevoked | FixtureRegistered | KeyDeclared | HostSet
+RegistryCommand = IssueToken | RevokeToken | RegisterFixture | DeclareKey | SetHost | AllowSpending
+RegistryEvent = (
+    TokenIssued
+    | TokenRevoked
+    | FixtureRegistered
+    | KeyDeclared
+    | HostSet
+    | SpendingAllowed
+    | SpendingDenied
+)
 
 
 @dataclass(frozen=True)
@@ -106,6 +127,17 @@ class Registry:
     key: str | None = None
     """The fingerprint of the installation's key, once several homes can share the record."""
     hosts: Mapping[str, Host] = field(default_factory=dict)
+    spenders: frozenset[str] = frozenset({OWNER})
+    """The people who may start work that uses the installation's model and search keys."""
+
+    def require_spender(self, person: str) -> None:
+        """Refuses a project, review or harness run of a person whom the owner has not allowed."""
+        if person not in self.spenders:
+            raise ScholarError(
+                Code.FORBIDDEN,
+                f"projects, reviews and harness runs spend the owner's keys, and the owner has not "
+                f"allowed {person} to. The owner can, with `scholar spend allow {person}`.",
+            )
 
     def in_force(self, token: Token, now: datetime) -> bool:
         is_held = token.sha256 in self.tokens and token.parent not in self.revoked
@@ -127,7 +159,7 @@ def another_key() -> ScholarError:
 
 
 def decide(registry: Registry, command: RegistryCommand, context: Context) -> list[RegistryEvent]:
-    require_owner(context.actor, "change its tokens, fixtures and hosts")
+    require_owner(context.actor, "change its tokens, fixtures, hosts and spenders")
     match command:
         case IssueToken(token=token):
             known = token.sha256 in registry.tokens or token.sha256 in registry.revoked
@@ -150,6 +182,12 @@ def decide(registry: Registry, command: RegistryCommand, context: Context) -> li
             if before and context.actor.kind == "system":  # Only a person admits or dismisses.
                 host = host.but(endorsement=before.endorsement)
             return [] if host == before else [HostSet(host=host)]
+        case AllowSpending(person=person, allowed=allowed):
+            if allowed == (person in registry.spenders):
+                return []
+            if person == OWNER:
+                raise ScholarError(Code.INVALID_REQUEST, "the owner may always spend.")
+            return [SpendingAllowed(person=person) if allowed else SpendingDenied(person=person)]
         case _:
             assert_never(command)
 
@@ -168,6 +206,10 @@ def evolve(registry: Registry, event: RegistryEvent) -> Registry:
             return replace(registry, key=event.fingerprint)
         case HostSet(host=host):
             return replace(registry, hosts={**registry.hosts, host.id: host})
+        case SpendingAllowed():
+            return replace(registry, spenders=registry.spenders | {event.person})
+        case SpendingDenied():
+            return replace(registry, spenders=registry.spenders - {event.person})
         case _:
             assert_never(event)
 

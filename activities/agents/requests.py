@@ -15,6 +15,7 @@ from activities.agents.replies import received
 from activities.agents.seat import Seat
 from activities.models.requests import Reply, RequestFailure, request
 from activities.models.routing import Model, require_price, route
+from activities.spenders import require_spending_allowed
 from domain.amounts import duration
 from domain.commands import ReportShortfall
 from domain.errors import Code, ScholarError
@@ -94,6 +95,7 @@ def _prepare(seat: Seat) -> _Attempt:
 def check_effort(seat: Seat) -> None:
     effort, settings = seat.agent.effort, seat.installation.settings.agents
     seat.commission.check_time()
+    require_spending_allowed(seat.installation, seat.commission.scope)
     if effort.refusals > (seat.kind.repairs or settings.repairs):
         raise ScholarError(
             Code.REPLY_INVALID,

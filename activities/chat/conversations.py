@@ -67,6 +67,7 @@ class Conversation:
 
     def create(self, name: str) -> None:
         """The link is the one commit that decides. The project follows from it."""
+        self.installation.registry.require_spender(self.actor.name)
         opening = Opening(
             name=name,
             sources=self.outside().literature.default_sources,

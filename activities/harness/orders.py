@@ -184,6 +184,7 @@ def _give(
     installation: Installation, id: str, errand: Errand, allowance: Allowance, actor: Actor
 ) -> None:
     """A limit on spending that is not given again stays as it was."""
+    installation.registry.require_spender(actor.name)
     empty = installation.blobs.put_value(Tree(files=()))
     installation.runner.prove(surroundings_of(installation, Workspace(base=empty)))
     limits = errand.limits.but(**allowance.model_dump(include={"tokens", "usd"}, exclude_none=True))

@@ -35,6 +35,7 @@ def give_review(
         if session.assignments[request.id].status == "succeeded":
             return session.errand
         limits = session.errand.limits.but(**limits.model_dump(exclude_none=True))
+    installation.registry.require_spender(by.name)
     for expert in request.team.manifest.experts:
         require_price(route(outside, ROLE, {}, expert.model_hint), limits.usd)
     errand = Errand(

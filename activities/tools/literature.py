@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from activities.literature.search import resolve, search
+from activities.spenders import require_spending_allowed
 from activities.tools.tool import Arguments, Scene, Tool
 from domain.errors import Code, ScholarError
 from domain.fields import Name, listed
@@ -194,6 +195,7 @@ def passage_lookup(scene: Scene, arguments: LookupArguments) -> Passages:
 def approved_sources(scene: Scene) -> tuple[SourceName, ...]:
     """The sources are part of the scope, so those of a draft that awaits its gate do not count."""
     p = scene.project
+    require_spending_allowed(scene.installation, scene.scope)
     for draft in (p.draft, p.agreed):
         if draft and p.approved.get("scope") == draft.targets.scope:
             return draft.study.sources or ()

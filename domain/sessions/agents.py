@@ -16,6 +16,7 @@ FOR_THE_USER = (
     Code.TIME_EXHAUSTED,
     Code.PRICE_UNKNOWN,
     Code.MODEL_BALANCE,
+    Code.FORBIDDEN,
 )
 """These say nothing of an agent, so none is final: the user mends it, and the agent goes on."""
 

@@ -33,6 +33,7 @@ from scholar.api import (
     repositories,
     results,
     sign_in,
+    spending,
     studies,
     teams,
     tools,
@@ -106,6 +107,7 @@ def create_app(home: Home, settings: Settings) -> FastAPI:
         trajectories,
         lanes,
         administration,
+        spending,
         operations,
     ):
         app.include_router(subject.router, prefix="/v2")

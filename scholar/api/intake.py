@@ -142,6 +142,7 @@ def panels(call: Caller, project: str) -> Panels:
 
 
 def _opening(call: Call, request: NewProject) -> Opening:
+    call.installation.registry.require_spender(call.actor.name)
     outside = call.service.outside()
     sources = outside.literature.default_sources if request.sources is None else request.sources
     limits = Limits(tokens=request.tokens, usd=request.usd)

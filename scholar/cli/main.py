@@ -30,6 +30,7 @@ from scholar.cli import (
     projects,
     results,
     run,
+    spending,
     stack,
     teams,
     trajectories,
@@ -63,6 +64,7 @@ app.add_typer(verify.app)
 app.add_typer(stack.app)
 app.add_typer(config.app)
 app.add_typer(administration.app)
+app.add_typer(spending.app, name="spend")
 app.add_typer(lab.app)
 
 

@@ -6,12 +6,15 @@ from fastapi import FastAPI, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from scholar.console import gates, harness, jobs, projects, results, sign_in, trajectories
+from scholar.console import gates, harness, jobs, projects, results, sign_in, spending, trajectories
 from scholar.console.sign_in import refusal
 
 __all__ = ["ROUTERS", "install", "refusal"]
 
-ROUTERS = [page.router for page in (sign_in, projects, gates, jobs, results, trajectories, harness)]
+ROUTERS = [
+    page.router
+    for page in (sign_in, projects, gates, jobs, results, trajectories, harness, spending)
+]
 
 
 class _Assets(StaticFiles):

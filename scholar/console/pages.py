@@ -78,6 +78,7 @@ class Visit:
             200,
             person=person,
             is_owner=person == OWNER,
+            may_spend=person in self.call.installation.registry.spenders,
             **self._values | values,
         )
 

@@ -81,7 +81,7 @@ ROUTES = {
     "POST /v2/gates/{gate}/decision": (DECIDE, {"decision": "revise"}),
     "POST /v2/gates/{gate}/signature": (DECIDE, {"decision": "approve"}),
     "POST /v2/gc": (DECIDE, {"project": "{project}", "dry_run": True}),
-    "POST /v2/projects": (ANYBODY, {"name": "Mine", "models": {"nobody": "x"}}),
+    "POST /v2/projects": (GIVER, {"name": "Mine", "models": {"nobody": "x"}}),
     "POST /v2/chat": (READ, {"text": "/status", "project_id": "{project}"}),
     "POST /v2/chat/link": (READ, {"project": "{project}"}),
     **dict.fromkeys(("GET /v2/host/skills", "GET /v2/host/model"), ANYBODY),
@@ -160,7 +160,9 @@ ROUTES = {
         ("GET /gates/{gate}", "GET /trajectories/{scope}", "GET /trajectories/{scope}/{node}"), READ
     ),
     "GET /harness/{run}": GIVER,
-    "GET /tokens": OWNER,
+    **dict.fromkeys(("GET /tokens", "GET /spend", "GET /v2/spend"), OWNER),
+    "POST /v2/spenders": (OWNER, {"person": "x"}),
+    "DELETE /v2/spenders/{person}": OWNER,
 }
 # These say that the caller may see the project, and that it has no such part.
 PAST_THE_GUARD = re.compile(

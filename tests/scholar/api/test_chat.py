@@ -24,6 +24,7 @@ def conversation(studio, token=None):
 
 def test_a_conversation_creates_one_project_and_only_on_a_whole_request(studio):
     token = studio.post("tokens", person="grace", agent=True)["token"]
+    studio.post("spenders", person="grace")
     say, request = conversation(studio, token), "Create a project called What Works"
 
     def status(*said, **more):
@@ -94,6 +95,7 @@ def test_a_gate_is_announced_and_a_dead_service_is_given_up_on(studio):
     with ThreadingHTTPServer(("127.0.0.1", 0), Service) as service:
         threading.Thread(target=service.serve_forever, daemon=True).start()
         person = studio.post("tokens", person="told")["token"]
+        studio.post("spenders", person="told")
         rows = {
             name: {"url_env": name.upper(), "first_pause": "20ms", "attempts": 3, "person": "told"}
             for name in ("flaky", "dead")

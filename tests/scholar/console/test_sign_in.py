@@ -88,3 +88,27 @@ def test_the_browser_gets_a_private_file_that_signs_it_in(shared_studio, tmp_pat
         page.goto(arguments, wait_until="commit")
         page.wait_for_url(f"**/projects/{id}")
         expect(page.get_by_role("heading", level=1)).to_have_text("Private")
+
+
+@needs_chromium
+def test_a_member_signs_in_by_token_and_creates_a_project_once_the_owner_allows_it(shared_studio):
+    link = shared_studio.post("sign-in-links")["url"]
+    with chromium() as browser:
+        owner, member = tab(browser), tab(browser)
+        member.goto(link.partition("/sign-in")[0])
+        member.get_by_label("paste").fill(shared_studio.post("tokens", person="mia")["token"])
+        member.get_by_role("button", name="Sign in").click()
+        expect(member.locator("#new")).to_contain_text("scholar spend allow mia")
+
+        owner.goto(f"{link}&next=/spend")
+        owner.get_by_role("textbox", name="Person").fill("mia")
+        owner.get_by_role("button", name="Allow").click()
+        expect(owner.locator("#spender-mia")).to_be_visible()
+        member.reload()
+        member.get_by_role("textbox", name="Name").fill("Mia’s own")
+        member.get_by_role("button", name="Create").click()
+        member.wait_for_url("**/chat")
+
+        owner.reload()
+        expect(owner.get_by_role("row", name="Mia’s own")).to_contain_text("0 tokens")
+        assert owner.faults == []

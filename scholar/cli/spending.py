@@ -1,0 +1,41 @@
+"""`scholar spend`: what everyone has spent on models, and who may."""
+
+import typer
+
+from domain.amounts import spending
+from scholar.cli.client import Api
+from scholar.cli.output import JsonFlag, emit, table
+
+app = typer.Typer()
+
+
+@app.callback(invoke_without_command=True)
+def show(context: typer.Context, as_json: JsonFlag = False) -> None:
+    """Show what everyone has spent on models, and choose who may."""
+    if context.invoked_subcommand:
+        return
+    found = Api().get("spend")
+    rows = (
+        [one["id"], one["person"], spending(one["tokens"], one["usd"]), one["name"]]
+        for one in found["expenses"]
+    )
+    emit(
+        found,
+        f"{table(['ID', 'PERSON', 'SPENT', 'NAME'], rows)}\n\n"
+        f"In all: {spending(found['tokens'], found['usd'])}\n"
+        f"Allowed to spend: {', '.join(found['spenders'])}",
+    )
+
+
+@app.command()
+def allow(person: str, as_json: JsonFlag = False) -> None:
+    """Let a person create projects, which spend your model and search keys."""
+    Api().post("spenders", body={"person": person})
+    emit({"person": person, "allowed": True}, f"{person} may now create projects and spend.")
+
+
+@app.command()
+def deny(person: str, as_json: JsonFlag = False) -> None:
+    """Stop a person's spending, also in the projects that they have created."""
+    with Api().open("DELETE", ("spenders", person), {}):
+        emit({"person": person, "allowed": False}, f"{person} may not create projects or spend.")
