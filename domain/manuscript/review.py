@@ -49,7 +49,7 @@ def evidence_check(results: Results, ledger: Ledger) -> Check:
     return check(
         "evidence",
         [*_untraced(results), *untrue_numbers(results, ledger.numbers, LEDGER_FILE)],
-        f"Every result traces to the {runs}.",
+        f"Every computed result traces to the {runs}.",
     )
 
 

@@ -82,7 +82,8 @@ def _passages(p: Project, read: Callable[[Blob], bytes]) -> Iterator[tuple[str, 
     yield "The brief", "\n".join([brief.problem, brief.scope, *brief.questions, *brief.constraints])
     yield "The hypothesis", p.contract.plan.hypothesis if p.contract else ""
     reasons = [words for contract in p.contracts for words in (contract.reason, contract.void)]
-    reasons += [p.baseline and p.baseline.accepted, *(job.dropped for job in p.jobs.values())]
+    reasons += [job.dropped for job in p.jobs.values()]
+    reasons += [p.baseline.accepted] if p.baseline else []
     yield "The PI's reasons", "\n".join(filter(None, reasons))
 
 
