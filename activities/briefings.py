@@ -2,8 +2,10 @@
 
 import json
 import zipfile
+from functools import partial
 
 from activities.bundles import layout
+from activities.history import history_of
 from domain.briefings import Detail, Estimate, brief
 from domain.briefings.publication import Contents
 from domain.gates import Gate
@@ -11,14 +13,15 @@ from domain.literature import Corpus
 from domain.project import Project
 from domain.values import Blob
 from outbox.blobs import Blobs
+from outbox.record import Record
 
 
 def briefing(
-    p: Project, gate: Gate, corpus: Corpus, blobs: Blobs
+    p: Project, gate: Gate, corpus: Corpus, blobs: Blobs, record: Record
 ) -> tuple[tuple[Detail, ...], Estimate | None]:
     """For the pending gate."""
     contents = _contents(p.bundle.file, blobs) if gate.kind == "release" and p.bundle else None
-    return brief(p, gate, corpus, blobs.read, contents)
+    return brief(p, gate, corpus, blobs.read, contents, partial(history_of, record, blobs))
 
 
 def _contents(bundle: Blob, blobs: Blobs) -> Contents:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from activities.definitions import StepRef
+from activities.history import history_of
 from activities.home import Home
 from activities.installation import Installation
 from activities.settings import WorkSettings
@@ -88,7 +89,8 @@ def _analyse(installation: Installation, p: Project) -> Analysis:
         for id, result in results.items()
         if result
     }
-    return analyse(p, accept_evidence(p, manifests, installation.key.public_key()))
+    evidence = accept_evidence(p, manifests, installation.key.public_key())
+    return analyse(p, evidence, history_of(installation.record, installation.blobs, p))
 
 
 def _write(installation: Installation, p: Project) -> Manuscript:

@@ -1,65 +1,104 @@
-"""From a project's runs to its claims: which comparisons count, and what each concludes."""
+"""From a project's runs to its claims: what each comparison concludes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 
-from domain.claims import Analysis, ArmSummary, Claim, Evidence, Pair
-from domain.contracts import Comparison, Contract
-from domain.jobs import Job
+from domain.changes import listing
+from domain.claims import Analysis, ArmSummary, Claim, ClaimId, Evidence, Pair
+from domain.contract_results import in_order
+from domain.history import ContractResults, History
 from domain.project import Project
+from domain.repeats import earlier_tries
 from domain.reproductions import reproducibility
+from domain.standing import Trial, spoilt_targets, trials_of
 from domain.statistics import PairedTest, holm, mean_and_sd, paired_test, verdict
 
-_EXPLORATORY = (
-    "This comparison was made or changed after results on its seeds had been seen, so it "
-    "confirms nothing and its p-value is not adjusted. Fresh seeds would make it confirmatory."
-)
+_NO_HISTORY = History()
+_MOST_NAMED = 4
 
 
-def analyse(project: Project, evidence: tuple[Evidence, ...] = ()) -> Analysis:
-    """Claims of the contract in force come first, then those that amendments left behind."""
-    contract = project.contract
-    assert contract is not None, "only a contract in force is analysed"
-    claims = [_unadjusted(project, *held) for held in _standing_comparisons(project)]
-    family = [claim for claim in claims if claim.confirmatory]
-    # A comparison with no test still takes its share of alpha.
-    differing = holm({c.id: _or_one(c.p) for c in family})
-    equivalent = holm({c.id: _or_one(c.p_equivalence) for c in family if c.margin})
-    return Analysis(
-        contract=contract.version,
-        family=len(differing),
-        claims=tuple(_judged(c, differing, equivalent) if c.confirmatory else c for c in claims),
-        arms=tuple(_summaries(project, contract)),
+def analyse(
+    project: Project, evidence: tuple[Evidence, ...] = (), history: History | None = _NO_HISTORY
+) -> Analysis:
+    """Claims of the contract in force come first, then those that amendments left behind.
+
+    With None for `history`, the rules are those of formats 1 and 2, which knew of no other project,
+    no stopped run and no replication.
+    """
+    assert project.contract is not None, "only a contract in force is analysed"
+    contracts = in_order(project, history or _NO_HISTORY)
+    trials = trials_of(contracts, as_approved=history is None)
+    claims, family = _judged({trial: _unadjusted(trial) for trial in _latest_first(trials)})
+    is_own = {t: not (t.contract.project or t.contract.void) for t in claims}
+    analysis = Analysis(
+        contract=project.contract.version,
+        family=family,
+        claims=tuple(claim for trial, claim in claims.items() if is_own[trial]),
+        arms=tuple(_summaries(project, contracts[-1])),
         evidence=evidence,
-        reproduction=reproducibility(project, contract),
+        reproduction=reproducibility(
+            project, project.contract, dict(spoilt_targets(contracts)) if history else {}
+        ),
+    )
+    if history is None:
+        return analysis
+    replicated = {trial.first for trial in trials}
+    others = (t for t in claims if not is_own[t] and (t.has_results or t in replicated))
+    return analysis.but(
+        history=history,
+        earlier=tuple(claims[trial] for trial in others),
+        tries=1 + len(earlier_tries(contracts, trials)),
     )
 
 
-def _standing_comparisons(project: Project) -> Iterator[tuple[Contract, Comparison]]:
-    """Each comparison of a contract that is not void, under the latest one that holds it."""
-    carried_on: set[str] = set()
-    for contract in reversed(project.contracts):
-        if not contract.void:
-            yield from ((contract, c) for c in contract.comparisons if c.id not in carried_on)
-            carried_on.update(c.id for c in contract.comparisons)
+def _latest_first(trials: Sequence[Trial]) -> list[Trial]:
+    rank = {
+        (place, comparison.id): (-place, number)
+        for place, contract in {t.contract.place: t.contract for t in trials}.items()
+        for number, comparison in enumerate(contract.comparisons)
+    }
+    return sorted(trials, key=lambda trial: rank[trial.contract.place, trial.comparison.id])
 
 
-def _unadjusted(project: Project, contract: Contract, comparison: Comparison) -> Claim:
-    metric = comparison.metric
-    seeds = contract.plan.design(comparison.experiment).seeds
-    arms = (comparison.arm, comparison.against)
-    cells = (contract.cell(comparison.experiment, comparison.condition, arm) for arm in arms)
-    treated, control = ([project.jobs[id] for id in cell.jobs] for cell in cells)
+def _judged(claims: dict[Trial, Claim]) -> tuple[dict[Trial, Claim], int]:
+    """The claims with their verdicts, and the size of the family that Holm's correction covers."""
+    # A comparison with no test, or with a stopped run, still takes its share of alpha.
+    members = [t for t in claims if t.standing in ("confirmatory", "stopped") and _is_judged(t)]
+    keys = {t: f"{t.contract.project}/{t.comparison.id}" for t in members}
+
+    def p_values(of: Callable[[Claim], float | None], trials: Iterable[Trial]) -> dict[str, float]:
+        found = {keys[t]: of(claims[t]) if claims[t].confirmatory else None for t in trials}
+        return {key: 1.0 if p is None else p for key, p in found.items()}
+
+    differing = holm(p_values(lambda c: c.p, members))
+    equivalent = holm(p_values(lambda c: c.p_equivalence, (t for t in members if claims[t].margin)))
+    judged = claims | {
+        t: _with_verdict(claims[t], differing[keys[t]], equivalent.get(keys[t]))
+        for t in members
+        if claims[t].confirmatory
+    }
+    for trial, claim in claims.items():
+        if trial.standing == "replication" and trial.first:
+            judged[trial] = _as_replication(claim, trial.first.contract, judged[trial.first])
+    return judged, len(differing)
+
+
+def _is_judged(trial: Trial) -> bool:
+    return trial.contract.counts and not trial.contract.void
+
+
+def _unadjusted(trial: Trial) -> Claim:
+    contract, comparison, metric = trial.contract, trial.comparison, trial.comparison.metric
+    is_confirmatory = trial.standing == "confirmatory" and _is_judged(trial)
     pairs = tuple(
         Pair(
-            seed=seed,
-            value=job.values[metric.name],
+            seed=run.seed,
+            value=run.values[metric.name],
             against_value=other.values[metric.name],
-            job=job.spec.id,
-            against_job=other.spec.id,
+            job=run.job,
+            against_job=other.job,
         )
-        for seed, job, other in zip(seeds, treated, control, strict=True)
-        if job.values and other.values
+        for run, other in contract.pairs(comparison)
     )
     test = paired_test(
         [pair.value for pair in pairs],
@@ -67,24 +106,19 @@ def _unadjusted(project: Project, contract: Contract, comparison: Comparison) ->
         comparison.alpha,
         metric.margin,
     )
-    warnings = [] if comparison.confirmatory else [_EXPLORATORY]
-    warnings += [
-        f"Seed {job.spec.seed} is left out. The PI dropped its run of {job.spec.arm}: "
-        f'"{job.dropped}"'
-        for job in (*treated, *control)
-        if job.dropped
-    ]
-    if all(_finished_under(contract, job) for job in (*treated, *control)):
+    warnings = list(_history_warnings(trial))
+    if all(run.finished for _, run in trial.runs):
         warnings += _cautions(test, len(pairs), comparison.alpha)
     else:
-        test = PairedTest(test.method, test.effect, p=1.0 if comparison.confirmatory else None)
+        test = PairedTest(test.method, test.effect, p=1.0 if is_confirmatory else None)
         warnings.append(
             f"Contract {contract.version} was not run to the end of this comparison. Stopping "
             "early can favour a result, so it is not tested"
-            + (" and counts in the correction with p = 1." if comparison.confirmatory else ".")
+            + (" and counts in the correction with p = 1." if is_confirmatory else ".")
         )
     return Claim(
         id=comparison.id,
+        project=contract.project,
         contract=contract.version,
         experiment=comparison.experiment,
         condition=comparison.condition,
@@ -95,8 +129,9 @@ def _unadjusted(project: Project, contract: Contract, comparison: Comparison) ->
         unit=metric.unit,
         alpha=comparison.alpha,
         margin=metric.margin,
-        confirmatory=comparison.confirmatory,
-        verdict="inconclusive" if comparison.confirmatory else "exploratory",
+        confirmatory=is_confirmatory,
+        stopped=trial.standing == "stopped" or None,
+        verdict="inconclusive" if is_confirmatory else "exploratory",
         n=len(pairs),
         effect=test.effect,
         ci_low=test.ci_low,
@@ -109,10 +144,32 @@ def _unadjusted(project: Project, contract: Contract, comparison: Comparison) ->
     )
 
 
-def _finished_under(contract: Contract, job: Job) -> bool:
-    """A job that a later contract had to queue again was not finished under this one."""
-    ended = job.status == "succeeded" or job.dropped is not None
-    return ended and (job.spec.contract or 0) <= contract.version
+def _history_warnings(trial: Trial) -> Iterator[str]:
+    """What happened before or during the trial's runs that a reader of its result must know."""
+    metric = trial.comparison.metric.name
+    if trial.standing == "seen":
+        where = f" in {trial.seen_in.label}" if trial.seen_in and trial.seen_in.project else ""
+        yield (
+            f"This comparison was made or changed after results on its seeds had been seen{where}, "
+            "so it confirms nothing and its p-value is not adjusted."
+            + (" Fresh seeds would make it confirmatory." if trial.first is None else "")
+        )
+    if trial.stopped:
+        yield (
+            f"A person stopped {_named(trial.stopped)} after {metric} had been shown. Choosing "
+            "which runs to keep can favour a result, so this comparison confirms nothing."
+            + (" Fresh seeds would make it confirmatory." if trial.standing == "stopped" else "")
+        )
+    if failed := [(arm, run.seed) for arm, run in trial.runs if metric in run.failed_after]:
+        yield f"An attempt at {_named(failed)} failed or was lost after {metric} had been shown."
+    for arm, run in trial.runs:
+        if run.dropped:
+            yield f'Seed {run.seed} is left out. The PI dropped its run of {arm}: "{run.dropped}"'
+
+
+def _named(runs: Sequence[tuple[str, int]]) -> str:
+    names = listing([f"{arm} on seed {seed}" for arm, seed in runs], _MOST_NAMED)
+    return f"the run{'s' * (len(runs) > 1)} of {names}"
 
 
 def _cautions(test: PairedTest, n: int, alpha: float) -> Iterator[str]:
@@ -138,9 +195,9 @@ def _cautions(test: PairedTest, n: int, alpha: float) -> Iterator[str]:
                 yield f"With {n} seeds its p-value cannot be below {test.p:.3g}. More are needed."
 
 
-def _judged(claim: Claim, differing: dict[str, float], equivalent: dict[str, float]) -> Claim:
-    p = None if claim.p is None else differing[claim.id]
-    p_equivalence = None if claim.p_equivalence is None else equivalent[claim.id]
+def _with_verdict(claim: Claim, differing: float, equivalent: float | None) -> Claim:
+    p = None if claim.p is None else differing
+    p_equivalence = None if claim.p_equivalence is None else equivalent
     # The effect itself may be too large or too small for a float. Its sign never is.
     rose = sum(Fraction(pair.value) - Fraction(pair.against_value) for pair in claim.pairs) > 0
     return claim.but(
@@ -150,21 +207,30 @@ def _judged(claim: Claim, differing: dict[str, float], equivalent: dict[str, flo
     )
 
 
-def _summaries(project: Project, contract: Contract) -> Iterator[ArmSummary]:
-    for cell in contract.cells:
-        results = [project.jobs[id].values for id in cell.jobs if project.jobs[id].values]
-        for metric in contract.plan.design(cell.experiment).metrics:
-            mean, sd = mean_and_sd([values[metric.name] for values in results])
+def _as_replication(claim: Claim, then: ContractResults, first: Claim) -> Claim:
+    outcome = (
+        "That contract was voided only after this one was approved."
+        if then.void
+        else f"Its verdict there, {first.verdict}, stands."
+    )
+    warning = f"This comparison was first tested, on other seeds, in {then.label}. {outcome}"
+    return claim.but(
+        verdict="replication",
+        replicates=ClaimId(project=first.project, contract=first.contract, id=first.id),
+        warnings=(warning, *claim.warnings),
+    )
+
+
+def _summaries(project: Project, contract: ContractResults) -> Iterator[ArmSummary]:
+    for arm in contract.arms:
+        for metric in project.contracts[-1].plan.design(arm.experiment).metrics:
+            mean, sd = mean_and_sd([values[metric.name] for values in arm.values.values()])
             yield ArmSummary(
-                experiment=cell.experiment,
-                condition=cell.condition,
-                arm=cell.arm,
+                experiment=arm.experiment,
+                condition=arm.condition,
+                arm=arm.arm,
                 metric=metric.name,
-                n=len(results),
+                n=len(arm.values),
                 mean=mean,
                 sd=sd,
             )
-
-
-def _or_one(p: float | None) -> float:
-    return 1.0 if p is None else p

@@ -2,10 +2,13 @@
 
 from typing import Literal
 
+from domain.history import History
 from domain.plans import Target
 from domain.values import Sha256, Value
 
-Verdict = Literal["supported", "contradicted", "equivalent", "inconclusive", "exploratory"]
+Verdict = Literal[
+    "supported", "contradicted", "equivalent", "inconclusive", "exploratory", "replication"
+]
 
 
 class Pair(Value):
@@ -16,10 +19,20 @@ class Pair(Value):
     against_job: str
 
 
+class ClaimId(Value):
+    """Names a claim of this project or of an earlier one."""
+
+    project: str | None = None
+    contract: int
+    id: str
+
+
 class Claim(Value):
     """One comparison's result. A statistic that cannot be computed is None, never zero."""
 
     id: str
+    project: str | None = None
+    """Set on a result of one of the researcher's earlier projects."""
     contract: int
     """The latest contract that holds the comparison."""
     experiment: str
@@ -32,6 +45,10 @@ class Claim(Value):
     alpha: float
     margin: float | None = None
     confirmatory: bool
+    stopped: bool | None = None
+    """Whether it is exploratory because a person stopped a run that had shown its metric."""
+    replicates: ClaimId | None = None
+    """The first test of the same comparison, whose verdict stands."""
     verdict: Verdict
     n: int
     effect: float | None = None
@@ -95,3 +112,20 @@ class Analysis(Value):
     """Of the contract in force."""
     evidence: tuple[Evidence, ...]
     reproduction: Reproducibility | None = None
+    history: History | None = None
+    """None in formats 1 and 2, as the next two are."""
+    earlier: tuple[Claim, ...] | None = None
+    """The results of void contracts, and of the researcher's earlier projects."""
+    tries: int | None = None
+    """How often the hypothesis has been tested, this time included."""
+
+    @property
+    def all_claims(self) -> tuple[Claim, ...]:
+        return (*self.claims, *(self.earlier or ()))
+
+    def first_test(self, claim: Claim) -> Claim | None:
+        """The claim that a replication repeats."""
+        if (first := claim.replicates) is None:
+            return None
+        wanted = (first.project, first.contract, first.id)
+        return next(c for c in self.all_claims if (c.project, c.contract, c.id) == wanted)

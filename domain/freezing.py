@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from domain.arguments import command_key
-from domain.contracts import Cell, Comparison
+from domain.contracts import Cell, Comparison, Contract
+from domain.events import JobsQueued
+from domain.evolve_jobs import evolve_jobs
 from domain.jobs import Job, JobSpec
 from domain.plans import Design, Plan, Target
 from domain.project import Project
@@ -45,6 +47,23 @@ def lay_out(p: Project, plan: Plan) -> Layout:
                 )
     foreseen = tuple(_foreseen(p, plan, cells))
     return Layout(tuple(cells.values()), _comparisons(p, plan, cells), tuple(to_run), foreseen)
+
+
+def as_if_approved(p: Project, plan: Plan, layout: Layout) -> Project:
+    """The project with the plan as its last contract, so that a gate can say what would follow."""
+    assert p.study.site is not None and p.created_at is not None
+    contract = Contract(
+        version=len(p.contracts) + 1,
+        digest=digest(plan),
+        plan=plan,
+        site=p.study.site,
+        cells=layout.cells,
+        comparisons=layout.comparisons,
+        approved_by="",
+        approved_at=p.created_at,
+    )
+    queued = evolve_jobs(p, JobsQueued(jobs=layout.to_run))
+    return replace(queued, contracts=(*p.contracts, contract))
 
 
 def rerun_originals(plan: Plan, cells: tuple[Cell, ...]) -> dict[str, tuple[Cell, int]]:

@@ -1,6 +1,6 @@
 """Whether a paper's reported numbers were found again, within their tolerances."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from domain.claims import Agreement, Reproduced, Reproducibility
 from domain.contracts import Contract
@@ -11,10 +11,14 @@ from domain.statistics import mean_and_sd, mean_interval
 _ROUNDING = 1e-9
 
 
-def reproducibility(p: Project, contract: Contract) -> Reproducibility | None:
+def reproducibility(
+    p: Project, contract: Contract, spoilt: Mapping[Target, str]
+) -> Reproducibility | None:
+    """`spoilt` gives the reason for each reported number that these runs cannot settle."""
     if (original := contract.plan.original) is None:
         return None
-    numbers = tuple(_judged(p, contract, t, len(original.targets)) for t in original.targets)
+    family = len(original.targets)
+    numbers = tuple(_judged(p, contract, t, family, spoilt.get(t)) for t in original.targets)
     verdicts = {number.verdict for number in numbers}
     worst: Agreement = "fail" if "fail" in verdicts else min(verdicts)
     return Reproducibility(paper=original.paper, verdict=worst, numbers=numbers)
@@ -35,7 +39,9 @@ def agreement(values: Sequence[float], target: Target, alpha: float, family: int
     return "fail" if is_apart else "inconclusive"
 
 
-def _judged(p: Project, contract: Contract, target: Target, family: int) -> Reproduced:
+def _judged(
+    p: Project, contract: Contract, target: Target, family: int, spoilt: str | None
+) -> Reproduced:
     jobs = [p.jobs[id] for id in contract.cell(*target.place[:3]).jobs]
     values = [job.values[target.metric] for job in jobs if job.values]
     alpha = contract.plan.design(target.experiment).alpha
@@ -46,11 +52,10 @@ def _judged(p: Project, contract: Contract, target: Target, family: int) -> Repr
     if verdict == "inconclusive" and agreement(values, target, alpha, 1) == "fail":
         warnings.append(f"It misses by too little to rule out chance among {family} numbers.")
     if target in (contract.foreseen or ()):
+        spoilt = "The code, seeds or tolerance changed after results on these seeds had been seen."
+    if spoilt:
         verdict = "inconclusive"
-        warnings.append(
-            "The code, seeds or tolerance changed after results on these seeds had been seen. "
-            "Fresh seeds would settle it."
-        )
+        warnings.append(f"{spoilt} Fresh seeds would settle it.")
     return Reproduced(
         **dict(target),
         verdict=verdict,

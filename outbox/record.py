@@ -18,7 +18,7 @@ from domain.people import Actor
 from domain.values import Value, digest, plain
 from outbox.database import Database
 from outbox.heads import Head, Heads
-from outbox.rows import AFTER_REVISION, ROWS, Row, chain_of, intact, row_of
+from outbox.rows import AFTER_REVISION, ROWS, Row, chain_of, checked, intact, row_of
 from outbox.tables import events
 
 S = TypeVar("S")
@@ -125,6 +125,12 @@ class Record:
             rows = connection.execute(AFTER_REVISION.limit(limit), named).all()
         return chain_of(stream, rows, after=after, head=None if len(rows) == limit else head)
 
+    def of_types(self, prefix: str, types: Sequence[str]) -> list[Entry]:
+        """The events of some types in all streams of one kind, in the order of their commits."""
+        query = ROWS.where(*_of_kind(prefix), events.c.type.in_(types)).order_by(events.c.position)
+        with self.database.reading() as connection:
+            return [checked(row) for row in connection.execute(query)]
+
     def streams(self) -> set[str]:
         """Every stream that the record has, or is known to have had."""
         with self.database.reading() as connection:
@@ -133,9 +139,8 @@ class Record:
 
     def revisions(self, prefix: str) -> dict[str, int]:
         """The latest of each stream of one kind."""
-        # A range, unlike LIKE, uses the index. "0" is the character after "/".
-        of_kind = (events.c.stream > f"{prefix}/", events.c.stream < f"{prefix}0")
-        query = sa.select(events.c.stream, sa.func.max(events.c.revision)).where(*of_kind)
+        latest = sa.func.max(events.c.revision)
+        query = sa.select(events.c.stream, latest).where(*_of_kind(prefix))
         with self.database.reading() as connection:
             return {row[0]: row[1] for row in connection.execute(query.group_by(events.c.stream))}
 
@@ -197,6 +202,11 @@ def entries_after(
     )
     rows = connection.execute(query.order_by(events.c.position))
     return list(filter(None, map(intact, rows))), last
+
+
+def _of_kind(prefix: str) -> tuple[sa.ColumnElement[bool], ...]:
+    # A range, unlike LIKE, uses the index. "0" is the character after "/".
+    return events.c.stream > f"{prefix}/", events.c.stream < f"{prefix}0"
 
 
 def _hash_of(rows: Iterable[Row], before: bytes) -> bytes:

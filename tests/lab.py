@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import time
+import zlib
 from pathlib import Path
 
 import httpx
@@ -40,7 +41,7 @@ with open(desk / "starts", "a") as starts:
 def hold(name):
     while (desk / name).exists():
         time.sleep(0.05)
-value = 0.7 + random.Random(f"{arm}{seed}").gauss(0, 0.005) + 0.1 * float(sys.argv[-1])
+value = 0.7 + random.Random(f"{arm}{seed}").gauss(0, 0.005) + 0.1 * float(sys.argv[-1]) + %r
 %s
 (output / "metrics.json").write_text(json.dumps({"accuracy": value}))
 """
@@ -71,6 +72,8 @@ class Study:
         self.folder, self.desk = folder, folder.with_name(f"{folder.name}-desk")
         self.folder.mkdir()
         self.desk.mkdir()
+        # Studies with the same code or the same values would count as tries of one another.
+        self.offset = zlib.crc32(folder.name.encode()) * 1e-16
         self.write_script(body)
         self.toml = {
             "name": f"Study in {folder.name}",
@@ -93,7 +96,7 @@ class Study:
         return str(self.folder)
 
     def write_script(self, body):
-        (self.folder / "train.py").write_text(SCRIPT % body, encoding="utf-8")
+        (self.folder / "train.py").write_text(SCRIPT % (self.offset, body), encoding="utf-8")
 
     def edit(self, experiment=None, **tables):
         self.toml["experiment"] |= experiment or {}

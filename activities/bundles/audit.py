@@ -12,6 +12,7 @@ from functools import cached_property
 
 from activities.bundles import layout
 from activities.bundles.archive import Archive, Damaged
+from activities.bundles.history import attempt_faults
 from activities.bundles.seal import Seal, unrecorded
 from activities.bundles.withholding import withholding_faults
 from activities.manuscript.audit import audit_manuscript
@@ -37,7 +38,7 @@ _SUMMARY = (*_NAMES, "n", "mean", "sd")
 _CLAIM = (
     *_NAMES, "against", "id", "contract", "better", "unit", "alpha", "margin", "confirmatory",
     "pairs", "n", "effect", "ci_low", "ci_high", "p", "p_adjusted", "p_exact", "p_equivalence",
-    "p_equivalence_adjusted", "verdict",
+    "p_equivalence_adjusted", "verdict", "project", "replicates",
 )  # fmt: skip
 
 
@@ -63,7 +64,9 @@ class Audit:
 
     def contents(self) -> Iterator[str]:
         project, listed = self.project, self.seal.listing.files
-        recorded = layout.recorded_files(project, self.read) | self._data()
+        recorded = (
+            layout.recorded_files(project, self.read, self.seal.listing.format) | self._data()
+        )
         yield from withholding_faults(self.seal.listing, recorded)
         withheld = self.seal.listing.withheld or {}
         recorded = {path: blob for path, blob in recorded.items() if path not in withheld}
@@ -98,6 +101,8 @@ class Audit:
                 yield from self._run(job)
             except Damaged as damage:
                 yield str(damage)
+        if self.seal.listing.format >= 3:
+            yield from attempt_faults(self.project, self.archive, self.seal.key)
 
     def analysis(self) -> Iterator[str]:
         project = self.project
@@ -105,7 +110,8 @@ class Audit:
             yield f"{layout.EVENTS} ends with no analysis."
             return
         manifests = {id: self._manifest(project.jobs[id]) for id in cited_jobs(project)}
-        anew = analyse(project, accept_evidence(project, manifests, self.seal.key))
+        evidence = accept_evidence(project, manifests, self.seal.key)
+        anew = analyse(project, evidence, project.analysis.history)
         yield from (
             f"{layout.ANALYSIS}: {fault}." for fault in _differences(project.analysis, anew)
         )
@@ -199,7 +205,7 @@ class Audit:
 
 
 def _differences(stored: Analysis, anew: Analysis) -> Iterator[str]:
-    yield from _fields("the analysis", stored, anew, ("contract", "family"))
+    yield from _fields("the analysis", stored, anew, ("contract", "family", "tries"))
     if set(stored.evidence) != set(anew.evidence):
         yield "its evidence is not the runs of its contracts"
     said, found = (analysis.reproduction for analysis in (stored, anew))
@@ -208,6 +214,7 @@ def _differences(stored: Analysis, anew: Analysis) -> Iterator[str]:
     numbers = (said.numbers if said else ()), (found.numbers if found else ())
     kinds: dict[str, tuple[Sequence[Value], Sequence[Value], Sequence[str]]] = {
         "claims": (stored.claims, anew.claims, _CLAIM),
+        "earlier results": (stored.earlier or (), anew.earlier or (), _CLAIM),
         "arms": (stored.arms, anew.arms, _SUMMARY),
         "reported numbers": (*numbers, _REPRODUCED),
     }

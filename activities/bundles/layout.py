@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from pydantic import JsonValue
 
 from domain.events import ContractApproved, EvidenceAnalysed
-from domain.jobs import Job
+from domain.jobs import FailedAttempt, Job, Result
 from domain.log import Entry
 from domain.manuscript.ledger import drafted_path
 from domain.manuscript.sections import writers_sections
@@ -77,6 +77,11 @@ def run_path(job: Job, name: str) -> str:
     return f"runs/{job.spec.id}/{name}"
 
 
+def attempt_folder(attempt: FailedAttempt) -> str:
+    """From format 3 on, it holds the files of an attempt that gave no result."""
+    return f"runs/{attempt.id}/"
+
+
 def data_path(pin: DataPin) -> str:
     """The file or folder keeps its name, which a script may rely on."""
     name = re.sub(r"^\{@|\}$", "", pin.path) if pin.path.startswith("{@") else pin.path
@@ -98,7 +103,7 @@ def data_pins(project: Project) -> list[DataPin]:
     return list(dict.fromkeys(pin for design in designs for pin in design.data))
 
 
-def recorded_files(project: Project, read: Reader) -> dict[str, Blob]:
+def recorded_files(project: Project, read: Reader, format: int = FORMAT) -> dict[str, Blob]:
     """The files whose hashes the event log holds, itself or through a manifest or a code tree."""
     files: dict[str, Blob] = {}
     if project.manuscript:
@@ -113,7 +118,13 @@ def recorded_files(project: Project, read: Reader) -> dict[str, Blob]:
         for description in (design.environment.description for design in plan.experiments):
             files[environment_path(description)] = description
     for job in bundled_jobs(project):
-        files |= dict(_run(job, read))
+        assert job.result is not None
+        files |= dict(_run(run_path(job, ""), job.result, read))
+    for attempt in project.failed_attempts if format >= 3 else ():
+        if attempt.result:
+            files |= dict(_run(attempt_folder(attempt), attempt.result, read))
+        elif attempt.log:
+            files[f"{attempt_folder(attempt)}log.txt"] = attempt.log
     return files
 
 
@@ -146,12 +157,11 @@ def _code(folder: str, code: Blob, read: Reader) -> Iterator[tuple[str, Blob]]:
         yield from ((f"{folder}/{f.path}", f.blob) for f in Tree.model_validate_json(tree).files)
 
 
-def _run(job: Job, read: Reader) -> Iterator[tuple[str, Blob]]:
-    assert job.result is not None
-    yield run_path(job, "manifest.json"), job.result.manifest
-    yield run_path(job, "log.txt"), job.result.log
-    if manifest := read(run_path(job, "manifest.json"), job.result.manifest):
+def _run(folder: str, result: Result, read: Reader) -> Iterator[tuple[str, Blob]]:
+    yield f"{folder}manifest.json", result.manifest
+    yield f"{folder}log.txt", result.log
+    if manifest := read(f"{folder}manifest.json", result.manifest):
         run = Run.model_validate(Signed.model_validate_json(manifest).body["run"])
         for name, blob in (("metrics.json", run.metrics), ("outputs.json", run.outputs)):
             if blob:
-                yield run_path(job, name), blob
+                yield folder + name, blob

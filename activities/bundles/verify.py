@@ -9,6 +9,7 @@ from pydantic import computed_field
 from activities.bundles import layout
 from activities.bundles.archive import Archive, Damaged, open_archive
 from activities.bundles.audit import Audit
+from activities.bundles.history import history_notices
 from activities.bundles.seal import changed_files, read_entries, read_seal, signature_faults
 from activities.bundles.settings import BundleSettings
 from activities.bundles.withholding import withholding_notices
@@ -104,6 +105,7 @@ def examine(archive: Archive, key: str | None) -> tuple[Verification, Audit | No
         result = result.with_check(name, _faults(check), success)
     faults = _faults(audit.reruns)
     result = result.with_check("replications", faults, "" if faults else _repeats(audit))
+    result = result.with_notices(history_notices(project) if result.ok else ())
     return result, audit if result.ok else None
 
 

@@ -143,7 +143,7 @@ def research_gate_request(scene: Scene, arguments: GateWanted) -> GateRequest:
     action, gate = next_action(p), p.pending
     if gate and arguments.kind in (None, gate.kind):
         corpus = blobs.read_value(p.corpus.corpus, Corpus) if p.corpus else Corpus()
-        details, estimate = briefing(p, gate, corpus, blobs)
+        details, estimate = briefing(p, gate, corpus, blobs, scene.installation.record)
         details = readable(p, scene.actor, details)
         return GateRequest(
             state="open", gate=gate, details=details, estimate=estimate, next_action=action

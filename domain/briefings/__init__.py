@@ -12,6 +12,7 @@ from domain.briefings.questions import idea, scope
 from domain.briefings.releases import release
 from domain.freezing import lay_out
 from domain.gates import Gate
+from domain.history import History
 from domain.literature import Corpus
 from domain.people import Actor, may
 from domain.places import Site
@@ -27,6 +28,7 @@ def brief(
     corpus: Corpus,
     read: Callable[[Blob], bytes],
     contents: Contents | None = None,
+    history_of: Callable[[Project], History] = lambda _: History(),
 ) -> tuple[tuple[Detail, ...], Estimate | None]:
     """For the pending gate. `contents` is that of the bundle, at a release gate."""
 
@@ -43,7 +45,7 @@ def brief(
             assert p.study.plan is not None
             layout = lay_out(p, p.study.plan)
             estimate = estimate_of(p, p.study.plan, layout)
-            details = contract(p, p.study.plan, layout, estimate, tree)
+            details = contract(p, p.study.plan, layout, estimate, tree, history_of)
             if p.study.site:
                 site = Site.model_validate_json(read(p.study.site))
                 details = chain(details, [credentials(site)])

@@ -7,13 +7,36 @@ from statistics import mean
 from domain.amounts import duration
 from domain.briefings.details import LISTED, Detail, detail
 from domain.changes import plan_changes
-from domain.freezing import Layout, rerun_originals
+from domain.contract_results import in_order
+from domain.freezing import Layout, as_if_approved, rerun_originals
+from domain.history import History
 from domain.jobs import Job
 from domain.numbers import alone, in_full
 from domain.pilots import spread
 from domain.plans import Design, Original, Plan
 from domain.project import Project
+from domain.standing import Trial, trials_of
 from domain.values import Blob, File, Tree, Value
+
+_COUNTS = "the same code, data and arguments, so its results count as this project's own"
+_IS_NAMED = "the same question with other code, data or arguments, so the paper names it"
+_CAUSES = {
+    "seen": (
+        "Exploratory",
+        "Results on these seeds were already seen, so these cannot confirm anything. "
+        "Fresh seeds would make them confirmatory.",
+    ),
+    "stopped": (
+        "Stopped runs",
+        "A person stopped a run of these after it had shown the metric, so they will be "
+        "exploratory. Fresh seeds would make them confirmatory.",
+    ),
+    "replication": (
+        "Replications",
+        "These were tested before on other seeds, and the first verdict stands. If a fault spoiled "
+        "that test, run `scholar void` on its contract before you approve this one.",
+    ),
+}
 
 
 class Estimate(Value):
@@ -28,7 +51,12 @@ class Estimate(Value):
 
 
 def contract(
-    p: Project, plan: Plan, layout: Layout, estimate: Estimate, tree: Callable[[Blob], Tree]
+    p: Project,
+    plan: Plan,
+    layout: Layout,
+    estimate: Estimate,
+    tree: Callable[[Blob], Tree],
+    history_of: Callable[[Project], History],
 ) -> Iterator[Detail]:
     yield detail("Hypothesis", plan.hypothesis)
     for design in plan.experiments:
@@ -44,23 +72,18 @@ def contract(
             "Code changes", *_file_changes(tree(before.plan.code).files, files), most=LISTED
         )
 
-    confirmatory = [c for c in layout.comparisons if c.confirmatory]
+    approved = as_if_approved(p, plan, layout)
+    contracts = in_order(approved, history_of(approved))
+    earlier = {c.project: c.counts for c in contracts if c.project}
+    yield detail(
+        "Earlier projects",
+        *(f"{id}: {_COUNTS if counts else _IS_NAMED}" for id, counts in earlier.items()),
+        most=LISTED,
+    )
     if plan.original:
         yield from _original(plan.original, layout)
     else:
-        yield detail(
-            "Test",
-            f"Two-sided paired t-test by seed; {len(confirmatory)} confirmatory comparison"
-            f"{'s' * (len(confirmatory) != 1)}, corrected by Holm's method over the project.",
-        )
-    if exploratory := [c for c in layout.comparisons if not c.confirmatory]:
-        yield detail(
-            "Exploratory",
-            "Results on these seeds were already seen, so these cannot confirm anything. "
-            "Fresh seeds would make them confirmatory.",
-            *(f"{c.arm} against {c.against} {c.condition}".strip() for c in exploratory),
-            most=LISTED,
-        )
+        yield from _standing([t for t in trials_of(contracts) if t.contract is contracts[-1]])
     expected = estimate.job_hours and f"about {duration(estimate.job_hours * 3600)} of job time"
     yield detail(
         "Cost",
@@ -70,6 +93,19 @@ def contract(
         f"Limit: {plan.budget.job_hours:g} job-hours" if plan.budget.job_hours else None,
     )
     yield detail("Preflight", *(p.preflight or ()))
+
+
+def _standing(trials: Sequence[Trial]) -> Iterator[Detail]:
+    confirmatory = sum(trial.standing == "confirmatory" for trial in trials)
+    yield detail(
+        "Test",
+        f"Two-sided paired t-test by seed; {confirmatory} confirmatory comparison"
+        f"{'s' * (confirmatory != 1)}, corrected by Holm's method over the project.",
+    )
+    for standing, (label, cause) in _CAUSES.items():
+        if held := [trial.comparison for trial in trials if trial.standing == standing]:
+            names = (f"{c.arm} against {c.against} {c.condition}".strip() for c in held)
+            yield detail(label, cause, *names, most=LISTED)
 
 
 def _original(original: Original, layout: Layout) -> Iterator[Detail]:

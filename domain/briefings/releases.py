@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from domain.briefings.details import LISTED, Detail, detail
 from domain.changes import listing
+from domain.manuscript.attempts import attempts_in_words
 from domain.papers import Replication
 from domain.project import Project
 
@@ -19,6 +20,7 @@ def release(p: Project) -> Iterator[Detail]:
         ),
         most=LISTED,
     )
+    yield detail("Attempts", *attempts_in_words(p))
     if found := p.analysis.reproduction:
         numbers = (f"{number.verdict}: {number.label}" for number in found.numbers)
         yield detail("Reproduced", f"{found.paper}: {found.verdict}", *numbers, most=LISTED)

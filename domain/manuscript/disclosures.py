@@ -4,11 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC
+from statistics import mean
 
 from domain.changes import listing, plan_changes
 from domain.claims import Claim
 from domain.contracts import BaselineMiss, Contract
+from domain.history import ContractResults
 from domain.jobs import Job
+from domain.manuscript.attempts import attempts_in_words, missed_reruns_in_words
 from domain.manuscript.document import (
     Block,
     Disclosed,
@@ -40,16 +43,31 @@ class Disclosure:
 
 def disclosures_of(results: Results) -> list[Disclosure]:
     project = results.project
-    found = [_contract(results, contract) for contract in project.contracts]
+    found = [*_earlier_projects(results)]
+    found += [_contract(results, contract) for contract in project.contracts]
     found += _dropped_seeds(project)
+    if told := " ".join(attempts_in_words(project)):
+        is_chosen = any(attempt.outcome != "lost" for attempt in project.failed_attempts)
+        text = say("{} The bundle holds their logs.", told)
+        found.append(Disclosure("Attempts with no result", text, departure=is_chosen))
+    if told := " ".join(missed_reruns_in_words(project)):
+        found.append(Disclosure("Missed reruns", (told,), departure=True))
     if project.baseline and project.baseline.misses:
         misses = (_missed(results, miss) for miss in project.baseline.misses)
         text = say(
             "{} The PI chose to go on: {}", " ".join(misses), _quoted(project.baseline.accepted)
         )
         found.append(Disclosure("Baseline check", text, departure=True))
-    if exploratory := [claim for claim in results.claims if not claim.confirmatory]:
+    if exploratory := [claim for claim in results.claims if claim.verdict == "exploratory"]:
         found.append(Disclosure("Exploratory results", _exploratory(results, exploratory), True))
+    if repeats := [claim for claim in results.claims if claim.replicates]:
+        text = say(
+            "{} been tested before, with the same code, data and arguments and other seeds: {}. "
+            "A replication is reported, and changes no verdict.",
+            count(len(repeats), "comparison had", "comparisons had"),
+            _names(results, repeats),
+        )
+        found.append(Disclosure("Replications", text, departure=True))
     if project.pilots:
         runs = sum(project.jobs[id].attempt > 0 for pilot in project.pilots for id in pilot.jobs)
         text = say(
@@ -70,19 +88,20 @@ def deviations(results: Results) -> tuple[Block, ...]:
     disclosures = disclosures_of(results)
     blocks: list[Block] = []
     if not any(disclosure.departure for disclosure in disclosures):
-        blocks.append(paragraph(say("The study ran as planned, and no run was left out.")))
+        whole = "" if results.project.failed_attempts else ", and no run was left out"
+        blocks.append(paragraph(say("The study ran as planned{}.", whole)))
     for each in disclosures:
         blocks += [paragraph((Disclosed(each.label),), each.text), *each.details]
     return tuple(blocks)
 
 
 def _missed(results: Results, miss: BaselineMiss) -> str:
-    mean, expected, tolerance = map(
+    found, expected, tolerance = map(
         with_minus_sign, against_target(miss.mean, miss.expected, miss.tolerance)
     )
     where = _where(results, miss.experiment, miss.condition)
     return (
-        f"The baseline’s mean {miss.metric}{where} was {mean}, where the contract expected "
+        f"The baseline’s mean {miss.metric}{where} was {found}, where the contract expected "
         f"{expected} ± {tolerance}."
     )
 
@@ -101,6 +120,13 @@ def _contract(results: Results, contract: Contract) -> Disclosure:
             ),
             say("It supports no claim, and is outside the correction for multiple tests."),
         ]
+        if void := _earlier_claims(results, None, version):
+            label = f"contract{version}.void"
+            subject = say("What the void contract {} had found", version)
+            details = (effects_table(results, void, _place, subject, label, judged=False),)
+            told.append(say("Table\u00a0{} gives what it had found.", Pointer(label)))
+        elif contract.plan.original and finished:
+            told.append(say("Its runs gave {}.", _then(project, contract)))
     elif contract is not results.contract:
         if superseded := [claim for claim in results.analysis.claims if claim.contract == version]:
             label = f"contract{version}.superseded"
@@ -124,7 +150,7 @@ def _then(project: Project, contract: Contract) -> str:
     """Or a reproduction could be amended until it passed, and show only that."""
     from domain.reproductions import reproducibility  # Loads SciPy.
 
-    found = reproducibility(project, contract)
+    found = reproducibility(project, contract, {})
     assert found is not None, "it has an original"
     return listing([f"{n.verdict} for {n.label}" for n in found.numbers], _MOST_NAMED)
 
@@ -168,16 +194,90 @@ def _dropped_seeds(project: Project) -> Iterator[Disclosure]:
         yield Disclosure(f"Dropped seed {seed}", joined(told), departure=True)
 
 
+def _earlier_projects(results: Results) -> Iterator[Disclosure]:
+    by_project: defaultdict[str, list[ContractResults]] = defaultdict(list)
+    for contract in results.analysis.history.earlier if results.analysis.history else ():
+        by_project[contract.project or ""].append(contract)
+    for id, contracts in by_project.items():
+        counts, details = contracts[0].counts, list[Block]()
+        runs = {r.job: r for contract in contracts for arm in contract.arms for r in arm.runs}
+        stopped = sum(bool(run.stopped_after) for run in runs.values())
+        told = [
+            say(
+                "The authors’ project “{}” had tested this with {}, and finished {}.",
+                contracts[0].title,
+                "the same code, data and arguments" if counts else "other code, data or arguments",
+                count(sum(bool(run.values) for run in runs.values()), "run"),
+            ),
+            say("A person stopped {} that had shown a value.", count(stopped, "run"))
+            if stopped
+            else (),
+            say(
+                "Its results count as this study’s own."
+                if counts
+                else "It changes no verdict here."
+            ),
+        ]
+        for contract in contracts:
+            if contract.void:
+                told.append(
+                    say("Its contract {} is void: {}", contract.version, _quoted(contract.void))
+                )
+            if claims := _earlier_claims(results, id, contract.version):
+                label = f"{id}.contract{contract.version}"
+                subject = say("The results of {}", contract.label)
+                judged = counts and not contract.void
+                details.append(
+                    effects_table(results, claims, _place, subject, label, judged=judged)
+                )
+                told.append(
+                    say("Table\u00a0{} gives its contract {}.", Pointer(label), contract.version)
+                )
+            elif means := list(_reproduced_then(contract)):
+                told.append(say("Its runs gave a mean {}.", listing(means, _MOST_NAMED)))
+        departure = bool(details or stopped) or (results.analysis.tries or 1) > 1
+        ours = results.project.jobs
+        same = [id in ours and ours[id].values == r.values for id, r in runs.items() if r.values]
+        if same and all(same) and not departure:
+            told.append(say("They are the same as here, seed for seed."))
+        yield Disclosure(f"Earlier project {id}", joined(told), departure, tuple(details))
+
+
+def _earlier_claims(results: Results, project: str | None, version: int) -> list[Claim]:
+    earlier = results.analysis.earlier or ()
+    return [claim for claim in earlier if (claim.project, claim.contract) == (project, version)]
+
+
+def _reproduced_then(contract: ContractResults) -> Iterator[str]:
+    for target in contract.targets:
+        if runs := contract.arm(*target.place[:3]).values.values():
+            found = mean(values[target.metric] for values in runs)
+            text = against_target(found, target.value, target.tolerance)[0]
+            yield f"{target.label} of {with_minus_sign(text)}"
+
+
 def _exploratory(results: Results, claims: list[Claim]) -> Text:
-    names = dict.fromkeys(
+    causes = (
+        ("made or changed after results on the same seeds had been seen", False),
+        ("affected by a run that a person stopped after it had shown the metric", True),
+    )
+    return joined(
+        say(
+            "{} {}, and so can confirm nothing: {}.",
+            count(len(these), "comparison was", "comparisons were"),
+            cause,
+            _names(results, these),
+        )
+        for cause, stopped in causes
+        if (these := [claim for claim in claims if bool(claim.stopped) == stopped])
+    )
+
+
+def _names(results: Results, claims: list[Claim]) -> str:
+    names = (
         f"{c.arm} against {c.against}{_where(results, c.experiment, c.condition)}" for c in claims
     )
-    return say(
-        "{} made or changed after results on the same seeds had been seen, and so can confirm "
-        "nothing: {}.",
-        count(len(claims), "comparison was", "comparisons were"),
-        listing(list(names), _MOST_NAMED),
-    )
+    return listing(list(dict.fromkeys(names)), _MOST_NAMED)
 
 
 def _place(claim: Claim) -> str:

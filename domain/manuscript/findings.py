@@ -40,6 +40,7 @@ _OUTCOMES = {
     "equivalent": "equivalent",
     "inconclusive": "inconclusive",
     "exploratory": "exploratory",
+    "replication": "a replication",
 }
 _TALLIES = {
     "supported": ("showed an improvement",) * 2,
@@ -47,6 +48,7 @@ _TALLIES = {
     "equivalent": ("showed equivalence",) * 2,
     "inconclusive": ("was inconclusive", "were inconclusive"),
     "exploratory": ("was exploratory", "were exploratory"),
+    "replication": ("was a replication", "were replications"),
 }
 
 
@@ -90,10 +92,14 @@ def _in_brief(results: Results) -> Iterator[Text]:
         yield from (_finding(results, claim, named=not results.only_experiment) for claim in claims)
     else:
         yield _tally(claims)
+        yield _first_verdicts(results, claims)
         if results.only_experiment and len(design.compare) * len(design.metrics) <= _IN_ABSTRACT:
             yield from _by_arm(design, claims)
     if dropped := sum(bool(project.jobs[id].dropped) for id in results.contract.jobs):
         yield say("{} left out.", count(dropped, "run was", "runs were"))
+    if (tries := results.analysis.tries or 1) > 1:
+        times = "twice" if tries == 2 else f"{tries} times"
+        yield say("The hypothesis was tested {}, and Deviations gives the earlier results.", times)
 
 
 def results_section(
@@ -123,7 +129,7 @@ def results_section(
         if len(claims) <= _TOLD_ONE_BY_ONE:
             yield told(*(_finding(results, claim, means=True) for claim in claims), *guide)
         else:
-            yield told(_tally(claims), *guide)
+            yield told(_tally(claims), _first_verdicts(results, claims), *guide)
             pairs = list(_by_arm(design, claims))
             yield bullets(pairs) if len(pairs) > 1 else paragraph(*pairs)
         yield from _cautions(claims)
@@ -195,16 +201,37 @@ def _reading(results: Results, claim: Claim) -> Text:
             return say("The arms are {} within ±{} (equivalence test, {}).", verdict, margin, p)
         case "exploratory":
             return say("This comparison is {}, and confirms nothing.", verdict)
+    if first := results.analysis.first_test(claim):
+        return say("This is a {} on other seeds. {}", verdict, _first_result(results, first))
     if claim.pairs and all(pair.value == pair.against_value for pair in claim.pairs):
         return say("The result is {}: the arms gave identical results on every seed.", verdict)
     return say("The result is {}: it neither shows a difference nor rules one out.", verdict)
 
 
-def _tally(claims: Sequence[Claim]) -> Text:
+def _first_result(results: Results, first: Claim) -> Text:
+    found = say("{} (*p*\u00a0=\u00a0{})", results.of(first, "effect"), results.of(first, "p"))
+    if not first.confirmatory:
+        return say("The first test found {}, and was later voided.", found)
+    verdict = results.of(first, "verdict")
+    return say("The first test found {}, and its verdict stands: {}.", found, verdict)
+
+
+def _first_verdicts(results: Results, claims: Sequence[Claim]) -> Text:
+    firsts = filter(None, map(results.analysis.first_test, claims))
+    if parts := _tallied([first for first in firsts if first.confirmatory]):
+        return say("The verdicts of the first tests stand: {}.", listing(parts))
+    return ()
+
+
+def _tallied(claims: Sequence[Claim]) -> list[str]:
     verdicts = Counter[str](claim.verdict for claim in claims)
-    parts = [count(verdicts[v], *words) for v, words in _TALLIES.items() if verdicts[v]]
+    return [count(verdicts[v], *words) for v, words in _TALLIES.items() if verdicts[v]]
+
+
+def _tally(claims: Sequence[Claim]) -> Text:
+    parts = _tallied(claims)
     outcome = f"all {parts[0]}" if len(parts) == 1 else listing(parts)
-    if verdicts["exploratory"] == len(claims):
+    if not any(claim.confirmatory for claim in claims):
         return say("Of the comparisons, {}, and confirm nothing.", outcome)
     return say("Of {} comparisons, after correction for multiple tests, {}.", len(claims), outcome)
 

@@ -47,14 +47,15 @@ def method(results: Results) -> Iterator[Block]:
         return
     alphas = listing([as_given(alpha) for alpha in sorted({d.alpha for d in results.designs})])
     family = results.analysis.family
+    covered = f"the study’s {family} confirmatory comparisons"
+    if any(claim.project and claim.confirmatory for claim in results.analysis.all_claims):
+        covered += ", those of earlier projects included"
     margins = any(metric.margin for design in results.designs for metric in design.metrics)
     yield paragraph(
         say("Runs are paired by seed, and each comparison is a two-sided paired *t*-test"),
         say("at α\u00a0=\u00a0{}.", alphas),
         say("A sign-flip test, which does not assume normal differences, is given beside it."),
-        say("Holm’s correction covers the study’s {} confirmatory comparisons.", family)
-        if family > 1
-        else (),
+        say("Holm’s correction covers {}.", covered) if family > 1 else (),
         say("A result is *supported* if it is significant in the better direction,"),
         say("*contradicted* if it is significant in the worse,"),
         say("*equivalent* if it is neither and two one-sided tests place it within the margin,")

@@ -58,7 +58,7 @@ class Results:
         """The numbers that a reader compares: a column's means or effects, an interval's ends."""
         for arm in self.analysis.arms:
             self._add_arm(arm)
-        for claim in self.analysis.claims:
+        for claim in self.analysis.all_claims:
             self._add_claim(claim)
         self.reproduction = self.analysis.reproduction
         self.reproduced = self.reproduction.numbers if self.reproduction else ()
@@ -101,10 +101,14 @@ class Results:
         names = [subject.arm, subject.metric]
         if isinstance(subject, Claim) and subject.against != BASELINE:
             names[1:1] = ["vs", subject.against]
-        condition = self._conditions[version, subject.experiment, subject.condition]
+        project = subject.project if isinstance(subject, Claim) else None
+        if project:
+            condition = subject.condition and key_part(subject.condition)
+        else:
+            condition = self._conditions[version, subject.experiment, subject.condition]
         parts = [key_part(subject.experiment), condition, *map(key_part, names), statistic]
-        superseded = f"contract{version}:" if version != self.contract.version else ""
-        return superseded + "/".join(filter(None, parts))
+        earlier = f"contract{version}:" if project or version != self.contract.version else ""
+        return (f"{project}." if project else "") + earlier + "/".join(filter(None, parts))
 
     def _add(self, subject: _Subject, statistic: str, value: float | str | None, text: str) -> None:
         key = self._key(subject, statistic)
@@ -138,7 +142,7 @@ class Results:
     def _add_claim(self, claim: Claim) -> None:
         scale = self._scale_of(claim)
         margins = (-claim.margin, claim.margin) if claim.margin else ()
-        column = claim.contract, claim.experiment, claim.condition, claim.metric
+        column = claim.project, claim.contract, claim.experiment, claim.condition, claim.metric
         for statistic in ("effect", "ci_low", "ci_high"):
             number = self._measure(claim, statistic, getattr(claim, statistic), scale, margins)
             self._compared[self._key(claim, "effect")] += number
@@ -165,7 +169,7 @@ class Results:
         effect = claim.effect or 0
         width = abs(effect / 2 - claim.ci_low / 2) * 2 if claim.ci_low is not None else 0
         place, scientific = numbers.last_place([effect], [width]), False
-        if claim.contract == self.contract.version:
+        if claim.contract == self.contract.version and not claim.project:
             place, scientific = self._scales[claim.experiment, claim.condition, claim.metric]
         if size := min(width or abs(effect), 1e308):
             place = min(place, numbers.magnitude(size))

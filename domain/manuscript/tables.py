@@ -16,12 +16,19 @@ from domain.study import Metric
 from domain.values import digest, slug
 
 T = TypeVar("T")
-_SIGNS = {"supported": "△", "contradicted": "▽", "equivalent": "≈", "exploratory": "†"}
+_SIGNS = {
+    "supported": "△",
+    "contradicted": "▽",
+    "equivalent": "≈",
+    "exploratory": "†",
+    "replication": "‡",
+}
 _MEANINGS = {
     "supported": "significantly better",
     "contradicted": "significantly worse",
     "equivalent": "equivalent",
     "exploratory": "exploratory, so not judged",
+    "replication": "a replication, so not judged",
 }
 _MOST_COLUMNS = 4
 _HYPHENATED = r"\w+(-\w+)*"
@@ -154,8 +161,13 @@ def effects_table(
     group: Callable[[Claim], str],
     subject: Text,
     label: str,
+    *,
+    judged: bool = True,
 ) -> Table:
-    """One row for each claim. Neighbours with the same `group` stand under that title."""
+    """One row for each claim. Neighbours with the same `group` stand under that title.
+
+    Claims that are not `judged`, such as a void contract's, get no column of verdicts.
+    """
     others, alphas = {c.against for c in claims}, {c.alpha for c in claims}
     statistics = {"p": say("*p*"), "p_adjusted": say("Holm *p*"), "p_exact": say("Sign-flip *p*")}
     corrected = results.analysis.family > 1 and any(c.confirmatory for c in claims)
@@ -171,7 +183,7 @@ def effects_table(
                 (results.of(c, "effect"),),
                 interval(results, c),
                 *((results.of(c, statistic),) for statistic in statistics),
-                (results.of(c, "verdict"),),
+                *[(results.of(c, "verdict"),)] * judged,
             )
             for c in members
         ]
@@ -181,9 +193,11 @@ def effects_table(
     notes = [say("{}. The effect is {}, averaged over *n* seeds.", subject, minus)]
     if corrected:
         notes.append(say("Verdicts rest on Holm’s *p*; the interval is not adjusted."))
+    header = (("Arm",), say("*n*"), ("Effect",), (ci,), *statistics.values())
+    left: Alignment = "left"
     return Table(
-        alignments=(*_alignments(3 + len(statistics)), "left"),
-        header=(("Arm",), say("*n*"), ("Effect",), (ci,), *statistics.values(), ("Verdict",)),
+        alignments=(*_alignments(len(header) - 1), *[left] * judged),
+        header=(*header, *[("Verdict",)] * judged),
         rows=tuple(rows),
         caption=joined(notes),
         label=label,

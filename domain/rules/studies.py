@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from domain import commands as c
 from domain import events as e
 from domain.assignments import engineering_inputs
+from domain.earlier_projects import refuse_piloted_seeds
 from domain.errors import Code, ScholarError
 from domain.log import Context
 from domain.project import Project
@@ -80,13 +81,8 @@ def _check_proposal(p: Project, study: Submission, fixture: str | None) -> None:
             Code.INVALID_STUDY,
             "study.toml: an amendment must keep an experiment. To end the study, `scholar stop`.",
         )
-    piloted = {job.spec.seed for job in p.jobs.values() if job.spec.pilot}
-    if study.plan and (used := piloted & study.plan.seeds):
-        raise ScholarError(
-            Code.INVALID_STUDY,
-            f"study.toml: seed {min(used)} was used by a pilot, so its result is already known. "
-            "Choose another.",
-        )
+    if study.plan:
+        refuse_piloted_seeds(study.plan, p)
 
 
 def void(p: Project, command: c.VoidContract, context: Context) -> Iterator[e.ProjectEvent]:

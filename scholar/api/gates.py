@@ -64,7 +64,7 @@ def gate(call: Caller, gate: str, folder: Path | None = None) -> GateView:
     is_idea = found.kind == "idea"
     corpus = blobs.read_value(p.corpus.corpus, Corpus) if is_idea and p.corpus else Corpus()
     ideas = len(p.proposal.ideas) if is_idea and p.proposal and not p.study.idea else 0
-    details, estimate = briefing(p, found, corpus, blobs)
+    details, estimate = briefing(p, found, corpus, blobs, call.installation.record)
     details = readable(p, call.actor, details)
     return _view(p, found.id).but(details=details, estimate=estimate, ideas=ideas)
 

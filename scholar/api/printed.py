@@ -19,12 +19,18 @@ class PrintedReproduction(Reproducibility):
     numbers: tuple[PrintedNumber, ...]
 
 
-def printed_claims(p: Project) -> list[PrintedClaim]:
-    """Every claim of the analysis, superseded or not. There are none before it."""
+def printed_claims(p: Project, *, in_force: bool = False) -> list[PrintedClaim]:
+    """The claims of every contract that is not void, or those of the one in force.
+
+    The first test of a replication is always among them. There are none before the analysis.
+    """
     if p.analysis is None:
         return []
     results = Results(p)
-    return [PrintedClaim(**dict(c), printed=results.texts(c)) for c in p.analysis.claims]
+    claims = list(results.claims if in_force else p.analysis.claims)
+    firsts = filter(None, map(p.analysis.first_test, claims))
+    claims += [first for first in firsts if first.confirmatory and first not in claims]
+    return [PrintedClaim(**dict(c), printed=results.texts(c)) for c in claims]
 
 
 def printed_reproduction(p: Project) -> PrintedReproduction | None:

@@ -7,12 +7,14 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import AfterValidator, Field, SecretStr
 
+from activities.history import refuse_seeds_piloted_before
 from activities.studies import AgentMeans, pin_study
 from activities.study_file import read_study
 from activities.study_folders import check_join, join, joined_project, project_ids
 from domain import commands as c
-from domain.changes import plan_changes
+from domain.changes import listing, plan_changes
 from domain.errors import Code, ScholarError
+from domain.other_study import signs_of_another_study
 from domain.project import Project
 from domain.registry import RegisterFixture, require_owner
 from domain.rules.studies import completed
@@ -81,7 +83,7 @@ class Fixture(Value):
 @router.post("/studies")
 async def run(call: Caller, request: RunRequest) -> Submitted:
     """Creates the folder's project, or brings it the folder's edits."""
-    p = await asyncio.to_thread(_project_of, call, request.folder, new=request.new)
+    p = await asyncio.to_thread(_project_of, call, request, new=request.new)
     agents = AgentMeans(await asyncio.to_thread(call.service.outside), request.dsh_home)
     submission, notes = None, list[str]()
     if p.ending or p.archived:
@@ -111,7 +113,7 @@ async def run(call: Caller, request: RunRequest) -> Submitted:
 @router.post("/pilots")
 async def pilot(call: Caller, request: PilotRequest) -> Submitted:
     """Runs the folder as it is, on seeds that no contract uses."""
-    p = await asyncio.to_thread(_project_of, call, request.folder)
+    p = await asyncio.to_thread(_project_of, call, request)
     study = await asyncio.to_thread(_pin, call, p, request)
     if study.plan:
         cells = sum(len(d.conditions) * len(d.arms) for d in study.plan.experiments)
@@ -132,7 +134,7 @@ def register_fixture(call: Caller, request: Folder) -> Fixture:
     """Allows `full-auto` for this exact code, data, command and limits."""
     require_owner(call.actor, "register a fixture")
     study = read_study(request.folder, call.service.settings.study)
-    p = _project_of(call, request.folder)
+    p = _project_of(call, request)
     agents = None if study.all_experiments else AgentMeans(call.service.outside(), None)
     pinned = pin_study(
         call.installation,
@@ -159,7 +161,8 @@ def fixtures(call: Caller) -> list[Fixture]:
     return [Fixture(fixture=fixture, name=name) for fixture, name in registered.items()]
 
 
-def _project_of(call: Call, folder: Path, *, new: bool = False) -> Project:
+def _project_of(call: Call, request: Folder, *, new: bool = False) -> Project:
+    folder = request.folder
     # The stack reads the folder, and starts its interpreter, as the user who owns the home.
     require_owner(call.actor, "name a folder on this machine")
     if named := joined_project(call.installation, folder):
@@ -174,7 +177,8 @@ def _project_of(call: Call, folder: Path, *, new: bool = False) -> Project:
     if latest is None:
         return Project(following)
     p = call.project(latest, "draft")
-    if new and not (p.ending or p.archived or p.state is State.RELEASED):
+    is_over = p.ending or p.archived or p.state is State.RELEASED
+    if new and not is_over and not _holds_another_study(call, p, request):
         raise ScholarError(
             Code.WRONG_STATE,
             f"this folder's project, {p.id}, is still going. `scholar stop` ends it, and "
@@ -190,6 +194,8 @@ def _pin(call: Call, p: Project, request: Folder, agents: AgentMeans | None = No
     submission = pin_study(
         installation, p, folder, study, request.search_path, agents, request.git_variables
     )
+    if submission.plan and isinstance(request, RunRequest):
+        refuse_seeds_piloted_before(installation.record, p.id, submission.plan)
     installation.keep_secrets(p.id, secrets)
     if study.project:
         join(installation, p.id, folder)
@@ -211,28 +217,59 @@ def _secrets(call: Call, p: Project, study: Study, request: Folder) -> dict[str,
     return {name: known[name] for name in names}
 
 
+def _holds_another_study(call: Call, p: Project, request: Folder) -> bool:
+    if not p.is_agreed:
+        return False
+    study = read_study(request.folder, call.service.settings.study)
+    installation, variables = call.installation, request.git_variables
+    plan = pin_study(
+        installation, p, request.folder, study, request.search_path, None, variables
+    ).plan
+    return bool(signs_of_another_study(p.study, study, plan, installation.blobs.read))
+
+
 def _prose_only(
     call: Call, p: Project, request: Folder, agents: AgentMeans
 ) -> tuple[Submission | None, list[str]]:
-    """Once a contract is approved, no state of the folder may stop the project being followed."""
+    """What to take in from the folder of an approved project, and what to say of its edits.
+
+    A folder that is broken does not stop the project being followed. One that holds a different
+    study lends it neither its title nor its prose.
+    """
     following = f"Following contract {len(p.contracts)} as it was approved."
+    notes = list[str]()
     try:
         submission = _pin(call, p, request, agents)
     except ScholarError as error:
         if error.code is Code.DISK_FULL:
             raise
         notes = [f"The folder cannot be taken in as it is now: {error.message}", following]
-        try:
-            study = read_study(request.folder, call.service.settings.study)
-            return pin_study(call.installation, p, request.folder, study, None, agents), notes
-        except ScholarError:
-            return None, notes
+    try:
+        study = read_study(request.folder, call.service.settings.study)
+        if notes:
+            submission = pin_study(call.installation, p, request.folder, study, None, agents)
+    except ScholarError:
+        return None, notes
+    signs = signs_of_another_study(p.study, study, submission.plan, call.installation.blobs.read)
+    if "title" in signs:
+        raise ScholarError(
+            Code.CONFLICT,
+            f"this folder's project, {p.id}, ran “{p.name}”, and the folder now has another "
+            f"{listing(signs)}. `scholar run --new` starts it as a study of its own, and "
+            "`scholar run --amend` makes it that project's next contract.",
+        )
+    if notes:
+        return None if signs else submission, notes
     edits = _edits(p, submission)
     rewritten = p.study.with_prose_of(submission).but(staffing=p.study.staffing)
     if p.state is State.RELEASED and rewritten != p.study:
         edits.append("The prose of the released manuscript changed.")
     advice = f"{following} `scholar run --amend` proposes these edits."
-    return submission, edits and ["The folder has changed since it was approved.", *edits, advice]
+    return None if signs else submission, edits and [
+        "The folder has changed since it was approved.",
+        *edits,
+        advice,
+    ]
 
 
 def _edits(p: Project, submission: Submission) -> list[str]:

@@ -99,7 +99,9 @@ def gate(gate: Document) -> str:
 
 def claims(claims: list[Document]) -> str:
     # Columns that would say the same on every row are left out.
-    varying = [k for k in ("contract", "experiment") if len({claim[k] for claim in claims}) > 1]
+    claims = [claim | {"project": claim["project"] or "this one"} for claim in claims]
+    names = ("project", "contract", "experiment")
+    varying = [key for key in names if len({claim[key] for claim in claims}) > 1]
     varying += ["condition"] if any(claim["condition"] for claim in claims) else []
     levels = {f"{in_full(100 - 100 * claim['alpha'])}% " for claim in claims}
     interval = f"{levels.pop() if len(levels) == 1 else ''}interval"

@@ -68,7 +68,7 @@ def _as_opened(
         if gate in p.gates:
             break
     corpus = blobs.read_value(p.corpus.corpus, Corpus) if p.corpus else Corpus()
-    return p, briefing(p, p.gates[gate], corpus, blobs)[0], corpus
+    return p, briefing(p, p.gates[gate], corpus, blobs, record)[0], corpus
 
 
 def _changes(

@@ -171,6 +171,18 @@ class Story:
         attempt = self.project.jobs[id].attempt
         return self.do(c.EndJob(job=id, attempt=attempt, outcome=outcome, problem=problem))
 
+    def stop(self, id, shown=("accuracy",), how="cancelled"):
+        """Starts a job, and ends it part-way: `cancelled`, `killed`, or `failed` by itself."""
+        self.start(id)
+        if how == "cancelled":
+            self.do(c.CancelJob(job=id))
+        result = Result(manifest=blob(id), log=blob("log"), values={}, seconds=1, shown=shown)
+        result = result.but(interrupted=how == "killed" or None)
+        outcome = "cancelled" if how == "cancelled" else "failed"
+        problem = Problem(code=Code.JOB_FAILED, message="it ended early.")
+        attempt = self.project.jobs[id].attempt
+        self.do(c.EndJob(job=id, attempt=attempt, outcome=outcome, problem=problem, result=result))
+
     def finish_step(self, product=None):
         step, p = self.action.step, self.project
         product = product or self._placeholder(step)

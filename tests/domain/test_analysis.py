@@ -161,8 +161,8 @@ def test_seeds_added_to_a_result_already_seen_confirm_nothing():
     )
 
 
-def test_trying_again_with_fresh_seeds_pays_for_the_first_try_unless_it_is_void():
-    story = amend(approved(study()).work(), study(seeds=[4, 5, 6]))
+def test_other_code_on_fresh_seeds_pays_for_the_first_try_unless_it_is_void():
+    story = amend(approved(study()).work(), study("other code", seeds=[4, 5, 6]))
     assert analyse(story.project).family == 2
     story.do(c.VoidContract(version=1, reason="The labels were shuffled."))
     analysis = analyse(story.project)

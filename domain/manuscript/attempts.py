@@ -1,0 +1,64 @@
+"""Words for the attempts that gave no result, and for the reruns that missed."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from domain.changes import listing
+from domain.errors import Code
+from domain.jobs import FailedAttempt
+from domain.manuscript.document import count
+from domain.numbers import side_by_side
+from domain.project import Project
+from domain.replication import missed_reruns
+
+_MOST_NAMED = 12
+_ENDINGS = {
+    "cancelled": ("was cancelled", "were cancelled"),
+    "killed": ("was killed from outside", "were killed from outside"),
+    "timeout": ("timed out",) * 2,
+    "failed": ("failed",) * 2,
+    "lost": ("was lost with its machine", "were lost with their machines"),
+}
+
+
+def attempts_in_words(project: Project) -> Iterator[str]:
+    """Sentences on the attempts that gave no result. Those that a person stopped come first."""
+    attempts = sorted(project.failed_attempts, key=lambda a: list(_ENDINGS).index(_ending(a)))
+    if not attempts:
+        return
+    tally = Counter(map(_ending, attempts))
+    parts = listing([count(n, *_ENDINGS[ending]) for ending, n in tally.items()])
+    yield f"{count(len(attempts), 'attempt')} gave no result: {parts}."
+    history = project.analysis and project.analysis.history
+    for attempt in attempts[:_MOST_NAMED]:
+        yield _attempt(
+            project, attempt, attempt.shown or (history and history.shown.get(attempt.id))
+        )
+    if rest := len(attempts[_MOST_NAMED:]):
+        yield f"The event log names the other {rest:,}."
+
+
+def missed_reruns_in_words(project: Project) -> Iterator[str]:
+    """Sentences on the values that a second run of the same seed did not repeat."""
+    if missed := missed_reruns(project):
+        yield f"When runs were repeated, {count(len(missed), 'value')} fell outside the tolerance."
+    for miss in missed[:_MOST_NAMED]:
+        first, second = side_by_side([miss.original, miss.rerun])
+        label = project.jobs[miss.job].spec.label
+        yield f"For {label}, {miss.metric} was {first} and then {second}."
+
+
+def _attempt(project: Project, attempt: FailedAttempt, shown: Sequence[str] | None) -> str:
+    job, spec = project.jobs[attempt.spec.id], attempt.spec
+    what = "the rerun of " * (spec.purpose == "rerun") + spec.label
+    under = f" under contract {spec.contract}" if len(project.contracts) > 1 else ""
+    when = f" after it had shown {listing(shown)}" if shown else ""
+    then = ", and was repeated" if job.attempt > attempt.number else ""
+    return f"Attempt {attempt.number} at {what}{under} {_ENDINGS[_ending(attempt)][0]}{when}{then}."
+
+
+def _ending(attempt: FailedAttempt) -> str:
+    if attempt.outcome != "failed":
+        return attempt.outcome
+    is_timeout = attempt.problem is not None and attempt.problem.code is Code.JOB_TIMEOUT
+    return "killed" if attempt.was_stopped else "timeout" if is_timeout else "failed"
