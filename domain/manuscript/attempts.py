@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from domain.changes import listing
 from domain.errors import Code
+from domain.history import History
 from domain.jobs import FailedAttempt
 from domain.manuscript.document import count
 from domain.numbers import side_by_side
@@ -29,11 +30,9 @@ def attempts_in_words(project: Project) -> Iterator[str]:
     tally = Counter(map(_ending, attempts))
     parts = listing([count(n, *_ENDINGS[ending]) for ending, n in tally.items()])
     yield f"{count(len(attempts), 'attempt')} gave no result: {parts}."
-    history = project.analysis and project.analysis.history
+    history = (project.analysis.history if project.analysis else None) or History()
     for attempt in attempts[:_MOST_NAMED]:
-        yield _attempt(
-            project, attempt, attempt.shown or (history and history.shown.get(attempt.id))
-        )
+        yield _attempt(project, attempt, attempt.shown or history.shown.get(attempt.id, ()))
     if rest := len(attempts[_MOST_NAMED:]):
         yield f"The event log names the other {rest:,}."
 
@@ -48,7 +47,7 @@ def missed_reruns_in_words(project: Project) -> Iterator[str]:
         yield f"For {label}, {miss.metric} was {first} and then {second}."
 
 
-def _attempt(project: Project, attempt: FailedAttempt, shown: Sequence[str] | None) -> str:
+def _attempt(project: Project, attempt: FailedAttempt, shown: Sequence[str]) -> str:
     job, spec = project.jobs[attempt.spec.id], attempt.spec
     what = "the rerun of " * (spec.purpose == "rerun") + spec.label
     under = f" under contract {spec.contract}" if len(project.contracts) > 1 else ""

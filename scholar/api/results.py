@@ -26,9 +26,7 @@ def contracts(call: Caller, project: str) -> list[Contract]:
 @router.get("/projects/{project}/claims")
 def claims(call: Caller, project: str, all: bool = False) -> list[PrintedClaim]:
     """Those of the contract in force, or with `all` the superseded ones too."""
-    p = call.project(project)
-    in_force = p.analysis and p.analysis.contract
-    return [claim for claim in printed_claims(p) if all or claim.contract == in_force]
+    return printed_claims(call.project(project), in_force=not all)
 
 
 @router.get("/projects/{project}/pdf", response_class=StreamingResponse)
