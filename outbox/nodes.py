@@ -3,10 +3,12 @@
 import sqlalchemy as sa
 
 from domain.sessions.agents import FOLLOW_UP
+from domain.sessions.rules import SESSIONS
 from domain.trajectories.nodes import Node, Spend, total
 from outbox.database import Database
 from outbox.projections import NODE_VIEW
 from outbox.tables import nodes
+from outbox.views import first_position
 
 _below = nodes.alias()
 _CHILDREN = (
@@ -48,9 +50,9 @@ def spend_of(database: Database, scope: str) -> Spend:
 
 def errands_of(database: Database, person: str, id: str | None = None) -> list[Node]:
     """The assignments of the errands that a person gave, or of the one named. Oldest first."""
-    query = _NODES.filter_by(giver=person)
+    query = _NODES.filter_by(giver=person).order_by(first_position(SESSIONS, nodes.c.scope))
     found = _read(database, query if id is None else query.filter_by(scope=id))
-    return sorted((node for _, node in found), key=lambda node: node.started_at)
+    return [node for _, node in found]
 
 
 def open_errands(database: Database) -> list[Node]:

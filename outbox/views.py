@@ -1,15 +1,18 @@
 """Questions across projects. Each view catches up first, so a caller reads its own writes."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
 from domain.decide import PROJECTS
+from domain.events import GateOpened
+from domain.log import Aggregate
 from outbox.database import Database
 from outbox.heads import Head
 from outbox.projections import GATE_VIEW, MEMBER_VIEW, PROJECT_VIEW
 from outbox.record import Record
-from outbox.tables import gates, members, projects
+from outbox.tables import events, gates, members, projects
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ def list_projects(database: Database, member: str | None = None) -> list[Project
         MEMBER_VIEW.catch_up(database)
         query = query.where(projects.c.id.in_(_projects_of(member)))
     with database.reading() as connection:
-        rows = connection.execute(query.order_by(projects.c.created_at))
+        rows = connection.execute(query.order_by(first_position(PROJECTS, projects.c.id)))
         return [ProjectRow(*row) for row in rows]
 
 
@@ -57,8 +60,15 @@ def list_gates(database: Database, member: str, *, pending: bool) -> dict[str, s
     query = sa.select(gates.c.id, gates.c.project).where(gates.c.project.in_(_projects_of(member)))
     if pending:
         query = query.where(gates.c.status == "pending")
+    opening = (
+        sa.select(events.c.position)
+        .where(events.c.stream == PROJECTS.stream("") + gates.c.project)
+        .where(events.c.type == GateOpened.__name__, events.c.time == gates.c.opened_at)
+        .order_by(events.c.revision.desc())
+        .limit(1)
+    )
     with database.reading() as connection:
-        rows = connection.execute(query.order_by(gates.c.opened_at, gates.c.id))
+        rows = connection.execute(query.order_by(opening.scalar_subquery(), gates.c.id))
         return {row.id: row.project for row in rows}
 
 
@@ -69,6 +79,12 @@ def waiting_gates(database: Database) -> list[tuple[str, int, str]]:
     with database.reading() as connection:
         rows = connection.execute(query.where(gates.c.status == "pending").group_by(gates.c.kind))
         return list(rows.all())
+
+
+def first_position(aggregate: Aggregate[Any, Any], id: sa.Column[str]) -> sa.ScalarSelect[int]:
+    """Where a stream begins in the log. Lists sort by this, since a clock can be set back."""
+    query = sa.select(events.c.position).where(events.c.stream == aggregate.stream("") + id)
+    return query.where(events.c.revision == 1).scalar_subquery()
 
 
 def _projects_of(person: str) -> sa.Select[str]:

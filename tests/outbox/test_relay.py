@@ -5,6 +5,7 @@ import random
 import pytest
 
 from domain.errors import ScholarError
+from outbox import tables
 from outbox.projections import PROJECTIONS, Projection
 from outbox.relay import Delivery, relay
 from outbox.views import list_gates, list_projects
@@ -48,6 +49,20 @@ def test_rebuilt_projections_equal_the_live_ones_and_agree_with_the_log(record):
     assert set(list_gates(record.database, "ada", pending=True)) == {
         p.pending.id for p in projects if p.pending
     }
+
+
+def test_lists_keep_the_order_of_the_log_whatever_the_clock_said(record):
+    stories = [StoredStory(record, id) for id in ("b", "c", "a")]
+    for story in stories:
+        story.submit()
+    assert len(list_projects(record.database)) == 3
+    with record.database.writing("test") as connection:
+        connection.execute(
+            tables.projects.update().filter_by(id="a").values(created_at="2001-01-01")
+        )
+
+    assert [row.id for row in list_projects(record.database)] == ["b", "c", "a"]
+    assert list(list_gates(record.database, "ada", pending=True).values()) == ["b", "c", "a"]
 
 
 def test_a_projection_that_fails_halfway_moves_neither_rows_nor_cursor(story, record):
