@@ -20,6 +20,13 @@ _SETTINGS = re.compile(r"(?i)conf|setting|param|local|override")
 _SETTINGS_FORMS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".py", ".sh", ".mk")
 _RECORDS = (".log", ".out", ".err", ".bak", ".orig", ".tmp")
 _RESULTS = (*_RECORDS, ".pt", ".pth", ".ckpt", ".safetensors", ".png", ".jpg", ".pdf", ".svg")
+_FILL_FIELDS_FROM_VARIABLES = {
+    "BaseSettings",
+    "Dynaconf",
+    "auto_envvar_prefix",
+    "auto_env_var_prefix",
+}
+"""Code with one of these reads `APP_WIDTH` as `width`, and never spells the variable."""
 _WRITTEN_BY_BUILDS = ("_version.py", "version.py", "__version__.py")
 
 
@@ -80,7 +87,8 @@ class Needs:
             is_settings = path.endswith(_SETTINGS_FORMS) and _SETTINGS.search(
                 absence.within or path
             )
-            return bool(is_settings and self._uses(absence, "tests"))
+            is_kept = not self._uses(absence, "removes")
+            return bool(is_settings and is_kept and self._uses(absence, "tests"))
         if absence.cause == "variables":
             return self._was_sought(absence) and bool(self._settings_in(absence))
         if absence.cause == "submodule" and self._is_imported_package(path):
@@ -133,7 +141,9 @@ class Needs:
         ):
             return False
         is_shared = is_imported or not folder
-        if is_shared and (path.endswith(_RESULTS) or (not folder and absence.path[-1] == "/")):
+        # Scripts list the Python files beside them to save a copy of their own code.
+        is_beside = not folder and absence.path.endswith(("/", ".py"))
+        if is_beside or (is_shared and path.endswith(_RESULTS)):
             return False
         globs = [m for m in self._all("lists") if m.is_anchored or not (is_shared or is_new)]
         globs = [m for m in globs if folder or not re.fullmatch(r"[./*]+", m.pattern)]
@@ -163,13 +173,14 @@ class Needs:
     def _settings_in(self, absence: Absence) -> list[str]:
         """The variables of a `.env` file that the job lacks, and that its code seems to use."""
         words = set(re.findall(r"\w+", "\n".join(map(self.sources.text, self._files))))
+        fields = words if words & _FILL_FIELDS_FROM_VARIABLES else set()
         return [
             name
             for name, is_number in (absence.variables or {}).items()
             if name not in self.variables
             and (
                 name in words
-                or (is_number and {name.lower(), name.lower().partition("_")[2]} & words)
+                or (is_number and {name.lower(), name.lower().partition("_")[2]} & fields)
             )
         ]
 

@@ -33,7 +33,11 @@ class _Reader:
         self._values: dict[str, list[ast.expr]] = {}
         self._guarded: set[ast.AST] = set()
         self._in_functions: set[ast.AST] = set()
+        self._suffixes: dict[ast.AST, list[str]] = {}
+        """By listing, the endings that the loop over it picks out."""
         for node in ast.walk(tree):
+            if isinstance(node, ast.For | ast.comprehension):
+                self._suffixes |= dict.fromkeys(ast.walk(node.iter), _suffixes_in(node))
             match node:
                 case ast.Assign([target], value) | ast.AnnAssign(target, _, ast.expr() as value):
                     self._values.setdefault(_name(target), []).append(value)
@@ -88,7 +92,9 @@ class _Reader:
         elif name in _REMOVES:
             yield from self._each(owner or first, "removes")
         elif name in _LISTS:
-            yield from self._each([f"{p}/{_LISTS[name]}" for p in owner or first or "."], "lists")
+            folders, suffixes = owner or first or ["."], self._suffixes.get(call) or [""]
+            globs = [f"{folder}/{_LISTS[name]}{end}" for folder in folders for end in suffixes]
+            yield from self._each(globs, "lists")
         elif name in ("glob", "iglob", "rglob"):
             is_method = isinstance(call.func, ast.Attribute) and _name(call.func.value) != "glob"
             leads = (
@@ -146,6 +152,22 @@ class _Reader:
 
 def _name(node: ast.expr) -> str:
     return node.id if isinstance(node, ast.Name) else getattr(node, "attr", "")
+
+
+def _suffixes_in(loop: ast.For | ast.comprehension) -> list[str]:
+    """The file endings in the condition of a comprehension, or of a loop that is one `if`."""
+    match loop:
+        case (
+            ast.comprehension(ifs=[test])
+            | ast.For(body=[ast.If(test, [ast.Assign() | ast.Expr() | ast.With(), *_], [])])
+        ):
+            inside = list(ast.walk(test))
+        case _:
+            return []
+    if any(isinstance(node, ast.Not | ast.NotEq | ast.NotIn | ast.Or) for node in inside):
+        return []
+    texts = (str(node.value) for node in inside if isinstance(node, ast.Constant))
+    return [text for text in texts if re.fullmatch(r"\.\w+", text)]
 
 
 def _is_writing_mode(node: ast.expr) -> bool:

@@ -5,6 +5,12 @@ import os
 import pytest
 
 from activities.capture.checks import relocate
+from activities.installation import Installation
+from activities.settings import WorkSettings
+from activities.studies import pin_study
+from domain.places import Site
+from domain.project import Project
+from domain.submissions import draft_of
 from domain.values import Tree
 from tests.activities.capture.bench import RUNNERS
 
@@ -47,3 +53,23 @@ def test_touching_a_file_changes_the_plan_only_if_a_target_goes_stale(bench):
     (bench.folder / "params.txt").touch()
     assert bench.capture(**SHELL)[0].code != before.code
     assert bench.blobs.read_value(bench.capture()[0].code, Tree).older is None, "no job runs make"
+
+
+def test_a_snapshot_from_before_times_were_pinned_holds_until_the_folder_changes(bench):
+    study(bench, MAKE, "weights.txt", "params.txt")
+    bench.home.root.mkdir(exist_ok=True)
+    installation = Installation(bench.home, WorkSettings())
+
+    def pinned(earlier=None):
+        p = Project("s", draft=earlier and draft_of(earlier))
+        return pin_study(installation, p, bench.folder, bench.study(**SHELL), bench.search_path)
+
+    new = pinned()
+    tree, site = bench.blobs.read_value(new.plan.code, Tree), bench.blobs.read_value(new.site, Site)
+    old = new.but(
+        plan=new.plan.but(code=bench.blobs.put_value(tree.but(older=None))),
+        site=bench.blobs.put_value(site.but(facts=None)),
+    )
+    assert pinned(pinned(old)).plan == old.plan != new.plan
+    bench.write({"README.md": "Edited."})
+    assert bench.blobs.read_value(pinned(old).plan.code, Tree).older == (("weights.txt",),)

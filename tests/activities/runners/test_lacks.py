@@ -35,6 +35,11 @@ SOUGHT = {
         {".gitignore": "*.yaml", "mine.yaml": ""},
         "mine.yaml",
     ),
+    "a listing beside the script": (
+        "[name for name in os.listdir() if name.endswith('.csv')]",
+        {".gitignore": "*.csv", "rows.csv": ""},
+        "rows.csv",
+    ),
     "an import": (
         "try: from local_settings import *\nexcept ImportError: pass",
         {".gitignore": "local*", "local_settings.py": ""},
@@ -65,6 +70,11 @@ SOUGHT = {
         {".env": "WIDTH=64\nHF_TOKEN=abc"},
         ".env, which sets WIDTH and",
     ),
+    "a field that .env sets": (
+        "os.path.isfile('.env')\nBaseSettings = object\nclass Mine(BaseSettings): width = 8",
+        {".env": "APP_WIDTH=64"},
+        "APP_WIDTH",
+    ),
     "a pointer": ("open('words.txt').read()", {"words.txt": POINTER}, "words.txt"),
 }
 
@@ -76,7 +86,7 @@ OLD_OUTPUTS = {
     ".env": "HF_TOKEN=abc\nWANDB_PROJECT=mine\nPORT=80",
     **dict.fromkeys(["runs/1/events", "out/model.pt", "out/config.json", "wandb/settings"], ""),
     **dict.fromkeys(["train.log", "best.pt", "metrics.json", "_version.py", "kaggle.json"], ""),
-    **dict.fromkeys(["logs/.gitkeep", "logs/0.txt", "__pycache__/a.pyc"], ""),
+    **dict.fromkeys(["logs/.gitkeep", "logs/0.txt", "__pycache__/a.pyc", "params.json"], ""),
 }
 ORDINARY = """
 try: import _version
@@ -85,6 +95,7 @@ try: import wandb
 except ImportError: pass
 for name in ('wandb', '.env', 'kaggle.json'): os.path.exists(name)
 os.environ.get('HF_TOKEN'), os.environ.get('WANDB_PROJECT')
+port = 8
 if '--resume' in sys.argv: open('out/model.pt')
 if not os.path.exists('runs'): os.mkdir('runs')
 os.mkdir(f'runs/{len(os.listdir("runs")) + 5}')
@@ -96,7 +107,9 @@ os.path.exists('best.pt')
 open('best.pt', 'w').close()
 open('metrics.json', 'w').write('{}')
 shutil.move('metrics.json', os.environ['SCHOLAR_OUTPUT'])
-os.listdir('.')
+os.listdir('.'), glob.glob('*.py')
+if os.path.exists('params.json'): os.remove('params.json')
+open('params.json', 'w').close()
 """
 
 
