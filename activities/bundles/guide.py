@@ -37,7 +37,8 @@ code again, in a sandbox. The bundle is signed by the key
 
 Anybody can make a key. Ask the authors for their fingerprint, and pass it as `--key`. A valid
 signature tells you who kept this record. It does not tell you that their code measures what the
-paper says, so read the code too.
+paper says, so read the code too. Nothing checks a number that an author typed into the paper, or
+a date: dates are by the authors' clock, and the order of events is that of `events.jsonl`.
 
 ## Find your way
 

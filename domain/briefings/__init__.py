@@ -55,7 +55,7 @@ def brief(
         case "budget":
             details = budget(p, gate)
         case "release":
-            details = release(p)
+            details = release(p, read)
             if contents and p.bundle and p.contract:
                 site = Site.model_validate_json(read(p.contract.site))
                 details = chain(details, publication(contents, p.bundle.file.size, site))

@@ -1,15 +1,19 @@
 """The release gate: the claims, the reviews and the reruns."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from domain.briefings.details import LISTED, Detail, detail
 from domain.changes import listing
 from domain.manuscript.attempts import attempts_in_words
+from domain.manuscript.typed_results import typed_results
 from domain.papers import Replication
 from domain.project import Project
+from domain.values import Blob
+
+_MOST_TYPED = 100
 
 
-def release(p: Project) -> Iterator[Detail]:
+def release(p: Project, read: Callable[[Blob], bytes]) -> Iterator[Detail]:
     assert p.analysis and p.manuscript and p.review and p.bundle
     yield detail(
         "Claims",
@@ -24,6 +28,9 @@ def release(p: Project) -> Iterator[Detail]:
     if found := p.analysis.reproduction:
         numbers = (f"{number.verdict}: {number.label}" for number in found.numbers)
         yield detail("Reproduced", f"{found.paper}: {found.verdict}", *numbers, most=LISTED)
+    if typed := list(typed_results(p, read)):
+        note = "These look like results, but nothing has checked them."
+        yield detail("Typed numbers", note, *typed, most=_MOST_TYPED)
     yield detail("Review", *(f"{check.name}: {check.detail}" for check in p.review.checks))
     if prose := p.prose if p.study.staff.sections else None:
         written = listing([name.replace("_", " ") for name in p.study.staff.sections])
