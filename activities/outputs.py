@@ -3,7 +3,6 @@
 import io
 import os
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import IO
 
 import structlog
@@ -12,6 +11,7 @@ from pydantic import ByteSize
 from activities.capture.paths import printable
 from activities.credentials.logs import LiveLog, LogMask
 from activities.installation import Installation
+from activities.runners.removal import remove_large_files
 from activities.runners.slurm.mirrors import Placed, is_placed
 from domain.errors import ScholarError
 from domain.jobs import Job
@@ -98,13 +98,10 @@ def _remove(installation: Installation, p: Project, sweep: Sweep) -> Iterator[Re
         ]
         if id not in p.troubled:  # A retry would resume from the checkpoint.
             places.append(folder / "checkpoint")
-        for path in (file for place in places for file in _files(place)):
-            if (size := path.lstat().st_size) >= sweep.larger_than:
-                if not sweep.dry_run:
-                    path.parent.chmod(0o700)
-                    path.unlink()
-                name = os.fsencode(path.relative_to(folder)).decode(errors="replace")
-                yield Removal(project=p.id, job=id, path=name, size=size)
+        for place in places:
+            for name, size in remove_large_files(place, sweep.larger_than, sweep.dry_run):
+                path = os.fsencode(f"{place.relative_to(folder)}/{name}").decode(errors="replace")
+                yield Removal(project=p.id, job=id, path=path, size=size)
         attempts = (place.parent for place in places if place.name == "output")
         for placed in map(Placed.of, filter(is_placed, attempts)):
             there = [f"{placed.folder}/output", *[placed.checkpoint] * (id not in p.troubled)]
@@ -121,10 +118,3 @@ def _remove(installation: Installation, p: Project, sweep: Sweep) -> Iterator[Re
             for name, size in files:
                 shown = printable(f"{runner}:{place}/{name}")
                 yield Removal(project=p.id, job=id, path=shown, size=size)
-
-
-def _files(folder: Path) -> Iterator[Path]:
-    """A job made these, so no link among them is followed."""
-    if not folder.is_symlink():
-        for parent, _, names in os.walk(folder):
-            yield from (Path(parent, name) for name in names)

@@ -62,10 +62,13 @@ class Notifier:
     def _standing(self, news: Sequence[Entry]) -> Iterator[tuple[Occasion, Project]]:
         """What has been decided or mended meanwhile is no news."""
         for stream, entry in {entry.stream: entry for entry in news}.items():
-            p, event = (
-                self.installation.project(str(PROJECTS.id_in(stream))),
-                PROJECTS.event_of(entry),
-            )
+            try:
+                p = self.installation.project(str(PROJECTS.id_in(stream)))
+            except ScholarError as error:
+                if error.code is not Code.RECORD_CORRUPT:
+                    raise
+                continue  # It must not hold up the other projects' news.
+            event = PROJECTS.event_of(entry)
             if isinstance(event, e.GateOpened) and p.pending and p.pending.id == event.gate.id:
                 yield "gate", p
             elif isinstance(event, e.ProjectParked) and p.parked == event.problem:

@@ -11,9 +11,10 @@ from activities.checks.orders import repository
 from activities.installation import Installation
 from domain.checks.runs import CHECKS, RunQueued
 from domain.decide import PROJECTS
-from domain.errors import ScholarError
+from domain.errors import Code, ScholarError
 from domain.events import AttemptStarted
 from domain.log import Entry
+from domain.project import Project
 from domain.signposts import signpost
 from outbox.nodes import open_errands, open_follow_ups
 from outbox.relay import Delivery
@@ -44,9 +45,18 @@ class Reconciler:
         reported = (e for e in entries if e.actor.kind == "system")
         latest = {e.stream: e.revision for e in reported if e.type != AttemptStarted.__name__}
         for stream, revision in latest.items():
-            if id := PROJECTS.id_in(stream):
-                p = await asyncio.to_thread(self._installation.project, id)
+            if (id := PROJECTS.id_in(stream)) and (p := await self._intact_project(id)):
                 await self._messenger.wake(id, p.name, revision)
+
+    async def _intact_project(self, id: str) -> Project | None:
+        """One project's damaged events must not hold up the others."""
+        try:
+            return await asyncio.to_thread(self._installation.project, id)
+        except ScholarError as error:
+            if error.code is not Code.RECORD_CORRUPT:
+                raise
+            log.error("a project cannot go on", project=id, reason=error.message)
+            return None
 
     @property
     def check_starter(self) -> Delivery:
@@ -100,7 +110,8 @@ class Reconciler:
                 log.info("starting a missing workflow", errand=errand.id)
                 await self._messenger.start_assignment(errand.id, errand.id, errand.label)
         for row in rows:
-            p = await asyncio.to_thread(self._installation.project, row.id)
+            if (p := await self._intact_project(row.id)) is None:
+                continue
             action = signpost(p)
             if not action.needs_workflow:
                 self._at_rest[row.id] = row.revision

@@ -1,8 +1,8 @@
 """Reads a stranger's bundle in place, as a zip or as a folder. Nothing is unpacked."""
 
 import hashlib
+import io
 import lzma
-import os
 import re
 import stat
 import unicodedata
@@ -14,10 +14,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from activities.bundles import layout
 from activities.bundles.settings import BundleSettings
+from activities.walks import walk
 from domain.errors import Code, ScholarError
 from domain.values import Blob
 
@@ -68,16 +69,32 @@ class Archive:
         return content.hexdigest() == blob.sha256
 
     def read(self, path: str) -> bytes:
+        self._require_small(path)
+        content = io.BytesIO()
+        content.writelines(self.chunks(path))
+        return content.getvalue()
+
+    def lines(self, path: str) -> Iterator[bytes]:
+        """Each is read when it is asked for, so a caller can stop at the first bad one."""
+        self._require_small(path)
+        with self._opened(path) as source:
+            yield from io.BufferedReader(cast(io.RawIOBase, source), _CHUNK)
+
+    def chunks(self, path: str) -> Iterator[bytes]:
+        with self._opened(path) as source:
+            yield from iter(partial(source.read, _CHUNK), b"")
+
+    def _require_small(self, path: str) -> None:
         if self._member(path).size > self._settings.max_record_size:
             most = self._settings.max_record_size.human_readable()
             raise _over_limit(f"{path} is larger than {most}", "max_record_size")
-        return b"".join(self.chunks(path))
 
-    def chunks(self, path: str) -> Iterator[bytes]:
+    @contextmanager
+    def _opened(self, path: str) -> Iterator[IO[bytes]]:
         member = self._member(path)
         try:
             with member.open() as source:
-                yield from iter(partial(source.read, _CHUNK), b"")
+                yield source
         except _UNREADABLE as error:
             why = error.strerror if isinstance(error, OSError) and error.strerror else error
             raise Damaged(f"{path} cannot be read: {why}.") from None
@@ -137,26 +154,23 @@ def _in_zip(packed: zipfile.ZipFile) -> Iterator[_Member]:
             yield _Member(name, info.file_size, partial(packed.open, info))
 
 
-def _in_folder(folder: Path, prefix: str = "") -> Iterator[_Member]:
+def _in_folder(folder: Path) -> Iterator[_Member]:
     try:
-        with os.scandir(folder) as listed:
-            entries = [(entry, entry.stat(follow_symlinks=False)) for entry in listed]
+        for found in walk(folder):
+            if not found.is_folder:
+                status = found.status()
+                opener = partial(_open_plain, folder, found.name, status.st_mode)
+                yield _Member(found.name, status.st_size, opener)
     except OSError as error:
         raise ScholarError(
-            Code.FILE_UNUSABLE, f"{folder} cannot be read: {error.strerror}."
+            Code.FILE_UNUSABLE, f"{error.filename} cannot be read: {error.strerror}."
         ) from None
-    for entry, status in entries:
-        if stat.S_ISDIR(status.st_mode):
-            yield from _in_folder(Path(entry), f"{prefix}{entry.name}/")
-        else:
-            opener = partial(_open_plain, Path(entry), status.st_mode)
-            yield _Member(prefix + entry.name, status.st_size, opener)
 
 
-def _open_plain(path: Path, mode: int) -> IO[bytes]:
+def _open_plain(folder: Path, name: str, mode: int) -> IO[bytes]:
     if not stat.S_ISREG(mode):
         raise ValueError("it is a link or a device, and a bundle holds only plain files")
-    return path.open("rb")
+    return (folder / name).open("rb")
 
 
 def _within_limits(path: Path, members: Iterable[_Member], limits: BundleSettings) -> list[_Member]:

@@ -72,7 +72,7 @@ def changed_files(archive: Archive, listing: layout.Listing) -> dict[str, str]:
 def read_entries(archive: Archive, listing: layout.Listing) -> Sequence[Entry]:
     """The event log, if its chain runs whole from the first event to the signed head."""
     entries = []
-    for number, line in enumerate(archive.read(layout.EVENTS).splitlines(), start=1):
+    for number, line in enumerate(archive.lines(layout.EVENTS), start=1):
         try:
             entries.append(Entry.model_validate(json.loads(line)))
         except (ValueError, RecursionError):

@@ -14,3 +14,5 @@ class BundleSettings(Value):
     """The largest bundle that is checked, unpacked."""
     max_record_size: ByteSize = ByteSize(2**30)
     """The largest file that a check holds in memory, such as the event log or a job's log."""
+    max_memory: ByteSize = ByteSize(768 * 2**20)
+    """The most memory that `scholar verify` spends on checking a bundle."""

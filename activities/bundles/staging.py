@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from activities.bundles import layout
 from activities.bundles.audit import Audit
 from activities.capture.checks import environment_differences, relocate
+from activities.walks import make_folders
 from domain.errors import Code, ScholarError
 from domain.places import TOKEN, Site
 from domain.plans import DataPin, Plan
@@ -124,7 +125,7 @@ def _unpack(pin: DataPin, audit: Audit, scratch: Path) -> Path:
     if pin.kind == "folder":
         place.mkdir(parents=True, exist_ok=True)
     for path in layout.data_files(pin, audit.read):
-        (scratch / path).parent.mkdir(parents=True, exist_ok=True)
+        make_folders((scratch / path).parent)
         with (scratch / path).open("wb") as copy:
             copy.writelines(audit.archive.chunks(path))
     return place

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import stat
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -13,6 +12,7 @@ from activities.capture.paths import is_clutter, printable
 from activities.capture.shapes import Pin, Shelf
 from activities.capture.stamps import Stamp, cache_file, fingerprint, one_at_a_time
 from activities.home import Home
+from activities.walks import walk
 from domain.errors import Code, ScholarError
 from outbox.disk import write_atomically
 
@@ -66,7 +66,7 @@ class Data:
             raise ScholarError(
                 Code.FILE_UNUSABLE, f"the data {self.name} is neither a file nor a folder."
             )
-        for count, found in enumerate(self._walk("", (self.source.resolve(),)), 1):
+        for count, found in enumerate(self._walk(), 1):
             if self.max_files is not None and count > self.max_files:
                 raise ScholarError(
                     Code.LIMIT_EXCEEDED,
@@ -75,24 +75,24 @@ class Data:
                 )
             yield found
 
-    def _walk(self, prefix: str, trail: tuple[Path, ...]) -> Iterator[tuple[str, Stamp]]:
-        with os.scandir(self.source / prefix) as entries:
-            listed = sorted(entries, key=lambda entry: entry.name)
-        for entry in listed:
-            if is_clutter(entry.name):
+    def _walk(self) -> Iterator[tuple[str, Stamp]]:
+        trail = [self.source.resolve()]  # The real path of each folder above the entry.
+        for found in walk(self.source):
+            found.enter = False
+            if is_clutter(found.base):
                 continue
-            status, real = entry.stat(), None
-            if entry.is_symlink():
-                real = Path(entry.path).resolve()
+            del trail[found.depth + 1 :]
+            status, real = found.status(follow=True), None
+            if found.is_link:
+                real = found.path.resolve()
                 if real in self.apart or any(folder.is_relative_to(real) for folder in trail):
                     continue
-                self.links[Path(entry.path)] = real
+                self.links[found.path] = real
             if stat.S_ISREG(status.st_mode):
-                yield prefix + entry.name, Stamp.of(status)
+                yield found.name, Stamp.of(status)
             elif stat.S_ISDIR(status.st_mode):
-                real = real or trail[-1] / entry.name
-                if real not in self.apart:
-                    yield from self._walk(f"{prefix}{entry.name}/", (*trail, real))
+                trail.append(real or trail[-1] / found.base)
+                found.enter = trail[-1] not in self.apart
 
     def _hash(self, cached: Path, blobs: Shelf) -> Pin:
         known: dict[Stamp, str] = {}

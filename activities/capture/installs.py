@@ -12,6 +12,7 @@ from activities.capture.paths import is_environment
 from activities.capture.pythons import Python, files_of, importable
 from activities.capture.shapes import Inventory, Own, Package, Tools
 from activities.capture.stamps import Stamp
+from activities.walks import walk
 from domain.errors import Code, ScholarError
 
 _TRACES = (".dist-info", ".egg-info", ".egg-link", ".egg", ".pth", "_finder.py", ".json")
@@ -137,15 +138,13 @@ def traces(tools: Tools) -> Iterator[tuple[str, Stamp]]:
 
 def python_files(tools: Tools) -> Iterator[tuple[str, Stamp]]:
     """The stamps that change when an installed Python file is edited."""
-    pending = list(tools["watched"])
-    while pending:
-        with suppress(OSError), os.scandir(pending.pop()) as entries:
-            for entry in entries:
-                if entry.name.endswith(".py"):
-                    with suppress(OSError):
-                        yield entry.path, Stamp.of(entry.stat())
-                elif entry.is_dir(follow_symlinks=False) and _MAY_HOLD_CODE.fullmatch(entry.name):
-                    pending.append(entry.path)
+    for folder in tools["watched"]:
+        for found in walk(Path(folder), lenient=True):
+            if found.base.endswith(".py"):
+                with suppress(OSError):
+                    yield f"{folder}/{found.name}", Stamp.of(found.status(follow=True))
+            elif found.is_folder:
+                found.enter = bool(_MAY_HOLD_CODE.fullmatch(found.base))
 
 
 def _prefixes(binary: Path | None, python: Python | None) -> list[Path]:

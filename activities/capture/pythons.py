@@ -14,6 +14,7 @@ from typing import Any
 
 from activities.capture.paths import is_environment
 from activities.capture.shapes import Package
+from activities.walks import walk
 from domain.errors import Code, ScholarError
 
 # Runs in any Python from 3.6 on, and imports nothing from the folder that it starts in.
@@ -156,7 +157,11 @@ def importable(folder: Path) -> list[Path]:
     is_repository = any((folder / name).exists() for name in ("pyproject.toml", "setup.py"))
     if is_repository and regular:
         return modules + regular
-    return modules + [child for child in folders if any(child.rglob("*.py"))]
+    return modules + [child for child in folders if _holds_python(child)]
+
+
+def _holds_python(folder: Path) -> bool:
+    return any(found.base.endswith(".py") for found in walk(folder, lenient=True))
 
 
 def files_of(module: Path) -> Iterator[Path]:

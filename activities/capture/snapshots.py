@@ -16,6 +16,7 @@ from activities.capture.paths import is_environment, printable
 from activities.capture.repositories import FolderRules
 from activities.capture.settings import SnapshotSettings
 from activities.credentials.snapshots import SnapshotScreen
+from activities.walks import walk
 from domain.errors import Code, ScholarError
 from domain.values import File, Tree
 from outbox.blobs import Blobs
@@ -59,7 +60,19 @@ class Snapshot:
 
     def listing(self) -> Iterator[tuple[str, int]]:
         """The name and size of each file and link that is not left out."""
-        return self._walk("")
+        for found in walk(self.folder):
+            name, path, is_link, found.enter = found.name, found.path, found.is_link, False
+            is_folder = found.is_folder or (is_link and os.path.isdir(path))  # noqa: PTH112
+            if path in self.apart or (is_link and any(path in p.parents for p in self.apart)):
+                continue
+            if self._sieve.drops(name, is_folder) or is_never_code(path, is_folder):
+                if not self.excludes(name, is_folder):
+                    self.passed_over.append(name + "/" * is_folder)
+            elif found.is_folder:
+                self.folders.append(f"{name}/")
+                found.enter = True
+            elif is_link or found.is_file:  # A FIFO, socket or device has no content to freeze.
+                yield name, found.status().st_size
 
     def excludes(self, name: str, is_folder: bool) -> bool:
         """Whether `exclude` names the path, which says that jobs are to do without it."""
@@ -91,24 +104,6 @@ class Snapshot:
             most = limits.max_total_size.human_readable()
             raise _too_much(f"{most} (`snapshot.max_total_size`)", sizes)
         return sorted(names)
-
-    def _walk(self, prefix: str) -> Iterator[tuple[str, int]]:
-        with os.scandir(self.folder / prefix) as entries:
-            listed = sorted(entries, key=lambda entry: entry.name)
-        for entry in listed:
-            name, path = prefix + entry.name, Path(entry.path)
-            is_link, is_folder = entry.is_symlink(), os.path.isdir(entry)  # noqa: PTH112
-            if path in self.apart or (is_link and any(path in p.parents for p in self.apart)):
-                continue
-            if self._sieve.drops(name, is_folder) or is_never_code(path, is_folder):
-                if not self.excludes(name, is_folder):
-                    self.passed_over.append(name + "/" * is_folder)
-                continue
-            if is_folder and not is_link:
-                self.folders.append(f"{name}/")
-                yield from self._walk(f"{name}/")
-            elif is_link or entry.is_file():  # A FIFO, socket or device has no content to freeze.
-                yield name, entry.stat(follow_symlinks=False).st_size
 
     @cached_property
     def _sieve(self) -> Sieve:

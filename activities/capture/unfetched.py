@@ -10,6 +10,7 @@ from activities.capture.paths import printable
 from activities.capture.shapes import Pin
 from activities.capture.stamps import cache_file
 from activities.home import Home
+from activities.walks import walk
 from domain.errors import Code, ScholarError
 from domain.snapshots import pointers
 from outbox.disk import write_atomically
@@ -32,7 +33,7 @@ def check_not_awaited(data: Data) -> None:
     _check_submodules(data)
     if data.source.with_name(f"{data.source.name}.dvc").is_file():
         raise _unfetched(data, data.source, "DVC")
-    inside = (Path(folder, name) for folder, _, names in os.walk(data.source) for name in names)
+    inside = (found.path for found in walk(data.source, lenient=True) if found.is_link)
     for path in inside if data.source.is_dir() else [data.source]:
         is_broken = path.is_symlink() and not os.path.exists(path)  # noqa: PTH110 (it never raises)
         if is_broken and (tool := pointers.pointer_tool(os.fsencode(path.readlink()))):

@@ -11,6 +11,7 @@ from pathlib import Path
 from activities.capture.paths import printable
 from activities.checks.scans import CACHES, PACKAGES, kind_of, sha256_of
 from activities.installation import Installation
+from activities.walks import walk
 from domain.checks.sources import Contents, Kind
 from domain.errors import Code, ScholarError
 from domain.values import File, Tree
@@ -46,22 +47,22 @@ def products_of(installation: Installation, copy: Path, given: Collection[str]) 
     limits, blobs, root = installation.settings.checks, installation.blobs, copy.resolve()
     added, size, files = [], 0, []
     try:
-        for name, entry in _added(root, given):
-            added.append((name, entry))
-            size += entry.stat(follow_symlinks=False).st_size
+        for name, status in _added(root, given):
+            added.append((name, status))
+            size += status.st_size
             if len(added) > limits.max_files or size > limits.max_total_size:
                 raise ScholarError(
                     Code.LIMIT_EXCEEDED,
                     "it wrote more than `checks.max_files` or `checks.max_total_size` allows to "
                     "be handed to the tasks that need it.",
                 )
-        for name, entry in added:
-            if not entry.is_symlink():
-                is_executable = kind_of(entry.stat()) == "executable"
+        for name, status in added:
+            if not stat.S_ISLNK(status.st_mode):
+                is_executable = kind_of(status) == "executable"
                 blob = blobs.put_file(root / name)
                 files.append(File(path=name, **dict(blob), executable=is_executable))
-            elif Path(os.path.realpath(entry)).is_relative_to(root):
-                link = printable(os.path.relpath(os.path.realpath(entry), Path(entry).parent))
+            elif (target := Path(os.path.realpath(root / name))).is_relative_to(root):
+                link = printable(os.path.relpath(target, (root / name).parent))
                 files.append(File(path=name, **dict(blobs.put(link.encode())), link=link))
     except OSError as error:
         raise ScholarError(
@@ -70,16 +71,10 @@ def products_of(installation: Installation, copy: Path, given: Collection[str]) 
     return Tree(files=tuple(sorted(files, key=lambda file: file.path)))
 
 
-def _added(root: Path, given: Collection[str]) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    pending = [""]
-    while pending:
-        with os.scandir(root / (prefix := pending.pop())) as entries:
-            for entry in entries:
-                name = prefix + entry.name
-                is_cache = entry.name == PACKAGES or CACHES.fullmatch(entry.name)
-                if name in given or is_cache or printable(name) != name:
-                    continue
-                if entry.is_dir(follow_symlinks=False):
-                    pending.append(f"{name}/")
-                elif entry.is_symlink() or entry.is_file():
-                    yield name, entry
+def _added(root: Path, given: Collection[str]) -> Iterator[tuple[str, os.stat_result]]:
+    for found in walk(root):
+        is_cache = found.base == PACKAGES or CACHES.fullmatch(found.base)
+        if found.name in given or is_cache or printable(found.name) != found.name:
+            found.enter = False
+        elif found.is_link or found.is_file:
+            yield found.name, found.status()

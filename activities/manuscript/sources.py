@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from activities.manuscript.includes import Include, includes
 from activities.manuscript.markdown import pictures_in
 from activities.manuscript.settings import ManuscriptSettings
+from activities.walks import walk
 from domain.errors import Code, ScholarError
 from domain.manuscript.ledger import is_exported
 from domain.study import STUDY_FILE, ManuscriptFiles
@@ -158,11 +159,13 @@ class _Writing:
     def _beneath(self, folder: str) -> Iterator[str]:
         """Stays out of a package, an environment, and what is hidden: those are not the paper's."""
         yield from self._within(folder)
-        for entry in os.scandir(self._folder / folder):
-            if entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
-                marks = ("__init__.py", "pyvenv.cfg", "conda-meta")
-                if not any(Path(entry.path, mark).exists() for mark in marks):
-                    yield from self._beneath(posixpath.join(folder, entry.name))
+        marks = ("__init__.py", "pyvenv.cfg", "conda-meta")
+        for found in walk(self._folder / folder):
+            if found.is_folder:
+                is_marked = any((found.path / mark).exists() for mark in marks)
+                found.enter = not (is_marked or found.base.startswith("."))
+            elif found.is_file and found.depth:
+                yield posixpath.join(folder, found.name)
 
     def _is_exported(self, path: str) -> bool:
         file = self._folder / path

@@ -3,25 +3,33 @@
 import os
 import shutil
 import subprocess
+from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from activities.walks import walk
+
 
 def remove_tree(folder: Path) -> None:
-    """Also removes what a job has made read-only. Follows no link."""
-    try:
+    """Also removes what a job has made read-only, or nested deeply. Follows no link."""
+    if folder.is_symlink():
+        return
+    with suppress(RecursionError):
         shutil.rmtree(folder, ignore_errors=True)
-        if os.path.lexists(folder):
-            with suppress(OSError):
-                _unlock(folder)
-            shutil.rmtree(folder, ignore_errors=True)
-    except RecursionError:  # A runaway loop has nested its folders deeper than Python goes.
-        subprocess.run(["rm", "-rf", "--", folder], stderr=subprocess.DEVNULL)
+    if os.path.isdir(folder):  # noqa: PTH112 (it never raises)
+        deque(walk(folder, unlock=True, lenient=True), maxlen=0)
+        subprocess.run(
+            [shutil.which("rm") or "/bin/rm", "-rf", "--", folder], stderr=subprocess.DEVNULL
+        )
 
 
-def _unlock(folder: Path) -> None:
-    pending = [] if folder.is_symlink() else [folder]
-    while pending:
-        (current := pending.pop()).chmod(0o700)
-        with os.scandir(current) as entries:
-            pending += [Path(entry) for entry in entries if entry.is_dir(follow_symlinks=False)]
+def remove_large_files(folder: Path, least: int, dry_run: bool) -> Iterator[tuple[str, int]]:
+    """Removes each file of at least `least` bytes, and yields its name and size."""
+    if not folder.is_symlink():
+        for found in walk(folder, unlock=not dry_run, lenient=True):
+            with suppress(PermissionError):
+                if not found.is_folder and (size := found.status().st_size) >= least:
+                    if not dry_run:
+                        found.unlink()
+                    yield found.name, size

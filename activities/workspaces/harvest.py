@@ -9,6 +9,7 @@ from pathlib import Path
 
 from activities.capture.ignoring import Sieve, has_tooling_name, is_never_code
 from activities.capture.paths import printable
+from activities.walks import walk
 from activities.workspaces.guards import Guard
 from domain.errors import Code, ScholarError
 from domain.values import File
@@ -44,27 +45,18 @@ class Harvest:
             ) from None
 
     def _walk(self) -> Iterator[tuple[str, os.stat_result]]:
-        pending = [""]
-        self.copy.chmod(0o700)
-        while pending:
-            prefix = pending.pop()
-            with os.scandir(self.copy / prefix) as entries:
-                listed = [(prefix + e.name, e.stat(follow_symlinks=False)) for e in entries]
-            for name, status in listed:  # A command may have locked what it made.
-                needed = 0o700 if stat.S_ISDIR(status.st_mode) else 0o400
-                if status.st_mode & needed != needed and not stat.S_ISLNK(status.st_mode):
-                    (self.copy / name).chmod(status.st_mode | needed)
-            for name, status in sorted(listed):
-                is_folder = stat.S_ISDIR(status.st_mode)
-                if self._is_the_sandboxs(name, status):
-                    continue
-                if self._is_dropped(name, status):
-                    if not (name.endswith(_CACHES) or self._is_near_a_grant(name)):
-                        self.dropped.append(printable(name) + "/" * is_folder)
-                elif is_folder:
-                    pending.append(f"{inside(name)}/")
-                else:
-                    yield inside(name), status
+        for found in walk(self.copy, unlock=True):
+            name, status = found.name, found.status()
+            if self._is_the_sandboxs(name, status):
+                continue
+            if self._is_dropped(name, status):
+                found.enter = False
+                if not (name.endswith(_CACHES) or self._is_near_a_grant(name)):
+                    self.dropped.append(printable(name) + "/" * found.is_folder)
+                continue
+            name = inside(name)  # It refuses a folder that is nested too deeply, too.
+            if not found.is_folder:
+                yield name, status
 
     def _is_the_sandboxs(self, name: str, status: os.stat_result) -> bool:
         """It leaves a link or an empty file where it put something of the study's."""

@@ -59,16 +59,20 @@ def verify(
         )
     secrets = {name: _secret(name) for name in secret or ()}
 
-    from activities.bundles.archive import open_archive
-    from activities.bundles.verify import examine
+    from activities.bundles.confinement import verify_confined
     from workers.profiles import load_settings
 
     settings = load_settings(Home.locate())
-    with open_archive(file, settings.bundle) as archive:
-        result, audit = examine(archive, key)
-        if rerun and audit:
-            from activities.bundles import rerun as again
+    result = verify_confined(file, settings.bundle, key)
+    if rerun and result.ok:
+        from activities.bundles import rerun as again
+        from activities.bundles.archive import open_archive
+        from activities.bundles.verify import examine
 
+        with open_archive(file, settings.bundle) as archive:
+            result, audit = examine(archive, key)
+            if audit is None:
+                raise ScholarError(Code.VERIFY_FAILED, f"{file} changed while it was checked.")
             choices = again.Choices(runner, python, tuple(data or ()), all_seeds, network, secrets)
             # Being told to end is the same as Ctrl-C, which stops the jobs first.
             for number in (signal.SIGTERM, signal.SIGHUP):

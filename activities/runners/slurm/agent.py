@@ -20,9 +20,9 @@ from pathlib import Path
 from activities.capture.shapes import Stored
 from activities.capture.survey import Enquiry, Findings, Survey, check_places
 from activities.home import Home
-from activities.runners.harvest import fault_from, walk
+from activities.runners.harvest import fault_from
 from activities.runners.layouts import unpack
-from activities.runners.removal import remove_tree
+from activities.runners.removal import remove_large_files, remove_tree
 from activities.runners.slurm import submission
 from activities.runners.slurm.answers import answer_all, mark_unwanted
 from activities.runners.slurm.messages import Answer, Greeting, Means, Question, Ticket
@@ -141,12 +141,4 @@ class Agent:
 
     def free(self, folders: list[str], least: int, dry_run: bool) -> list[list[tuple[str, int]]]:
         """Removes the files of at least `least` bytes from each folder, and lists them."""
-        found: list[list[tuple[str, int]]] = []
-        for folder in map(Path, folders):
-            found.append([])
-            for path, status in list(walk(folder)) if not folder.is_symlink() else ():
-                if status.st_size >= least:
-                    found[-1].append((str(path.relative_to(folder)), status.st_size))
-                    if not dry_run:
-                        path.unlink()
-        return found
+        return [list(remove_large_files(Path(folder), least, dry_run)) for folder in folders]

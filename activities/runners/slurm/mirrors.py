@@ -12,6 +12,7 @@ from typing import Self
 
 from activities.runners.folders import Result, Started
 from activities.runners.slurm.messages import Answer, Ending, Question
+from activities.walks import make_folders
 from domain.values import Value, canonical
 from outbox.disk import write_atomically
 
@@ -83,7 +84,7 @@ def take_in(folder: Path, asked: Question, answer: Answer) -> None:
         leave_note(folder, answer["note"])
     for name, content in answer["outputs"].items():
         if not {"", ".", ".."} & set(name.split("/")):
-            (path := folder / "output" / name).parent.mkdir(parents=True, exist_ok=True)
+            make_folders((path := folder / "output" / name).parent)
             path.write_bytes(base64.b64decode(content))
     if answer["ending"]:
         _end(folder, answer["ending"])

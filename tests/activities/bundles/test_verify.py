@@ -187,3 +187,11 @@ def test_a_later_format_asks_for_an_upgrade(copy):
     with pytest.raises(ScholarError, match="Upgrade") as raised:
         verify_bundle(copy.relist(copy.key, format=4).saved(), BundleSettings())
     assert raised.value.code is Code.RECORD_TOO_NEW
+
+
+@pytest.mark.parametrize("is_signed_anew", [False, True])
+def test_a_script_with_one_changed_byte_fails(copy, failures, is_signed_anew):
+    copy.files["code/1/train.py"] = copy.files["code/1/train.py"].replace(b"0.1 *", b"0.9 *")
+
+    said = failures(copy.relist(copy.key).saved() if is_signed_anew else copy.saved())
+    assert said.startswith("code/1/train.py")
