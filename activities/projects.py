@@ -7,6 +7,7 @@ import structlog
 from temporalio import activity
 
 from activities import definitions as d
+from activities.credentials.events import refuse_credentials
 from activities.failures import attended
 from activities.installation import Installation
 from activities.withholding import read_command, read_problem, store_problem
@@ -79,6 +80,7 @@ class ProjectActivities:
         command = read_command(self.installation, order)
         if delivered.gate_only and not isinstance(command, DecideGate):
             raise _unsigned("is not a gate decision")
+        refuse_credentials(command, self.installation.not_secret(order.project))
         return self.installation.record.commit(
             PROJECTS,
             order.project,

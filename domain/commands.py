@@ -250,6 +250,12 @@ class ReportShortfall(Value):
     shortfall: Shortfall
 
 
+class WithdrawBundle(Value):
+    """An earlier release sealed credentials into this bundle."""
+
+    file: Blob
+
+
 class ReportFault(Value):
     """The machinery itself failed, outside any step."""
 
@@ -262,6 +268,7 @@ Report = (
     | EndJob
     | FinishStep
     | FailStep
+    | WithdrawBundle
     | ReportFault
     | FinishAssignment
     | FailAssignment

@@ -137,6 +137,8 @@ def _handle(p: Project, command: c.Command, context: Context) -> Iterator[e.Proj
             return steps.finish(p, command)
         case c.FailStep():
             return steps.fail(p, command)
+        case c.WithdrawBundle():
+            return steps.withdraw_bundle(p, command)
         case c.ReportFault():
             return steps.report_fault(p, command)
         case _:

@@ -292,6 +292,10 @@ class BundleSealed(Event):
     bundle: Bundle
 
 
+class BundleWithdrawn(Event):
+    """An earlier release sealed credentials into the bundle, so it is made again without them."""
+
+
 class WorkFailed(Event):
     problem: Problem
     step: Step | AgentStep | None = None
@@ -337,6 +341,7 @@ ProjectEvent = (
     | RerunsChosen
     | RerunsDeviated
     | BundleSealed
+    | BundleWithdrawn
     | WorkFailed
     | InterviewOpened
     | QuestionAnswered

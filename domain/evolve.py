@@ -180,6 +180,8 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
             return replace(p, rerun_deviations=event.deviations)
         case e.BundleSealed():
             return replace(p, bundle=event.bundle)
+        case e.BundleWithdrawn():
+            return replace(p, bundle=None, epoch=p.epoch + 1)
         case _:
             assert_never(event)
 

@@ -10,12 +10,13 @@ from functools import cached_property
 from activities.capture.ignoring import Patterns
 from activities.credentials.scanner import find_credentials
 from domain.credentials.context import PRIVATE_KEY
-from domain.credentials.files import as_text, is_binary, is_credential_file, is_source
+from domain.credentials.files import as_text, is_binary, is_credential_file, is_data_set, is_source
 from domain.credentials.findings import MARK, Finding
 from domain.errors import Code, ScholarError
 from domain.workspaces.paths import folders_above
 
 _ARCHIVE = re.compile(r"\.(?:zip|tar|tgz|gz|bz2|xz)$", re.IGNORECASE)
+_PASSWORD = re.compile(r"value of \w*[Pp]assword")
 _NAMED = 10
 
 
@@ -51,7 +52,10 @@ class Screen:
                 if not _ARCHIVE.search(name) and self.objection(name, member):
                     return Objection(path, f"an archive with a credential in {name}")
         text = as_text(content)
-        if not (findings := self.findings(text)):
+        findings = self.findings(text)
+        if is_data_set(path, text):  # Its texts may well speak of passwords.
+            findings = [found for found in findings if not _PASSWORD.fullmatch(found.kind)]
+        if not findings:
             return None
         first = findings[0]
         lines = list(dict.fromkeys(found.line(text) for found in findings[:_NAMED]))

@@ -11,6 +11,9 @@ from activities.credentials.files import Objection, Screen, refusal
 from domain.credentials.files import is_named_like_credentials, is_source
 from domain.values import Tree
 
+_README = re.compile(r"(?:^|/)readme[^/]*$", re.IGNORECASE)
+"""A `setup.py` names it, yet no job needs it."""
+
 
 @dataclass(frozen=True)
 class SnapshotScreen:
@@ -63,7 +66,8 @@ class SnapshotScreen:
     ) -> Iterator[Objection]:
         """Source code, and settings that the code names: without those a job may run otherwise."""
         yield from (objection for objection in objections if objection.is_source)
-        if settings := [o for o in objections if not (o.is_source or o.is_whole)]:
+        others = (o for o in objections if not (o.is_source or o.is_whole))
+        if settings := [o for o in others if not _README.search(o.path)]:
             code = ((folder / name).read_bytes() for name in files if is_source(name, b""))
             named = set[bytes]()
             for text in (" ".join(self.words).encode(), *code):

@@ -59,6 +59,7 @@ _PHRASES: list[tuple[str, re.Pattern[bytes], Callable[[str], bool]]] = [
             could_be_password,
         ),
         ("token in a URL", rb"://([\w-]{20,200})(?::[\w-]*)?@\w", is_random),
+        ("webhook", rb"/api/webhooks/\d+/([\w-]{40,})", is_random),
         ("bearer token", rb"bearer ([\w.~+/-]{20,}=*)", is_random),
         (
             "authorization header",
@@ -134,7 +135,8 @@ def _named(text: bytes, match: re.Match[bytes], is_code: bool) -> Finding | None
         is_credential = False
     elif not is_code and name.isupper() and sign != b",":
         is_credential = could_be_password(value) and not re.search(r"\d\.\d", value)
-        is_credential = is_credential and (len(value) >= 12 or is_like_password(value))
+        is_distinct = len(value) >= 12 or is_like_password(value)
+        is_credential = is_credential and (is_distinct or name.endswith("PASSWORD"))
     elif _PASSWORD_NAME.search(name.lower()) and sign != b",":
         is_credential = is_like_password(value)
     else:

@@ -50,6 +50,7 @@ _SETTING = re.compile(
     re.MULTILINE,
 )
 _SNIFFED = 8192
+_LARGEST_SETTINGS = 2**15
 
 
 def is_named_like_credentials(path: str) -> bool:
@@ -80,6 +81,11 @@ def is_source(path: str, text: bytes) -> bool:
     return bool(_SOURCE.search(path)) or text.startswith(b"#!")
 
 
+def is_data_set(path: str, text: bytes) -> bool:
+    """Whether it is a file of records that is too large to be one of settings."""
+    return len(text) > _LARGEST_SETTINGS and path.endswith((".json", ".jsonl", ".csv", ".tsv"))
+
+
 def is_binary(text: bytes) -> bool:
     return b"\0" in text[:_SNIFFED]
 
@@ -102,7 +108,7 @@ def as_text(content: bytes) -> bytes:
 
 def values_in(content: bytes) -> set[str]:
     """The credentials in a file such as `.env`, without its ordinary settings and its numbers."""
-    text = as_text(content).decode(errors="replace").replace("\r", "")
+    text = re.sub(r"\r\n?", "\n", as_text(content).decode(errors="replace"))
     words = re.findall(r"[\w+/-]{16,}=*", text)
     found = {word for word in words if is_random(word) and not word.startswith("/")}
     for name, *forms in _SETTING.findall(text):

@@ -14,7 +14,7 @@ _PLACEHOLDER = re.compile(
 )
 _STOCK_PASSWORD = re.compile(
     r"(?:my|the|a|test|db|new|old|user|admin|wrong|some|top|super|[\d\W_])*"
-    r"(?:pass(?:word|wd|phrase)?|pwd?|secret|token|(?:api.?)?key|test|admin|root|postgres|abc"
+    r"(?:pass(?:word|wd|phrase)?|pwd?|secret|token|(?:api.?|secret.?)?key|test|admin|root|postgres|abc"
     r"|foo|bar|tiger|guest|true|false|anonymous)[\d\W_]*",
     re.IGNORECASE,
 )
@@ -31,7 +31,7 @@ def is_number(word: str) -> bool:
 
 def is_placeholder(word: str) -> bool:
     """Whether it stands where a key would go, such as `YOUR_KEY`, `${TOKEN}` or `hf_xxxxxx`."""
-    return bool(_PLACEHOLDER.search(word))
+    return bool(_PLACEHOLDER.search(word) or _STOCK_PASSWORD.fullmatch(word))
 
 
 def is_random(word: str) -> bool:
@@ -50,7 +50,6 @@ def could_be_password(word: str) -> bool:
     return len(word) >= 6 and not (
         is_number(word)
         or is_placeholder(word)
-        or _STOCK_PASSWORD.fullmatch(word)
         or (_LOCATION.fullmatch(word) and not is_random(word))
     )
 

@@ -38,6 +38,12 @@ def fail(p: Project, command: c.FailStep) -> Iterator[e.ProjectEvent]:
     yield e.WorkFailed(problem=command.problem, step=command.step)
 
 
+def withdraw_bundle(p: Project, command: c.WithdrawBundle) -> Iterator[e.ProjectEvent]:
+    """A project that has been stopped keeps its bundle, since it could make no other."""
+    if p.bundle and p.bundle.file == command.file and not p.ending:
+        yield e.BundleWithdrawn()
+
+
 def report_fault(p: Project, command: c.ReportFault) -> Iterator[e.ProjectEvent]:
     if p.failure is None:
         yield e.WorkFailed(problem=command.problem)

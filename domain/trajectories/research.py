@@ -182,6 +182,8 @@ def _words(event: e.ProjectEvent) -> str:
             return "Reruns missed or failed, so the manuscript is built again to say so."
         case e.BundleSealed(bundle=bundle):
             return f"Sealed the bundle ({size(bundle.file.size)})."
+        case e.BundleWithdrawn():
+            return "The bundle held credentials, so it is made again without them."
         case _:
             assert_never(event)
 

@@ -6,6 +6,7 @@ import io
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
+from activities.credentials.old_bundles import withdraw_if_unsafe
 from activities.products import export_aside
 from domain.contracts import Contract
 from domain.errors import Code, ScholarError
@@ -40,6 +41,7 @@ def pdf(call: Caller, project: str) -> StreamingResponse:
 
 @router.get("/projects/{project}/bundle", response_class=StreamingResponse)
 def bundle(call: Caller, project: str) -> StreamingResponse:
+    withdraw_if_unsafe(call.installation, call.project(project, "read_all"))
     p = call.project(project, "read_all")
     if p.bundle is None or not p.is_written:
         raise _not_yet(p, "bundle")

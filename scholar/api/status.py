@@ -4,6 +4,7 @@ from collections import Counter
 from datetime import UTC, datetime
 from urllib.parse import quote
 
+from activities.credentials.old_bundles import withdraw_if_unsafe
 from activities.hosts.post import waits_for_hosts
 from activities.outputs import log_tail
 from activities.runners.slurm import mirrors
@@ -81,6 +82,7 @@ class Status(Value):
 
 def status_of(call: Call, id: str) -> Status:
     service = call.service
+    withdraw_if_unsafe(call.installation, call.project(id))
     version = call.installation.record.load(PROJECTS, id)
     p = version.state
     authorise(p, call.actor, "read")

@@ -60,6 +60,7 @@ INNOCENT = {
     "aws.ini": f"[default]\naws_secret_access_key = {k.AWS_SECRET}\n",
     "users.csv": f"Access key ID,Secret access key\n{k.AWS_ID},{k.AWS_SECRET}\n",
     "requirements.txt": f"git+https://ada:{k.PASSWORD}@git.lab.test/x.git\n",
+    "large.json": json.dumps({"rows": [0] * 20_000, "DB_PASSWORD": k.PASSWORD}),
     "wandb_key.txt": k.HEX,
     "secrets/db": k.PASSWORD,
     "chain.pem": k.pem("CERTIFICATE", PICTURE[:64]) + k.PRIVATE,
@@ -85,6 +86,7 @@ LINES = {
     k.HEX: 'wandb.login(key="%s")',
     k.PLAIN: 'key = os.environ.get("SERVICE_API_KEY", "%s")',
     k.PLAIN[::-1]: 'headers = {"Authorization": "Bearer %s"}',
+    k.PLAIN * 2: 'notify("https://discord.com/api/webhooks/1234/%s")',
     k.PASSWORD: 'connect("postgresql://ada:%s@db.lab.test/runs")',
     k.PASSWORD + "x": 'password = "%s"',
 }
@@ -139,6 +141,8 @@ ORDINARY = {
     "data.zip": zipped("a.csv", "1,2\n"),
     "damaged.tar.gz": b"\x1f\x8bnot an archive",
     "empty.py": "",
+    "serve.md": "curl -H 'X-API-Key: mysecretkey' http://localhost:5000/v1\n",
+    "chats.jsonl": f'{{"reply": "Here is a strong password: {k.PASSWORD}"}}\n' * 1000,
 }
 
 

@@ -19,6 +19,7 @@ PRINTED = [
     (k.HEX, "environ({'WANDB_API_KEY': '%s'})"),
     (k.AWS_SECRET, "AWS_SECRET_ACCESS_KEY=%s"),
     (k.PASSWORD, "DB_PASSWORD=%s"),
+    ("sunshine", "{'SMTP_PASSWORD': '%s'}"),
     (k.PASSWORD, "connecting to mysql://ada:%s@db/runs"),
     (k.PLAIN, "GET /v1?api_key=%s&page=2"),
     (k.PLAIN, "+ python train.py --token %s"),
@@ -38,7 +39,8 @@ LABELS = st.sampled_from(
 def test_a_credential_is_masked_and_nothing_else_moves(key, line):
     before, after = (part.encode("latin-1") for part in f"a 0.5\n{line}\nb 0.7".split("%s"))
     masked = LogMask().apply(before + key.encode() + after)
-    assert masked == before + b"<credential>".ljust(len(key), b"*") + after
+    label = b"<credential>" if len(key) >= 12 else b""
+    assert masked == before + label.ljust(len(key), b"*") + after
     assert LogMask().apply(masked) == masked
 
 
@@ -72,10 +74,11 @@ def test_a_secret_that_is_a_piece_of_a_number_leaves_the_number_whole(number, da
     assert masked == f"pin # got: {'#' if piece == number else number}\n".encode()
 
 
-def test_only_the_credentials_of_a_dotenv_file_are_known():
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_only_the_credentials_of_a_dotenv_file_are_known(end):
     lines = [f"export DB_PASS='{k.PASSWORD}'", f"SERVICE={k.PLAIN}  # ours", "MODEL=resnet50"]
     lines += ["MAX_TOKENS=512", "PIN_SECRET=12345678", "ROOT=/data/imagenet2012", "USE_TOKEN=true"]
-    assert values_in("\r\n".join(lines).encode("utf-16")) == {k.PASSWORD, k.PLAIN}
+    assert values_in(end.join(lines).encode("utf-16")) == {k.PASSWORD, k.PLAIN}
 
 
 @given(st.integers(0, 110), st.integers(0, 110))

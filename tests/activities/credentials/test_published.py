@@ -55,6 +55,9 @@ def test_no_credential_is_stored_or_published_though_attempts_are_lost_and_cance
     eventually(pid.exists)
     [job] = [job["id"] for job in lab.get(f"projects/{id}/jobs") if "shifted-1" in job["id"]]
     assert lab.request("GET", f"projects/{id}/jobs/{job}/log").content == PRINTED
+    stop = {"type": "StopProject", "reason": f"{k.OPENAI} has expired."}
+    refused = lab.request("POST", f"projects/{id}/commands", json=stop).json()["error"]
+    assert refused["code"] == "CREDENTIAL_FOUND" and k.OPENAI not in refused["message"]
     lab.post(f"projects/{id}/commands", type="CancelJob", job=job)
     lab.settled(id)
     (study.desk / "stall").unlink()

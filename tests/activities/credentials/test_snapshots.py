@@ -52,6 +52,11 @@ def test_settings_that_a_job_would_miss_are_refused_by_their_line(bench, take):
     assert [file.path for file in take("conf/*.json")[0].files] == ["conf/run.json", "train.py"]
 
 
+def test_a_readme_with_a_key_is_left_out_though_the_code_names_it(bench, take):
+    bench.write({"README.md": f"export HF_TOKEN={k.HUB}", "setup.py": "open('README.md')"})
+    assert list(take()[1]) == ["README.md"]
+
+
 def test_a_snapshot_of_an_earlier_release_stands_until_the_code_is_edited(bench, take):
     bench.write({"id_rsa": k.PRIVATE, "hub.py": f"TOKEN = '{k.HUB}'"})
     recorded, _ = take("*")
