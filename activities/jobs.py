@@ -196,6 +196,7 @@ class JobActivities:
             manifest=installation.blobs.put_value(signed),
             log=run.log,
             values=run.values,
+            readings=run.readings,
             seconds=run.seconds + seconds_before_requeue(attempt.folder),
         )
         if run.outcome != "succeeded":

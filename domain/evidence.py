@@ -97,6 +97,7 @@ def _fields(project: Project, job: Job, manifest: Manifest) -> Iterator[tuple[st
     for name in sorted({*run.values, *job.result.values}):
         yield f"values.{name}", run.values.get(name), job.result.values.get(name)
     if run.outcome == "succeeded":
+        yield "readings", run.readings, job.result.readings
         yield "exit_status", run.exit_status, 0
         declared = [metric.name for metric in design.metrics]
         yield "values", [name for name in declared if name in run.values], declared

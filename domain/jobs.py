@@ -5,6 +5,7 @@ from typing import Literal
 
 from domain.plans import Plan
 from domain.runs import Purpose
+from domain.scores.readings import Reading
 from domain.values import Blob, Problem, Sha256, Value
 
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -36,6 +37,7 @@ class Result(Value):
     log: Blob
     values: dict[str, float]
     seconds: float
+    readings: dict[str, Reading] | None = None
     shown: tuple[str, ...] | None = None
     """For a run that did not succeed, the metrics that it had printed or written by its end."""
     interrupted: bool | None = None
@@ -101,6 +103,10 @@ class Job(Value):
     @property
     def values(self) -> dict[str, float]:
         return self.result.values if self.result and self.status == "succeeded" else {}
+
+    @property
+    def readings(self) -> dict[str, Reading]:
+        return (self.result and self.status == "succeeded" and self.result.readings) or {}
 
 
 class Pilot(Value):

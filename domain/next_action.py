@@ -8,7 +8,7 @@ from domain.errors import Code
 from domain.gates import Gate, GateKind, Setback
 from domain.intake import QUESTIONS, next_topic
 from domain.pilots import is_awaited
-from domain.progress import due_assignment, due_step, standing_setback
+from domain.progress import due_assignment, due_step, standing_setback, unit_problem
 from domain.project import Project
 from domain.states import AgentStep, State, Step
 from domain.values import Problem, Value
@@ -130,6 +130,8 @@ def _blocked(p: Project, problem: Problem) -> NextAction:
     if problem.code is Code.BASELINE_MISMATCH:
         code, command = "accept_baseline", f"{command} --accept-baseline --reason '...'"
         advice = " Mend the study and `scholar run --amend`, or accept the difference."
+    elif problem == unit_problem(p):
+        code, command = "amend", "scholar run --amend"
     elif problem.code in (Code.JOB_FAILED, Code.METRIC_MISSING, Code.METRIC_INVALID):
         advice = " If the code is at fault, mend it and `scholar run --amend`."
     return NextAction(

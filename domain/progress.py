@@ -10,6 +10,7 @@ from domain.gates import GateKind, Setback
 from domain.numbers import against_target
 from domain.pilots import is_awaited
 from domain.project import Project
+from domain.scores.readings import mixed_units
 from domain.spending import Shortfall
 from domain.states import State, Step
 from domain.study import BASELINE
@@ -131,6 +132,8 @@ def due_problem(p: Project) -> Problem | None:
         job = p.jobs[p.troubled[-1]]
         cause = job.problem or Problem(code=Code.JOB_CANCELLED, message="it was cancelled.")
         return cause.but(message=f"job {job.spec.id}: {cause.message}")
+    if mixed := unit_problem(p):
+        return mixed
     if p.state is State.BASELINE_REPRO and p.baseline:
         misses = " ".join(
             f"The baseline's mean {m.metric}{m.condition and f' ({m.condition})'} is {mean}, "
@@ -143,6 +146,17 @@ def due_problem(p: Project) -> Problem | None:
         findings = " ".join(f"{check.name}: {check.detail}" for check in p.review.failures)
         return Problem(code=Code.REVIEW_FAILED, message=findings)
     return None
+
+
+def unit_problem(p: Project) -> Problem | None:
+    """Why the finished runs cannot be compared, if they printed a metric in different units."""
+    is_due = jobs_are_done(p) or (p.state is State.BASELINE_REPRO and p.baseline)
+    if not (p.contract and is_due):
+        return None
+    cells = p.contract.cells
+    mixed = mixed_units((c.experiment, id, p.jobs[id].readings) for c in cells for id in c.jobs)
+    message = f"{' '.join(mixed)} Print it in one unit in every run."
+    return Problem(code=Code.METRIC_INVALID, message=message) if mixed else None
 
 
 def jobs_are_done(p: Project) -> bool:

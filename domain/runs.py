@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
+from domain.scores.readings import Reading
 from domain.values import Blob, Problem, Sha256, Value
 
 Purpose = Literal["formal", "rerun", "pilot"]
@@ -33,6 +34,8 @@ class Run(Value):
     hardware: Hardware
     values: dict[str, float] = {}
     """Every declared metric, and any other finite number in the metrics file."""
+    readings: dict[str, Reading] | None = None
+    """How each declared metric was read. None for a failure, and for the rules before format 3."""
     metrics: Blob | None = None
     """The metrics file as the job wrote it."""
     log: Blob

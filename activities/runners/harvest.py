@@ -1,19 +1,24 @@
 """Lists and hashes what a job wrote, on the machine where it is."""
 
+import ast
 import hashlib
 import os
 import stat
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from activities.capture.data import sha256_of
 from activities.capture.shapes import Listed
+from activities.runners.layouts import STEPS
 from activities.runners.supervisor.log import Mask
 from domain.amounts import size
 from domain.errors import Code, ScholarError, without_paths
 
 METRICS_FILE = "metrics.json"
+_MOST_STEPS = 2000
+_LAST_BYTES = 1 << 14
 
 Masks = Sequence[tuple[bytes, bytes]]
 
@@ -30,6 +35,8 @@ class Harvest(TypedDict):
     metrics: str | None
     """The file's bytes, as Latin-1."""
     fault: Fault | None
+    steps: list[dict[str, Any]]
+    """The fields of each `Step`."""
 
 
 def fault_from(error: ScholarError) -> Fault:
@@ -37,7 +44,8 @@ def fault_from(error: ScholarError) -> Fault:
 
 
 def harvest(output: Path, hidden: Masks, most_files: int, metrics_size: int) -> Harvest:
-    found = Harvest(files=None, metrics=None, fault=None)
+    steps = _steps(output.parent / STEPS, hidden)
+    found = Harvest(files=None, metrics=None, fault=None, steps=steps)
     try:
         found["files"] = _listing(output, hidden, most_files)
         if os.path.lexists(output / METRICS_FILE):
@@ -46,6 +54,35 @@ def harvest(output: Path, hidden: Masks, most_files: int, metrics_size: int) -> 
     except ScholarError as error:
         found["fault"] = fault_from(error)
     return found
+
+
+def _steps(folder: Path, hidden: Masks) -> list[dict[str, Any]]:
+    """What `witness` recorded, in order. Of very many processes, the first and the last."""
+
+    def end_of(path: Path) -> bytes:
+        with suppress(OSError):
+            if stat.S_ISREG((status := path.lstat()).st_mode):
+                with path.open("rb") as file:
+                    file.seek(max(0, status.st_size - _LAST_BYTES) if path.suffix else 0)
+                    return file.read(16 * _LAST_BYTES)
+        return b""
+
+    def notes(path: Path) -> Iterator[dict[str, Any]]:
+        for line in _masked(end_of(path), hidden).splitlines():
+            with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+                yield dict(ast.literal_eval(line.decode()))
+
+    paths = [] if folder.is_symlink() else sorted(p for p in folder.glob("*") if not p.suffix)
+    del paths[_MOST_STEPS // 2 : -_MOST_STEPS // 2]
+    steps = []
+    for path in paths:
+        step = {name: fact for note in notes(path) for name, fact in note.items()}
+        if step.get("status") is None and (status := end_of(path.with_suffix(".status"))):
+            step["status"] = status[-1]
+        printed = list(notes(path.with_suffix(".lines")))
+        step["printed_at"] = printed[-1].get("printed_at") if printed else 0
+        steps.append(step | {"lines": [note.get("line") for note in printed]})
+    return steps
 
 
 def _masked(content: bytes, hidden: Masks) -> bytes:

@@ -39,7 +39,8 @@ def install(study: str, copy: str, folders: list[str], modules: dict[str, str]) 
     sys.path[:] = path
 
     locations = {name: os.path.join(copy, place) for name, place in modules.items()}
-    sys.meta_path.insert(0, _Finder(locations))
+    if locations:
+        sys.meta_path.insert(0, _Finder(locations))
     for name, module in list(sys.modules.items()):
         if name.startswith("__editable___"):  # It would find modules written after the snapshot.
             mapping = getattr(module, "MAPPING", {})

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from activities.runners.launches import Launch, filled, variables
-from activities.runners.layouts import Command, View
+from activities.runners.launches import Launch, filled, import_hook, variables, with_hook
+from activities.runners.layouts import STEPS, Command, View
+from activities.runners.printed import literal_words
 from activities.runners.settings import Gpu
 from activities.runners.surroundings import Surroundings
 from domain.errors import Code, ScholarError
@@ -48,7 +49,25 @@ class Attempt(Launch):
         interpreter = [toolchain.python] if toolchain.interpret and toolchain.python else []
         argv = [*interpreter, toolchain.launch or job.argv[0], *job.argv[1:]]
         env = variables(self.surroundings, view, gpus, given)
+        env = env if toolchain.images else with_hook(env, view)
         return Command(argv, env, view.copy, self.secret_values())
+
+    @property
+    def arguments(self) -> list[str]:
+        """The seed and the arm's arguments, by which a wrapper's main step is known."""
+        own = next(arm.arguments for arm in self.design.arms if arm.name == self.arm)
+        return [str(self.seed), *(word for word in own if "{" not in word)]
+
+    def startup_code(self, view: View) -> str | None:
+        """Adds the `witness`, except in a container, whose own PYTHONPATH must stay."""
+        if self.surroundings.toolchain.images:
+            return super().startup_code(view)
+        patterns = [metric.pattern for metric in self.design.metrics if metric.pattern]
+        words = sorted({word for pattern in patterns for word in literal_words(pattern) or [""]})
+        source = Path(__file__).with_name("witness.py").read_text("utf-8")
+        source += f"\ninstall{(str(view.hook / STEPS.name), str(view.copy), words)!a}\n"
+        hook = import_hook(self.surroundings, view, always=True)
+        return f"{hook}exec(compile({source!a}, '<scholar>', 'exec'), {{'__name__': 'scholar'}})\n"
 
     def secret_values(self) -> dict[str, str]:
         for name in self.design.secrets:

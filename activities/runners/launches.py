@@ -41,6 +41,10 @@ class Launch(ABC):
     @abstractmethod
     def command(self, view: View, gpus: Sequence[Gpu]) -> Command: ...
 
+    def startup_code(self, view: View) -> str | None:
+        """The `sitecustomize` module that each Python of this command runs first."""
+        return import_hook(self.surroundings, view)
+
     def secret_values(self) -> dict[str, str]:
         return {}
 
@@ -82,12 +86,12 @@ class Launch(ABC):
 
 def lay_out(launch: Launch, layout: Layout, view: View, blobs: Blobs) -> None:
     code = plain(blobs.read_value(launch.code, Tree))["files"]
-    layout.make(code, OurShelf(blobs), import_hook(launch.surroundings, view))
+    layout.make(code, OurShelf(blobs), launch.startup_code(view))
 
 
-def import_hook(surroundings: Surroundings, view: View) -> str | None:
+def import_hook(surroundings: Surroundings, view: View, *, always: bool = False) -> str | None:
     own = surroundings.toolchain.own
-    if not (own.folders or own.modules):
+    if not (always or own.folders or own.modules):
         return None
     source = Path(__file__).with_name("import_hook.py").read_text("utf-8")
     arguments = (surroundings.site.folder, str(view.copy), list(own.folders), own.modules)
@@ -141,9 +145,13 @@ def variables(
     }
     if gpus:
         env["CUDA_VISIBLE_DEVICES"] = ",".join(gpu.id for gpu in gpus)
-    if toolchain.own.folders or toolchain.own.modules:
-        env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(view.hook), env.get("PYTHONPATH")]))
-    return env
+    return with_hook(env, view) if toolchain.own.folders or toolchain.own.modules else env
+
+
+def with_hook(env: dict[str, str], view: View) -> dict[str, str]:
+    """The variables, with the folder of the startup code first on Python's path."""
+    entries = env["PYTHONPATH"].split(os.pathsep) if env.get("PYTHONPATH") else []
+    return env | {"PYTHONPATH": os.pathsep.join(dict.fromkeys([str(view.hook), *entries]))}
 
 
 def _in_copy(path: str, site: Site, view: View) -> str:

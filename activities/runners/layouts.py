@@ -13,6 +13,8 @@ from activities.runners.supervisor.watch import Order
 from domain.errors import Code, ScholarError
 
 ATTEMPT_MARK = "SCHOLAR_ATTEMPT"
+STEPS = Path("work/hook/steps")
+"""Where in an attempt's folder the job's Python processes report."""
 OURS = Path("/.scholar")
 """Where a sandbox or a container shows a job's own folders."""
 
@@ -104,7 +106,7 @@ class Layout:
         unpack(code, self.copy, blobs)
         self._set_times(code)
         if hook:
-            (self.work / "hook").mkdir()
+            (self.folder / STEPS).mkdir(parents=True)
             (self.work / "hook/sitecustomize.py").write_text(hook, "utf-8")
 
     def _set_times(self, code: Iterable[Listed]) -> None:

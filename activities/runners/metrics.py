@@ -2,48 +2,70 @@
 
 import json
 import math
-import re
-import time
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-
-import regex
+from typing import NamedTuple
 
 from activities.runners.harvest import METRICS_FILE
+from activities.runners.printed import Shown, last_printed
 from activities.runners.settings import JobSettings
 from activities.runners.supervisor.log import CUT
 from domain.errors import Code, ScholarError
+from domain.scores.readings import Doubt, Reading
+from domain.scores.units import contradicts
 from domain.study import Metric
 from domain.validation import decode, nearest
 
 # Not a setting: a run's values must follow from its files alone, on any machine.
 _UNDECLARED_KEPT = 1000
-_TIMEOUT = JobSettings.model_fields["pattern_timeout"].default
-
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
-_NOT_FINITE = r"(?i:nan|inf(?:inity)?)\b"
-_NUMBER = re.compile(rf"(?<![\w.])[-+]?(?:(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?|{_NOT_FINITE})")
-_UNUSUAL = re.compile(rf"(?<![\w.])(?:[-+]?(?:{_NOT_FINITE}|[\d.]+[eE][-+]?\d+)|-\d[\d.]*)")
-_GROUPED = re.compile(r"[-+]?\d+,\d")
+TIMEOUT = JobSettings.model_fields["pattern_timeout"].default
 
 
 class _Object(list[tuple[str, object]]):
     """A JSON object with all of its keys, repeated ones too."""
 
 
-def read_values(
-    metrics: Sequence[Metric], metrics_file: bytes | None, log: bytes, timeout: float = _TIMEOUT
-) -> dict[str, float]:
-    """Every declared metric, and other finite numbers in the file. A `pattern` comes first.
+class Scores(NamedTuple):
+    values: dict[str, float]
+    """Every declared metric, and the other finite numbers in the metrics file."""
+    readings: dict[str, Reading]
+    """For each declared metric."""
+    last_line: int | None
+    """The number of the log's last line that gave a value, counted from its cut."""
+
+
+def read_scores(
+    metrics: Sequence[Metric], metrics_file: bytes | None, log: bytes, timeout: float = TIMEOUT
+) -> Scores:
+    """Reads each metric by its `pattern`, or else from the metrics file.
 
     Raises METRIC_MISSING or METRIC_INVALID, in words that quote nothing from the log.
     """
     _, cut, end = log.rpartition(CUT)
-    text = _as_shown(end) if any(metric.pattern for metric in metrics) else ""
-    printed = {m.name: _printed(m.name, m.pattern, text, timeout) for m in metrics if m.pattern}
-    values = {name: value for name, value in printed.items() if value is not None}
+    shown = Shown(end if any(metric.pattern for metric in metrics) else b"")
+    values, readings, lines = {}, {metric.name: Reading() for metric in metrics}, []
+    for metric in metrics:
+        if metric.pattern and (last := last_printed(metric.name, metric.pattern, shown, timeout)):
+            values[metric.name] = _finite(metric.name, float(last.numeral.number))
+            if contradicts(unit := last.numeral.unit, metric.unit):
+                raise _invalid(
+                    f"`{metric.name}` was printed in {unit}, and its `unit` is {metric.unit}. "
+                    "Print it in that unit in every run"
+                )
+            doubts: tuple[Doubt, ...] = ("processes",) if last.differs_by_rank else ()
+            readings[metric.name] = Reading(unit=unit, doubts=doubts)
+            lines.append(last.line)
+    values = with_written(values, metrics, metrics_file, bool(cut))
+    return Scores(values, readings, max(lines, default=None))
+
+
+def with_written(
+    printed: dict[str, float], metrics: Sequence[Metric], metrics_file: bytes | None, is_cut: bool
+) -> dict[str, float]:
+    """Adds the metrics file's numbers to those that were printed."""
+    values = dict(printed)
     written: dict[str, list[object]] = {}
     try:
         for name, value in _entries(metrics_file) if metrics_file is not None else ():
@@ -54,7 +76,7 @@ def read_values(
     for metric in metrics:
         if metric.name not in values:
             if _plain(metric.name) not in written:
-                raise _missing(metric, None if metrics_file is None else list(written), bool(cut))
+                raise _missing(metric, None if metrics_file is None else list(written), is_cut)
             values[metric.name] = _number(metric.name, written[_plain(metric.name)])
     declared = {_plain(metric.name) for metric in metrics}
     return values | dict(islice(_undeclared(written, declared), _UNDECLARED_KEPT))
@@ -114,57 +136,6 @@ def _finite(name: str, value: float) -> float:
         kind = "NaN" if math.isnan(value) else "infinite"
         raise _invalid(f"`{name}` is {kind}, and a result must be finite. See `scholar logs`")
     return value + 0.0  # Canonical JSON has no negative zero.
-
-
-def _as_shown(log: bytes) -> str:
-    text = _ESCAPES.sub("", log.decode("utf-8-sig", errors="replace"))
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("−", "-")
-
-
-def _printed(name: str, pattern: str, text: str, timeout: float) -> float | None:
-    deadline = time.monotonic() + timeout
-    try:
-        compiled = regex.compile(pattern, regex.MULTILINE)
-        last = None
-        for match in compiled.finditer(text, concurrent=True, timeout=timeout):
-            last = match if match[compiled.groups] else last
-            if time.monotonic() > deadline:
-                raise TimeoutError
-        if last is None:
-            return None
-        # `loss: ([\d.]+)` passes over a final `loss: nan`, and would report an earlier epoch.
-        rest, changed = _UNUSUAL.subn("0.0000", text[last.end() :])
-        later = compiled.finditer(
-            text[: last.end()] + rest, pos=last.end(), concurrent=True, timeout=timeout
-        )
-        if changed and any(match[compiled.groups] for match in later):
-            raise _invalid(
-                f"`{name}` was last printed as NaN, infinite, negative or with an exponent, which "
-                r"its `pattern` does not match. (\S+) matches them all"
-            )
-    except TimeoutError:
-        raise _invalid(
-            f"the `pattern` of `{name}` took longer than `jobs.pattern_timeout`. Make it simpler: "
-            "a repeat inside a repeat is the usual cause"
-        ) from None
-    except regex.error as error:
-        raise _invalid(f"the `pattern` of `{name}` is not a regular expression: {error}") from None
-    return _finite(name, _number_at(name, text, *last.span(compiled.groups)))
-
-
-def _number_at(name: str, text: str, start: int, end: int) -> float:
-    """The whole of the number that a match touches: `[\\d.]+` stops short in -1.5e-3."""
-    around = _NUMBER.finditer(text, max(0, start - 64), end + 64)
-    found = [number for number in around if number.start() < end and number.end() > start]
-    if len(found) == 1 and _GROUPED.match(text, found[0].start()):
-        raise _invalid(f"`{name}` was printed with a comma between digits. Print it without one")
-    if len(found) <= 1:
-        with suppress(ValueError):
-            return float(found[0][0] if found else text[start:end].rstrip("%. "))
-    raise _invalid(
-        f"the `pattern` of `{name}` last matched {'several numbers' if found else 'no number'}. "
-        r"Put one group around the number, as in 'accuracy: (\S+)'"
-    )
 
 
 def _missing(metric: Metric, written: list[str] | None, is_cut: bool) -> ScholarError:

@@ -14,10 +14,11 @@ from activities.runners.jobs import Attempt
 from activities.runners.lacks import with_lacks
 from activities.runners.launches import masks
 from activities.runners.machine import hardware
-from activities.runners.metrics import read_values
+from activities.runners.metrics import read_scores
 from activities.runners.settings import JobSettings
 from activities.runners.slurm.messages import Report, unstarted
 from activities.runners.supervisor.observer import read_report
+from activities.runners.vetting import check_finished, read_steps, vetted
 from domain.errors import Code, ScholarError
 from domain.runs import Hardware, Outcome, Run
 from domain.values import Problem, Tree
@@ -37,11 +38,14 @@ def collect(attempt: Attempt, home: Home, blobs: Blobs, settings: JobSettings) -
         remove_tree(attempt.work)  # Which may be all the room that is needed to record this.
 
     report = _from_the_cluster(attempt) if design.within else _from_here(attempt, home, settings)
-    found, values = report["harvest"], {}
+    found, values, readings = report["harvest"], {}, {}
     metrics = None if found["metrics"] is None else mask.apply(found["metrics"].encode("latin-1"))
     if (error := _error(report["fault"]) or error or _error(found["fault"])) is None:
         try:
-            values = read_values(design.metrics, metrics, log, settings.pattern_timeout)
+            steps, timeout = read_steps(found.get("steps", ())), settings.pattern_timeout
+            doubts = check_finished(design, attempt.arguments, steps, timeout)
+            scores = read_scores(design.metrics, metrics, log, timeout)
+            values, readings = scores.values, vetted(scores, doubts, design, steps, log)
         except ScholarError as fault:
             error = fault
     if lacking := with_lacks(error, attempt, report.get("seen"), blobs):
@@ -63,6 +67,7 @@ def collect(attempt: Attempt, home: Home, blobs: Blobs, settings: JobSettings) -
         isolation=tuple(report["isolation"]),
         hardware=Hardware.model_validate(report["hardware"]),
         values=values,
+        readings=None if error else readings,
         metrics=None if metrics is None else blobs.put(metrics),
         log=blobs.put(log),
         outputs=None if outputs is None else blobs.put_value(outputs),

@@ -6,7 +6,7 @@ from domain import commands as c
 from domain import events as e
 from domain.errors import Code, ScholarError
 from domain.log import Context
-from domain.progress import standing_setback
+from domain.progress import standing_setback, unit_problem
 from domain.project import Project
 from domain.rules.guards import authorise
 from domain.rules.jobs import withdraw
@@ -23,6 +23,12 @@ def retry(p: Project, context: Context) -> Iterator[e.ProjectEvent]:
             Code.WRONG_STATE,
             "the baseline's runs are finished, so a retry would change nothing. Amend the study, "
             "or go on with `scholar retry --accept-baseline --reason ...`.",
+        )
+    elif p.parked == unit_problem(p):
+        raise ScholarError(
+            Code.WRONG_STATE,
+            "the runs are finished, so a retry would change nothing. Print the metric in one "
+            "unit, and use `scholar run --amend`.",
         )
     yield e.RetryRequested()
     if p.troubled:

@@ -15,7 +15,7 @@ from activities.capture.shelves import stored
 from activities.home import Home
 from activities.runners.folders import Presence, look
 from activities.runners.jobs import Attempt
-from activities.runners.launches import import_hook, masks
+from activities.runners.launches import masks
 from activities.runners.layouts import Isolation
 from activities.runners.settings import JobSettings
 from activities.runners.slurm import mirrors
@@ -144,7 +144,7 @@ class Clusters:
             means=link.means(design.isolation, jobs.preflight_timeout, bwrap),
             approved=approved(design, around.site),
             code=stored(attempt.code),
-            hook=import_hook(around, view),
+            hook=there.startup_code(view),
             masks=[(text.decode("latin-1"), marker.decode("latin-1")) for text, marker in hidden],
             gpus=design.gpus,
             timeout=design.timeout,

@@ -100,7 +100,7 @@ class Answer(TypedDict):
 
 def unstarted() -> Report:
     nothing = {"system": "", "machine": "", "processor": "", "cpus": 0, "memory": 0}
-    harvest = Harvest(files=None, metrics=None, fault=None)
+    harvest = Harvest(files=None, metrics=None, fault=None, steps=[])
     return Report(
         isolation=[], hardware=dict(nothing), harvest=harvest, fault=None, earlier=0, seen=None
     )

@@ -4,13 +4,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from activities.runners.metrics import read_values
+from activities.runners.metrics import read_scores
 from activities.runners.supervisor.log import CUT
 from domain.errors import Code
 from domain.study import Metric
 from tests.activities.capture.bench import refused
 
 ACC = Metric(name="acc", better="higher")
+
+
+def read_values(*arguments, **options):
+    return read_scores(*arguments, **options).values
 
 
 def printed(pattern, log, **options):

@@ -6,7 +6,7 @@ import sys
 import pytest
 from pydantic import ByteSize
 
-from activities.runners.metrics import read_values
+from activities.runners.metrics import read_scores
 from domain.errors import Code
 from domain.values import Tree
 from tests.activities.capture.bench import RUNNERS, refused
@@ -44,7 +44,7 @@ def test_a_run_is_the_same_each_time_and_its_values_follow_from_its_blobs(bench)
     )
     assert run.started_at < run.ended_at and run.hardware.cpus > 0
     stored = bench.blobs.read(run.metrics), bench.blobs.read(run.log)
-    assert read_values(attempt.design.metrics, *stored) == run.values
+    assert read_scores(attempt.design.metrics, *stored).values == run.values
     bench.runner.tidy(attempt.folder)
     assert bench.runner.collect(attempt) == run
 

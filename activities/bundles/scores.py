@@ -1,0 +1,96 @@
+"""Reads the scores of a bundle's runs again, by the rules that made them and by today's."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from activities.bundles import layout
+from activities.bundles.archive import Archive
+from activities.bundles.earlier_rules import earlier_values
+from activities.runners.metrics import read_scores
+from activities.runners.vetting import crash_after
+from domain.errors import ScholarError
+from domain.jobs import Job
+from domain.plans import Design
+from domain.project import Project
+from domain.runs import Run
+from domain.scores.readings import Reading, doubts_about, mixed_units
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    """A run that succeeded, whose manifest has been checked."""
+
+    archive: Archive
+    project: Project
+    job: Job
+    run: Run
+
+    @property
+    def design(self) -> Design:
+        return self.project.origin(self.job.spec)[0].design(self.job.spec.experiment)
+
+    @property
+    def place(self) -> str:
+        return layout.run_path(self.job, "")
+
+    def files(self, with_log: bool) -> tuple[bytes | None, bytes]:
+        """Its metrics file and its log."""
+        path = layout.run_path(self.job, "metrics.json")
+        written = self.archive.read(path) if self.run.metrics else None
+        return written, self.archive.read(layout.run_path(self.job, "log.txt")) if with_log else b""
+
+    def faults(self) -> Iterator[str]:
+        """How its manifest differs from what its files give."""
+        metrics, readings = self.design.metrics, self.run.readings
+        files = self.files(with_log=any(metric.pattern for metric in metrics))
+        try:
+            if readings is None:
+                values = earlier_values(metrics, *files)
+            else:
+                values, anew, _ = read_scores(metrics, *files)
+                for name in (n for n in anew if not _covers(readings.get(n), anew[n])):
+                    yield f"{self.place}: its manifest misstates how `{name}` was printed."
+        except ScholarError as error:
+            yield f"{self.place}: {error.message}"
+            return
+        for name, value in self.run.values.items():
+            if values.get(name) != value:
+                yield (
+                    f"{self.place}: its metrics and log give {values.get(name)} for `{name}`, and "
+                    f"its manifest says {value}."
+                )
+
+
+def earlier_rules_notices(runs: Mapping[str, StoredRun]) -> Iterator[str]:
+    """A notice for each value from before format 3 that today's rules would refuse or doubt."""
+    today: dict[str, dict[str, Reading]] = {}
+    for id, stored in runs.items():
+        if stored.run.readings is None:
+            today[id] = {}
+            yield from _read_today(stored, today[id])
+    jobs = ((runs[id].job.spec.experiment, id, readings) for id, readings in today.items())
+    yield from (f"Today's rules would refuse this: {mixed}" for mixed in mixed_units(jobs))
+
+
+def _read_today(stored: StoredRun, readings: dict[str, Reading]) -> Iterator[str]:
+    """Fills in `readings` too."""
+    written, log = stored.files(with_log=True)
+    for metric in stored.design.metrics:
+        value = stored.run.values[metric.name]
+        was = f"{stored.place}: `{metric.name}` was read as {value} by earlier rules."
+        try:
+            scores = read_scores([metric], written, log)
+        except ScholarError as error:
+            yield f"{was} Today's would refuse it: {error.message}"
+            continue
+        readings |= scores.readings
+        if crash := crash_after(scores, stored.design.command, log):
+            yield f"{was} Today's would refuse it: the log ends in a crash ({crash.cause})."
+        elif scores.values[metric.name] != value:
+            yield f"{was} Today's give {scores.values[metric.name]}."
+        yield from (f"{was} {doubt}" for doubt in doubts_about(metric.name, [scores.readings]))
+
+
+def _covers(recorded: Reading | None, anew: Reading) -> bool:
+    """A run knows of more doubts than its log shows, and of no fewer."""
+    return bool(recorded and recorded.unit == anew.unit and {*anew.doubts} <= {*recorded.doubts})
