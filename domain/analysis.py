@@ -10,6 +10,7 @@ from domain.history import ContractResults, History
 from domain.project import Project
 from domain.repeats import earlier_tries
 from domain.reproductions import reproducibility
+from domain.scores.readings import doubts_about
 from domain.standing import Trial, spoilt_targets, trials_of
 from domain.statistics import PairedTest, holm, mean_and_sd, paired_test, verdict
 
@@ -107,6 +108,7 @@ def _unadjusted(trial: Trial) -> Claim:
         metric.margin,
     )
     warnings = list(_history_warnings(trial))
+    warnings += doubts_about(metric.name, (run.doubted or {} for _, run in trial.runs))
     if all(run.finished for _, run in trial.runs):
         warnings += _cautions(test, len(pairs), comparison.alpha)
     else:

@@ -88,6 +88,7 @@ def _seed_result(job: Job, version: int, shown: Shown) -> SeedResult:
         finished=ran_under and (job.status == "succeeded" or job.dropped is not None),
         was_seen=bool(stopped_after) or (ran_under and job.status in ("succeeded", "running")),
         dropped=job.dropped,
+        doubted={name: read for name, read in job.readings.items() if read.doubts} or None,
         stopped_after=stopped_after,
         failed_after=metrics([a for a in attempts if not a.was_stopped]),
     )

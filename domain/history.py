@@ -9,6 +9,7 @@ from functools import cached_property
 
 from domain.contracts import Comparison
 from domain.plans import Target
+from domain.scores.readings import Reading
 from domain.values import Sha256, Value
 
 _LEAST_DISTINCT = 3
@@ -31,6 +32,8 @@ class SeedResult(Value):
     """The metrics that an attempt had shown when a person stopped it."""
     failed_after: tuple[str, ...] = ()
     """The metrics that an attempt had shown when it failed or was lost."""
+    doubted: dict[str, Reading] | None = None
+    """The readings of its metrics that hold a doubt, if any do."""
 
 
 class ArmResults(Value):

@@ -6,6 +6,7 @@ from domain.claims import Agreement, Reproduced, Reproducibility
 from domain.contracts import Contract
 from domain.plans import Target
 from domain.project import Project
+from domain.scores.readings import doubts_about
 from domain.statistics import mean_and_sd, mean_interval
 
 _ROUNDING = 1e-9
@@ -47,6 +48,7 @@ def _judged(
     alpha = contract.plan.design(target.experiment).alpha
     verdict, (low, high) = agreement(values, target, alpha, family), mean_interval(values, alpha)
     warnings = [f"Seed {job.spec.seed} is left out." for job in jobs if job.dropped]
+    warnings += doubts_about(target.metric, (job.readings for job in jobs))
     if len(values) > 1 and len(set(values)) == 1:
         warnings.append("Every seed gave the same value. Check that the script uses its seed.")
     if verdict == "inconclusive" and agreement(values, target, alpha, 1) == "fail":

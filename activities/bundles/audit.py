@@ -13,10 +13,10 @@ from functools import cached_property
 from activities.bundles import layout
 from activities.bundles.archive import Archive, Damaged
 from activities.bundles.history import attempt_faults
+from activities.bundles.scores import StoredRun, earlier_rules_notices
 from activities.bundles.seal import Seal, unrecorded
 from activities.bundles.withholding import withholding_faults
 from activities.manuscript.audit import audit_manuscript
-from activities.runners.metrics import read_values
 from domain import events as e
 from domain.analysis import analyse
 from domain.claims import Analysis
@@ -28,6 +28,7 @@ from domain.jobs import Job
 from domain.log import Entry
 from domain.project import Project
 from domain.replication import replications
+from domain.runs import Manifest
 from domain.signatures import Signed
 from domain.values import Blob, Value, digest
 
@@ -130,6 +131,17 @@ class Audit:
         files = {path: self.archive.read(layout.MANUSCRIPT + path) for path in paths}
         yield from (layout.MANUSCRIPT + fault for fault in audit_manuscript(self.project, files))
 
+    def score_notices(self) -> Iterator[str]:
+        """What today's rules make of scores that earlier rules read. Only once all checks pass."""
+        project = self.project
+        yield from earlier_rules_notices(
+            StoredRun(
+                self.archive, project, job, Manifest.model_validate(self._manifest(job).body).run
+            )
+            for job in layout.bundled_jobs(project)
+            if job.status == "succeeded" and not job.readings
+        )
+
     def _data(self) -> dict[str, Blob]:
         """Data may be left out, but only whole."""
         listed, found = self.seal.listing.files, {}
@@ -172,23 +184,8 @@ class Audit:
         except ScholarError as error:
             yield f"{layout.run_path(job, 'manifest.json')}: {error.message}"
             return
-        if run.outcome != "succeeded":
-            return
-        metrics = self.project.origin(job.spec)[0].design(job.spec.experiment).metrics
-        written = self.archive.read(layout.run_path(job, "metrics.json")) if run.metrics else None
-        printed = any(metric.pattern for metric in metrics)
-        log = self.archive.read(layout.run_path(job, "log.txt")) if printed else b""
-        try:
-            values = read_values(metrics, written, log)
-        except ScholarError as error:
-            yield f"{layout.run_path(job, '')}: {error.message}"
-            return
-        for name, value in run.values.items():
-            if values.get(name) != value:
-                yield (
-                    f"{layout.run_path(job, '')}: its metrics and log give {values.get(name)} for "
-                    f"`{name}`, and its manifest says {value}."
-                )
+        if run.outcome == "succeeded":
+            yield from StoredRun(self.archive, self.project, job, run).faults()
 
     def _manifest(self, job: Job) -> Signed:
         path = layout.run_path(job, "manifest.json")

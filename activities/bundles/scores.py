@@ -1,6 +1,6 @@
 """Reads the scores of a bundle's runs again, by the rules that made them and by today's."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from activities.bundles import layout
@@ -61,15 +61,14 @@ class StoredRun:
                 )
 
 
-def earlier_rules_notices(runs: Mapping[str, StoredRun]) -> Iterator[str]:
-    """A notice for each value from before format 3 that today's rules would refuse or doubt."""
-    today: dict[str, dict[str, Reading]] = {}
-    for id, stored in runs.items():
-        if stored.run.readings is None:
-            today[id] = {}
-            yield from _read_today(stored, today[id])
-    jobs = ((runs[id].job.spec.experiment, id, readings) for id, readings in today.items())
-    yield from (f"Today's rules would refuse this: {mixed}" for mixed in mixed_units(jobs))
+def earlier_rules_notices(runs: Iterable[StoredRun]) -> Iterator[str]:
+    """A notice for each value of these earlier runs that today's rules would refuse or doubt."""
+    today = []
+    for stored in runs:
+        readings: dict[str, Reading] = {}
+        yield from _read_today(stored, readings)
+        today.append((stored.job.spec.experiment, stored.job.spec.id, readings))
+    yield from (f"Today's rules would refuse this: {mixed}" for mixed in mixed_units(today))
 
 
 def _read_today(stored: StoredRun, readings: dict[str, Reading]) -> Iterator[str]:

@@ -106,6 +106,7 @@ def examine(archive: Archive, key: str | None) -> tuple[Verification, Audit | No
     faults = _faults(audit.reruns)
     result = result.with_check("replications", faults, "" if faults else _repeats(audit))
     result = result.with_notices(history_notices(project) if result.ok else ())
+    result = result.with_notices(audit.score_notices() if result.ok else ())
     return result, audit if result.ok else None
 
 

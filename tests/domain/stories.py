@@ -160,10 +160,11 @@ class Story:
     def start(self, id):
         return self.do(c.StartAttempt(job=id, attempt=self.project.jobs[id].attempt + 1))
 
-    def succeed(self, id, values=None, seconds=1.0):
+    def succeed(self, id, values=None, seconds=1.0, readings=None):
         job = self.project.jobs[id]
         values = values or rising(job.spec)
         result = Result(manifest=blob(id), log=blob("log"), values=values, seconds=seconds)
+        result = result.but(readings=readings)
         return self.do(c.EndJob(job=id, attempt=job.attempt, outcome="succeeded", result=result))
 
     def fail(self, id, outcome="failed"):
