@@ -10,6 +10,7 @@ from activities.bundles import layout
 from activities.bundles.archive import Archive, Damaged, open_archive
 from activities.bundles.audit import Audit
 from activities.bundles.history import history_notices
+from activities.bundles.notices import clock_notices, typed_notices
 from activities.bundles.seal import changed_files, read_entries, read_seal, signature_faults
 from activities.bundles.settings import BundleSettings
 from activities.bundles.withholding import withholding_notices
@@ -81,7 +82,8 @@ def examine(archive: Archive, key: str | None) -> tuple[Verification, Audit | No
     except Damaged as damage:
         return result.with_check("events", [str(damage)], ""), None
     unread = _faults(lambda: [] if audit.project.exists else [f"{layout.EVENTS} has no project."])
-    result = result.with_check("events", unread, f"{len(audit.entries):,} in an unbroken chain")
+    chain = f"{len(audit.entries):,} in an unbroken chain; dates are by the authors' clock"
+    result = result.with_check("events", unread, chain)
     if unread:
         return result, None
 
@@ -100,14 +102,25 @@ def examine(archive: Archive, key: str | None) -> tuple[Verification, Audit | No
         ),
         ("runs", audit.runs, f"{runs:,} signed, with the values of their metrics files and logs"),
         ("analysis", audit.analysis, f"{claims:,} claim{'s' * (claims != 1)} computed again"),
-        ("manuscript", audit.manuscript, "its numbers are those of the analysis"),
+        (
+            "manuscript",
+            audit.manuscript,
+            "its computed results are those of the analysis; typed numbers are not checked",
+        ),
     ):
         result = result.with_check(name, _faults(check), success)
     faults = _faults(audit.reruns)
     result = result.with_check("replications", faults, "" if faults else _repeats(audit))
-    result = result.with_notices(history_notices(project) if result.ok else ())
-    result = result.with_notices(audit.score_notices() if result.ok else ())
-    return result, audit if result.ok else None
+    if not result.ok:
+        return result, None
+    for notices in (
+        history_notices(project),
+        audit.score_notices(),
+        typed_notices(audit),
+        clock_notices(audit),
+    ):
+        result = result.with_notices(notices)
+    return result, audit
 
 
 def _repeats(audit: Audit) -> str:

@@ -23,8 +23,8 @@ _VALUE = re.compile(
 )
 """A value in any form, such as `1`, `nan`, `None` or `tensor(0.9, device='cuda:0')`."""
 _RANK = re.compile(
-    r"(?i)(?<![a-z])(?:(?:mpi)?rank|gpu|cuda|worker|process|proc|pid|node|replica|default)(?:[ _]?id)?"
-    r"[ _:=#\[-]{0,3}(\d+)(?![\d.]*[%a-z]|\.\d)|^\[\d+,(\d+)\]<std"
+    r"(?i)(?<![a-z])(?:(?:mpi)?rank|gpu|cuda|worker|process|proc|pid|node|replica|default)"
+    r"(?:[ _]?id)?[ _:=#\[-]{0,3}(\d+)(?![\d.]*[%a-z]|\.\d)|^\[\d+,(\d+)\]<std"
 )
 _LAST_WORD = re.compile(r"([^\W\d]*)[\W\d]*")
 _LONGEST_LINE = 4000

@@ -48,7 +48,7 @@ def disclosures_of(results: Results) -> list[Disclosure]:
     found += _dropped_seeds(project)
     if told := " ".join(attempts_in_words(project)):
         is_chosen = any(attempt.outcome != "lost" for attempt in project.failed_attempts)
-        text = say("{} The bundle holds their logs.", told)
+        text = say("{} The bundle holds each log.", told)
         found.append(Disclosure("Attempts with no result", text, departure=is_chosen))
     if told := " ".join(missed_reruns_in_words(project)):
         found.append(Disclosure("Missed reruns", (told,), departure=True))

@@ -126,7 +126,11 @@ def _numbers(text: str, measured: re.Pattern[str]) -> Iterator[str]:
 
 def _is_measure(quantity: Quantity) -> bool:
     if quantity.unit:
-        return quantity.unit != "level" and quantity.written.lower() not in ("half", "twice")
+        return quantity.unit != "level" and quantity.written.lower() not in (
+            "half",
+            "halves",
+            "twice",
+        )
     is_name = bool(quantity.name) and not quantity.name[0].isdigit()
     is_decimal = isinstance(quantity.value, Decimal) and re.search(
         r"\.|e-|,\d\d?\b", quantity.written
