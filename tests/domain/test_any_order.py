@@ -103,6 +103,7 @@ def any_move(story, pick):
         c.EndJob(job=job, attempt=attempt, outcome=pick.choice(["failed", "cancelled"])),
         c.FailStep(step=action.step or "write", epoch=p.epoch, problem=PROBLEM),
         c.ReportFault(problem=PROBLEM),
+        c.WithdrawBundle(file=p.bundle.file if p.bundle else blob("no bundle")),
         c.FinishStep(
             step="review",
             epoch=p.epoch,

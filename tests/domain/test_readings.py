@@ -1,4 +1,5 @@
 from domain import commands as c
+from domain.analysis import analyse
 from domain.errors import Code
 from domain.scores.readings import Reading
 from tests.domain.stories import approved, refused, rising
@@ -32,7 +33,6 @@ def test_a_unit_may_be_spelled_in_several_ways():
 
 def test_a_claim_names_the_doubt_of_any_of_its_runs():
     story = finished(lambda spec: Reading(unit="", doubts=("processes",) * (spec.seed == 2)))
-    story.finish_step()
 
-    (claim,) = story.project.analysis.claims
+    (claim,) = analyse(story.project).claims
     assert sum("Several processes" in warning for warning in claim.warnings) == 1

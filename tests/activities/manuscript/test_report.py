@@ -118,7 +118,7 @@ def test_every_turn_that_a_study_took_is_reported(tmp_path):
         "amended twice",
         "The PI voided it, with 6 runs finished: “the test set leaked.”",
         "The code changed. Seeds 4, 5 and 6 were added. Seeds 1, 2 and 3 were removed. No reason",
-        "An amendment superseded 1 of its comparisons (Table 3)",
+        "An amendment superseded 1 of its comparisons (Table 4)",
         "The reason given: “more power.” Of its 10 runs, 6 were reused.",
         "Dropped seed 7. The run of shifted failed, and the PI went on without it: “out of memory",
         "where the contract expected 0.5 ± 0.01. The PI chose to go on: “another split.”",

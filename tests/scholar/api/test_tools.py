@@ -230,9 +230,8 @@ def test_agents_see_a_study_through_and_leave_its_verdict_and_its_release_alone(
     manifest = studio.events(id, "JobEnded")[-1]["payload"]["result"]["manifest"]["sha256"]
     stored = studio.home.blobs / manifest[:2] / manifest
     stored.write_bytes((signed := stored.read_bytes()) + b" ")
-    [damage] = statistician("claim_verify_request", claim=right["id"])["discrepancies"]
-    stored.write_bytes(signed)
-    assert "has changed" in damage
+    assert statistician("claim_verify_request", claim=right["id"])["outcome"] == "consistent"
+    assert stored.read_bytes() == signed, "it was mended from the bundle"
 
     paper, review = writer("manuscript_build"), writer("manuscript_review")
     assert paper["pdf"] == status["artifacts"]["pdf"] and "{{" in paper["sections"]["results"]
