@@ -63,11 +63,11 @@ constraints: | $(BIN)/pip
 
 # An S3 server for the tests.
 .venv/rclone: | .venv/installed-dev
-	$(BIN)/python -m activities.programs.fetch conda-forge "rclone >=1.70" $(CURDIR)/$@
+	$(BIN)/python -m activities.core.programs.fetch conda-forge "rclone >=1.70" $(CURDIR)/$@
 
 # A Python as conda builds it, which lacks some system calls, for the tests.
 .venv/conda: | .venv/installed-dev
-	$(BIN)/python -m activities.programs.fetch conda-forge "python 3.12.*" $(CURDIR)/$@
+	$(BIN)/python -m activities.core.programs.fetch conda-forge "python 3.12.*" $(CURDIR)/$@
 
 $(BIN)/pip:
 	@"$(PYTHON)" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \

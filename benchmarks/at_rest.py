@@ -5,8 +5,8 @@ import subprocess
 import time
 from collections.abc import Iterator
 
-from activities.programs.locate import find_program
-from activities.programs.settings import ProgramSettings
+from activities.core.programs.locate import find_program
+from activities.settings.programs import ProgramSettings
 from benchmarks.bench import SCHOLAR, Bench, Figure, megabytes
 from workflows.settings import WorkflowSettings
 

@@ -15,7 +15,7 @@ from typing import Any
 import httpx
 import psutil
 
-from activities.home import Home
+from activities.portable.home import Home
 
 SCHOLAR = str(Path(sys.executable).with_name("scholar"))
 

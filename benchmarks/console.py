@@ -19,14 +19,14 @@ import psutil
 from playwright.sync_api import sync_playwright
 
 from benchmarks.bench import Bench, Figure, peak_megabytes
-from domain.decide import PROJECTS
-from domain.log import Event
-from domain.people import SYSTEM
+from domain.core.log import Event
+from domain.core.people import SYSTEM
+from domain.core.spending import Charge, Usage
+from domain.process.decide import PROJECTS
 from domain.sessions import events as e
 from domain.sessions.agents import AgentSpec, Call, Message, Reservation
 from domain.sessions.commands import OpenAssignment
 from domain.sessions.rules import SESSIONS
-from domain.spending import Charge, Usage
 from outbox.blobs import Blobs
 from outbox.record import Record
 from outbox.sqlite import Sqlite

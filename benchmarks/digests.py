@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from activities.checks.folders import CheckedFolder
-from activities.installation import Installation
-from activities.settings import WorkSettings
+from activities.installation.installation import Installation
+from activities.settings.work import WorkSettings
 from benchmarks.bench import Bench, Figure
 
 FILES = 10_000

@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import IO, TypeVar
 from zipfile import BadZipFile
 
-from domain.errors import Code, ScholarError
-from domain.values import Blob, Value, canonical
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Blob, Value, canonical
 from outbox.disk import reporting_full_disk, sync_folder
 
 V = TypeVar("V", bound=Value)

@@ -11,8 +11,8 @@ from typing import IO
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
-from domain.errors import Code, ScholarError
-from domain.values import Blob, digest
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Blob, digest
 from outbox.blobs import Blobs, Copies, is_a_blobs_name
 
 

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 
 import sqlalchemy as sa
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 
 SCHEMA_VERSION = "3"
 

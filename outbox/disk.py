@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 
 
 def disk_full() -> ScholarError:

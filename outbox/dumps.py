@@ -5,8 +5,8 @@ from itertools import islice
 
 import sqlalchemy as sa
 
-from domain.errors import Code, ScholarError
-from domain.log import GENESIS, Entry
+from domain.core.errors import Code, ScholarError
+from domain.core.log import GENESIS, Entry
 from outbox.cursors import move_cursor
 from outbox.database import Database
 from outbox.rows import ROWS, checked, row_of

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from domain.sessions.agents import FOLLOW_UP
 from domain.sessions.rules import SESSIONS
-from domain.trajectories.nodes import Node, Spend, total
+from domain.trajectories.nodes import Spend, TrajectoryNode, total
 from outbox.database import Database
 from outbox.projections import NODE_VIEW
 from outbox.tables import nodes
@@ -17,12 +17,12 @@ _CHILDREN = (
     .scalar_subquery()
 )
 _NODES = sa.select(nodes.c.revision, nodes.c.node, _CHILDREN)
-_ERRANDS = _NODES.where(nodes.c.giver > "")  # Unlike IS NOT NULL, this always uses the index.
+_STANDALONE = _NODES.where(nodes.c.giver > "")  # Unlike IS NOT NULL, this always uses the index.
 
 
-def lineage(database: Database, scope: str, id: str) -> list[Node]:
+def lineage(database: Database, scope: str, id: str) -> list[TrajectoryNode]:
     """A node's assignment first, and the node last. Empty if there is no such node."""
-    line: list[Node] = []
+    line: list[TrajectoryNode] = []
     wanted: str | None = id
     while wanted and (found := _read(database, _NODES.filter_by(scope=scope, id=wanted))):
         line.insert(0, found[0][1])
@@ -32,7 +32,7 @@ def lineage(database: Database, scope: str, id: str) -> list[Node]:
 
 def children(
     database: Database, scope: str, parent: str | None, after: int, limit: int
-) -> list[tuple[int, Node]]:
+) -> list[tuple[int, TrajectoryNode]]:
     """Oldest first, each with its cursor. Those of no parent are the assignments."""
     query = _NODES.filter_by(scope=scope, parent=parent).where(nodes.c.revision > after)
     return _read(database, query.order_by(nodes.c.revision).limit(limit))
@@ -48,15 +48,17 @@ def spend_of(database: Database, scope: str) -> Spend:
     return total(node for _, node in _read(database, _NODES.filter_by(scope=scope)))
 
 
-def errands_of(database: Database, person: str, id: str | None = None) -> list[Node]:
+def standalone_tasks_of(
+    database: Database, person: str, id: str | None = None
+) -> list[TrajectoryNode]:
     """The assignments of the errands that a person gave, or of the one named. Oldest first."""
     query = _NODES.filter_by(giver=person).order_by(first_position(SESSIONS, nodes.c.scope))
     found = _read(database, query if id is None else query.filter_by(scope=id))
     return [node for _, node in found]
 
 
-def open_errands(database: Database) -> list[Node]:
-    return [node for _, node in _read(database, _ERRANDS.filter_by(status="running"))]
+def open_standalone_tasks(database: Database) -> list[TrajectoryNode]:
+    return [node for _, node in _read(database, _STANDALONE.filter_by(status="running"))]
 
 
 def open_follow_ups(database: Database) -> list[tuple[str, str]]:
@@ -68,10 +70,10 @@ def open_follow_ups(database: Database) -> list[tuple[str, str]]:
         return [(scope, id) for scope, id in found]
 
 
-def _read(database: Database, query: sa.Select[int, str, int]) -> list[tuple[int, Node]]:
+def _read(database: Database, query: sa.Select[int, str, int]) -> list[tuple[int, TrajectoryNode]]:
     NODE_VIEW.catch_up(database)
     with database.reading() as connection:
         return [
-            (revision, Node.model_validate_json(node).but(children=count))
+            (revision, TrajectoryNode.model_validate_json(node).but(children=count))
             for revision, node, count in connection.execute(query)
         ]

@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 
 T = TypeVar("T")
 
 
-def patiently(act: Callable[[], T], seconds: float) -> T:
+def retry_on_outage(act: Callable[[], T], seconds: float) -> T:
     """`act` must be safe to repeat, since a commit can succeed as its connection breaks."""
     deadline = time.monotonic() + seconds
     while True:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from outbox.database import Database, damaged_database
 
 _CONNECTING = {

@@ -15,13 +15,13 @@ from weakref import WeakKeyDictionary
 
 import sqlalchemy as sa
 
-from domain import events as e
-from domain.decide import PROJECTS
-from domain.errors import ScholarError
-from domain.log import Aggregate, Entry
+from domain.core.errors import ScholarError
+from domain.core.log import Aggregate, Entry
+from domain.process import events as e
+from domain.process.decide import PROJECTS
 from domain.sessions.events import ErrandGiven, FindingKept, SessionEvent
 from domain.sessions.rules import SESSIONS
-from domain.trajectories.nodes import Node, begun, changed, subject
+from domain.trajectories.nodes import TrajectoryNode, begun, changed, subject
 from outbox import tables
 from outbox.cursors import move_cursor, read_cursor
 from outbox.database import Database
@@ -197,7 +197,7 @@ def _node(connection: sa.Connection, scope: str, entry: Entry) -> None:
     event = cast(SessionEvent, SESSIONS.event_of(entry))
     key = {"scope": scope, "id": subject(scope, event)}
     if stored := connection.scalar(sa.select(table.c.node).filter_by(**key)):
-        node = changed(Node.model_validate_json(stored), event, time)
+        node = changed(TrajectoryNode.model_validate_json(stored), event, time)
         write = table.update().filter_by(**key)
         connection.execute(write, {"status": node.status, "node": node.model_dump_json()})
     elif not isinstance(event, FindingKept):

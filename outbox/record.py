@@ -12,10 +12,10 @@ from typing import Any, Generic, TypeVar
 import sqlalchemy as sa
 from opentelemetry import trace
 
-from domain.errors import Code, ScholarError
-from domain.log import GENESIS, Aggregate, Context, Entry, Event
-from domain.people import Actor
-from domain.values import Value, digest, plain
+from domain.core.errors import Code, ScholarError
+from domain.core.log import GENESIS, Aggregate, Context, Entry, Event
+from domain.core.people import Actor
+from domain.core.values import Value, digest, plain
 from outbox.database import Database
 from outbox.heads import Head, Heads
 from outbox.rows import AFTER_REVISION, ROWS, Row, chain_of, checked, intact, row_of

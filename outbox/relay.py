@@ -8,8 +8,8 @@ from typing import NoReturn, Protocol
 import sqlalchemy as sa
 import structlog
 
-from domain.errors import Code, ScholarError
-from domain.log import Entry
+from domain.core.errors import Code, ScholarError
+from domain.core.log import Entry
 from outbox.cursors import move_cursor, read_cursor
 from outbox.database import Database
 from outbox.record import entries_after

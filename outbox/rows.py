@@ -6,8 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from domain.errors import Code, ScholarError
-from domain.log import GENESIS, Entry
+from domain.core.errors import Code, ScholarError
+from domain.core.log import GENESIS, Entry
 from outbox.heads import Head
 from outbox.tables import events
 
@@ -82,5 +82,5 @@ def row_of(entry: Entry) -> dict[str, Any]:
 
 def _damaged(stream: str, fault: str) -> ScholarError:
     return ScholarError(
-        Code.RECORD_CORRUPT, f"the record of {stream} is damaged: {fault}. {WAY_BACK}"
+        Code.RECORD_CORRUPT, f"the record of {stream} is damaged: {fault}.", WAY_BACK
     )

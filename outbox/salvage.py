@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import sqlalchemy as sa
 
-from domain.errors import ScholarError
-from domain.log import GENESIS, Entry
+from domain.core.errors import ScholarError
+from domain.core.log import GENESIS, Entry
 from outbox.database import Database
 from outbox.rows import ROWS, intact
 from outbox.tables import events

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from outbox.database import Database, damaged_database
 from outbox.disk import disk_full
 

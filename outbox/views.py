@@ -5,9 +5,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from domain.decide import PROJECTS
-from domain.events import GateOpened
-from domain.log import Aggregate
+from domain.core.log import Aggregate
+from domain.process.decide import PROJECTS
+from domain.process.events import GateOpened
 from outbox.database import Database
 from outbox.heads import Head
 from outbox.projections import GATE_VIEW, MEMBER_VIEW, PROJECT_VIEW

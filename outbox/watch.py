@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from outbox.record import Record
 
 

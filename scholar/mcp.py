@@ -15,8 +15,8 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from domain.errors import Code, ScholarError
-from domain.places import without_paths
+from domain.core.errors import Code, ScholarError
+from domain.study.places import without_paths
 from scholar.cli.client import Api, Document
 
 _INSTRUCTIONS = """\

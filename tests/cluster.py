@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import httpx
 
-from activities.home import Home
+from activities.portable.home import Home
 from tests.lab import end_jobs
 from tests.servers.daemons import Daemon, free_port, listens
 from tests.servers.stores import CREDENTIALS, S3Server

@@ -14,7 +14,7 @@ import httpx
 import psutil
 import tomli_w
 
-from activities.home import Home
+from activities.portable.home import Home
 from workers.stack.client import running_stack
 from workers.stack.processes import running
 
@@ -223,8 +223,8 @@ class Lab:
 
     def temporal(self, *arguments):
         """Temporal's own command line, pointed at this home's server."""
-        from activities.programs.locate import find_program
-        from activities.programs.settings import ProgramSettings
+        from activities.core.programs.locate import find_program
+        from activities.settings.programs import ProgramSettings
         from workers.profiles import load_settings
         from workers.stack.addresses import temporal_address
 

@@ -1,7 +1,7 @@
 """A copy of an installation that is taken while it works, and opens on SQLite or PostgreSQL.
 
-`record.gz` has a line of `Contents`, and then a line of JSON for each event. It is replaced last,
-so a backup that is cut short leaves the one before it whole.
+`record.gz` has a line of `BackupContents`, and then a line of JSON for each event. It is
+replaced last, so a backup that is cut short leaves the one before it whole.
 """
 
 import fcntl
@@ -16,12 +16,12 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from activities.home import Home
-from activities.installation import Installation, key_at
-from domain.errors import Code, ScholarError
-from domain.log import Entry
-from domain.signatures import fingerprint
-from domain.values import Blob, Value, canonical
+from activities.installation.installation import Installation, key_at
+from activities.portable.home import Home
+from domain.core.errors import Code, ScholarError
+from domain.core.log import Entry
+from domain.core.signatures import fingerprint
+from domain.core.values import Blob, Value, canonical
 from outbox import dumps
 from outbox.blobs import Blobs
 from outbox.database import SCHEMA_VERSION, refuse_newer
@@ -32,13 +32,13 @@ from workers.feeds import DELIVERIES
 _RECORD, _LOCK = "record.gz", "backup.lock"
 
 
-class Stamp(Value, extra="ignore"):
+class BackupFormat(Value, extra="ignore"):
     """What every version's first line has."""
 
     record_schema: str
 
 
-class Contents(Stamp):
+class BackupContents(BackupFormat):
     taken_at: datetime
     key: str
     """The fingerprint of the installation's."""
@@ -68,7 +68,7 @@ def back_up(installation: Installation, folder: Path) -> Copied:
             _require_continuation(installation, folder, key)
         # A blob is stored before the event that names it, so this list covers all up to `head`.
         blobs = _blobs_at_hand(installation, Blobs(folder / "blobs"))
-        contents = Contents(
+        contents = BackupContents(
             record_schema=SCHEMA_VERSION, taken_at=datetime.now(UTC), key=key, blobs=blobs
         )
         copied = _copy_blobs(blobs, installation.blobs, Blobs(folder / "blobs"))
@@ -125,7 +125,7 @@ def _is_key(path: Path, expected: str) -> bool:
     return False
 
 
-def _require_same_key(installation: Installation, contents: Contents) -> None:
+def _require_same_key(installation: Installation, contents: BackupContents) -> None:
     if (path := installation.home.signing_key).exists() and not _is_key(path, contents.key):
         message = f"{path} is another installation's key. Use a new SCHOLAR_HOME."
         raise ScholarError(Code.CONFLICT, message)
@@ -156,15 +156,15 @@ def _held(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _opened(folder: Path) -> Iterator[tuple[Contents, Iterator[Entry]]]:
+def _opened(folder: Path) -> Iterator[tuple[BackupContents, Iterator[Entry]]]:
     if not (folder / _RECORD).is_file():
         raise ScholarError(Code.FILE_MISSING, f"{folder} is no backup: it has no `{_RECORD}`.")
     try:
         with gzip.open(folder / _RECORD) as lines:
             first = lines.readline()
-            refuse_newer("the backup", Stamp.model_validate_json(first).record_schema)
+            refuse_newer("the backup", BackupFormat.model_validate_json(first).record_schema)
             entries = dumps.chained(map(Entry.model_validate_json, lines))
-            yield Contents.model_validate_json(first), entries
+            yield BackupContents.model_validate_json(first), entries
     except (EOFError, gzip.BadGzipFile, zlib.error, ValidationError):
         raise _damaged(folder, f"`{_RECORD}` is cut short or changed.") from None
 
@@ -188,7 +188,7 @@ def _copy_files(source: Home, target: Home) -> None:
             write_atomically(target.root / path.relative_to(source.root), path.read_bytes())
 
 
-def _summary(folder: Path, contents: Contents, events: int, copied: int) -> Copied:
+def _summary(folder: Path, contents: BackupContents, events: int, copied: int) -> Copied:
     return Copied(
         folder=str(folder),
         taken_at=contents.taken_at,

@@ -13,18 +13,18 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
-from activities.home import Home
+from activities.core.programs.locate import installed_program
+from activities.execution.local.sandbox import Sandbox
 from activities.literature.sources.web import provider_for
 from activities.models.routing import model_of, roles_of
-from activities.outside import Outside
-from activities.programs.locate import installed_program
-from activities.runners.sandbox import Sandbox
-from activities.stores import has_had_record, open_blobs, open_record
-from domain.changes import listing
-from domain.errors import Code, ScholarError
-from domain.values import Value
+from activities.portable.home import Home
+from activities.settings.services import ExternalServices
+from activities.settings.stores import has_had_record, open_blobs, open_record
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Value
+from domain.study.changes import listing
 from outbox.disk import disk_full
-from workers.live import key_variables, outside_of
+from workers.live import key_variables, services_of
 from workers.profiles import export_credentials, load_settings, profile_secrets
 from workers.settings import Settings
 from workers.stack.addresses import temporal_address, ui_url
@@ -42,7 +42,7 @@ Finding = tuple[Status, str]
 _PROBE_TIMEOUT = 60
 
 
-class Check(Value):
+class DoctorCheck(Value):
     name: str
     status: Status
     detail: str
@@ -68,7 +68,7 @@ class Overview(Value):
 
 
 class Checkup(Overview):
-    checks: tuple[Check, ...]
+    checks: tuple[DoctorCheck, ...]
 
 
 def overview(home: Home, settings: Settings) -> Overview:
@@ -106,19 +106,19 @@ def checkup(home: Home, profile: str | None, *, offline: bool = False) -> Checku
         _check("stack", lambda: _stack(home, profile, settings)),
     ]
     if checks[0].status == "ok":
-        outside = outside_of(home, settings, secrets)
+        services = services_of(home, settings, secrets)
         if settings.store.blobs:
             export_credentials(home, settings.profile)
         checks += [_check("record", lambda: _record(home, settings))]
         checks += [_check("blobs", lambda: _blobs(home, settings))]
         if settings.store.database:
             checks += [_check("database", lambda: _database(home, settings))]
-        checks += [_check("literature", lambda: _literature(outside))]
-        checks += [_check("web search", lambda: _web_search(outside)), *_models(outside, offline)]
+        checks += [_check("literature", lambda: _literature(services))]
+        checks += [_check("web search", lambda: _web_search(services)), *_models(services, offline)]
     return Checkup(**dict(overview(home, settings)), checks=tuple(checks))
 
 
-def _check(name: str, look: Callable[[], Finding]) -> Check:
+def _check(name: str, look: Callable[[], Finding]) -> DoctorCheck:
     status: Status
     try:
         status, detail = look()
@@ -127,7 +127,7 @@ def _check(name: str, look: Callable[[], Finding]) -> Check:
         status, detail = "failed", f"{error.code}: " * is_damage + error.message
     except OSError as error:
         status, detail = "failed", str(error)
-    return Check(name=name, status=status, detail=detail)
+    return DoctorCheck(name=name, status=status, detail=detail)
 
 
 def _home(home: Home) -> Finding:
@@ -160,16 +160,14 @@ def _reading(home: Home, settings: Settings) -> Iterator["Record | None"]:
 
 
 def _record(home: Home, settings: Settings) -> Finding:
-    from outbox.rows import WAY_BACK
     from workers.damage import record_faults
 
     with _reading(home, settings) as record:
         if record is None:
             return "ok", "none yet"
-        if faults := [fault.message for fault in record_faults(record)]:
-            causes = dict.fromkeys(fault.removesuffix(WAY_BACK).strip() for fault in faults)
-            way_back = [WAY_BACK] * faults[0].endswith(WAY_BACK)
-            return "failed", " ".join([f"{Code.RECORD_CORRUPT}:", *causes, *way_back])
+        if faults := list(record_faults(record)):
+            said = [*(fault.cause for fault in faults), faults[0].advice]
+            return "failed", " ".join([f"{Code.RECORD_CORRUPT}:", *dict.fromkeys(said)]).strip()
         return "ok", "every event matches its hash"
 
 
@@ -194,9 +192,9 @@ def _blobs(home: Home, settings: Settings) -> Finding:
 
 
 def _database(home: Home, settings: Settings) -> Finding:
-    from activities.installation import key_at
-    from domain.registry import REGISTRY, REGISTRY_ID
-    from domain.signatures import fingerprint
+    from activities.installation.installation import key_at
+    from domain.core.signatures import fingerprint
+    from domain.installation.registry import REGISTRY, REGISTRY_ID
 
     with _reading(home, settings) as record:
         key = record.load(REGISTRY, REGISTRY_ID).state.key if record else None
@@ -276,46 +274,46 @@ def _stack(home: Home, profile: str | None, settings: Settings) -> Finding:
     return "ok", "running"
 
 
-def _literature(outside: Outside) -> Finding:
-    settings = outside.literature
+def _literature(services: ExternalServices) -> Finding:
+    settings = services.literature
     sources, variable = settings.default_sources, settings.openalex.api_key_env
     said = f"a new project searches {', '.join(sources) or 'nothing'}"
-    if "openalex" in sources and not outside.secret(variable):
+    if "openalex" in sources and not services.secret(variable):
         # With no model, this is likely a home of written studies, which name their own sources.
-        status: Status = "warning" if outside.models else "ok"
+        status: Status = "warning" if services.models else "ok"
         return status, f"{said}; for real use OpenAlex wants a free key in {variable}"
     return "ok", said
 
 
-def _web_search(outside: Outside) -> Finding:
+def _web_search(services: ExternalServices) -> Finding:
     try:
-        return "ok", f"by `{provider_for(outside).id}`, which was not tried"
+        return "ok", f"by `{provider_for(services).id}`, which was not tried"
     except ScholarError as error:
-        if outside.literature.web.provider or "web" in outside.literature.default_sources:
+        if services.literature.web.provider or "web" in services.literature.default_sources:
             raise
         if error.code is Code.PROVIDER_AMBIGUOUS:
             return "warning", error.message
-        key = outside.literature.minimax.api_key_env
+        key = services.literature.minimax.api_key_env
         return "ok", f"none; only the source `web` needs one (a key in {key})"
 
 
-def _models(outside: Outside, offline: bool) -> list[Check]:
-    if not outside.models:
+def _models(services: ExternalServices, offline: bool) -> list[DoctorCheck]:
+    if not services.models:
         detail = "none; only agents need one (`[models.default]` in the profile)"
-        return [Check(name="models", status="ok", detail=detail)]
+        return [DoctorCheck(name="models", status="ok", detail=detail)]
     if not offline:
         importlib.import_module("activities.models.trial")  # Not by several threads at once.
-    with ThreadPoolExecutor(len(outside.models)) as pool:
-        looks = {f"models.{id}": partial(_model, outside, id, offline) for id in outside.models}
+    with ThreadPoolExecutor(len(services.models)) as pool:
+        looks = {f"models.{id}": partial(_model, services, id, offline) for id in services.models}
         checks = list(pool.map(_check, looks, looks.values()))
-    if unserved := roles_of(outside, None):
+    if unserved := roles_of(services, None):
         detail = f"none for {', '.join(unserved)}. `[models.default]` would serve them."
-        checks.append(Check(name="models", status="warning", detail=detail))
+        checks.append(DoctorCheck(name="models", status="warning", detail=detail))
     return checks
 
 
-def _model(outside: Outside, id: str, offline: bool) -> Finding:
-    model, roles = model_of(outside, id), roles_of(outside, id)
+def _model(services: ExternalServices, id: str, offline: bool) -> Finding:
+    model, roles = model_of(services, id), roles_of(services, id)
     price = "price unknown"
     if model.price:
         price = f"up to ${model.price.input:g} in and ${model.price.output:g} out a million tokens"
@@ -328,7 +326,7 @@ def _model(outside: Outside, id: str, offline: bool) -> Finding:
 
     from activities.models.trial import try_model
 
-    trial = asyncio.run(try_model(model, min(model.timeout, outside.models[id].trial_timeout)))
+    trial = asyncio.run(try_model(model, min(model.timeout, services.models[id].trial_timeout)))
     said = f"{model.name} answered in {trial.seconds:.1f} s; {facts}"
     return ("warning", " ".join([f"{said}.", *trial.doubts])) if trial.doubts else ("ok", said)
 

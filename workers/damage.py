@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from activities.mending import needed_blobs, projects_in
-from domain.errors import Code, ScholarError
-from domain.values import Blob
+from activities.installation.mending import needed_blobs, projects_in
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Blob
 from outbox.blobs import Blobs
 from outbox.record import Record
 

@@ -16,8 +16,8 @@ from temporalio.contrib.opentelemetry import TracingInterceptor
 from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.service import RPCError, RPCStatusCode
 
-from activities.home import Home
-from domain.errors import Code, ScholarError
+from activities.portable.home import Home
+from domain.core.errors import Code, ScholarError
 from workers.profiles import profile_file, profile_secrets
 from workers.settings import Settings
 from workers.stack.addresses import temporal_address, ui_url

@@ -6,10 +6,10 @@ from typing import Any
 from temporalio import worker
 from temporalio.exceptions import ApplicationError
 
-from activities.installation import Installation
-from activities.withholding import store_problem
-from domain.errors import Code
-from domain.values import Problem
+from activities.installation.installation import Installation
+from activities.installation.stored_messages import store_problem
+from domain.core.errors import Code
+from domain.core.values import Problem
 
 
 class StoredFailures(worker.Interceptor):

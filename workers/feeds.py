@@ -1,7 +1,7 @@
 """The consumers of the log, each with the prefix of the streams that it reads."""
 
 from domain.checks.runs import CHECKS
-from domain.decide import PROJECTS
+from domain.process.decide import PROJECTS
 from outbox.projections import PROJECTIONS
 
 DELIVERIES = {

@@ -10,10 +10,10 @@ import structlog
 from temporalio.client import Client
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
-from activities.hosts.post import Post
-from activities.installation import Installation
-from domain.errors import Code, ScholarError
-from domain.hosts import of_host, of_queue
+from activities.installation.installation import Installation
+from activities.installation.leases import HostLease
+from domain.core.errors import Code, ScholarError
+from domain.installation.hosts import of_host, of_queue
 from outbox.watch import Watch
 from workers.failures import StoredFailures
 from workers.settings import Settings
@@ -21,7 +21,7 @@ from workers.settings import Settings
 log = structlog.get_logger()
 
 
-def take_post(installation: Installation, roles: Sequence[str]) -> Post | None:
+def take_lease(installation: Installation, roles: Sequence[str]) -> HostLease | None:
     if not installation.is_shared:
         if "jobs" in roles:
             message = "the role `jobs` is for a host of a lab, and needs `store.database`."
@@ -29,10 +29,10 @@ def take_post(installation: Installation, roles: Sequence[str]) -> Post | None:
         return None
     if set(roles) != {"jobs"}:
         installation.declare_key()
-    post = Post(installation)
+    lease = HostLease(installation)
     if takes_jobs(roles):
-        post.join()
-    return post
+        lease.join()
+    return lease
 
 
 def takes_jobs(roles: Sequence[str]) -> bool:
@@ -41,7 +41,7 @@ def takes_jobs(roles: Sequence[str]) -> bool:
 
 async def serve_queues(
     installation: Installation,
-    post: Post,
+    lease: HostLease,
     watch: Watch,
     client: Client,
     activities: Sequence[Callable[..., Any]],
@@ -54,10 +54,10 @@ async def serve_queues(
         while True:
             position = watch.position
             with suppress(ScholarError):  # The store is away, and so nothing has changed.
-                if post.host.may_run_jobs is wanted:
+                if lease.host.may_run_jobs is wanted:
                     return
                 if not is_told:
-                    log.warning(f"this host takes no job until `scholar host admit {post.id}`")
+                    log.warning(f"this host takes no job until `scholar host admit {lease.id}`")
                     is_told = True
             await asyncio.sleep(1)
             await watch.past(position, 10)
@@ -80,7 +80,10 @@ async def serve_queues(
                         ),
                     ).run()
                 )
-                for queue in (of_host(post.id), *map(of_queue, dict.fromkeys(settings.host.queues)))
+                for queue in (
+                    of_host(lease.id),
+                    *map(of_queue, dict.fromkeys(settings.host.queues)),
+                )
             ]
             await until_admitted(False)
             for poller in pollers:

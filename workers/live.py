@@ -6,18 +6,18 @@ from collections.abc import Callable, Mapping
 
 import structlog
 
-from activities.home import Home
-from activities.outside import Outside
-from domain.errors import ScholarError
+from activities.portable.home import Home
+from activities.settings.services import ExternalServices
+from domain.core.errors import ScholarError
 from workers.profiles import load_settings, profile_file, profile_secrets
 from workers.settings import Settings
 
 log = structlog.get_logger()
 
 
-def outside_of(
+def services_of(
     home: Home, settings: Settings, secrets: Mapping[str, str], fault: str | None = None
-) -> Outside:
+) -> ExternalServices:
     folder = profile_file(home, settings.profile).parent
     models = {
         id: row.but(api_key_file=str(folder / os.path.expanduser(row.api_key_file)))  # noqa: PTH111
@@ -27,7 +27,7 @@ def outside_of(
         if not row.disabled
     }
     told = {id: row for id, row in settings.notifications.items() if not row.disabled}
-    return Outside(
+    return ExternalServices(
         models,
         settings.literature,
         lambda name: os.environ.get(name) or secrets.get(name),
@@ -44,14 +44,14 @@ def key_variables(settings: Settings) -> list[str]:
     return sorted(set(filter(None, named)))
 
 
-def live_outside(home: Home, settings: Settings) -> Callable[[], Outside]:
+def live_services(home: Home, settings: Settings) -> Callable[[], ExternalServices]:
     """Each call looks at the files. After an invalid edit, the last good content stays."""
     profile, lock = profile_file(home, settings.profile), threading.Lock()
     secrets: Mapping[str, str] = {}
     seen: list[bytes | None] = []
     fault: str | None = None
 
-    def current() -> Outside:
+    def current() -> ExternalServices:
         nonlocal settings, secrets, seen, fault
         with lock:
             # By content: two edits within one tick of the clock can leave the same stamp.
@@ -68,7 +68,7 @@ def live_outside(home: Home, settings: Settings) -> Callable[[], Outside]:
                     fault = error.message
                 if fault:
                     log.error("the last good settings stay", reason=fault)
-            return outside_of(home, settings, secrets, fault)
+            return services_of(home, settings, secrets, fault)
 
     current()
     return current

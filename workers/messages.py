@@ -2,11 +2,13 @@
 
 import asyncio
 import contextlib
+from collections.abc import Sequence
 from typing import Any
 
 from temporalio.client import (
     Client,
     WithStartWorkflowOperation,
+    WorkflowExecution,
     WorkflowFailureError,
     WorkflowUpdateFailedError,
 )
@@ -14,12 +16,16 @@ from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
-from activities.definitions import AssignmentRef, CheckRef, JobRef, ProjectRef, Receipt, Wake
-from domain.jobs import JobSpec
-from domain.orders import Order
-from domain.signatures import Signed
-from domain.signposts import job_signpost
-from domain.values import digest
+from activities.core.messages import (
+    AssignmentRef,
+    CheckRef,
+    CommandResult,
+    ProjectRef,
+    Wake,
+)
+from domain.core.signatures import Signed
+from domain.core.values import Value, digest
+from domain.process.orders import CommandOrder
 from workflows import names
 
 _PAUSES = (0.05, 0.1, 0.2, 0.5, 1, 2, 4, 8)
@@ -30,7 +36,7 @@ class Messenger:
         self.client = client
         self._task_queue = task_queue
 
-    async def send(self, order: Order, signed: Signed, title: str) -> Receipt:
+    async def send(self, order: CommandOrder, signed: Signed, title: str) -> CommandResult:
         """Sending again is safe, since the record knows each command by its id.
 
         It is also needed: Temporal drops an Update whose workflow was about to end or continue as
@@ -43,76 +49,79 @@ class Messenger:
                 await asyncio.sleep(pause)
         return await self._update(order, signed, title)
 
-    async def _update(self, order: Order, signed: Signed, title: str) -> Receipt:
+    async def _update(self, order: CommandOrder, signed: Signed, title: str) -> CommandResult:
         start: WithStartWorkflowOperation[Any, Any] = WithStartWorkflowOperation(
-            names.PROJECT_WORKFLOW,
+            "Project",
             ProjectRef(project=order.project),
             id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-            **self._project_options(order.project, title),
+            **self._options("Project", [order.project], title),
         )
-        receipt: Receipt = await self.client.execute_update_with_start_workflow(
+        receipt: CommandResult = await self.client.execute_update_with_start_workflow(
             names.COMMAND_UPDATE,
             signed,
             start_workflow_operation=start,
             # Temporal tells Updates apart by id alone, so the id must cover the content.
             id=digest(signed.body),
-            result_type=Receipt,
+            result_type=CommandResult,
         )
         return receipt
 
-    async def wake(self, project: str, title: str, revision: int) -> None:
+    async def wake(self, project: str, title: str, revision: int | None) -> None:
+        """With no `revision`, the project's workflow also starts any child that is missing."""
         await self.client.start_workflow(
-            names.PROJECT_WORKFLOW,
+            "Project",
             ProjectRef(project=project),
             start_signal=names.WAKE_SIGNAL,
             start_signal_args=[Wake(revision=revision)],
-            **self._project_options(project, title),
+            **self._options("Project", [project], title),
         )
 
-    async def start_job(self, project: str, spec: JobSpec) -> None:
-        with contextlib.suppress(WorkflowAlreadyStartedError):
-            await self.client.start_workflow(
-                names.JOB_WORKFLOW,
-                JobRef(project=project, job=spec.id),
-                id=names.job_workflow_id(project, spec.id),
-                task_queue=self._task_queue,
-                search_attributes=names.of_project(project),
-                static_summary=names.summary(job_signpost(spec)),
-            )
+    async def report_missing_jobs(self, project: str, jobs: Sequence[str]) -> None:
+        """Has the experiment's workflow start these jobs' workflows again."""
+        experiment = self.client.get_workflow_handle(names.workflow_id("Experiment", project))
+        with contextlib.suppress(RPCError):  # It has just ended.
+            await experiment.signal(names.WAKE_SIGNAL, Wake(ended=tuple(jobs)))
 
-    async def start_assignment(self, scope: str, assignment: str, label: str) -> None:
-        with contextlib.suppress(WorkflowAlreadyStartedError):
-            await self.client.start_workflow(
-                names.ASSIGNMENT_WORKFLOW,
-                AssignmentRef(scope=scope, assignment=assignment),
-                id=names.assignment_workflow_id(scope, assignment),
-                task_queue=self._task_queue,
-                search_attributes=names.of_project(scope),
-                static_summary=names.summary(label),
-            )
+    async def start_standalone(self, id: str, label: str) -> None:
+        await self._start(
+            names.standalone_type(id), AssignmentRef(scope=id, assignment=id), [id], label
+        )
 
-    async def cancel_assignment(self, scope: str, assignment: str) -> None:
+    async def cancel_standalone(self, id: str) -> None:
         """Returns when its workflow has ended, so that another can start under that id."""
-        handle = self.client.get_workflow_handle(names.assignment_workflow_id(scope, assignment))
+        handle = self.client.get_workflow_handle(names.workflow_id(names.standalone_type(id), id))
         with contextlib.suppress(RPCError, WorkflowFailureError):
             await handle.cancel()
             await handle.result()
 
-    async def start_checks(self, repository: str, run: int) -> None:
-        with contextlib.suppress(WorkflowAlreadyStartedError):
-            await self.client.start_workflow(
-                names.CHECKS_WORKFLOW,
-                CheckRef(repository=repository, run=run),
-                id=names.checks_workflow_id(repository, run),
-                task_queue=self._task_queue,
-                search_attributes=names.of_project(repository),
-                static_summary=names.summary(f"Checks of {repository}, run {run}"),
-            )
+    async def start_follow_up(self, scope: str, assignment: str) -> None:
+        ref = AssignmentRef(scope=scope, assignment=assignment)
+        await self._start("FollowUp", ref, [scope, assignment], "Follow-up")
 
-    def _project_options(self, project: str, title: str) -> dict[str, Any]:
-        return {
-            "id": names.project_workflow_id(project),
-            "task_queue": self._task_queue,
-            "search_attributes": names.of_project(project),
-            "static_summary": names.summary(title),
-        }
+    async def start_checks(self, repository: str, run: int) -> None:
+        ref, title = CheckRef(repository=repository, run=run), f"Checks of {repository}, run {run}"
+        await self._start("Checks", ref, [repository, str(run)], title)
+
+    async def running(self) -> list[WorkflowExecution]:
+        """The running workflows of our task queue. The list lags a little behind the truth."""
+        listed = self.client.list_workflows("ExecutionStatus = 'Running'")
+        return [run async for run in listed if run.task_queue == self._task_queue]
+
+    async def end_outdated(self) -> None:
+        """Ends the workflows that another version started, since their histories would not replay.
+
+        Nothing is lost: jobs run on by themselves, and the reconciler starts today's from the log.
+        """
+        for run in await self.running():
+            if await run.memo_value("version", "") != names.VERSION:
+                handle = self.client.get_workflow_handle(run.id, run_id=run.run_id)
+                with contextlib.suppress(RPCError):  # It has just ended.
+                    await handle.terminate(reason="Durable Scholar was upgraded.")
+
+    async def _start(self, type: str, argument: Value, ids: Sequence[str], title: str) -> None:
+        with contextlib.suppress(WorkflowAlreadyStartedError):
+            await self.client.start_workflow(type, argument, **self._options(type, ids, title))
+
+    def _options(self, type: str, ids: Sequence[str], title: str) -> dict[str, Any]:
+        where = {"id": names.workflow_id(type, *ids), "task_queue": self._task_queue}
+        return where | names.start_options(ids[0], title)

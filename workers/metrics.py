@@ -9,12 +9,12 @@ from typing import Any, get_args
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from activities.hosts.roster import roster
-from activities.installation import Installation
-from domain.decide import PROJECTS
-from domain.jobs import JobStatus
+from activities.installation.hosts import roster
+from activities.installation.installation import Installation
+from domain.core.spending import Charge, Usage
+from domain.process.decide import PROJECTS
 from domain.sessions.rules import SESSIONS
-from domain.spending import Charge, Usage
+from domain.study.jobs import JobStatus
 from outbox.cursors import backlog
 from outbox.views import waiting_gates
 from workers.feeds import FEEDS

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import structlog
 
-from activities.hosts.post import Post
-from activities.installation import Installation
-from activities.languages import Translator
-from activities.notifications import NotificationSettings, Occasion, send
-from activities.outside import Outside
-from domain import events as e
-from domain.decide import PROJECTS
-from domain.errors import Code, ScholarError
-from domain.log import Entry
-from domain.project import Project
+from activities.core.languages import Translator
+from activities.installation.installation import Installation
+from activities.installation.leases import HostLease
+from activities.settings.notifications import NotificationSettings, Occasion, send
+from activities.settings.services import ExternalServices
+from domain.core.errors import Code, ScholarError
+from domain.core.log import Entry
+from domain.process import events as e
+from domain.process.decide import PROJECTS
+from domain.process.project import Project
 from outbox.relay import Delivery
 from workers.feeds import DELIVERIES
 
@@ -27,9 +27,9 @@ _OCCASIONS = (e.GateOpened.__name__, e.ProjectParked.__name__)
 @dataclass(frozen=True)
 class Notifier:
     installation: Installation
-    outside: Callable[[], Outside]
+    services: Callable[[], ExternalServices]
     console: Callable[[], str]
-    post: Post | None = None
+    lease: HostLease | None = None
 
     @property
     def delivery(self) -> Delivery:
@@ -37,16 +37,16 @@ class Notifier:
 
     async def _deliver(self, entries: Sequence[Entry]) -> None:
         if news := [entry for entry in entries if entry.type in _OCCASIONS]:
-            if self.post and not await asyncio.to_thread(self.post.leads, "notifier"):
+            if self.lease and not await asyncio.to_thread(self.lease.leads, "notifier"):
                 raise ScholarError(Code.CONFLICT, "another host sends the notifications.")
-            outside = await asyncio.to_thread(self.outside)
-            rows = outside.notifications.items()
-            await asyncio.gather(*(self._tell(id, row, outside, news) for id, row in rows))
+            services = await asyncio.to_thread(self.services)
+            rows = services.notifications.items()
+            await asyncio.gather(*(self._tell(id, row, services, news) for id, row in rows))
 
     async def _tell(
-        self, id: str, row: NotificationSettings, outside: Outside, news: Sequence[Entry]
+        self, id: str, row: NotificationSettings, services: ExternalServices, news: Sequence[Entry]
     ) -> None:
-        url = (outside.secret(row.url_env) or "").strip()
+        url = (services.secret(row.url_env) or "").strip()
         for occasion, p in await asyncio.to_thread(list, self._standing(news)):
             if occasion not in row.on or (row.person and p.members.get(row.person) != "pi"):
                 continue

@@ -11,9 +11,9 @@ from typing import Any
 from dotenv.parser import parse_stream
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
-from activities.home import Home
-from domain.errors import Code, ScholarError
-from domain.validation import decode, nearest, parse_toml, validate
+from activities.portable.home import Home
+from domain.core.errors import Code, ScholarError
+from domain.core.validation import decode, nearest, parse_toml, validate
 from workers.settings import ANY_ID, DEFAULT_PROFILE, Profile, Settings, every_setting
 
 _PREFIX = "SCHOLAR_"

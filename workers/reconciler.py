@@ -8,15 +8,16 @@ import structlog
 from temporalio.service import RPCError
 
 from activities.checks.orders import repository
-from activities.installation import Installation
+from activities.installation.installation import Installation
 from domain.checks.runs import CHECKS, RunQueued
-from domain.decide import PROJECTS
-from domain.errors import Code, ScholarError
-from domain.events import AttemptStarted
-from domain.log import Entry
-from domain.project import Project
-from domain.signposts import signpost
-from outbox.nodes import open_errands, open_follow_ups
+from domain.core.errors import Code, ScholarError
+from domain.core.log import Entry
+from domain.process.decide import PROJECTS
+from domain.process.dispatch import NEXT_IN_LINE
+from domain.process.events import AttemptStarted
+from domain.process.next_action import next_action
+from domain.process.project import Project
+from outbox.nodes import open_follow_ups, open_standalone_tasks
 from outbox.relay import Delivery
 from outbox.views import list_projects
 from workers.feeds import DELIVERIES
@@ -42,11 +43,13 @@ class Reconciler:
 
     async def _wake_projects(self, entries: Sequence[Entry]) -> None:
         """A command that came through its workflow has woken it already."""
-        reported = (e for e in entries if e.actor.kind == "system")
-        latest = {e.stream: e.revision for e in reported if e.type != AttemptStarted.__name__}
-        for stream, revision in latest.items():
+        reported = [e for e in entries if e.actor.kind == "system"]
+        for stream, revision in {e.stream: e.revision for e in reported}.items():
             if (id := PROJECTS.id_in(stream)) and (p := await self._intact_project(id)):
-                await self._messenger.wake(id, p.name, revision)
+                # A job's start is news only in a wide experiment, where it makes room in the line.
+                types = {e.type for e in reported if e.stream == stream}
+                if types != {AttemptStarted.__name__} or len(p.running) > NEXT_IN_LINE // 2:
+                    await self._messenger.wake(id, p.name, revision)
 
     async def _intact_project(self, id: str) -> Project | None:
         """One project's damaged events must not hold up the others."""
@@ -89,7 +92,7 @@ class Reconciler:
         for scope, id in await asyncio.to_thread(
             open_follow_ups, self._installation.record.database
         ):
-            await self._messenger.start_assignment(scope, id, "Follow-up")
+            await self._messenger.start_follow_up(scope, id)
         heads = await asyncio.to_thread(self._installation.record.revisions, CHECKS.prefix)
         for stream, revision in heads.items():
             if self._checked.get(stream) != revision and not await self._start_checks(stream):
@@ -99,29 +102,26 @@ class Reconciler:
         database = self._installation.record.database
         rows = await asyncio.to_thread(list_projects, database)
         rows = [row for row in rows if self._at_rest.get(row.id) != row.revision]
-        errands = await asyncio.to_thread(open_errands, database)
-        if not rows and not errands:
+        standalone_tasks = await asyncio.to_thread(open_standalone_tasks, database)
+        if not rows and not standalone_tasks:
             return
         # The list lags a little. That is harmless, since starting a running workflow does nothing.
-        listed = self._messenger.client.list_workflows("ExecutionStatus = 'Running'")
-        running = {execution.id async for execution in listed}
-        for errand in errands:
-            if names.assignment_workflow_id(errand.id, errand.id) not in running:
-                log.info("starting a missing workflow", errand=errand.id)
-                await self._messenger.start_assignment(errand.id, errand.id, errand.label)
+        running = {execution.id for execution in await self._messenger.running()}
+        for task in standalone_tasks:
+            if names.workflow_id(names.standalone_type(task.id), task.id) not in running:
+                log.info("starting a missing workflow", task=task.id)
+                await self._messenger.start_standalone(task.id, task.label)
         for row in rows:
             if (p := await self._intact_project(row.id)) is None:
                 continue
-            action = signpost(p)
-            if not action.needs_workflow:
+            if not (action := next_action(p)).needs_workflow:
                 self._at_rest[row.id] = row.revision
-            elif names.project_workflow_id(p.id) not in running:
+                continue
+            step = action.assignment.step if action.assignment else action.step
+            needed = ["Project", *["Experiment"] * bool(action.jobs)]
+            needed += [names.PHASE_OF[step]] if step else []
+            if any(names.workflow_id(type, p.id) not in running for type in needed):
                 log.info("starting a missing workflow", project=p.id)
-                await self._messenger.wake(p.id, p.name, row.revision)
-            else:
-                due = action.assignment
-                if due and names.assignment_workflow_id(p.id, due.id) not in running:
-                    await self._messenger.start_assignment(p.id, due.id, action.reason)
-                for job in action.jobs:
-                    if names.job_workflow_id(p.id, job) not in running:
-                        await self._messenger.start_job(p.id, p.jobs[job].spec)
+                await self._messenger.wake(p.id, p.name, None)
+            if jobs := [j for j in action.jobs if names.workflow_id("Job", p.id, j) not in running]:
+                await self._messenger.report_missing_jobs(p.id, jobs)

@@ -8,8 +8,8 @@ from typing import Literal, get_args, get_origin
 from pydantic import BaseModel, ByteSize
 from pydantic.fields import FieldInfo
 
-from domain.docstrings import docstrings
-from domain.units import Seconds
+from domain.core.docstrings import docstrings
+from domain.core.durations import Seconds
 from workers.settings import Profile, every_setting, has_rows, table_in
 
 _INTRODUCTION = """\

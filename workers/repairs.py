@@ -10,17 +10,17 @@ from itertools import chain
 from pathlib import Path
 from typing import IO
 
-from activities.bundles.archive import Damaged, open_archive
+from activities.bundles.archive import DamagedBundle, open_archive
 from activities.bundles.seal import read_entries, read_seal
-from activities.home import Home
-from activities.installation import Installation
-from activities.mending import members_like
-from activities.stores import has_had_record, heads_of, open_record
-from domain.changes import listing
-from domain.errors import Code, ScholarError
-from domain.log import Entry
-from domain.signatures import fingerprint
-from domain.values import Blob, Value
+from activities.installation.installation import Installation
+from activities.installation.mending import members_like
+from activities.portable.home import Home
+from activities.settings.stores import has_had_record, heads_of, open_record
+from domain.core.errors import Code, ScholarError
+from domain.core.log import Entry
+from domain.core.signatures import fingerprint
+from domain.core.values import Blob, Value
+from domain.study.changes import listing
 from outbox import dumps
 from outbox.blobs import Blobs
 from outbox.disk import sync_folder
@@ -139,7 +139,7 @@ def _bundled_entries(installation: Installation, bundle: Path) -> Iterator[Entry
         try:
             seal = read_seal(archive)
             entries = read_entries(archive, seal.listing)
-        except Damaged as damage:
+        except DamagedBundle as damage:
             raise ScholarError(Code.RECORD_CORRUPT, f"{bundle} is damaged: {damage}") from None
     own = installation.home.signing_key.exists() and fingerprint(installation.key.public_key())
     if not seal.is_authentic or fingerprint(seal.key) != own:

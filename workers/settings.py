@@ -8,13 +8,13 @@ from typing import Annotated, Literal, get_args, get_origin
 from pydantic import AfterValidator, BaseModel, ByteSize, Field, StringConstraints
 from pydantic.fields import FieldInfo
 
-from activities.literature.settings import LiteratureSettings
-from activities.models.settings import ModelId, ModelSettings
-from activities.notifications import NotificationSettings
-from activities.settings import WorkSettings
-from domain.fields import Variable
-from domain.units import Seconds
-from domain.values import Value, canonical
+from activities.settings.literature import LiteratureSettings
+from activities.settings.models import ModelId, ModelSettings
+from activities.settings.notifications import NotificationSettings
+from activities.settings.work import WorkSettings
+from domain.core.durations import Seconds
+from domain.core.fields import Variable
+from domain.core.values import Value, canonical
 from workers.stack.ports import dial
 from workflows.settings import WorkflowSettings
 

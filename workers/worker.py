@@ -13,41 +13,42 @@ import structlog
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from activities.assignments import AssignmentActivities
-from activities.checks.activity import CheckActivities
-from activities.definitions import Pace
-from activities.home import Home
-from activities.hosts.post import Post
-from activities.installation import Installation
-from activities.jobs import JobActivities
-from activities.projects import ProjectActivities
-from activities.side_process import SideProcess
-from activities.steps import StepActivities
-from domain.rules.guards import refuse_unknown
+from activities.core.messages import WorkflowLimits
+from activities.core.side_process import SideProcess
+from activities.definitions.agents import AgentActivities
+from activities.definitions.checks import CheckActivities
+from activities.definitions.jobs import JobActivities
+from activities.definitions.projects import ProjectActivities
+from activities.definitions.steps import StepActivities
+from activities.installation.installation import Installation
+from activities.installation.leases import HostLease
+from activities.portable.home import Home
+from domain.process.rules.guards import refuse_unknown
 from outbox.projections import PROJECTIONS
 from outbox.relay import relay
 from outbox.watch import Watch
 from workers.engine import connect
 from workers.failures import StoredFailures
-from workers.hosts import serve_queues, take_post, takes_jobs
-from workers.live import live_outside
+from workers.hosts import serve_queues, take_lease, takes_jobs
+from workers.live import live_services
 from workers.messages import Messenger
 from workers.notifier import Notifier
 from workers.reconciler import Reconciler
 from workers.settings import Settings
 from workers.stack.addresses import console_url
-from workflows.agents import AgentWorkflow
-from workflows.assignments import AssignmentWorkflow
-from workflows.checks import ChecksWorkflow
-from workflows.jobs import JobWorkflow
-from workflows.projects import ProjectWorkflow
+from workflows import agents, checks, experiments, harness, phases, projects
 from workflows.tracing import CommandTracing
 
 log = structlog.get_logger()
 
 USUAL_ROLES = ("workflows", "activities", "relay")
 ROLES = (*USUAL_ROLES, "jobs")
-WORKFLOWS = (ProjectWorkflow, JobWorkflow, AssignmentWorkflow, AgentWorkflow, ChecksWorkflow)
+WORKFLOWS = [
+    defined
+    for module in (projects, phases, experiments, agents, harness, checks)
+    for name, defined in vars(module).items()
+    if name.endswith("Workflow")
+]
 # Our modules keep no state, and importing them afresh for each workflow would cost 100 ms.
 WORKFLOW_RUNNER = SandboxedWorkflowRunner(
     restrictions=SandboxRestrictions.default.with_passthrough_modules(
@@ -64,32 +65,36 @@ async def run_worker(home: Home, settings: Settings, roles: Sequence[str]) -> No
     # Hashing a large output holds a thread for minutes, and must not keep a commit waiting.
     loop.set_default_executor(ThreadPoolExecutor(32 + 2 * settings.jobs.at_once))
     installation = Installation(home, settings)
-    post = take_post(installation, roles)
-    watch = Watch(installation.record, interval=0.1 if post else 1.0)
+    lease = take_lease(installation, roles)
+    watch = Watch(installation.record, interval=0.1 if lease else 1.0)
     messenger = Messenger(await connect(home, settings), settings.temporal.task_queue)
     side = SideProcess(settings.workflows.step_processes, settings.workflows.step_process_idle)
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stopping.set)
 
-    chores: list[Coroutine[Any, Any, object]] = [stopping.wait()]
+    background: list[Coroutine[Any, Any, object]] = [stopping.wait()]
     if "relay" in roles:
-        chores += _relay(installation, watch, messenger, settings, post)
-    jobs: list[Callable[..., Any]] = [
-        StepActivities(installation, side).take_step,
-        JobActivities(installation, watch, settings.workflows.watch_slice, post).run_job,
-    ]
+        background += _relay(installation, watch, messenger, settings, lease)
+    steps = StepActivities(installation, side)
+    jobs = JobActivities(installation, watch, settings.workflows.watch_slice, lease)
     polling: list[Coroutine[Any, Any, object]] = []
     if "workflows" in roles or "activities" in roles:
-        polling.append(_worker(installation, watch, messenger, jobs, settings, roles).run())
-    if post and takes_jobs(roles):
-        chores.append(post.keep())
-        polling.append(serve_queues(installation, post, watch, messenger.client, jobs, settings))
+        await messenger.end_outdated()
+        polling.append(
+            _worker(installation, watch, messenger, [steps, jobs], settings, roles).run()
+        )
+    if lease and takes_jobs(roles):
+        background.append(lease.keep())
+        routed: list[Callable[..., Any]] = [steps.run_preflight, jobs.run_job]
+        polling.append(serve_queues(installation, lease, watch, messenger.client, routed, settings))
     # Starting a job is hundreds of system calls, and after each its thread waits this long for a
     # busy one. A full collection over all that has been imported would stall it too.
     sys.setswitchinterval(0.0005)
     gc.freeze()
     log.info("working", roles=list(roles))
-    pollers, others = ([asyncio.create_task(work) for work in kind] for kind in (polling, chores))
+    pollers, others = (
+        [asyncio.create_task(work) for work in kind] for kind in (polling, background)
+    )
     try:
         done, _ = await asyncio.wait(pollers + others, return_when=asyncio.FIRST_COMPLETED)
         done.pop().result()
@@ -106,12 +111,12 @@ def _relay(
     watch: Watch,
     messenger: Messenger,
     settings: Settings,
-    post: Post | None,
+    lease: HostLease | None,
 ) -> list[Coroutine[Any, Any, object]]:
     database, reconciler = installation.record.database, Reconciler(installation, messenger)
     home = installation.home
     notifier = Notifier(
-        installation, live_outside(home, settings), lambda: console_url(home, settings), post
+        installation, live_services(home, settings), lambda: console_url(home, settings), lease
     )
     return [
         relay(database, watch, notifier.delivery, linger=1),
@@ -128,33 +133,24 @@ def _worker(
     installation: Installation,
     watch: Watch,
     messenger: Messenger,
-    jobs: Sequence[Callable[..., Any]],
+    shared: Sequence[object],
     settings: Settings,
     roles: Sequence[str],
 ) -> Worker:
-    pace = Pace.model_validate(settings.workflows.model_dump(include=set(Pace.model_fields)))
-    projects = ProjectActivities(installation, pace)
-    assignments = AssignmentActivities(
-        installation, live_outside(installation.home, settings), watch
-    )
-    checks = CheckActivities(installation, pace.watch_slice)
+    limits = WorkflowLimits(**settings.workflows.model_dump(include={*WorkflowLimits.model_fields}))
+    services = live_services(installation.home, settings)
+    subjects = [
+        *shared,
+        ProjectActivities(installation, limits),
+        AgentActivities(installation, services, watch, limits.watch_slice),
+        CheckActivities(installation, limits.watch_slice),
+    ]
     return Worker(
         messenger.client,
         task_queue=settings.temporal.task_queue,
         workflows=WORKFLOWS if "workflows" in roles else (),
-        activities=[
-            projects.commit_order,
-            projects.read_project,
-            projects.read_pace,
-            projects.report_fault,
-            *jobs,
-            assignments.advance_assignment,
-            assignments.end_assignment,
-            assignments.ask_model,
-            assignments.use_tool,
-            checks.run_checks,
-            checks.abort_checks,
-        ],
+        # Each public method of these classes is an activity.
+        activities=[getattr(s, n) for s in subjects for n in _public_methods(type(s))],
         no_remote_activities="activities" not in roles,
         workflow_runner=WORKFLOW_RUNNER,
         interceptors=[CommandTracing(), StoredFailures(installation)],
@@ -165,3 +161,7 @@ def _worker(
         # How long a workflow's task waits for the worker that had it last, which may be dead.
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
     )
+
+
+def _public_methods(cls: type) -> list[str]:
+    return [name for name, member in vars(cls).items() if callable(member) and name[0] != "_"]

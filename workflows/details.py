@@ -1,30 +1,33 @@
 """What the Temporal UI shows of a project."""
 
-from activities.definitions import Outlook
+from activities.core.messages import ProjectSnapshot
+from domain.study.states import STAGES
 from workflows.names import DECIDE_GATE_SIGNAL, as_text, summary
 
 
-def awaited(outlook: Outlook) -> str:
+def awaited(project: ProjectSnapshot) -> str:
     """The label of the timer that a waiting project shows in its timeline."""
-    if outlook.gate_kind:
-        return f"Waiting for the PI to decide the {outlook.gate_kind} gate"
-    heading = "Parked" if outlook.action.state == "blocked" else "Waiting for a person"
-    return summary(f"{heading}. {outlook.action.reason}")
+    if project.gate_kind:
+        return f"Waiting for the PI to decide the {project.gate_kind} gate"
+    heading = "Parked" if project.action.state == "blocked" else "Waiting for a person"
+    return summary(f"{heading}. {project.action.reason}")
 
 
-def describe(outlook: Outlook, refusal: str | None) -> str:
-    action = outlook.action
-    jobs = f" Jobs: {outlook.progress}." if outlook.progress else ""
+def describe(project: ProjectSnapshot, refusal: str | None) -> str:
+    """The workflow's current details, in Markdown: the stage, what is awaited and how to go on."""
+    action = project.action
+    jobs = f" Jobs: {project.progress}." if project.progress else ""
     lines = [
         f"**{as_text(action.reason[:2000])}**",
-        f"{as_text(outlook.name)} is in state `{outlook.state}`.{jobs}",
+        " → ".join(f"**▶ {stage}**" if stage == project.stage else stage for stage in STAGES),
+        f"{as_text(project.name)} is in state `{project.state}`.{jobs}",
     ]
-    if outlook.gate:
+    if project.gate:
         lines += [
-            f"To see what is being decided: `scholar gate show {outlook.gate}`",
+            f"To see what is being decided: `scholar gate show {project.gate}`",
             f"To approve from a terminal: `{action.command}`",
             f"To approve from here, send the Signal `{DECIDE_GATE_SIGNAL}` with the output of "
-            f"`scholar gate sign {outlook.gate} --decision approve`",
+            f"`scholar gate sign {project.gate} --decision approve`",
         ]
     elif action.command:
         lines.append(f"To go on: `{action.command}`")

@@ -1,14 +1,29 @@
-"""The names and ids by which programs and people reach the workflows."""
+"""The types and ids by which programs and people reach the workflows."""
 
+import hashlib
 import re
+from pathlib import Path
+from typing import Any, Literal
 
 from temporalio.common import SearchAttributeKey, SearchAttributePair, TypedSearchAttributes
 
-PROJECT_WORKFLOW = "Project"
-JOB_WORKFLOW = "Job"
-ASSIGNMENT_WORKFLOW = "Assignment"
-AGENT_WORKFLOW = "Agent"
-CHECKS_WORKFLOW = "Checks"
+from activities.core import messages
+from domain.study.states import AgentStep, Step
+
+Phase = Literal["Survey", "Ideation", "Engineering", "Preflight", "Analysis", "Writing", "Review"]
+PHASE_OF: dict[Step | AgentStep, Phase] = {
+    "search": "Survey",
+    "survey": "Survey",
+    "ideate": "Ideation",
+    "engineer": "Engineering",
+    "preflight": "Preflight",
+    "analyse": "Analysis",
+    "draft": "Writing",
+    "write": "Writing",
+    "review": "Review",
+    "critique": "Review",
+    "bundle": "Review",
+}
 
 COMMAND_UPDATE = "command"
 DECIDE_GATE_SIGNAL = "decide_gate"
@@ -18,29 +33,36 @@ PROJECT = SearchAttributeKey.for_keyword("ScholarProject")
 STATE = SearchAttributeKey.for_keyword("ScholarState")
 GATE = SearchAttributeKey.for_keyword("ScholarGate")
 
+_SOURCES = (*sorted(Path(__file__).parent.glob("*.py")), Path(messages.__file__))
+VERSION = hashlib.sha256(b"".join(file.read_bytes() for file in _SOURCES)).hexdigest()[:12]
+"""Each workflow has it in its memo. One with another is ended, and started again from the log."""
 
-def project_workflow_id(project: str) -> str:
-    return f"project/{project}"
-
-
-def job_workflow_id(project: str, job: str) -> str:
-    return f"job/{project}/{job}"
+_PREFIXES = {"HarnessRun": "harness", "TeamReview": "team-review", "FollowUp": "follow-up"}
 
 
-def assignment_workflow_id(scope: str, assignment: str) -> str:
-    return f"assignment/{scope}/{assignment}"
+def workflow_id(type: str, *ids: object) -> str:
+    """Such as `project/PROJECT`, `job/PROJECT/JOB` or `harness/RUN`."""
+    return "/".join([_PREFIXES.get(type, type.lower()), *map(str, ids)])
 
 
-def agent_workflow_id(scope: str, agent: str) -> str:
-    return f"agent/{scope}/{agent}"
+def standalone_type(id: str) -> str:
+    """The type of a standalone task's workflow. The task's id begins with its kind."""
+    return {"harness": "HarnessRun", "review": "TeamReview"}[id.partition("-")[0]]
 
 
-def checks_workflow_id(repository: str, run: int) -> str:
-    return f"checks/{repository}/{run}"
+def agent_workflow_id(type: str, scope: str, agent: str) -> str:
+    """A node of a harness run has the name that `scholar harness status` gives it."""
+    name = agent.removeprefix(f"{scope}.")
+    return workflow_id("Agent" if type == "Agent" else "HarnessRun", scope, name)
 
 
-def of_project(project: str) -> TypedSearchAttributes:
-    return TypedSearchAttributes([SearchAttributePair(PROJECT, project)])
+def start_options(scope: str, title: str) -> dict[str, Any]:
+    """What every workflow is started with, whether by a client or as a child."""
+    return {
+        "search_attributes": TypedSearchAttributes([SearchAttributePair(PROJECT, scope)]),
+        "static_summary": summary(title),
+        "memo": {"version": VERSION},
+    }
 
 
 def as_text(text: str) -> str:

@@ -1,71 +1,60 @@
-"""A project's workflow: it does what `next_action` says, and carries commands to the record.
+"""A project's workflow: it starts each phase, waits at the gates, and takes commands.
 
 It holds no fact of its own. A new run, or a new Temporal store, picks up from the log.
 """
 
-import asyncio
 import contextlib
-from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
 from pydantic import ValidationError
 from temporalio import workflow
-from temporalio.exceptions import (
-    ActivityError,
-    ApplicationError,
-    ChildWorkflowError,
-    WorkflowAlreadyStartedError,
-)
+from temporalio.exceptions import ActivityError, ApplicationError
 
-from activities import definitions as d
-from domain.signatures import Signed
-from domain.values import Value
+from activities.core import messages as m
+from activities.definitions.projects import ProjectActivities
+from domain.core.signatures import Signed
 from workflows import names
-from workflows.assignments import dismiss
-from workflows.calls import call, call_briefly, park, parked, problem_of
+from workflows.agents import end_assignment
+from workflows.calls import call_briefly, is_long, parked, problem_of
+from workflows.children import Children
 from workflows.details import awaited, describe
 
-_SIGNPOST = timedelta(days=365)
+_GATE_TIMER = timedelta(days=365)
 
 
-@workflow.defn(name=names.PROJECT_WORKFLOW)
+@workflow.defn(name="Project")
 class ProjectWorkflow:
     @workflow.init
-    def __init__(self, ref: d.ProjectRef) -> None:
-        self._ref = ref
-        self._stale = True
-        self._outlook: d.Outlook | None = None
+    def __init__(self, ref: m.ProjectRef) -> None:
+        self._ref, self._children = ref, Children(ref.project)
+        self._is_stale = True
+        self._project: m.ProjectSnapshot | None = None
         self._refusal: str | None = None
-        self._step: asyncio.Task[None] | None = None
-        self._followers: list[asyncio.Task[None]] = []
-        self._asked: dict[str, int] = {}
-        """The jobs that have a workflow, each with the epoch in which it was started."""
-        self._assigned: tuple[str, int] | None = None
-        """The same for the assignment."""
+        self._told: dict[str, object] = {}
+        """For each type of child, the work that it was last started or woken for."""
 
     @workflow.run
-    async def run(self, ref: d.ProjectRef) -> str:
+    async def run(self, ref: m.ProjectRef) -> str:
         try:
             while True:
-                outlook = await self._look()
-                if outlook:
-                    await self._start_jobs(outlook)
-                    await self._assign(outlook)
-                    self._start_step(outlook)
+                if project := await self._read():
+                    await self._dismiss_outdated(project)
+                    await self._run_phase(project)
+                    await self._run_experiment(project)
                 if self._is_over() or self._is_long():
                     # No command may be cut off, and one that comes now may bring new work.
-                    await workflow.wait_condition(self._is_at_rest)
+                    await workflow.wait_condition(workflow.all_handlers_finished)
                     if self._is_long():
                         workflow.continue_as_new(ref)
-                    if not self._stale:
-                        return outlook.state if outlook else "There is no such project."
-                await self._sleep()
+                    if not self._is_stale:
+                        return project.state if project else "There is no such project."
+                await self._wait_for_news()
         except Exception as error:
             raise await parked(ref.project, error) from error
 
     @workflow.update(name=names.COMMAND_UPDATE, description="Commits a signed command.")
-    async def command(self, signed: Any) -> d.Receipt:
+    async def command(self, signed: Any) -> m.CommandResult:
         return await self._commit(signed, gate_only=False)
 
     @workflow.signal(
@@ -77,143 +66,104 @@ class ProjectWorkflow:
         self._refusal = f"error[{refusal.code}]: {refusal.message}" if refusal else None
 
     @workflow.signal(name=names.WAKE_SIGNAL, description="Reads the log again.")
-    def wake(self, news: d.Wake | None = None) -> None:
-        if not (news and self._outlook and news.revision <= self._outlook.revision):
-            self._stale = True
+    def wake(self, news: m.Wake | None = None) -> None:
+        if not (news and news.revision):
+            self._told.clear()  # The reconciler has found that a child is missing.
+        elif self._project and news.revision <= self._project.revision:
+            return
+        self._is_stale = True
 
-    async def _commit(self, message: Any, *, gate_only: bool) -> d.Receipt:
-        delivered = d.Delivered(project=self._ref.project, gate_only=gate_only)
+    async def _commit(self, message: Any, *, gate_only: bool) -> m.CommandResult:
+        incoming = m.IncomingCommand(project=self._ref.project, gate_only=gate_only)
         # Anyone can send anything, and it must not fail the workflow.
         with contextlib.suppress(ValidationError):
-            delivered = delivered.but(signed=Signed.model_validate(message))
+            incoming = incoming.but(signed=Signed.model_validate(message))
         try:
-            receipt: d.Receipt = await call_briefly(
-                d.COMMIT_ORDER, delivered, returns=d.Receipt, summary="Check and commit a command"
-            )
+            commit = ProjectActivities.commit_command
+            result = await call_briefly(commit, incoming, "Check and commit a command")
         except (ActivityError, ApplicationError) as error:
-            receipt = d.Receipt(refusal=problem_of(error))
-        self._stale = True
-        return receipt
+            result = m.CommandResult(refusal=problem_of(error))
+        self._is_stale = True
+        return result
 
-    async def _look(self) -> d.Outlook | None:
-        self._stale = False
-        before = self._outlook
-        outlook: d.Outlook | None = await call_briefly(
-            d.READ_PROJECT, self._ref, returns=d.Outlook | None, summary="Read the next action"
-        )
-        if outlook:
-            workflow.set_current_details(describe(outlook, self._refusal))
-            if not before or (before.state, before.gate) != (outlook.state, outlook.gate):
-                gate = outlook.gate_kind
+    async def _read(self) -> m.ProjectSnapshot | None:
+        self._is_stale, before = False, self._project
+        read = ProjectActivities.read_project
+        self._project = project = await call_briefly(read, self._ref, "Read the next action")
+        if project:
+            workflow.set_current_details(describe(project, self._refusal))
+            if not before or (before.state, before.gate) != (project.state, project.gate):
+                gate = project.gate_kind
                 workflow.upsert_search_attributes(
                     [
-                        names.STATE.value_set(outlook.state),
+                        names.STATE.value_set(project.state),
                         names.GATE.value_set(gate) if gate else names.GATE.value_unset(),
                     ]
                 )
-        self._outlook = outlook
-        return outlook
+        return project
 
-    async def _start_jobs(self, outlook: d.Outlook) -> None:
-        wanted = outlook.action.jobs
-        new = [job for job in wanted if self._asked.get(job) != outlook.epoch]
-        self._asked = dict.fromkeys(wanted, outlook.epoch)
-        await asyncio.gather(*(self._start_job(job, outlook.labels[job]) for job in new))
+    async def _dismiss_outdated(self, project: m.ProjectSnapshot) -> None:
+        for assignment in project.outdated:
+            ref = m.AssignmentRef(scope=self._ref.project, assignment=assignment.id)
+            await end_assignment(ref, None)
+            await self._wake(names.PHASE_OF[assignment.step], m.Wake(ended=(assignment.id,)))
 
-    async def _start_job(self, job: str, label: str) -> None:
-        def forget() -> None:
-            self._stale |= self._asked.pop(job, None) is not None
+    async def _run_phase(self, project: m.ProjectSnapshot) -> None:
+        action = project.action
+        step = action.assignment.step if action.assignment else action.step
+        phase = names.PHASE_OF[step] if step else None
+        self._told = {type: x for type, x in self._told.items() if type in (phase, "Experiment")}
+        if phase:
+            work = (step, action.assignment, project.epoch)
+            await self._ensure(phase, work, f"{phase}. {action.reason}")
 
-        ref = d.JobRef(project=self._ref.project, job=job)
-        id = names.job_workflow_id(ref.project, job)
-        await self._start_child(names.JOB_WORKFLOW, ref, id, label, forget)
+    async def _run_experiment(self, project: m.ProjectSnapshot) -> None:
+        if project.has_jobs:
+            await self._ensure("Experiment", project.revision, "Experiment. Running the jobs.")
+        elif self._told.pop("Experiment", None):
+            await self._wake("Experiment")  # It ends when it has seen that no job is left.
 
-    async def _assign(self, outlook: d.Outlook) -> None:
-        def forget() -> None:
-            self._assigned, self._stale = None, True
+    async def _ensure(self, type: str, work: object, title: str) -> None:
+        """Has the child of this type see the work: by starting it, or by waking it if it runs."""
 
-        project, due = self._ref.project, outlook.action.assignment
-        for outdated in outlook.outdated:
-            await dismiss(d.AssignmentRef(scope=project, assignment=outdated))
-        assigned, self._assigned = self._assigned, (due.id, outlook.epoch) if due else None
-        if due and assigned != self._assigned:
-            ref = d.AssignmentRef(scope=project, assignment=due.id)
-            id = names.assignment_workflow_id(project, due.id)
-            await self._start_child(
-                names.ASSIGNMENT_WORKFLOW, ref, id, outlook.action.reason, forget
-            )
+        def on_end() -> None:
+            self._told.pop(type, None)
+            self._is_stale = True
 
-    async def _start_child(
-        self, name: str, ref: Value, id: str, label: str, on_end: Callable[[], None]
-    ) -> None:
-        async def follow(child: workflow.ChildWorkflowHandle[Any, Any]) -> None:
-            # A child that failed has parked the project, and is left to a retry or the reconciler.
-            with contextlib.suppress(ChildWorkflowError):
-                await child
-                on_end()
+        if self._told.get(type) == work:
+            return
+        id = names.workflow_id(type, self._ref.project)
+        seems_running, self._told[type] = type in self._told or id in self._children.followed, work
+        # Temporal lets no workflow end with a Signal unread, so a child that takes one will act.
+        if seems_running and await self._wake(type):
+            return
+        is_new = await self._children.start(type, self._ref, id, title, on_end)
+        if not (is_new or await self._wake(type)):
+            on_end()  # It was running a moment ago, and has ended since.
 
-        # A child outlives this run, so finding it already started is success.
-        with contextlib.suppress(WorkflowAlreadyStartedError):
-            child = await workflow.start_child_workflow(
-                name,
-                ref,
-                id=id,
-                parent_close_policy=workflow.ParentClosePolicy.ABANDON,
-                cancellation_type=workflow.ChildWorkflowCancellationType.ABANDON,
-                search_attributes=names.of_project(self._ref.project),
-                static_summary=names.summary(label),
-            )
-            self._followers = [task for task in self._followers if not task.done()]
-            self._followers.append(asyncio.create_task(follow(child)))
-
-    def _start_step(self, outlook: d.Outlook) -> None:
-        if self._step and self._step.done():
-            self._step.result()
-            self._step = None
-        if outlook.action.step and self._step is None:
-            ref = d.StepRef(
-                project=self._ref.project, step=outlook.action.step, epoch=outlook.epoch
-            )
-            self._step = asyncio.create_task(self._take_step(ref, outlook))
-
-    async def _take_step(self, ref: d.StepRef, outlook: d.Outlook) -> None:
-        pace, summary = outlook.pace, outlook.action.reason
+    async def _wake(self, type: str, news: m.Wake | None = None) -> bool:
+        """Returns False if no child of this type is running."""
+        child = workflow.get_external_workflow_handle(names.workflow_id(type, self._ref.project))
         try:
-            await call(
-                d.TAKE_STEP,
-                ref,
-                returns=None,
-                seconds=pace.step_timeout,
-                pace=pace,
-                summary=summary,
-                route=outlook.route,
-            )
-        except ActivityError as error:
-            await park(ref.project, error, ref)
+            await child.signal(names.WAKE_SIGNAL, news)
+        except ApplicationError:
+            return False
+        return True
 
-    async def _sleep(self) -> None:
-        def has_news() -> bool:
-            return self._stale or (self._step is not None and self._step.done())
-
-        outlook = self._outlook
-        if outlook and outlook.action.required_by == "human" and not outlook.action.jobs:
+    async def _wait_for_news(self) -> None:
+        project = self._project
+        if project and project.action.required_by == "human" and not project.has_jobs:
             # The timer does no work: it is how the UI's timeline says what is awaited.
             with contextlib.suppress(TimeoutError):
                 await workflow.wait_condition(
-                    has_news, timeout=_SIGNPOST, timeout_summary=awaited(outlook)
+                    lambda: self._is_stale, timeout=_GATE_TIMER, timeout_summary=awaited(project)
                 )
         else:
-            await workflow.wait_condition(has_news)
+            await workflow.wait_condition(lambda: self._is_stale)
 
     def _is_over(self) -> bool:
-        return self._outlook is None or not self._outlook.action.needs_workflow
+        project = self._project
+        return project is None or (project.action.state == "done" and not project.has_jobs)
 
     def _is_long(self) -> bool:
-        info = workflow.info()
-        limit = self._outlook.pace.history_length if self._outlook else None
-        return info.is_continue_as_new_suggested() or (
-            limit is not None and info.get_current_history_length() > limit
-        )
-
-    def _is_at_rest(self) -> bool:
-        return workflow.all_handlers_finished() and (self._step is None or self._step.done())
+        return self._project is not None and is_long(self._project.limits)

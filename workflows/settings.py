@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from domain.units import Seconds
-from domain.values import Value
+from domain.core.durations import Seconds
+from domain.core.values import Value
 
 
 class WorkflowSettings(Value):

@@ -8,10 +8,10 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_ai.messages import ModelResponse, ToolCallPart
 
-from activities.agents.kinds import ANSWER_TOOL, AnyKind
-from activities.tools.tool import Scene
-from domain.validation import explain
-from domain.values import Value, canonical
+from activities.agents.prompt_specs import ANSWER_TOOL, AnyPromptSpec
+from activities.agents.tools.tool import ToolContext
+from domain.core.validation import explain
+from domain.core.values import Value, canonical
 
 _MOST_FAULTS = 20
 # What JSON makes of `\text`, `\beta`, `\frac`, `\rho` and `\nabla` with a single backslash.
@@ -22,7 +22,7 @@ _EATEN_BACKSLASH = re.compile(
 _BACKSLASHES = r"In JSON, write each backslash twice: `\\text`, `\\alpha`."
 
 
-class Unacceptable(Exception):
+class InvalidAnswer(Exception):
     """`faults` go to the model. `cause` is for people, and holds none of the model's words."""
 
     def __init__(self, cause: str, *faults: str) -> None:
@@ -31,26 +31,28 @@ class Unacceptable(Exception):
         self.faults = f"Not accepted: {cause}.\n{listed}Call `{ANSWER_TOOL}` with the whole answer."
 
 
-def judge(reply: ModelResponse, kind: AnyKind, scene: Scene, max_output: int | None) -> Value:
+def judge(
+    reply: ModelResponse, kind: AnyPromptSpec, context: ToolContext, max_output: int | None
+) -> Value:
     if reply.finish_reason == "length":
-        raise Unacceptable("the reply was cut off at `max_tokens`", "Think and write less.")
+        raise InvalidAnswer("the reply was cut off at `max_tokens`", "Think and write less.")
     calls = [call for call in reply.tool_calls if call.tool_name == ANSWER_TOOL]
     data = arguments_of(calls[-1]) if calls else _payload_in(reply.text or "")
     if eaten := [found[0] for text in _strings(data) for found in _EATEN_BACKSLASH.finditer(text)]:
         shown = (f"{text!r} holds a control character." for text in eaten)
-        raise Unacceptable("a LaTeX backslash was read as a JSON escape", _BACKSLASHES, *shown)
+        raise InvalidAnswer("a LaTeX backslash was read as a JSON escape", _BACKSLASHES, *shown)
     try:
         answer: Value = kind.answer.model_validate(data)
         size = len(canonical(answer))
     except ValidationError as error:
         faults = explain(error, kind.answer, _MOST_FAULTS)
-        raise Unacceptable("the answer does not fit its schema", faults) from None
+        raise InvalidAnswer("the answer does not fit its schema", faults) from None
     except ValueError:  # Half of a surrogate pair.
-        raise Unacceptable("the answer is not valid Unicode") from None
+        raise InvalidAnswer("the answer is not valid Unicode") from None
     if max_output and size > max_output:
-        raise Unacceptable("the answer is too long", f"Keep it under {max_output:,} bytes.")
-    if broken := list(dict.fromkeys(kind.check(scene, answer) if kind.check else ())):
-        raise Unacceptable("the answer breaks the rules on sources, numbers or names", *broken)
+        raise InvalidAnswer("the answer is too long", f"Keep it under {max_output:,} bytes.")
+    if broken := list(dict.fromkeys(kind.check(context, answer) if kind.check else ())):
+        raise InvalidAnswer("the answer breaks the rules on sources, numbers or names", *broken)
     return answer
 
 
@@ -62,10 +64,10 @@ def _payload_in(text: str) -> Any:
     """Some servers have no tool calls. An object at the end of the text serves as well."""
     said = text.rpartition("</think>")[2].strip().removesuffix("```").rstrip()
     if not said:
-        raise Unacceptable("the reply was empty")
+        raise InvalidAnswer("the reply was empty")
     start = re.search(r'\{\s*"', said)
     if start is None or not said.endswith("}"):
-        raise Unacceptable("the reply was prose, and no tool call")
+        raise InvalidAnswer("the reply was prose, and no tool call")
     return _parsed(said[start.start() :])
 
 
@@ -73,7 +75,7 @@ def _parsed(text: str) -> Any:
     try:
         return json.loads(text, strict=False)
     except (ValueError, RecursionError) as error:
-        raise Unacceptable("the reply is not valid JSON", f"{error}.", _BACKSLASHES) from None
+        raise InvalidAnswer("the reply is not valid JSON", f"{error}.", _BACKSLASHES) from None
 
 
 def _strings(data: object) -> Iterator[str]:

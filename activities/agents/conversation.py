@@ -19,9 +19,9 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.tools import ToolDefinition
 
-from activities.agents.kinds import ANSWER_TOOL, AnyKind
-from activities.tools.tool import AnyTool
-from domain.clipping import clipped, fair_share
+from activities.agents.prompt_specs import ANSWER_TOOL, AnyPromptSpec
+from activities.agents.tools.tool import AnyTool
+from domain.core.clipping import clipped, fair_share
 from domain.sessions.agents import Agent
 from outbox.blobs import Blobs
 
@@ -72,7 +72,7 @@ def messages_of(agent: Agent, blobs: Blobs, room: int, *, is_last: bool) -> list
     return [*messages, ModelRequest([*parts, *[UserPromptPart(LAST_STEP)] * is_last])]
 
 
-def tools_of(kind: AnyKind, tools: Sequence[AnyTool]) -> list[ToolDefinition]:
+def tools_of(kind: AnyPromptSpec, tools: Sequence[AnyTool]) -> list[ToolDefinition]:
     answer = ToolDefinition(
         name=ANSWER_TOOL,
         description=f"Submits your whole answer, as one `{kind.answer.__name__}`.",

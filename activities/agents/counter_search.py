@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Sequence
 
-from activities.home import Home
 from activities.literature.search import search
-from activities.outside import Outside
-from domain.ideas import Audit, IdeaCard, novelty
-from domain.literature import Corpus, SourceName, SourceStatus
-from domain.merging import merged
-from domain.relevance import most_relevant
-from domain.values import Value
+from activities.portable.home import Home
+from activities.settings.services import ExternalServices
+from domain.core.values import Value
+from domain.literature.ideas import Audit, IdeaCard, novelty
+from domain.literature.merging import merged
+from domain.literature.relevance import most_relevant
+from domain.literature.works import Corpus, SourceName, SourceStatus
 
 _EXAMINED = 12
 
@@ -34,10 +34,14 @@ class Candidates(Value):
 
 
 def counter_search(
-    home: Home, outside: Outside, sources: Sequence[SourceName], card: IdeaCard, corpus: Corpus
+    home: Home,
+    services: ExternalServices,
+    sources: Sequence[SourceName],
+    card: IdeaCard,
+    corpus: Corpus,
 ) -> Candidates:
     """The proposer's own queries could be kind to it, so its title is one more."""
-    found = search(home, outside, sources, (*card.queries, card.title))
+    found = search(home, services, sources, (*card.queries, card.title))
     works = merged(corpus.references, found.works)
     nearest = most_relevant(works, f"{card.title} {card.hypothesis} {card.experiment}", _EXAMINED)
     return Candidates(corpus=Corpus(references=tuple(nearest)), sources=found.sources)

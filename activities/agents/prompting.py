@@ -6,8 +6,8 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from activities.agents.kinds import ANSWER_TOOL
-from domain.numbers import alone
+from activities.agents.prompt_specs import ANSWER_TOOL
+from domain.core.numbers import alone
 
 
 def render(template: str, **values: object) -> str:

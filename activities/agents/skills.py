@@ -5,7 +5,7 @@ import unicodedata
 from functools import cache
 from pathlib import Path
 
-from domain.values import Value
+from domain.core.values import Value
 
 _CORE, _VENUES = "research-core", "venue-templates"
 _DOMAINS = {

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterator
 
-from activities.tools.tool import Scene
-from domain.grounding import ungrounded_numbers
-from domain.literature import Corpus
-from domain.validation import nearest
+from activities.agents.tools.tool import ToolContext
+from domain.core.grounding import ungrounded_numbers
+from domain.core.validation import nearest
+from domain.literature.works import Corpus
 
 
 def unknown_keys(keys: Collection[str], corpus: Corpus) -> Iterator[str]:
@@ -16,9 +16,9 @@ def unknown_keys(keys: Collection[str], corpus: Corpus) -> Iterator[str]:
             yield f"`{key}` is not the key of a work that you were given. {hint}"
 
 
-def unsourced(text: str, keys: Collection[str], scene: Scene) -> Iterator[str]:
+def unsourced(text: str, keys: Collection[str], context: ToolContext) -> Iterator[str]:
     """A number must occur in the brief, or in one of the works with these keys."""
-    snapshot, study = scene.snapshot, scene.project.study
+    snapshot, study = context.snapshot, context.project.study
     works = (work for work in snapshot.corpus.references if work.key in keys)
     sources = [
         study.name,

@@ -1,14 +1,14 @@
 """A subagent of a harness: an agent of its own, which a tool call starts and waits for."""
 
-from activities.agents.commissions import Commission
-from activities.agents.kinds import Kind
+from activities.agents.prompt_specs import PromptSpec
 from activities.agents.prompting import render
-from activities.installation import Installation
-from domain.errors import Code, ScholarError
+from activities.agents.terms import AssignmentTerms
+from activities.installation.installation import Installation
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Blob, Problem, Value
 from domain.harness.trees import Harness
 from domain.sessions.agents import FOR_THE_USER, Agent, Message
-from domain.sessions.commands import Hire, SetGoing
-from domain.values import Blob, Problem, Value
+from domain.sessions.commands import AgentRequest, StartAgents
 
 
 class Report(Value):
@@ -16,17 +16,17 @@ class Report(Value):
     """What you found or did, for an agent that has seen none of your work."""
 
 
-SUBAGENT = Kind("subagent", "rollout", Report)
+SUBAGENT = PromptSpec("subagent", "rollout", Report)
 
 
-class Delegated(Exception):  # It is no error.
+class SubagentStarted(Exception):  # It is no error.
     """The call has no result yet. It is made again when the subagent has ended."""
 
     def __init__(self, agent: str) -> None:
         self.agent = agent
 
 
-class Held(Exception):
+class SubagentHeld(Exception):
     """The subagent met a limit of the whole assignment, so its caller stops where it is too."""
 
     def __init__(self, problem: Problem) -> None:
@@ -34,17 +34,17 @@ class Held(Exception):
 
 
 def delegate(
-    installation: Installation, commission: Commission, caller: Agent, name: str, task: str
+    installation: Installation, terms: AssignmentTerms, caller: Agent, name: str, task: str
 ) -> tuple[str, Blob | None]:
     blobs, id = installation.blobs, f"{caller.spec.id}-sub-{len(caller.turns)}"
-    agent = installation.session(commission.scope).agents.get(id)
+    agent = installation.session(terms.scope).agents.get(id)
     if agent and agent.outputs:
         return blobs.read_value(agent.outputs[0], Report).report, agent.files
     if agent and agent.problem and agent.status == "failed":
         if agent.problem.code not in FOR_THE_USER:
             raise ScholarError(Code.WRONG_STATE, f"the subagent failed: {agent.problem.message}")
-        if agent.generation >= commission.generation:
-            raise Held(agent.problem)
+        if agent.generation >= terms.generation:
+            raise SubagentHeld(agent.problem)
     assert caller.spec.harness is not None, "only a harness has subagents"
     harness = blobs.read_value(caller.spec.harness, Harness)
     instructions = render("subagent", card=harness.parts("subagents")[name], harness=harness)
@@ -57,8 +57,8 @@ def delegate(
         files=caller.files,
     )
     message = Message(kind=SUBAGENT.name, prompt=blobs.put(task.encode(errors="replace")))
-    hire = Hire(spec=spec, message=message, number=0)
+    request = AgentRequest(spec=spec, message=message, number=0)
     installation.tell_session(
-        commission.scope, SetGoing(hires=(hire,), generation=commission.generation)
+        terms.scope, StartAgents(requests=(request,), generation=terms.generation)
     )
-    raise Delegated(id)
+    raise SubagentStarted(id)

@@ -16,11 +16,11 @@ from functools import partial
 from pathlib import Path
 from typing import IO, cast
 
-from activities.bundles import layout
-from activities.bundles.settings import BundleSettings
-from activities.walks import walk
-from domain.errors import Code, ScholarError
-from domain.values import Blob
+from activities.portable.trees import walk
+from activities.settings.bundles import BundleSettings
+from domain.bundles import layout
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Blob
 
 _LANDMARKS = (layout.LISTING, layout.EVENTS, layout.KEY)
 _CLUTTER = re.compile(r"(^|/)(\.DS_Store|Thumbs\.db|desktop\.ini|\._[^/]*)$")
@@ -31,7 +31,7 @@ _UNREADABLE = (
 _CHUNK = 1 << 20
 
 
-class Damaged(Exception):
+class DamagedBundle(Exception):
     """A file of the bundle is missing or cannot be read. The message names it."""
 
 
@@ -97,11 +97,11 @@ class Archive:
                 yield source
         except _UNREADABLE as error:
             why = error.strerror if isinstance(error, OSError) and error.strerror else error
-            raise Damaged(f"{path} cannot be read: {why}.") from None
+            raise DamagedBundle(f"{path} cannot be read: {why}.") from None
 
     def _member(self, path: str) -> _Member:
         if (member := self._members.get(self._spelling(path))) is None:
-            raise Damaged(f"{path} is missing.")
+            raise DamagedBundle(f"{path} is missing.")
         return member
 
     def _spelling(self, path: str) -> str:

@@ -10,27 +10,27 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from activities.bundles import layout
-from activities.bundles.archive import Archive, Damaged
+from activities.bundles.archive import Archive, DamagedBundle
 from activities.bundles.history import attempt_faults
 from activities.bundles.scores import StoredRun, earlier_rules_notices
 from activities.bundles.seal import Seal, unrecorded
 from activities.bundles.withholding import withholding_faults
 from activities.manuscript.audit import audit_manuscript
-from domain import events as e
-from domain.analysis import analyse
-from domain.claims import Analysis
-from domain.contracts import Contract
-from domain.decide import PROJECTS
-from domain.errors import ScholarError
-from domain.evidence import accept_evidence, check_manifest, cited_jobs
-from domain.jobs import Job
-from domain.log import Entry
-from domain.project import Project
-from domain.replication import replications
-from domain.runs import Manifest
-from domain.signatures import Signed
-from domain.values import Blob, Value, digest
+from domain.analysis.evidence import accept_evidence, check_manifest, cited_jobs
+from domain.analysis.verdicts import analyse
+from domain.bundles import layout
+from domain.core.errors import ScholarError
+from domain.core.log import Entry
+from domain.core.signatures import Signed
+from domain.core.values import Blob, Value, digest
+from domain.process import events as e
+from domain.process.decide import PROJECTS
+from domain.process.project import Project
+from domain.process.reruns import replications
+from domain.study.claims import Analysis
+from domain.study.contracts import Contract
+from domain.study.jobs import Job
+from domain.study.runs import Manifest
 
 _ROUNDING = 1e-9
 _NAMES = ("experiment", "condition", "arm", "metric")
@@ -59,7 +59,7 @@ class Audit:
         """The file, if it is that blob. When it is not, `contents` or the listing says so."""
         try:
             content = self.archive.read(path)
-        except Damaged:
+        except DamagedBundle:
             return None
         return content if hashlib.sha256(content).hexdigest() == blob.sha256 else None
 
@@ -100,7 +100,7 @@ class Audit:
         for job in layout.bundled_jobs(self.project):
             try:
                 yield from self._run(job)
-            except Damaged as damage:
+            except DamagedBundle as damage:
                 yield str(damage)
         if self.seal.listing.format >= 3:
             yield from attempt_faults(self.project, self.archive, self.seal.key)
@@ -192,7 +192,7 @@ class Audit:
         try:
             return Signed.model_validate_json(self.archive.read(path))
         except ValueError:
-            raise Damaged(f"{path} is not a signed manifest.") from None
+            raise DamagedBundle(f"{path} is not a signed manifest.") from None
 
     def _is_json_of(self, path: str, value: object) -> bool:
         try:

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING
 
 import psutil
 
-from activities.bundles.settings import BundleSettings
-from domain.errors import Code, ScholarError
+from activities.settings.bundles import BundleSettings
+from domain.core.errors import Code, ScholarError
 
 if TYPE_CHECKING:
     from activities.bundles.verify import Verification

@@ -6,14 +6,14 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from activities.bundles import layout
-from activities.bundles.settings import BundleSettings
-from activities.credentials.files import Screen
+from activities.files.credentials.files import CredentialScreen
+from activities.settings.bundles import BundleSettings
+from domain.bundles import layout
+from domain.core.values import Blob
 from domain.credentials.files import is_named_like_credentials
-from domain.places import HOME, Site
-from domain.plans import DataPin
-from domain.project import Project
-from domain.values import Blob
+from domain.process.project import Project
+from domain.study.places import HOME, Site
+from domain.study.plans import DataPin
 from outbox.blobs import Blobs
 
 _CHANGED = "it had changed or gone by the time the bundle was made"
@@ -21,7 +21,7 @@ _CHUNK, _OVERLAP = 1 << 26, 1 << 14
 
 
 @dataclass(frozen=True)
-class Cargo:
+class BundledData:
     """One data file or folder. It travels whole or not at all."""
 
     pin: DataPin
@@ -33,19 +33,19 @@ class Cargo:
 
 def choose_data(
     project: Project, blobs: Blobs, site: Site, settings: BundleSettings, secrets: Collection[str]
-) -> list[Cargo]:
+) -> list[BundledData]:
     private = [os.fsencode(secret) for secret in secrets if secret]
     # A home such as `/root` is also a piece of ordinary text, unless a path goes on below it.
     homes = [one.places.get(HOME, "").rstrip("/") for one in (site, *_on_clusters(site))]
     private += [os.fsencode(f"{home}/") for home in homes if home]
-    screen = Screen(project.study.not_secret or ())
+    screen = CredentialScreen(project.study.not_secret or ())
     room = int(settings.max_data_size)
-    chosen: dict[str, Cargo] = {}
+    chosen: dict[str, BundledData] = {}
     for pin in layout.data_pins(project):
         if layout.data_path(pin) in chosen:
             continue
         if pin.size + (pin.listing.size if pin.listing else 0) > room:
-            cargo = Cargo(pin, left_out="it is too large")
+            cargo = BundledData(pin, left_out="it is too large")
         else:
             cargo = _inspected(pin, blobs, site, private, screen)
             room -= 0 if cargo.left_out else pin.size
@@ -54,8 +54,8 @@ def choose_data(
 
 
 def _inspected(
-    pin: DataPin, blobs: Blobs, site: Site, private: Collection[bytes], screen: Screen
-) -> Cargo:
+    pin: DataPin, blobs: Blobs, site: Site, private: Collection[bytes], screen: CredentialScreen
+) -> BundledData:
     # A cluster's data travels if this machine has the same, at the same path or in the study.
     there = next((one for one in _on_clusters(site) if pin.path in one.sources), None)
     source = site.sources.get(pin.path) or str(Path(site.folder, (there or site).reveal(pin.path)))
@@ -67,8 +67,8 @@ def _inspected(
         name = pin.path + path.removeprefix(layout.data_path(pin))
         if objection := _objection(name, file, blob, private, screen):
             is_away = there and objection == _CHANGED
-            return Cargo(pin, left_out="it is on a cluster" if is_away else objection)
-    return Cargo(pin, files)
+            return BundledData(pin, left_out="it is on a cluster" if is_away else objection)
+    return BundledData(pin, files)
 
 
 def _on_clusters(site: Site) -> list[Site]:
@@ -76,7 +76,7 @@ def _on_clusters(site: Site) -> list[Site]:
 
 
 def _objection(
-    name: str, file: Path, blob: Blob, private: Collection[bytes], screen: Screen
+    name: str, file: Path, blob: Blob, private: Collection[bytes], screen: CredentialScreen
 ) -> str | None:
     if is_named_like_credentials(os.path.realpath(file)) and not screen.allows(name):
         return f"it holds credentials: {name}"

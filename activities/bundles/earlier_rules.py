@@ -9,10 +9,10 @@ from contextlib import suppress
 
 import regex
 
-from activities.runners.metrics import TIMEOUT, with_written
-from activities.runners.supervisor.log import CUT
-from domain.errors import Code, ScholarError
-from domain.study import Metric
+from activities.execution.scores.metrics import TIMEOUT, with_written
+from activities.portable.supervisor.log import CUT
+from domain.core.errors import Code, ScholarError
+from domain.study.study_file import Metric
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
 _NOT_FINITE = r"(?i:nan|inf(?:inity)?)\b"

@@ -8,13 +8,13 @@ from typing import Any
 from rocrate.model import ContextEntity, Person
 from rocrate.rocrate import ROCrate
 
-from activities.bundles import layout
-from activities.bundles.data import Cargo
-from domain.contracts import Contract
+from activities.bundles.data import BundledData
+from domain.bundles import layout
+from domain.core.values import Blob
 from domain.manuscript.ledger import drafted_path
 from domain.manuscript.sections import words_of, writers_sections
-from domain.project import Project
-from domain.values import Blob
+from domain.process.project import Project
+from domain.study.contracts import Contract
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&#$~!]")
 
@@ -94,7 +94,7 @@ None of it decides a verdict. Their prompts and the full texts that they read ar
 """
 
 
-def readme(project: Project, key: str, data: Sequence[Cargo]) -> str:
+def readme(project: Project, key: str, data: Sequence[BundledData]) -> str:
     contracts = _table(_contract_row(project, contract) for contract in project.contracts)
     text = _README.format(
         title=_as_text(project.name), format=layout.FORMAT, key=key, contracts=contracts

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from activities.bundles import layout
 from activities.bundles.archive import Archive
-from activities.runners.shown import shown_metrics
-from domain.analysis import analyse
-from domain.changes import listing
-from domain.errors import ScholarError
-from domain.evidence import check_manifest
-from domain.jobs import Job
+from activities.execution.scores.shown import shown_metrics
+from domain.analysis.evidence import check_manifest
+from domain.analysis.verdicts import analyse
+from domain.bundles import layout
+from domain.core.errors import ScholarError
+from domain.core.signatures import Signed
 from domain.manuscript.attempts import attempts_in_words, missed_reruns_in_words
-from domain.project import Project
-from domain.signatures import Signed
+from domain.process.project import Project
+from domain.study.changes import listing
+from domain.study.jobs import Job
 
 
 def attempt_faults(project: Project, archive: Archive, key: Ed25519PublicKey) -> Iterator[str]:

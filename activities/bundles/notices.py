@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import islice, pairwise
 
-from activities.bundles import layout
 from activities.bundles.audit import Audit
-from domain.amounts import duration
-from domain.log import Entry
+from domain.bundles import layout
+from domain.core.amounts import duration
+from domain.core.log import Entry
+from domain.core.signatures import Signed
 from domain.manuscript.typed_results import typed_results
-from domain.runs import Manifest
-from domain.signatures import Signed
+from domain.study.runs import Manifest
 
 _SKEW = timedelta(seconds=2)
 """How far two honest clocks may differ."""

@@ -12,20 +12,21 @@ from pathlib import Path
 
 from activities.bundles import staging
 from activities.bundles.audit import Audit
-from activities.capture.checks import check_data
-from activities.home import Home
-from activities.runners.attempts import Attempt, Presence, Runner
-from activities.runners.folders import remove_tree
-from activities.settings import WorkSettings
-from domain.changes import listing
-from domain.contracts import Cell, Contract
-from domain.errors import Code, ScholarError
-from domain.papers import Replication
-from domain.places import Site
-from domain.plans import Design, Plan
-from domain.project import Project
-from domain.replication import compare_reruns
-from domain.runs import Run
+from activities.execution.attempts import Attempt
+from activities.execution.folders import AttemptState, remove_tree
+from activities.execution.runner import Runner
+from activities.files.checks import check_data
+from activities.portable.home import Home
+from activities.settings.work import WorkSettings
+from domain.core.errors import Code, ScholarError
+from domain.process.project import Project
+from domain.process.reruns import compare_reruns
+from domain.study.changes import listing
+from domain.study.contracts import Cell, Contract
+from domain.study.papers import Replication
+from domain.study.places import Site
+from domain.study.plans import Design, Plan
+from domain.study.runs import Run
 from outbox.blobs import Blobs
 
 _POLL = 0.5
@@ -36,7 +37,7 @@ Tell = Callable[[str], None]
 
 
 @dataclass(frozen=True)
-class Choices:
+class RerunOptions:
     """What the person who checks a bundle asks for, and allows."""
 
     runner: str | None = None
@@ -55,7 +56,7 @@ class Repeat:
     faults: tuple[str, ...]
 
 
-def rerun(audit: Audit, choices: Choices, settings: WorkSettings, tell: Tell) -> Repeat:
+def rerun(audit: Audit, choices: RerunOptions, settings: WorkSettings, tell: Tell) -> Repeat:
     """`tell` is given the progress, and each way in which these runs differ from the authors'."""
     project, contract = audit.project, audit.project.contract
     assert contract is not None, "a bundle that verifies has a contract in force"
@@ -89,7 +90,13 @@ def rerun(audit: Audit, choices: Choices, settings: WorkSettings, tell: Tell) ->
 
 
 def _stage(
-    audit: Audit, plan: Plan, choices: Choices, scratch: Path, home: Home, blobs: Blobs, tell: Tell
+    audit: Audit,
+    plan: Plan,
+    choices: RerunOptions,
+    scratch: Path,
+    home: Home,
+    blobs: Blobs,
+    tell: Tell,
 ) -> tuple[Plan, Site]:
     plan = staging.stock(audit, plan, blobs)
     data = staging.place_data(audit, plan, choices.data, scratch)
@@ -99,10 +106,8 @@ def _stage(
         try:
             check_data(design, site, home, blobs)
         except ScholarError as error:
-            fault = error.message.partition(". Restore")[0]
-            raise ScholarError(
-                error.code, f"{fault}. Give `--data` the authors' version."
-            ) from None
+            advice = "Give `--data` the authors' version."
+            raise ScholarError(error.code, error.cause, advice) from None
     if differences:
         tell(
             f"This environment is not the authors': {listing(differences, _NAMED)}. See `--python`."
@@ -114,7 +119,7 @@ def _stage(
     return tamed, site
 
 
-def _tamed(design: Design, choices: Choices) -> Design:
+def _tamed(design: Design, choices: RerunOptions) -> Design:
     if choices.runner == "container" and not design.image:
         raise ScholarError(
             Code.INVALID_REQUEST,
@@ -130,7 +135,7 @@ def _tamed(design: Design, choices: Choices) -> Design:
     )
 
 
-def _withheld(design: Design, choices: Choices, data: Mapping[str, Path]) -> Iterator[str]:
+def _withheld(design: Design, choices: RerunOptions, data: Mapping[str, Path]) -> Iterator[str]:
     if design.network and not choices.network and choices.runner != "process":
         yield "the network. These do not, unless you add `--network`"
     for name in (name for name in design.secrets if name not in choices.secrets):
@@ -139,7 +144,9 @@ def _withheld(design: Design, choices: Choices, data: Mapping[str, Path]) -> Ite
         yield f"the folder {name}. Here it is empty, unless you add `--data '{name}=PATH'`"
 
 
-def _preflight(runner: Runner, design: Design, plan: Plan, site: Site, choices: Choices) -> None:
+def _preflight(
+    runner: Runner, design: Design, plan: Plan, site: Site, choices: RerunOptions
+) -> None:
     try:
         runner.preflight(design, plan.code, site, choices.secrets)
     except ScholarError as error:
@@ -149,12 +156,13 @@ def _preflight(runner: Runner, design: Design, plan: Plan, site: Site, choices: 
         if error.code is not Code.RUNNER_UNAVAILABLE or design.gpus:
             raise
         # The runner's own advice is to edit study.toml, which a bundle's reader does not have.
-        fault = error.message.partition(" Or set `runner")[0]
         advice = "`--runner process` runs the bundle's code with no isolation, if you trust it."
-        raise ScholarError(error.code, f"{fault} {advice}") from None
+        raise ScholarError(error.code, error.cause, advice) from None
 
 
-def _chosen(project: Project, contract: Contract, choices: Choices) -> list[tuple[str, Cell, int]]:
+def _chosen(
+    project: Project, contract: Contract, choices: RerunOptions
+) -> list[tuple[str, Cell, int]]:
     """Of each arm under each condition, the first seed with a result, or every one."""
     chosen: dict[str, tuple[str, Cell, int]] = {}
     for cell in contract.cells:
@@ -189,12 +197,12 @@ async def _run(runner: Runner, attempt: Attempt) -> Run:
         await asyncio.sleep(_POLL)
     try:
         runner.start(attempt, slot)
-        while await runner.wait(attempt.folder, _POLL) is Presence.RUNNING:
+        while await runner.wait(attempt.folder, _POLL) is AttemptState.RUNNING:
             pass
     finally:
         # A job is made to outlive whoever started it, but nobody would come back for this one.
         runner.cancel(attempt.folder)
-        while await runner.wait(attempt.folder, _POLL) is Presence.RUNNING:
+        while await runner.wait(attempt.folder, _POLL) is AttemptState.RUNNING:
             pass
     run = runner.collect(attempt)
     remove_tree(attempt.folder.parent)

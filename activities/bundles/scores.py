@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from activities.bundles import layout
 from activities.bundles.archive import Archive
 from activities.bundles.earlier_rules import earlier_values
-from activities.runners.metrics import read_scores
-from activities.runners.vetting import crash_after
-from domain.errors import ScholarError
-from domain.jobs import Job
-from domain.plans import Design
-from domain.project import Project
-from domain.runs import Run
+from activities.execution.scores.metrics import read_scores
+from activities.execution.scores.vetting import crash_after
+from domain.bundles import layout
+from domain.core.errors import ScholarError
+from domain.process.project import Project
 from domain.scores.readings import Reading, doubts_about, mixed_units
+from domain.study.jobs import Job
+from domain.study.plans import Design
+from domain.study.runs import Run
 
 
 @dataclass(frozen=True)

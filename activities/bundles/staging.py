@@ -7,14 +7,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from activities.bundles import layout
 from activities.bundles.audit import Audit
-from activities.capture.checks import environment_differences, relocate
-from activities.walks import make_folders
-from domain.errors import Code, ScholarError
-from domain.places import TOKEN, Site
-from domain.plans import DataPin, Plan
-from domain.values import Tree, canonical
+from activities.files.checks import environment_differences, relocate
+from activities.portable.trees import make_folders
+from domain.bundles import layout
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Tree, canonical
+from domain.study.places import TOKEN, Site
+from domain.study.plans import DataPin, Plan
 from outbox.blobs import Blobs
 
 

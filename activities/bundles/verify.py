@@ -6,19 +6,19 @@ from typing import Literal
 
 from pydantic import computed_field
 
-from activities.bundles import layout
-from activities.bundles.archive import Archive, Damaged, open_archive
+from activities.bundles.archive import Archive, DamagedBundle, open_archive
 from activities.bundles.audit import Audit
 from activities.bundles.history import history_notices
 from activities.bundles.notices import clock_notices, typed_notices
 from activities.bundles.seal import changed_files, read_entries, read_seal, signature_faults
-from activities.bundles.settings import BundleSettings
 from activities.bundles.withholding import withholding_notices
-from domain.errors import ScholarError
-from domain.papers import Check, Replication
-from domain.replication import replications
-from domain.signatures import fingerprint
-from domain.values import Value
+from activities.settings.bundles import BundleSettings
+from domain.bundles import layout
+from domain.core.errors import ScholarError
+from domain.core.signatures import fingerprint
+from domain.core.values import Value
+from domain.process.reruns import replications
+from domain.study.papers import Check, Replication
 
 
 class Verification(Value):
@@ -67,7 +67,7 @@ def examine(archive: Archive, key: str | None) -> tuple[Verification, Audit | No
     result = Verification()
     try:
         seal = read_seal(archive)
-    except Damaged as damage:
+    except DamagedBundle as damage:
         return result.with_check("signature", [str(damage)], ""), None
     listing = seal.listing
     result = result.but(
@@ -79,7 +79,7 @@ def examine(archive: Archive, key: str | None) -> tuple[Verification, Audit | No
     result = result.with_check("files", changed.values(), f"{len(listing.files):,} as signed")
     try:
         audit = Audit(archive, seal, read_entries(archive, listing))
-    except Damaged as damage:
+    except DamagedBundle as damage:
         return result.with_check("events", [str(damage)], ""), None
     unread = _faults(lambda: [] if audit.project.exists else [f"{layout.EVENTS} has no project."])
     chain = f"{len(audit.entries):,} in an unbroken chain; dates are by the authors' clock"
@@ -136,7 +136,7 @@ def _faults(check: Callable[[], Iterable[str]]) -> list[str]:
     try:
         for fault in check():
             found.append(fault)
-    except Damaged as damage:
+    except DamagedBundle as damage:
         found.append(str(damage))
     except ScholarError as error:
         if error.code.refuses_input:

@@ -8,15 +8,15 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from activities.bundles import layout
-from activities.credentials.files import Screen, refusal
-from activities.credentials.logs import LogMask
-from domain.changes import listing
+from activities.files.credentials.files import CredentialScreen, refusal
+from activities.files.credentials.logs import LogMask
+from domain.bundles import layout
+from domain.core.values import Blob, Tree
 from domain.credentials.files import as_text, is_binary, values_in
 from domain.credentials.findings import masked
 from domain.manuscript.sections import writers_sections
-from domain.project import Project
-from domain.values import Blob, Tree
+from domain.process.project import Project
+from domain.study.changes import listing
 from outbox.blobs import Blobs
 
 _CODE = re.compile(r"code/\d+/(.+)", re.DOTALL)
@@ -35,7 +35,7 @@ class StandIn:
 
 
 def stand_ins(
-    files: Mapping[str, Blob], blobs: Blobs, screen: Screen, mask: LogMask
+    files: Mapping[str, Blob], blobs: Blobs, screen: CredentialScreen, mask: LogMask
 ) -> dict[str, StandIn]:
     """For each of a bundle's recorded files that holds a credential."""
     found, values = {}, set(mask.values)
@@ -63,7 +63,7 @@ def stand_ins(
     return found
 
 
-def check_prose(project: Project, blobs: Blobs, screen: Screen) -> None:
+def check_prose(project: Project, blobs: Blobs, screen: CredentialScreen) -> None:
     """Refuses a paper that was set from a text with a credential, since no PDF can be masked."""
     writing = project.study.writing.files
     sources = {f.path: f.blob for f in blobs.read_value(writing, Tree).files} if writing else {}
@@ -73,7 +73,7 @@ def check_prose(project: Project, blobs: Blobs, screen: Screen) -> None:
         raise refusal(objections)
 
 
-def withholding_faults(signed: layout.Listing, recorded: Mapping[str, Blob]) -> Iterator[str]:
+def withholding_faults(signed: layout.BundleListing, recorded: Mapping[str, Blob]) -> Iterator[str]:
     """Masking keeps a file's size. A plan, a manifest and the PDF are never withheld."""
     for path, withheld in (signed.withheld or {}).items():
         copy = signed.files.get(path)
@@ -87,7 +87,7 @@ def withholding_faults(signed: layout.Listing, recorded: Mapping[str, Blob]) -> 
             yield f"{path} is no masked copy of the file that the event log recorded."
 
 
-def withholding_notices(signed: layout.Listing) -> Iterator[str]:
+def withholding_notices(signed: layout.BundleListing) -> Iterator[str]:
     paths = sorted(signed.withheld or ())
     if absent := [path for path in paths if path not in signed.files]:
         yield f"Withheld as credentials, and listed by hash only: {listing(absent, _NAMED)}."

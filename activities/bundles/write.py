@@ -13,21 +13,22 @@ from typing import IO
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from activities.bundles import guide, layout
-from activities.bundles.data import Cargo, choose_data
-from activities.bundles.settings import BundleSettings
+from activities.bundles import guide
+from activities.bundles.data import BundledData, choose_data
 from activities.bundles.withholding import check_prose, stand_ins
-from activities.capture.ignoring import BUNDLE_COMMENT
-from activities.credentials.events import check_log
-from activities.credentials.files import Screen
-from activities.credentials.logs import LogMask
-from domain.errors import Code, ScholarError
-from domain.log import Entry
-from domain.places import Site
-from domain.project import Project
-from domain.replication import replications
-from domain.signatures import fingerprint, sign
-from domain.values import Blob, canonical
+from activities.files.credentials.events import check_log
+from activities.files.credentials.files import CredentialScreen
+from activities.files.credentials.logs import LogMask
+from activities.files.ignoring import BUNDLE_COMMENT
+from activities.settings.bundles import BundleSettings
+from domain.bundles import layout
+from domain.core.errors import Code, ScholarError
+from domain.core.log import Entry
+from domain.core.signatures import fingerprint, sign
+from domain.core.values import Blob, canonical
+from domain.process.project import Project
+from domain.process.reruns import replications
+from domain.study.places import Site
 from outbox.blobs import Blobs
 from outbox.disk import reporting_full_disk
 
@@ -47,7 +48,7 @@ def write_bundle(
 ) -> None:
     """`project` is the fold of `entries`. Data that holds one of `secrets` is listed by hash."""
     public = key.public_key()
-    screen, mask = Screen(project.study.not_secret or ()), LogMask.of(site)
+    screen, mask = CredentialScreen(project.study.not_secret or ()), LogMask.of(site)
     check_log(entries)
     check_prose(project, blobs, screen)
     known = [*secrets, *(value.decode() for value in mask.values)]
@@ -80,7 +81,7 @@ def write_bundle(
         for cargo in data:
             bundle.add_data(cargo, settings)
         bundle.add_json(layout.CRATE, guide.crate(project, bundle.files, entries[-1].time))
-        listing = layout.Listing(
+        listing = layout.BundleListing(
             project=project.id,
             head=entries[-1].hash,
             files=bundle.files,
@@ -113,7 +114,7 @@ class _Packer:
                     "folder from a copy.",
                 )
 
-    def add_data(self, cargo: Cargo, settings: BundleSettings) -> None:
+    def add_data(self, cargo: BundledData, settings: BundleSettings) -> None:
         listing, listing_path = cargo.pin.listing, layout.data_listing_path(cargo.pin)
         if listing and listing.size <= settings.max_data_size and listing_path not in self.files:
             self.add_blob(listing_path, listing)

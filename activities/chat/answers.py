@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from activities.chat.conversations import Conversation
-from activities.languages import Translator
+from activities.core.languages import Translator
 from domain.chat.grammar import Topic
 from domain.chat.slashes import CONSOLE_SLASHES, SLASHES
+from domain.core.numbers import signed
 from domain.manuscript.results import Results
-from domain.next_action import next_action
-from domain.numbers import signed
-from domain.project import Project
-from domain.states import STAGE_OF
-from domain.status import count, current_jobs
+from domain.process.next_action import next_action
+from domain.process.project import Project
+from domain.process.status import count, current_jobs
+from domain.study.states import STAGE_OF
 from outbox.views import list_every_project
 
 _MOST = 20

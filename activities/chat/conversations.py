@@ -5,17 +5,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-from activities.installation import Installation
-from activities.outside import Outside
+from activities.installation.installation import Installation
+from activities.settings.services import ExternalServices
 from domain.chat.links import CONVERSATIONS, ConversationLinked, conversation_id
-from domain.commands import Instruction, OpenProject
-from domain.errors import Code, ScholarError
-from domain.literature import Corpus
-from domain.people import Actor
-from domain.project import Project
-from domain.rules.guards import authorise
-from domain.submissions import Opening
-from domain.values import digest, slug
+from domain.core.errors import Code, ScholarError
+from domain.core.people import Actor
+from domain.core.values import digest, slug
+from domain.literature.works import Corpus
+from domain.process.commands import Instruction, OpenProject
+from domain.process.project import Project
+from domain.process.rules.guards import authorise
+from domain.study.submissions import Opening
 
 
 class Send(Protocol):
@@ -27,7 +27,7 @@ class Send(Protocol):
 @dataclass(frozen=True)
 class Conversation:
     installation: Installation
-    outside: Callable[[], Outside]
+    services: Callable[[], ExternalServices]
     actor: Actor
     key: str | None
     send: Send
@@ -70,7 +70,7 @@ class Conversation:
         self.installation.registry.require_spender(self.actor.name)
         opening = Opening(
             name=name,
-            sources=self.outside().literature.default_sources,
+            sources=self.services().literature.default_sources,
             corpus=self.installation.blobs.put_value(Corpus()),
         )
         id = f"{slug(name, 'project')}-{digest([self._id, name])[:8]}"

@@ -6,25 +6,25 @@ from pydantic import Field, StringConstraints
 
 from activities.chat.answers import answer, standing
 from activities.chat.conversations import Conversation
-from activities.languages import Language, Translator
-from domain import status, work
+from activities.core.languages import Language, Translator
 from domain.chat.grammar import Intent, intent_of, plain_name
-from domain.chat.slashes import CONSOLE_SLASHES, SLASHES, Slash
-from domain.commands import ConfirmBrief, Retry
-from domain.decide import PROJECTS
-from domain.errors import Code
-from domain.fields import Name, Text
-from domain.next_action import NextAction, next_action
-from domain.project import Project
-from domain.states import State
-from domain.validation import nearest, validate
-from domain.values import Value
+from domain.chat.slashes import CONSOLE_SLASHES, SLASHES, SlashCommand
+from domain.core.errors import Code
+from domain.core.fields import Name, Text
+from domain.core.validation import nearest, validate
+from domain.core.values import Value
+from domain.process import status, work
+from domain.process.commands import ConfirmBrief, Retry
+from domain.process.decide import PROJECTS
+from domain.process.next_action import NextAction, next_action
+from domain.process.project import Project
+from domain.study.states import State
 
 ProjectName = Annotated[Name, StringConstraints(max_length=120)]
 Outcome = Literal["read", "created", "executed", "suggested", "needs_name", "needs_person"]
 
 
-class Utterance(Value):
+class ChatMessage(Value):
     text: Annotated[Text, Field(max_length=4000)]
     """The person's own words, unchanged, or a slash command."""
     project_name: ProjectName | None = None
@@ -43,7 +43,7 @@ class Execution(Value):
     """Where in the console they see it, or decide."""
 
 
-class Summary(Value):
+class ProjectSummary(Value):
     id: str
     name: str
     state: State
@@ -54,10 +54,10 @@ class Summary(Value):
     claims: int
 
 
-class Turn(Value):
+class ChatTurn(Value):
     intent: str
     execution: Execution
-    project: Summary | None
+    project: ProjectSummary | None
     stages: tuple[status.Stage, ...]
     next_action: NextAction | None
     assistant_text: str
@@ -67,13 +67,13 @@ class _Named(Value):
     name: ProjectName
 
 
-def converse(chat: Conversation, said: Utterance) -> Turn:
+def converse(chat: Conversation, said: ChatMessage) -> ChatTurn:
     language: Language = "zh" if said.locale.lower().startswith("zh") else "en"
     turn = _Turn(chat, said, Translator(language))
     intent, execution = turn.slash() if said.text.startswith("/") else turn.sentence()
     p = chat.project(None if execution.status == "created" else said.project_id)
     lines = [*turn.lines, *filter(None, [execution.command, execution.link])]
-    return Turn(
+    return ChatTurn(
         intent=intent,
         execution=execution,
         project=p and summary_of(chat, p),
@@ -83,8 +83,8 @@ def converse(chat: Conversation, said: Utterance) -> Turn:
     )
 
 
-def summary_of(chat: Conversation, p: Project) -> Summary:
-    return Summary(
+def summary_of(chat: Conversation, p: Project) -> ProjectSummary:
+    return ProjectSummary(
         id=p.id,
         name=p.name,
         state=p.state,
@@ -97,7 +97,7 @@ def summary_of(chat: Conversation, p: Project) -> Summary:
 
 
 class _Turn:
-    def __init__(self, chat: Conversation, said: Utterance, t: Translator) -> None:
+    def __init__(self, chat: Conversation, said: ChatMessage, t: Translator) -> None:
         self.chat, self.said, self.t, self.lines = chat, said, t, list[str]()
         self.p = chat.project(said.project_id)
 
@@ -118,7 +118,7 @@ class _Turn:
             case "other":
                 return intent.kind, self._carry_out(SLASHES["status"])
             case topic:
-                return topic, self._carry_out(Slash("", topic))
+                return topic, self._carry_out(SlashCommand("", topic))
 
     def slash(self) -> tuple[str, Execution]:
         word, _, rest = plain_name(self.said.text)[1:].partition(" ")
@@ -161,7 +161,7 @@ class _Turn:
         self.lines += [t("Created {}.", p.name), *standing(p, t)]
         return Execution(status="created", link=f"{self.chat.console}/projects/{p.id}")
 
-    def _carry_out(self, slash: Slash) -> Execution:
+    def _carry_out(self, slash: SlashCommand) -> Execution:
         p, chat, outcome = self.p, self.chat, Execution(status="read")
         if p and slash.special == "release":
             return self._for_a_person()
@@ -170,7 +170,7 @@ class _Turn:
             outcome = Execution(status="executed")
         elif p and slash.work:
             version = chat.installation.record.load(PROJECTS, p.id)
-            found = work.standing(version.state, slash.work)
+            found = work.work_state(version.state, slash.work)
             if found.may_retry:
                 chat.send(p.id, p.name, Retry(), version.revision)
                 outcome = Execution(status="executed")

@@ -8,13 +8,13 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from activities.capture.paths import printable
 from activities.checks.scans import CACHES, PACKAGES, kind_of, sha256_of
-from activities.installation import Installation
-from activities.walks import walk
+from activities.installation.installation import Installation
+from activities.portable.inspection.paths import printable
+from activities.portable.trees import walk
 from domain.checks.sources import Contents, Kind
-from domain.errors import Code, ScholarError
-from domain.values import File, Tree
+from domain.core.errors import Code, ScholarError
+from domain.core.values import File, Tree
 
 
 def contents_after(copy: Path, source: Tree) -> Contents:

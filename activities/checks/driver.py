@@ -6,17 +6,22 @@ from functools import cached_property
 from pathlib import Path
 
 from activities.checks.copies import contents_after, products_of
-from activities.checks.orders import Order, repository, tell
-from activities.installation import Installation
-from activities.runners.chores import Chore, Ending, Presence, granted_places
+from activities.checks.orders import CheckOrder, repository, tell
+from activities.execution.commands import (
+    AttemptState,
+    CommandEnding,
+    SandboxCommand,
+    granted_places,
+)
+from activities.installation.installation import Installation
 from domain.checks.manifests import reached
 from domain.checks.receipts import Outcome, Receipt
-from domain.checks.runs import Attempt, EndTask, Result, Run, StartTask
+from domain.checks.runs import CheckRun, EndTask, StartTask, TaskAttempt, TaskResult
 from domain.checks.sources import contents_of, differences, source_digest
-from domain.checks.tasks import Task
-from domain.errors import Code, ScholarError
-from domain.signatures import sign
-from domain.values import Blob, Problem, Tree, digest, slug
+from domain.checks.tasks import CheckTask
+from domain.core.errors import Code, ScholarError
+from domain.core.signatures import sign
+from domain.core.values import Blob, Problem, Tree, digest, slug
 from outbox.disk import disk_full
 
 GLANCE = 0.1
@@ -33,29 +38,29 @@ _HINTS = {
 }
 
 
-def attempt_folder(installation: Installation, id: str, attempt: Attempt) -> Path:
+def attempt_folder(installation: Installation, id: str, attempt: TaskAttempt) -> Path:
     name = f"{slug(attempt.task, 'task')}-{digest(attempt.task)[:8]}-{attempt.number}"
     return installation.home.jobs / "checks" / id / name
 
 
 @dataclass
-class Driver:
+class CheckRunner:
     installation: Installation
     id: str
     number: int
 
     @property
-    def run(self) -> Run:
+    def run(self) -> CheckRun:
         return repository(self.installation, self.id).run(self.number)
 
     def advance(self) -> bool:
         """Records what has ended and starts what can start. Returns whether the run is over."""
-        chores, run = self.installation.chores, self.run
+        commands, run = self.installation.commands, self.run
         for attempt in run.open_attempts:
             if run.cancelling:
-                chores.cancel(self._folder(attempt))
+                commands.cancel(self._folder(attempt))
             if (run.cancelling or run.is_ready(attempt)) and (
-                ending := chores.ending(self._chore(attempt, self._order.source))
+                ending := commands.ending(self._chore(attempt, self._order.source))
             ):
                 self._end(attempt, self._result(attempt, ending))
         run = self.run
@@ -64,15 +69,15 @@ class Driver:
                 break
         if not run.open_attempts:  # A driver that was killed may have left a copy.
             for attempt in run.attempts.values():
-                chores.tidy(self._folder(attempt))
+                commands.tidy(self._folder(attempt))
         return not run.open_attempts
 
     @cached_property
-    def _order(self) -> Order:
-        return self.installation.blobs.read_value(self.run.request.order, Order)
+    def _order(self) -> CheckOrder:
+        return self.installation.blobs.read_value(self.run.request.order, CheckOrder)
 
     @cached_property
-    def _tasks(self) -> dict[str, Task]:
+    def _tasks(self) -> dict[str, CheckTask]:
         return {task.id: task for task in self._order.plan.tasks}
 
     @cached_property
@@ -83,35 +88,35 @@ class Driver:
     def _codes(self) -> dict[tuple[Blob, ...], Blob]:
         return {}
 
-    def _folder(self, attempt: Attempt) -> Path:
+    def _folder(self, attempt: TaskAttempt) -> Path:
         return attempt_folder(self.installation, self.id, attempt)
 
-    def _chore(self, attempt: Attempt, code: Blob) -> Chore:
+    def _chore(self, attempt: TaskAttempt, code: Blob) -> SandboxCommand:
         task, order = self._tasks[attempt.task], self._order
         timeout, variables = task.timeout or order.timeout, order.variables(task)
         folder = self._folder(attempt)
-        return Chore(
-            folder, task.command, code, order.surroundings, timeout, task.workspace, variables
+        return SandboxCommand(
+            folder, task.command, code, order.environment, timeout, task.workspace, variables
         )
 
-    def _start(self, run: Run, attempt: Attempt) -> bool:
+    def _start(self, run: CheckRun, attempt: TaskAttempt) -> bool:
         """False while the machine has no free slot."""
-        chores = self.installation.chores
-        is_due = chores.look(self._folder(attempt)) in (Presence.ABSENT, Presence.LOST)
+        commands = self.installation.commands
+        is_due = commands.look(self._folder(attempt)) in (AttemptState.ABSENT, AttemptState.LOST)
         try:
-            if is_due and not chores.start(self._chore(attempt, self._code(run, attempt))):
+            if is_due and not commands.start(self._chore(attempt, self._code(run, attempt))):
                 return False
         except ScholarError as error:
             if error.code not in (Code.LINK_ESCAPES, Code.INVALID_REQUEST):  # Not the code's fault.
                 raise
-            self._end(attempt, Result(status="aborted", problem=Problem.of(error)))
+            self._end(attempt, TaskResult(status="aborted", problem=Problem.of(error)))
             return True
         if not attempt.started:
             started = StartTask(run=self.number, task=attempt.task, attempt=attempt.number)
             tell(self.installation, self.id, started)
         return True
 
-    def _code(self, run: Run, attempt: Attempt) -> Blob:
+    def _code(self, run: CheckRun, attempt: TaskAttempt) -> Blob:
         """The source, with the links to its workspaces and what earlier tasks have built."""
         blobs, order = self.installation.blobs, self._order
         needed = reached(attempt.needs, {task: a.needs for task, a in run.attempts.items()})
@@ -125,20 +130,20 @@ class Driver:
             )
         return self._codes[built]
 
-    def _end(self, attempt: Attempt, result: Result) -> None:
+    def _end(self, attempt: TaskAttempt, result: TaskResult) -> None:
         ended = EndTask(run=self.number, task=attempt.task, attempt=attempt.number, result=result)
         tell(self.installation, self.id, ended)
-        self.installation.chores.tidy(self._folder(attempt))
+        self.installation.commands.tidy(self._folder(attempt))
 
-    def _result(self, attempt: Attempt, ending: Ending) -> Result:
+    def _result(self, attempt: TaskAttempt, ending: CommandEnding) -> TaskResult:
         installation, order, task = self.installation, self._order, self._tasks[attempt.task]
         if ending.reason in ("lost", "disk"):
             lost = ScholarError(Code.JOB_LOST, "it was lost with the machine, again and again.")
             fault = Problem.of(lost if ending.reason == "lost" else disk_full())
-            return Result(status="aborted", log=ending.log, problem=fault)
+            return TaskResult(status="aborted", log=ending.log, problem=fault)
         problem, products = self._problem(task, ending), None
         if ending.copy and not problem and any(task.id in t.needs for t in order.plan.tasks):
-            given = {file.path for file in self._source.files} | granted_places(order.surroundings)
+            given = {file.path for file in self._source.files} | granted_places(order.environment)
             try:
                 products = installation.blobs.put_value(
                     products_of(installation, ending.copy, given)
@@ -172,11 +177,11 @@ class Driver:
             log=ending.log,
         )
         signed = installation.blobs.put_value(sign("receipt", receipt, installation.key))
-        return Result(
+        return TaskResult(
             status=outcome, receipt=signed, log=ending.log, products=products, problem=problem
         )
 
-    def _problem(self, task: Task, ending: Ending) -> Problem | None:
+    def _problem(self, task: CheckTask, ending: CommandEnding) -> Problem | None:
         """The log only ever adds a hint."""
         if ending.succeeded:
             return None

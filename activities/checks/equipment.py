@@ -12,21 +12,21 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from activities.capture.commands import PYTHON, Program
-from activities.capture.environments import toolchain_of
-from activities.capture.paths import is_environment, normal, printable
-from activities.capture.pythons import Python, ask
 from activities.checks.scans import PACKAGES
-from activities.installation import Installation
-from domain.checks.tasks import Task
-from domain.errors import ScholarError
-from domain.places import OwnCode
+from activities.files.environments import toolchain_of
+from activities.installation.installation import Installation
+from activities.portable.inspection.commands import PYTHON, Program
+from activities.portable.inspection.paths import is_environment, normal, printable
+from activities.portable.inspection.pythons import Python, ask
+from domain.checks.tasks import CheckTask
+from domain.core.errors import ScholarError
+from domain.study.places import OwnCode
 
 _PACKAGE_CACHES = {".cache", ".vite", ".vite-temp", ".vitest", ".tmp"}
 
 
 @dataclass
-class Equipment:
+class CheckEnvironment:
     installation: Installation
     folder: Path
     search_path: str
@@ -69,7 +69,7 @@ class Equipment:
             if python.user_base:
                 self.variables["PYTHONUSERBASE"] = str(python.user_base)
 
-    def add_programs(self, tasks: Sequence[Task]) -> None:
+    def add_programs(self, tasks: Sequence[CheckTask]) -> None:
         """Each folder of the PATH, and the whole installation of each program that is named."""
         if (node := self.find("node")) and (node.parent.name == "shims" or ".volta" in node.parts):
             with suppress(OSError, subprocess.SubprocessError):

@@ -10,23 +10,23 @@ from pathlib import Path
 
 from activities.checks.doctor import Diagnosis, diagnose
 from activities.checks.driver import GLANCE
-from activities.checks.equipment import Equipment
+from activities.checks.equipment import CheckEnvironment
 from activities.checks.orders import order_of, repository, request_of, tell
 from activities.checks.reports import RunReport, report
 from activities.checks.scans import Scan
 from activities.checks.sources import read_folder, read_tree, scan_of, store_folder
 from activities.checks.verdicts import judgement
-from activities.installation import Installation
-from activities.runners.surroundings import Surroundings
+from activities.execution.environments import ExecutionEnvironment
+from activities.installation.installation import Installation
 from domain.checks.capabilities import Capability, capability_of, search
-from domain.checks.gate import Judgement
-from domain.checks.listing import Listing
+from domain.checks.gate import ChecksVerdict
+from domain.checks.listing import TaskListing
 from domain.checks.planning import CheckPlan, Goal
-from domain.checks.runs import Attempt, CancelRun, QueueRun, Repository
+from domain.checks.runs import CancelRun, CheckedRepository, QueueRun, TaskAttempt
 from domain.checks.tasks import ROOT
-from domain.errors import Code, ScholarError
-from domain.people import Actor
-from domain.values import slug
+from domain.core.errors import Code, ScholarError
+from domain.core.people import Actor
+from domain.core.values import slug
 from outbox.disk import require_space
 
 
@@ -45,10 +45,10 @@ class CheckedFolder:
         return f"{slug(self.path.name, 'folder')}-{hashlib.sha256(mark).hexdigest()[:12]}"
 
     @property
-    def repository(self) -> Repository:
+    def repository(self) -> CheckedRepository:
         return repository(self.installation, self.id)
 
-    def listing(self) -> Listing:
+    def listing(self) -> TaskListing:
         return read_folder(self.installation, self._scan(), hashed=False).listing
 
     def search(self, query: str, tools: Iterable[Capability]) -> list[Capability]:
@@ -57,7 +57,9 @@ class CheckedFolder:
     def plan(self, goal: Goal, changed: Collection[str]) -> CheckPlan:
         return read_folder(self.installation, self._scan()).plan(goal, self._relative(changed))
 
-    def gate(self, goal: Goal, changed: Collection[str], expected_plan: str | None) -> Judgement:
+    def gate(
+        self, goal: Goal, changed: Collection[str], expected_plan: str | None
+    ) -> ChecksVerdict:
         source, known = read_folder(self.installation, self._scan()), self.repository
         plan = source.plan(goal, self._relative(changed))
         return judgement(self.installation, known, source, plan, known.latest, expected_plan)
@@ -82,7 +84,7 @@ class CheckedFolder:
         )
         _runnable(source.listing, plan := source.plan(goal, changed, tasks))
         network = installation.settings.checks.network
-        around = Surroundings.plain(self.path, self.search_path, network=network)
+        around = ExecutionEnvironment.plain(self.path, self.search_path, network=network)
         installation.runner.prove(around)
         code, equipment = installation.blobs.put_value(tree), self._equipment(scan, plan)
         order = order_of(plan, code, source.options, around, equipment)
@@ -107,7 +109,7 @@ class CheckedFolder:
             tell(self.installation, self.id, CancelRun(run=run.number), actor)
         return runs[-1].number
 
-    def attempt(self, number: int | None, task: str) -> Attempt:
+    def attempt(self, number: int | None, task: str) -> TaskAttempt:
         """Default: the task's latest."""
         known = self.repository
         found = known.latest(task) if number is None else known.run(number).attempts.get(task)
@@ -129,8 +131,8 @@ class CheckedFolder:
         is_absolute = (path.startswith("/") and "\0" not in path for path in changed)
         return [str(inside(Path(p))) if a else p for p, a in zip(changed, is_absolute, strict=True)]
 
-    def _equipment(self, scan: Scan, plan: CheckPlan) -> Equipment:
-        equipment = Equipment(self.installation, self.path, self.search_path)
+    def _equipment(self, scan: Scan, plan: CheckPlan) -> CheckEnvironment:
+        equipment = CheckEnvironment(self.installation, self.path, self.search_path)
         equipment.add_installed(scan.installed)
         if ROOT not in equipment.environments:
             equipment.add_python()
@@ -138,7 +140,7 @@ class CheckedFolder:
         return equipment
 
 
-def _runnable(listing: Listing, plan: CheckPlan | None) -> None:
+def _runnable(listing: TaskListing, plan: CheckPlan | None) -> None:
     if listing.problems:
         raise listing.problems[0].error()
     if plan and not plan.tasks:

@@ -4,17 +4,17 @@ import uuid
 from dataclasses import replace
 from typing import Literal
 
-from activities.checks.equipment import Equipment
-from activities.installation import Installation
-from activities.runners.surroundings import Surroundings
-from domain.checks.options import Options
+from activities.checks.equipment import CheckEnvironment
+from activities.execution.environments import ExecutionEnvironment
+from activities.installation.installation import Installation
+from domain.checks.options import ChecksFile
 from domain.checks.planning import CheckPlan
-from domain.checks.runs import CHECKS, CheckCommand, Repository, Request, Step
-from domain.checks.tasks import ROOT, Task
-from domain.people import SYSTEM, Actor
-from domain.places import Site, Toolchain
-from domain.plans import Design
-from domain.values import Blob, File, Value
+from domain.checks.runs import CHECKS, CheckCommand, CheckedRepository, CheckRequest, PlannedTask
+from domain.checks.tasks import ROOT, CheckTask
+from domain.core.people import SYSTEM, Actor
+from domain.core.values import Blob, File, Value
+from domain.study.places import Site, Toolchain
+from domain.study.plans import Design
 
 _VARIABLES = {
     "CI": "true",
@@ -24,12 +24,12 @@ _VARIABLES = {
 }
 
 
-class Order(Value):
+class CheckOrder(Value):
     format: Literal[1] = 1
     plan: CheckPlan
     source: Blob
     """A `Tree`."""
-    options: Options
+    options: ChecksFile
     timeout: float
     site: Site
     toolchain: Toolchain
@@ -40,12 +40,16 @@ class Order(Value):
     environments: dict[str, str] = {}
 
     @property
-    def surroundings(self) -> Surroundings:
+    def environment(self) -> ExecutionEnvironment:
         if self.design:
-            return replace(Surroundings.of(self.design, self.site), toolchain=self.toolchain)
-        return Surroundings(self.site, self.toolchain, network=self.network, label=self.label)
+            return replace(
+                ExecutionEnvironment.of(self.design, self.site), toolchain=self.toolchain
+            )
+        return ExecutionEnvironment(
+            self.site, self.toolchain, network=self.network, label=self.label
+        )
 
-    def variables(self, task: Task) -> dict[str, str]:
+    def variables(self, task: CheckTask) -> dict[str, str]:
         own = {}
         if environment := self.environments.get(task.workspace) or self.environments.get(ROOT):
             own = {"VIRTUAL_ENV": environment, "PATH": f"{environment}/bin:{self.site.search_path}"}
@@ -53,14 +57,18 @@ class Order(Value):
 
 
 def order_of(
-    plan: CheckPlan, source: Blob, options: Options, around: Surroundings, equipment: Equipment
-) -> Order:
+    plan: CheckPlan,
+    source: Blob,
+    options: ChecksFile,
+    around: ExecutionEnvironment,
+    equipment: CheckEnvironment,
+) -> CheckOrder:
     installation, toolchain = equipment.installation, around.toolchain
     links = (
         File(path=path, **dict(installation.blobs.put(target.encode())), link=target)
         for path, target in equipment.links.items()
     )
-    return Order(
+    return CheckOrder(
         plan=plan,
         source=source,
         options=options,
@@ -78,18 +86,20 @@ def order_of(
     )
 
 
-def request_of(installation: Installation, order: Order, key: str, *, attended: bool) -> Request:
+def request_of(
+    installation: Installation, order: CheckOrder, key: str, *, attended: bool
+) -> CheckRequest:
     assert order.plan.source is not None, "a plan with no digest is never run"
-    return Request(
+    return CheckRequest(
         key=key,
         order=installation.blobs.put_value(order),
         source=order.plan.source,
-        steps=tuple(Step(task=task.id, needs=task.needs) for task in order.plan.tasks),
+        steps=tuple(PlannedTask(task=task.id, needs=task.needs) for task in order.plan.tasks),
         attended=attended,
     )
 
 
-def repository(installation: Installation, id: str) -> Repository:
+def repository(installation: Installation, id: str) -> CheckedRepository:
     return installation.record.load(CHECKS, id).state
 
 

@@ -7,12 +7,12 @@ from typing import Literal
 
 from activities.checks.driver import attempt_folder
 from activities.checks.verdicts import signed_receipt
-from activities.installation import Installation
+from activities.installation.installation import Installation
 from domain.checks.gate import rewriting
 from domain.checks.receipts import Receipt
-from domain.checks.runs import Attempt, Run, Status
-from domain.errors import Code
-from domain.values import Blob, Problem, Sha256, Value
+from domain.checks.runs import CheckRun, Status, TaskAttempt
+from domain.core.errors import Code
+from domain.core.values import Blob, Problem, Sha256, Value
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
@@ -41,7 +41,7 @@ class RunReport(Value):
     tasks: tuple[TaskReport, ...]
 
 
-def report(installation: Installation, id: str, run: Run) -> RunReport:
+def report(installation: Installation, id: str, run: CheckRun) -> RunReport:
     tasks = tuple(_task(installation, id, attempt) for attempt in run.attempts.values())
     is_clean = all(task.status == "passed" and not task.error for task in tasks)
     ended: Literal["passed", "failed", "cancelled"] = (
@@ -57,17 +57,17 @@ def report(installation: Installation, id: str, run: Run) -> RunReport:
     )
 
 
-def read_log(installation: Installation, id: str, attempt: Attempt, offset: int = 0) -> bytes:
+def read_log(installation: Installation, id: str, attempt: TaskAttempt, offset: int = 0) -> bytes:
     """A negative offset counts from the end."""
     if attempt.result and attempt.result.log:
         with installation.blobs.open(attempt.result.log) as log:
             log.seek(offset if offset >= 0 else max(0, log.seek(0, os.SEEK_END) + offset))
             return log.read()
-    so_far = installation.chores.log(attempt_folder(installation, id, attempt), max(offset, 0))
+    so_far = installation.commands.log(attempt_folder(installation, id, attempt), max(offset, 0))
     return so_far[min(offset, 0) :]
 
 
-def _task(installation: Installation, id: str, attempt: Attempt) -> TaskReport:
+def _task(installation: Installation, id: str, attempt: TaskAttempt) -> TaskReport:
     tail = read_log(installation, id, attempt, -installation.settings.checks.log_tail)
     row = TaskReport(
         id=attempt.task,

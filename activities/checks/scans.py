@@ -14,14 +14,14 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from activities.capture.git import Git
-from activities.capture.ignoring import Patterns
-from activities.capture.paths import printable
-from activities.checks.settings import CheckSettings
+from activities.files.git import Git
+from activities.files.ignoring import Patterns
+from activities.portable.inspection.paths import printable
+from activities.settings.checks import CheckSettings
 from domain.checks.manifests import matcher
-from domain.checks.options import OPTIONS_FILE, Options
+from domain.checks.options import OPTIONS_FILE, ChecksFile
 from domain.checks.sources import Contents, Kind
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 
 PACKAGES = "node_modules"
 CACHES = re.compile(
@@ -63,7 +63,7 @@ class Scan:
     """What `walk` has found stays, also when it ends in a refusal."""
 
     folder: Path
-    options: Options
+    options: ChecksFile
     settings: CheckSettings
     apart: Path
     """SCHOLAR_HOME, which may lie in the folder."""

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from stat import S_ISREG
 
-from activities.capture.paths import is_environment, mode_of, printable
 from activities.checks.scans import Scan
-from activities.installation import Installation
-from domain.checks.listing import Listing, list_tasks
+from activities.installation.installation import Installation
+from activities.portable.inspection.paths import is_environment, mode_of, printable
+from domain.checks.listing import TaskListing, list_tasks
 from domain.checks.manifests import Files, matcher
-from domain.checks.options import OPTIONS_FILE, Options, read_options
+from domain.checks.options import OPTIONS_FILE, ChecksFile, read_options
 from domain.checks.planning import CheckPlan, Goal, plan_checks
 from domain.checks.sources import Contents, contents_of, source_digest
-from domain.errors import Code, ScholarError
-from domain.values import Blob, File, Problem, Tree
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Blob, File, Problem, Tree
 
 _MOST_LINKS = 40
 _WRITERS = 8
@@ -25,9 +25,9 @@ _WRITERS = 8
 
 
 @dataclass(frozen=True)
-class Source:
-    listing: Listing
-    options: Options
+class PinnedSource:
+    listing: TaskListing
+    options: ChecksFile
     contents: Contents | None
     """None for a tree that is unreadable or oversized, or has a link that leads out."""
 
@@ -55,14 +55,14 @@ def scan_of(installation: Installation, folder: Path) -> Scan:
             "is itself an environment" if name == str(folder) else "has a name that is not UTF-8"
         )
         raise ScholarError(Code.FILE_UNUSABLE, f"{name} {fault}.")
-    options = Options()
+    options = ChecksFile()
     if (folder / OPTIONS_FILE).is_file():
         with suppress(ScholarError):  # The listing says what is wrong with it.
             options = read_options(Files([OPTIONS_FILE], _folder_reader(installation, folder)))
     return Scan(folder, options, settings.checks, home, settings.snapshot.program_timeout)
 
 
-def read_folder(installation: Installation, scan: Scan, *, hashed: bool = True) -> Source:
+def read_folder(installation: Installation, scan: Scan, *, hashed: bool = True) -> PinnedSource:
     contents, problems = None, []
     try:
         scan.walk()
@@ -71,7 +71,9 @@ def read_folder(installation: Installation, scan: Scan, *, hashed: bool = True) 
         problems.append(Problem.of(error))
     names = {n for n in (*scan.files, *scan.links) if n.isascii() or printable(n) == n}
     listing = list_tasks(Files(names, _folder_reader(installation, scan.folder)))
-    return Source(listing.but(problems=(*problems, *listing.problems)), scan.options, contents)
+    return PinnedSource(
+        listing.but(problems=(*problems, *listing.problems)), scan.options, contents
+    )
 
 
 def store_folder(installation: Installation, scan: Scan, contents: Contents) -> Tree:
@@ -97,9 +99,9 @@ def store_folder(installation: Installation, scan: Scan, contents: Contents) -> 
         return Tree(files=tuple(writers.map(store, sorted(contents))))
 
 
-def read_tree(installation: Installation, tree: Tree) -> tuple[Source, Tree]:
+def read_tree(installation: Installation, tree: Tree) -> tuple[PinnedSource, Tree]:
     """With the tree less its declared outputs."""
-    by_path, options = {file.path: file for file in tree.files}, Options()
+    by_path, options = {file.path: file for file in tree.files}, ChecksFile()
     read = _tree_reader(installation, by_path)
     with suppress(ScholarError):
         options = read_options(Files(by_path, read))
@@ -107,8 +109,8 @@ def read_tree(installation: Installation, tree: Tree) -> tuple[Source, Tree]:
     tree = Tree(files=tuple(file for file in tree.files if not outputs.fullmatch(file.path)))
     listing = list_tasks(Files({file.path for file in tree.files}, read))
     if fault := _fault_of(installation, tree):
-        return Source(listing.but(problems=(fault, *listing.problems)), options, None), tree
-    return Source(listing, options, contents_of(tree)), tree
+        return PinnedSource(listing.but(problems=(fault, *listing.problems)), options, None), tree
+    return PinnedSource(listing, options, contents_of(tree)), tree
 
 
 def _fault_of(installation: Installation, tree: Tree) -> Problem | None:

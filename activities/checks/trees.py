@@ -4,23 +4,23 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from activities.checks.driver import GLANCE, Driver
-from activities.checks.equipment import Equipment
+from activities.checks.driver import GLANCE, CheckRunner
+from activities.checks.equipment import CheckEnvironment
 from activities.checks.orders import order_of, repository, request_of, tell
 from activities.checks.scans import PACKAGES
-from activities.checks.sources import Source, read_tree
+from activities.checks.sources import PinnedSource, read_tree
 from activities.checks.verdicts import judgement
-from activities.installation import Installation
-from activities.runners.surroundings import Surroundings
-from domain.checks.gate import Judgement, weakenings
+from activities.execution.environments import ExecutionEnvironment
+from activities.installation.installation import Installation
+from domain.checks.gate import ChecksVerdict, weakenings
 from domain.checks.planning import CheckPlan
-from domain.checks.runs import CancelRun, QueueRun, ResumeRun, Run
-from domain.places import Site
-from domain.plans import Design
-from domain.values import Blob, Tree, digest
+from domain.checks.runs import CancelRun, CheckRun, QueueRun, ResumeRun
+from domain.core.values import Blob, Tree, digest
+from domain.study.places import Site
+from domain.study.plans import Design
 
 
-class TreeVerdict(Judgement):
+class TreeVerdict(ChecksVerdict):
     weakened: tuple[str, ...] = ()
     """Tasks of the starting tree's plan that are gone or have changed. Each is named in `reasons`.
     They leave the verdict as it is, since a check can also be changed for good cause."""
@@ -49,9 +49,9 @@ def check_tree(
     if plan.tasks and not plan.problems:
         if (run := repository(installation, scope).keyed(key)) is None:
             run = _queue(
-                installation, scope, key, source, plan, code, Surroundings.of(design, site)
+                installation, scope, key, source, plan, code, ExecutionEnvironment.of(design, site)
             )
-        run = _see_through(Driver(installation, scope, run.number), is_wanted)
+        run = _see_through(CheckRunner(installation, scope, run.number), is_wanted)
     attempts = run.attempts if run else {}
     found = judgement(installation, repository(installation, scope), source, plan, attempts.get)
     weakened = weakenings(start.plan(), plan)
@@ -63,12 +63,12 @@ def _queue(
     installation: Installation,
     scope: str,
     key: str,
-    source: Source,
+    source: PinnedSource,
     plan: CheckPlan,
     code: Tree,
-    around: Surroundings,
-) -> Run:
-    equipment = Equipment(installation, Path(around.site.folder), around.site.search_path)
+    around: ExecutionEnvironment,
+) -> CheckRun:
+    equipment = CheckEnvironment(installation, Path(around.site.folder), around.site.search_path)
     equipment.add_installed(f"{workspace}/{PACKAGES}" for workspace in source.listing.workspaces)
     if around.toolchain.python is None:
         equipment.add_python()
@@ -81,7 +81,7 @@ def _queue(
     return run
 
 
-def _see_through(driver: Driver, is_wanted: Callable[[], bool]) -> Run:
+def _see_through(driver: CheckRunner, is_wanted: Callable[[], bool]) -> CheckRun:
     while driver.run.cancelling and not driver.advance():  # An earlier caller's cancel.
         time.sleep(GLANCE)
     tell(driver.installation, driver.id, ResumeRun(run=driver.number))

@@ -4,19 +4,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 
-from activities.checks.orders import Order
-from activities.checks.sources import Source
-from activities.installation import Installation
-from domain.checks.gate import Evidence, Judgement, judge
+from activities.checks.orders import CheckOrder
+from activities.checks.sources import PinnedSource
+from activities.installation.installation import Installation
+from domain.checks.gate import ChecksVerdict, TaskEvidence, judge
 from domain.checks.planning import CheckPlan
-from domain.checks.runs import Attempt, Repository
+from domain.checks.runs import CheckedRepository, TaskAttempt
 from domain.checks.sources import contents_of, differences
-from domain.errors import ScholarError
-from domain.signatures import Signed
-from domain.values import Tree
+from domain.core.errors import ScholarError
+from domain.core.signatures import Signed
+from domain.core.values import Tree
 
 
-def signed_receipt(installation: Installation, attempt: Attempt) -> Signed | None:
+def signed_receipt(installation: Installation, attempt: TaskAttempt) -> Signed | None:
     """None also for one whose blob is missing or has changed."""
     if attempt.result and attempt.result.receipt:
         with suppress(ScholarError, ValueError):
@@ -26,12 +26,12 @@ def signed_receipt(installation: Installation, attempt: Attempt) -> Signed | Non
 
 def judgement(
     installation: Installation,
-    repository: Repository,
-    source: Source,
+    repository: CheckedRepository,
+    source: PinnedSource,
     plan: CheckPlan,
-    attempt_at: Callable[[str], Attempt | None],
+    attempt_at: Callable[[str], TaskAttempt | None],
     expected_plan: str | None = None,
-) -> Judgement:
+) -> ChecksVerdict:
     blobs = installation.blobs
 
     @cache
@@ -39,11 +39,13 @@ def judgement(
         request = repository.run(number).request
         if source.contents is None or request.source == plan.source:
             return []
-        then = blobs.read_value(blobs.read_value(request.order, Order).source, Tree)
+        then = blobs.read_value(blobs.read_value(request.order, CheckOrder).source, Tree)
         return differences(contents_of(then), source.contents)
 
     evidence = {
-        task.id: Evidence(attempt, signed_receipt(installation, attempt), edited_since(attempt.run))
+        task.id: TaskEvidence(
+            attempt, signed_receipt(installation, attempt), edited_since(attempt.run)
+        )
         for task in plan.tasks
         if (attempt := attempt_at(task.id))
     }

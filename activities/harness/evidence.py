@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from activities.harness.store import Run
-from activities.tools.files import listing
-from domain.clipping import clipped, fair_share
+from activities.agents.tools.files import listing
+from activities.harness.store import StoredHarnessRun
+from domain.core.clipping import clipped, fair_share
+from domain.core.values import Blob, File, Tree
 from domain.harness.copying import copied
-from domain.harness.runs import Node, Rollout
+from domain.harness.runs import Rollout, TreeNode
 from domain.sessions.agents import Agent
 from domain.trajectories.conversations import conversation
-from domain.values import Blob, File, Tree
 from domain.workspaces.lines import is_binary
 from domain.workspaces.paths import by_path
 
@@ -18,7 +18,7 @@ _LISTING, _PART, _FILE = 6000, 4000, 256 * 1024
 _MOST_FILES = 30
 
 
-def rollout_of(run: Run, node: Node, answer: str) -> Rollout:
+def rollout_of(run: StoredHarnessRun, node: TreeNode, answer: str) -> Rollout:
     """A rollout that failed delivers nothing, and its files stay as evidence."""
     agent, *_ = crew = run.crew(node)
     assert agent.files is not None, "a rollout has a workspace"
@@ -37,12 +37,12 @@ def rollout_of(run: Run, node: Node, answer: str) -> Rollout:
     )
 
 
-def inputs_listing(run: Run) -> str:
+def inputs_listing(run: StoredHarnessRun) -> str:
     page = listing(run.inputs, "", 0, _LISTING) if run.inputs.files else None
     return page.text + "\n…" * bool(page.more) if page else ""
 
 
-def history(run: Run, names: Sequence[str]) -> dict[str, str]:
+def history(run: StoredHarnessRun, names: Sequence[str]) -> dict[str, str]:
     """Each node's parts under a title, in the order of the tree."""
     parts = {}
     for node in (node for node in run.nodes if node.name in names):
@@ -62,20 +62,20 @@ def history(run: Run, names: Sequence[str]) -> dict[str, str]:
     return fitted(run, parts)
 
 
-def fitted(run: Run, parts: Mapping[str, str]) -> dict[str, str]:
+def fitted(run: StoredHarnessRun, parts: Mapping[str, str]) -> dict[str, str]:
     sizes = [len(text.encode(errors="replace")) for text in parts.values()]
     most = fair_share(sizes, run.installation.settings.harness.max_shown)
     return {title: clipped(text, most) for title, text in parts.items()}
 
 
-def deliverable(run: Run, name: str) -> str:
+def deliverable(run: StoredHarnessRun, name: str) -> str:
     files = run.files(name).files
     shown = [f"## {file.path}\n{_text(run, file)}" for file in files[:_MOST_FILES]]
     more = [f"And {len(files) - _MOST_FILES:,} more files."] * (len(files) > _MOST_FILES)
     return "\n\n".join([run.rollout(name).answer, *shown, *more])
 
 
-def reading_room(run: Run, rollouts: Mapping[str, str], *, trajectories: bool) -> Blob:
+def reading_room(run: StoredHarnessRun, rollouts: Mapping[str, str], *, trajectories: bool) -> Blob:
     """A `Tree` of the inputs, and of each rollout under the folder name that it is mapped from."""
     files = [file.but(path=f"inputs/{file.path}") for file in run.inputs.files]
     for folder, name in rollouts.items():
@@ -87,13 +87,15 @@ def reading_room(run: Run, rollouts: Mapping[str, str], *, trajectories: bool) -
     return run.blobs.put_value(Tree(files=tuple(sorted(files, key=lambda file: file.path))))
 
 
-def copied_from_deliverables(run: Run, written: str, seen: Sequence[str]) -> tuple[str, ...]:
+def copied_from_deliverables(
+    run: StoredHarnessRun, written: str, seen: Sequence[str]
+) -> tuple[str, ...]:
     rollouts = (name for name in seen if isinstance(run.results[name], Rollout))
     given = "\n".join([run.request.task, *run.harness(None).files.values()])
     return copied(written, (deliverable(run, name) for name in rollouts), given)
 
 
-def _text(run: Run, file: File) -> str:
+def _text(run: StoredHarnessRun, file: File) -> str:
     with run.blobs.open(file.blob) as source:
         content = source.read(_FILE)
     if is_binary(content):
@@ -101,7 +103,7 @@ def _text(run: Run, file: File) -> str:
     return content.decode(errors="replace") + "\n…" * (file.size > _FILE)
 
 
-def _trajectory(run: Run, crew: Sequence[Agent]) -> Iterator[str]:
+def _trajectory(run: StoredHarnessRun, crew: Sequence[Agent]) -> Iterator[str]:
     for number, agent in enumerate(crew):
         yield from [f"# Subagent {number}"] * bool(number)
         # A rollout's instructions and task are shown once, elsewhere.

@@ -6,27 +6,28 @@ from typing import Literal
 
 from pydantic import Field
 
-from activities.dsh.needs import messages_url, runtime_program
-from activities.harness.folders import pin_inputs, read_harness
-from activities.installation import Installation
-from activities.models.routing import DEFAULT, HARNESS_ROLES, Model, has_model, require_price, route
-from activities.outside import Outside
-from activities.workspaces.surroundings import surroundings_of
-from domain.errors import Code, ScholarError
-from domain.fields import Name, Prose, Seed, Text
+from activities.agents.harness_folders import pin_inputs, read_harness
+from activities.harness.dsh.needs import messages_url, runtime_program
+from activities.installation.installation import Installation
+from activities.models.routing import DEFAULT, Model, has_model, require_price, route
+from activities.roles import HARNESS_ROLES
+from activities.settings.services import ExternalServices
+from activities.workspaces.environments import environment_of
+from domain.core.durations import Seconds
+from domain.core.errors import Code, ScholarError
+from domain.core.fields import Name, Prose, Seed, Text
+from domain.core.people import Actor
+from domain.core.spending import Limits, worst_case
+from domain.core.values import Tree, Value
 from domain.harness.library import Access
-from domain.harness.runs import Mode, Request, tree_of
+from domain.harness.runs import HarnessRequest, Mode, tree_of
 from domain.harness.trees import Harness
-from domain.people import Actor
-from domain.sessions.commands import CloseAssignment, GiveErrand
-from domain.sessions.errands import Errand, consent_needed
-from domain.spending import Limits, worst_case
-from domain.units import Seconds
-from domain.values import Tree, Value
-from domain.workspaces.workspace import Workspace
+from domain.sessions.commands import CloseAssignment, RequestTask
+from domain.sessions.standalone import StandaloneTask, consent_needed
+from domain.study.workspace import Workspace
 
 
-class Allowance(Value):
+class RunLimits(Value):
     tokens: int | None = Field(default=None, ge=0, lt=2**53)
     """The most that the run may use in all. Default: the profile's limit."""
     usd: float | None = Field(default=None, ge=0)
@@ -34,7 +35,7 @@ class Allowance(Value):
     """The time limit, from now."""
 
 
-class Shape(Allowance):
+class TreeOptions(RunLimits):
     k: int = 1
     """The width of a parallel run, or the depth of a sequential one."""
     mode: Mode = "parallel"
@@ -52,7 +53,7 @@ class Shape(Allowance):
         return {role: id for role, id in ids.items() if id}
 
 
-class Order(Shape):
+class HarnessOrder(TreeOptions):
     task: Text
     scripts: bool = False
     """Whether a harness may hold Python scripts, which run in the sandbox."""
@@ -62,7 +63,7 @@ class Order(Shape):
     """The same request is never paid for twice. Another seed buys a fresh run."""
 
 
-class Estimate(Value):
+class RunEstimate(Value):
     mode: Mode
     k: int
     max_k: int
@@ -79,7 +80,7 @@ class Estimate(Value):
     """If every token had the dearest price. None if a price is unknown."""
 
 
-def plan(installation: Installation, outside: Outside, shape: Shape) -> Estimate:
+def plan(installation: Installation, services: ExternalServices, shape: TreeOptions) -> RunEstimate:
     most = _check_k(installation, shape)
     nodes, depth = (
         tree_of(shape.mode, shape.k, reflects=shape.library == "read-write"),
@@ -89,8 +90,8 @@ def plan(installation: Installation, outside: Outside, shape: Shape) -> Estimate
         nodes = [node for node in nodes if node.kind != "selector"]
     for node in nodes:
         depth[node.name] = 1 + max((depth.get(name, 0) for name in node.needs), default=0)
-    is_set_up = shape.models or all(has_model(outside, role, {}) for role in HARNESS_ROLES)
-    models = _routed(outside, shape.models, shape.usd) if is_set_up else {}
+    is_set_up = shape.models or all(has_model(services, role, {}) for role in HARNESS_ROLES)
+    models = _routed(services, shape.models, shape.usd) if is_set_up else {}
     _check_substrate(shape.substrate, models)
     tokens = installation.settings.agents.tokens if shape.tokens is None else shape.tokens
     costs = [
@@ -103,7 +104,7 @@ def plan(installation: Installation, outside: Outside, shape: Shape) -> Estimate
         max(filter(None, costs), default=0) if costs and None not in costs else None,
     ]
     kinds: list[str] = [node.kind for node in nodes]
-    return Estimate(
+    return RunEstimate(
         mode=shape.mode,
         k=shape.k,
         max_k=most,
@@ -120,8 +121,8 @@ def plan(installation: Installation, outside: Outside, shape: Shape) -> Estimate
 
 def give(
     installation: Installation,
-    outside: Outside,
-    order: Order,
+    services: ExternalServices,
+    order: HarnessOrder,
     actor: Actor,
     *,
     inputs: Path | None,
@@ -137,21 +138,21 @@ def give(
             "the task is past `harness.max_task_size`. Move its material into the inputs.",
         )
     harness = read_harness(base, settings, scripts=order.scripts) if base else Harness()
-    routed = _routed(outside, order.models, order.usd)
+    routed = _routed(services, order.models, order.usd)
     _check_substrate(order.substrate, routed)
     models = {role: model.id for role, model in routed.items()}
-    request = Request(
+    request = HarnessRequest(
         **order.model_dump(include={"k", "mode", "library", "scripts", "domain", "seed"}),
         task=order.task.replace("\r\n", "\n"),
         inputs=blobs.put_value(pin_inputs(installation, inputs) if inputs else Tree(files=())),
         base=blobs.put_value(harness),
         models=models,
-        model_names=tuple(outside.models[id].name for id in models.values()),
+        model_names=tuple(services.models[id].name for id in models.values()),
         tenant=actor.name,
         project=project,
         substrate=None if order.substrate == "native" else order.substrate,
     )
-    errand = installation.session(request.id).errand or Errand(
+    standalone = installation.session(request.id).standalone or StandaloneTask(
         kind="harness",
         label=f"Harness², {request.mode}, k = {request.k}",
         by=actor.name,
@@ -159,42 +160,56 @@ def give(
         limits=Limits(),
         models=models,
     )
-    _give(installation, request.id, errand, order, actor)
+    _give(installation, request.id, standalone, order, actor)
     return request.id
 
 
 def resume(
-    installation: Installation, outside: Outside, id: str, allowance: Allowance, actor: Actor
+    installation: Installation,
+    services: ExternalServices,
+    id: str,
+    allowance: RunLimits,
+    actor: Actor,
 ) -> None:
-    errand = installation.session(id).errand
-    assert errand is not None, "the run has been given"
-    models = _routed(outside, errand.models or {}, errand.limits.usd or allowance.usd)
-    _check_substrate(installation.blobs.read_value(errand.request, Request).substrate, models)
-    _give(installation, id, errand, allowance, actor)
+    standalone = installation.session(id).standalone
+    assert standalone is not None, "the run has been given"
+    models = _routed(services, standalone.models or {}, standalone.limits.usd or allowance.usd)
+    _check_substrate(
+        installation.blobs.read_value(standalone.request, HarnessRequest).substrate, models
+    )
+    _give(installation, id, standalone, allowance, actor)
 
 
 def cancel(installation: Installation, id: str, actor: Actor) -> None:
     """Commands are ended from here too, since the worker that waits for one may be dead."""
     installation.tell_session(id, CloseAssignment(assignment=id, status="cancelled"), actor)
     for folder in (installation.home.steps / id).glob("*/*/*/"):
-        installation.chores.cancel(folder)
+        installation.commands.cancel(folder)
 
 
 def _give(
-    installation: Installation, id: str, errand: Errand, allowance: Allowance, actor: Actor
+    installation: Installation,
+    id: str,
+    standalone: StandaloneTask,
+    allowance: RunLimits,
+    actor: Actor,
 ) -> None:
     """A limit on spending that is not given again stays as it was."""
     installation.registry.require_spender(actor.name)
     empty = installation.blobs.put_value(Tree(files=()))
-    installation.runner.prove(surroundings_of(installation, Workspace(base=empty)))
-    limits = errand.limits.but(**allowance.model_dump(include={"tokens", "usd"}, exclude_none=True))
+    installation.runner.prove(environment_of(installation, Workspace(base=empty)))
+    limits = standalone.limits.but(
+        **allowance.model_dump(include={"tokens", "usd"}, exclude_none=True)
+    )
     deadline = allowance.seconds and datetime.now(UTC) + timedelta(seconds=allowance.seconds)
     awaits = consent_needed(actor, f"scholar harness resume {id}")
-    command = GiveErrand(errand=errand.but(limits=limits, deadline=deadline), awaits=awaits)
+    command = RequestTask(
+        standalone=standalone.but(limits=limits, deadline=deadline), awaits=awaits
+    )
     installation.tell_session(id, command, actor)
 
 
-def _check_k(installation: Installation, shape: Shape) -> int:
+def _check_k(installation: Installation, shape: TreeOptions) -> int:
     """Returns the most that it may be."""
     setting = "max_n" if shape.mode == "best-of-n" else "max_k"
     most: int = getattr(installation.settings.harness, setting)
@@ -212,8 +227,8 @@ def _check_substrate(substrate: str | None, models: dict[str, Model]) -> None:
             messages_url(models["rollout"])
 
 
-def _routed(outside: Outside, ids: dict[str, str], usd: float | None) -> dict[str, Model]:
-    models = {role: route(outside, role, ids) for role in HARNESS_ROLES}
+def _routed(services: ExternalServices, ids: dict[str, str], usd: float | None) -> dict[str, Model]:
+    models = {role: route(services, role, ids) for role in HARNESS_ROLES}
     for model in models.values():
         require_price(model, usd)
     return models

@@ -2,21 +2,29 @@
 
 from functools import cached_property
 
-from activities.installation import Installation
-from domain.harness.runs import Edit, Node, Request, Result, Rollout, result_type, tree_of
+from activities.installation.installation import Installation
+from domain.core.values import Tree
+from domain.harness.runs import (
+    Edit,
+    HarnessRequest,
+    Result,
+    Rollout,
+    TreeNode,
+    result_type,
+    tree_of,
+)
 from domain.harness.trees import Harness
 from domain.sessions.agents import Agent
 from domain.sessions.commands import KeepFinding
-from domain.values import Tree
 
 
-class Run:
+class StoredHarnessRun:
     def __init__(self, installation: Installation, id: str) -> None:
         self.installation, self.id, self.blobs = installation, id, installation.blobs
         self.session = installation.session(id)
-        assert self.session.errand is not None, "the run has been given"
-        self.errand = self.session.errand
-        self.request = request = self.blobs.read_value(self.errand.request, Request)
+        assert self.session.standalone is not None, "the run has been given"
+        self.standalone = self.session.standalone
+        self.request = request = self.blobs.read_value(self.standalone.request, HarnessRequest)
         self.nodes = tree_of(request.mode, request.k, reflects=request.library == "read-write")
         self.results: dict[str, Result] = {
             node.name: self.blobs.read_value(blob, result_type(node))
@@ -24,20 +32,20 @@ class Run:
             if (blob := self.session.findings.get((id, node.name)))
         }
 
-    def keep(self, node: Node, result: Result) -> None:
+    def keep(self, node: TreeNode, result: Result) -> None:
         """Of two workers, the first to commit decides."""
         kept = KeepFinding(assignment=self.id, name=node.name, finding=self.blobs.put_value(result))
         self.installation.tell_session(self.id, kept)
         stored = self.installation.session(self.id).findings[self.id, node.name]
         self.results[node.name] = self.blobs.read_value(stored, result_type(node))
 
-    def node(self, name: str) -> Node:
+    def node(self, name: str) -> TreeNode:
         return next(node for node in self.nodes if node.name == name)
 
-    def agent(self, node: Node) -> Agent | None:
+    def agent(self, node: TreeNode) -> Agent | None:
         return self.session.agents.get(f"{self.id}.{node.name}")
 
-    def crew(self, node: Node) -> list[Agent]:
+    def crew(self, node: TreeNode) -> list[Agent]:
         """Its agent, then that one's subagents."""
         id = f"{self.id}.{node.name}"
         return [a for a in self.session.agents.values() if id in (a.spec.id, a.spec.parent)]

@@ -9,16 +9,16 @@ from pathlib import Path
 
 from pydantic import Field
 
-from domain.errors import Code, ScholarError
-from domain.fields import Argument, Prose
-from domain.units import Seconds
-from domain.validation import decode, parse_toml, validate
-from domain.values import Value
+from domain.core.durations import Seconds
+from domain.core.errors import Code, ScholarError
+from domain.core.fields import Argument, Prose
+from domain.core.validation import decode, parse_toml, validate
+from domain.core.values import Value
 
 MANIFEST, TASK = "taskset.toml", "task.md"
 
 
-class Manifest(Value):
+class TaskSetFile(Value):
     grader: tuple[Argument, ...] = Field(min_length=1)
     domain: Prose = ""
     score_range: float = Field(default=1, gt=0)
@@ -28,7 +28,7 @@ class Manifest(Value):
 @dataclass(frozen=True)
 class TaskSet:
     folder: Path
-    manifest: Manifest
+    manifest: TaskSetFile
     tasks: dict[str, str]
 
     def inputs(self, task: str) -> Path | None:
@@ -63,7 +63,7 @@ def read_task_set(folder: Path) -> TaskSet:
     if not (folder / MANIFEST).is_file():
         raise ScholarError(Code.FILE_MISSING, f"{folder} has no {MANIFEST}.")
     tables = parse_toml((folder / MANIFEST).read_bytes(), MANIFEST, code)
-    manifest = validate(Manifest, tables, MANIFEST, code)
+    manifest = validate(TaskSetFile, tables, MANIFEST, code)
     tasks = {
         path.parent.name: decode(path.read_bytes(), f"{path.parent.name}/{TASK}", code)
         for path in sorted(folder.glob(f"*/{TASK}"))

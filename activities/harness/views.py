@@ -2,24 +2,24 @@
 
 from typing import Literal
 
-from activities.harness.store import Run
-from domain.errors import Code
+from activities.harness.store import StoredHarnessRun
+from domain.core.errors import Code
+from domain.core.spending import Charge, Limits, Usage
+from domain.core.values import Problem, Tree, Value
 from domain.harness.library import Lesson
 from domain.harness.runs import (
     REFLECTOR,
     SELECTOR,
     Edit,
     Mode,
-    Node,
     NodeKind,
     Reflection,
     Rollout,
     Selection,
+    TreeNode,
     winner,
 )
 from domain.sessions.rules import is_open
-from domain.spending import Charge, Limits, Usage
-from domain.values import Problem, Tree, Value
 
 RunStatus = Literal["waiting", "running", "succeeded", "partial", "failed"]
 
@@ -44,7 +44,7 @@ class NodeView(Value):
     copied: bool = False
 
 
-class Outcome(Value):
+class RunOutcome(Value):
     rollout: str
     reason: str
     answer: str
@@ -69,8 +69,9 @@ class RunView(Value):
     tokens: int
     usd: float | None
     limits: Limits
-    winner: Outcome | None
+    winner: RunOutcome | None
     lesson: Lesson | None
+    temporal_url: str | None = None
 
 
 class NodeDetail(NodeView):
@@ -80,8 +81,8 @@ class NodeDetail(NodeView):
     deliverable: Tree | None = None
 
 
-def view_of(run: Run) -> RunView:
-    standing, limits = run.session.assignments[run.id], run.errand.limits
+def view_of(run: StoredHarnessRun) -> RunView:
+    standing, limits = run.session.assignments[run.id], run.standalone.limits
     outcome = None if standing.status == "running" else _outcome(run)
     status: RunStatus = "partial" if outcome else "failed"
     problem = standing.problem
@@ -109,7 +110,7 @@ def view_of(run: Run) -> RunView:
     )
 
 
-def detail_of(run: Run, node: Node) -> NodeDetail:
+def detail_of(run: StoredHarnessRun, node: TreeNode) -> NodeDetail:
     detail = NodeDetail(**dict(_node(run, node)), result=run.results.get(node.name))
     if isinstance(detail.result, Edit):
         return detail.but(diff=run.harness(node.name).diff_from(run.harness(node.edit)))
@@ -120,12 +121,12 @@ def detail_of(run: Run, node: Node) -> NodeDetail:
     )
 
 
-def _outcome(run: Run) -> Outcome | None:
+def _outcome(run: StoredHarnessRun) -> RunOutcome | None:
     if (name := winner(run.nodes, run.results)) is None:
         return None
     edit, selection = run.node(name).edit, run.results.get(SELECTOR)
     harness = run.harness(edit)
-    return Outcome(
+    return RunOutcome(
         rollout=name,
         reason=selection.reason if isinstance(selection, Selection) else "The run was cut short.",
         answer=run.rollout(name).answer,
@@ -136,7 +137,7 @@ def _outcome(run: Run) -> Outcome | None:
     )
 
 
-def _node(run: Run, node: Node) -> NodeView:
+def _node(run: StoredHarnessRun, node: TreeNode) -> NodeView:
     crew, agent = run.crew(node), run.agent(node)
     charge = sum((member.charge for member in crew), Charge())
     is_going = agent and not agent.problem and is_open(run.session, run.id)

@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 

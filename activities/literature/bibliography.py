@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from stat import S_ISREG
 
-from activities.capture.paths import mode_of
 from activities.literature.bibtex import read_bibtex
-from activities.literature.entries import Entry, broken
+from activities.literature.entries import BibliographyEntry, broken
 from activities.literature.ris import is_ris, read_ris
-from activities.manuscript.settings import ManuscriptSettings
-from domain.errors import Code, ScholarError
-from domain.literature import Corpus, Reference
-from domain.validation import decode
+from activities.portable.inspection.paths import mode_of
+from activities.settings.manuscript import ManuscriptSettings
+from domain.core.errors import Code, ScholarError
+from domain.core.validation import decode
+from domain.literature.works import Corpus, Reference
 
 
 def read_bibliography(path: Path, name: str, settings: ManuscriptSettings) -> Corpus:
@@ -54,9 +54,9 @@ def _content(path: Path, name: str, settings: ManuscriptSettings) -> bytes:
         ) from None
 
 
-def _merged(entries: Iterable[Entry], name: str) -> tuple[Reference, ...]:
+def _merged(entries: Iterable[BibliographyEntry], name: str) -> tuple[Reference, ...]:
     """Entries that share a key become one, unless they disagree in a field that both have."""
-    known: dict[str, Entry] = {}
+    known: dict[str, BibliographyEntry] = {}
     for entry in entries:
         first = known.setdefault(entry.reference.key, entry)
         if first is entry:
@@ -70,5 +70,5 @@ def _merged(entries: Iterable[Entry], name: str) -> tuple[Reference, ...]:
                 f"content ({', '.join(differing)}). Remove one entry, or give it another key.",
             )
         whole = first.reference.but(**{k: old[k] or new[k] for k in old})
-        known[whole.key] = Entry(first.line, whole)
+        known[whole.key] = BibliographyEntry(first.line, whole)
     return tuple(entry.reference for entry in known.values())

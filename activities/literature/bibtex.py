@@ -11,9 +11,9 @@ from bibtexparser.middlewares.names import (
     split_multiple_persons_names,
 )
 
-from activities.literature.entries import Entry, broken, clean, reference_of
+from activities.literature.entries import BibliographyEntry, broken, clean, reference_of
 from activities.literature.tex import plain_text
-from domain.literature import Author, Reference
+from domain.literature.works import Author, Reference
 
 # What it logs about a broken entry is raised here, with the right line.
 logging.getLogger("bibtexparser").addHandler(logging.NullHandler())
@@ -45,7 +45,7 @@ _USED = {"author", "editor", "subtitle", "doi", "url", "eprint", "crossref"}.uni
 )
 
 
-def read_bibtex(text: str, name: str) -> Iterator[Entry]:
+def read_bibtex(text: str, name: str) -> Iterator[BibliographyEntry]:
     entries = list(_entries(text, name))
     by_key = {entry.key.lower(): fields for entry, fields in entries}
     for entry, fields in entries:
@@ -55,7 +55,7 @@ def read_bibtex(text: str, name: str) -> Iterator[Entry]:
                 raise broken(name, _line(entry), f"{fault} Add that entry, or remove the field.")
             shared = {k: v for k, v in parent.items() if k not in ("doi", "url", "subtitle")}
             fields = {"booktitle": parent.get("title", ""), **shared, **fields}
-        yield Entry(_line(entry), _reference(entry, fields))
+        yield BibliographyEntry(_line(entry), _reference(entry, fields))
 
 
 def _entries(text: str, name: str) -> Iterator[tuple[model.Entry, dict[str, str]]]:

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from activities.home import Home
-from domain.values import Value, digest
+from activities.portable.home import Home
+from domain.core.values import Value, digest
 from outbox.disk import write_atomically
 
 V = TypeVar("V", bound=Value)

@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from domain.errors import Code, ScholarError
-from domain.literature import Author, Reference
+from domain.core.errors import Code, ScholarError
+from domain.literature.works import Author, Reference
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MARKUP = re.compile(r"</?(?:i|b|em|strong|sub|sup|scp|tt|jats:\w+)>")
@@ -16,7 +16,7 @@ _ARXIV = re.compile(r"(?:arxiv[:./]\s*|abs/)(\d{4}\.\d{4,5}|[a-z-]+(?:\.[a-z]{2}
 
 
 @dataclass(frozen=True)
-class Entry:
+class BibliographyEntry:
     line: int
     reference: Reference
 

@@ -11,7 +11,7 @@ import httpx
 from pydantic import ByteSize
 
 from activities.literature.addresses import PublicOnly
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 
 # They log each URL and header, which hold OpenAlex's key and words from the brief.
 logging.getLogger("httpx").addFilter(lambda record: record.levelno >= logging.WARNING)
@@ -42,14 +42,14 @@ def unusable(message: str) -> ScholarError:
 
 
 @dataclass(frozen=True)
-class Reply:
+class HttpReply:
     status: int
     headers: Mapping[str, str]
     content: bytes
 
 
 @dataclass(frozen=True)
-class Bounds:
+class FetchLimits:
     seconds: float
     size: ByteSize
     size_setting: str
@@ -59,16 +59,16 @@ class Bounds:
 
 def fetch(
     url: str,
-    bounds: Bounds,
+    bounds: FetchLimits,
     *,
     query: Mapping[str, str | int] | None = None,
     headers: Mapping[str, str] | None = None,
     body: object = None,
-) -> Reply:
+) -> HttpReply:
     """A POST of JSON if there is a `body`. It blocks, so call it in a thread."""
 
     # httpx's own timeouts begin anew with each byte, so they never end a reply that trickles.
-    async def exchange() -> Reply:
+    async def exchange() -> HttpReply:
         async with asyncio.timeout(bounds.seconds), _client() as client:
             method = "GET" if body is None else "POST"
             request = client.build_request(method, url, params=query, headers=headers, json=body)
@@ -95,7 +95,9 @@ def _client() -> httpx.AsyncClient:
         raise Refused("the proxy that the environment names is not an HTTP proxy.") from None
 
 
-async def _follow(client: httpx.AsyncClient, request: httpx.Request, bounds: Bounds) -> Reply:
+async def _follow(
+    client: httpx.AsyncClient, request: httpx.Request, bounds: FetchLimits
+) -> HttpReply:
     first = request.url
     for _ in range(1 + _REDIRECTS):
         if not 0 <= (request.url.port or 0) < 2**16:
@@ -107,14 +109,16 @@ async def _follow(client: httpx.AsyncClient, request: httpx.Request, bounds: Bou
         response = await client.send(request, stream=True)
         try:
             if response.next_request is None:
-                return Reply(response.status_code, response.headers, await _read(response, bounds))
+                return HttpReply(
+                    response.status_code, response.headers, await _read(response, bounds)
+                )
             request = response.next_request
         finally:
             await response.aclose()
     raise unusable(f"it redirects more than {_REDIRECTS} times.")
 
 
-async def _read(response: httpx.Response, bounds: Bounds) -> bytes:
+async def _read(response: httpx.Response, bounds: FetchLimits) -> bytes:
     too_large = unusable(
         f"its reply is larger than {bounds.size.human_readable()} (`{bounds.size_setting}`)."
     )

@@ -4,17 +4,17 @@ import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from activities.home import Home
 from activities.literature.addresses import PublicOnly
-from activities.literature.fetching import Bounds, fetch
+from activities.literature.fetching import FetchLimits, fetch
 from activities.literature.pdfs import pages_of_pdf
-from activities.literature.service import Service
-from activities.literature.settings import LiteratureSettings
+from activities.literature.service import LiteratureService
 from activities.literature.statuses import require_success
-from domain.errors import Code, ScholarError
-from domain.literature import FullText, Passage, Reference
-from domain.passages import page_passages
-from domain.values import Problem, Value
+from activities.portable.home import Home
+from activities.settings.literature import LiteratureSettings
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Problem, Value
+from domain.literature.passages import page_passages
+from domain.literature.works import FullText, Passage, Reference
 
 _AT_ONCE = 4
 
@@ -29,7 +29,7 @@ def read_full_texts(
     """A PDF that cannot be had is recorded, and its work keeps its abstract."""
     # One attempt: a survey does not wait on a publisher's site for what it can do without.
     once, pause = settings.but(attempts=1), settings.full_text.pause
-    hosts = {host: Service(home, once, host, pause) for host in map(_host, works)}
+    hosts = {host: LiteratureService(home, once, host, pause) for host in map(_host, works)}
 
     def read(work: Reference) -> tuple[FullText, list[Passage]]:
         try:
@@ -50,10 +50,10 @@ def _host(work: Reference) -> str:
     return re.sub(r"^\w+://([^/?#]*).*", r"\1", work.pdf or "").lower()
 
 
-def _pages_at(service: Service, url: str) -> tuple[str, ...]:
+def _pages_at(service: LiteratureService, url: str) -> tuple[str, ...]:
     settings, limits = service.settings, service.settings.full_text
     guard = PublicOnly(limits.private_hosts)
-    bounds = Bounds(limits.timeout, limits.max_size, "literature.full_text.max_size", guard)
+    bounds = FetchLimits(limits.timeout, limits.max_size, "literature.full_text.max_size", guard)
 
     def attempt() -> _Pages:
         require_success(reply := fetch(url, bounds))

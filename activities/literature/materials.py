@@ -7,23 +7,23 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from activities.credentials.scanner import masked_text
-from activities.installation import Installation
+from activities.files.credentials.scanner import masked_text
+from activities.installation.installation import Installation
 from activities.literature.bibliography import read_bibliography
 from activities.literature.markup import as_text, visible
 from activities.literature.pdf_title import arxiv_id, title_of
 from activities.literature.pdfs import pages_of_pdf
-from activities.literature.settings import LiteratureSettings
-from activities.outside import Outside
-from domain.clipping import clipped
+from activities.settings.literature import LiteratureSettings
+from activities.settings.services import ExternalServices
+from domain.core.clipping import clipped
+from domain.core.errors import Code, ScholarError
+from domain.core.validation import decode
+from domain.core.values import File, Tree, slug
 from domain.credentials.files import is_credential_file
-from domain.errors import Code, ScholarError
-from domain.intake import Material, MaterialKind, MaterialLimits
-from domain.literature import Corpus, Passage, Reference
-from domain.merging import keys_among, merged
-from domain.passages import LONGEST, page_passages, pieces
-from domain.validation import decode
-from domain.values import File, Tree, slug
+from domain.literature.merging import keys_among, merged
+from domain.literature.passages import LONGEST, page_passages, pieces
+from domain.literature.works import Corpus, Passage, Reference
+from domain.study.intake import Material, MaterialKind, MaterialLimits
 
 _SUFFIXES: dict[MaterialKind, str] = {
     "bibliography": ".bib .bibtex .ris",
@@ -70,7 +70,10 @@ def pages_with_text(content: bytes, name: str, settings: LiteratureSettings) -> 
 
 
 def read_adopted(
-    installation: Installation, outside: Outside, materials: Sequence[Material], own: Corpus
+    installation: Installation,
+    services: ExternalServices,
+    materials: Sequence[Material],
+    own: Corpus,
 ) -> tuple[Corpus, tuple[Passage, ...]]:
     """`own` with the adopted works that it lacks, and the adopted text.
 
@@ -78,7 +81,7 @@ def read_adopted(
     lie past a limit, are named in a passage that says so.
     """
     room = installation.settings.material.max_total_text
-    reading = _Reading(installation, outside, room, own.references)
+    reading = _Reading(installation, services, room, own.references)
     unread: list[str] = []
     for name, file, kind in _in_order(installation, materials):
         try:
@@ -117,7 +120,7 @@ def _in_order(
 @dataclass
 class _Reading:
     installation: Installation
-    outside: Outside
+    services: ExternalServices
     room: int
     """The bytes of text that may still be read."""
     listed: tuple[Reference, ...]
@@ -134,7 +137,7 @@ class _Reading:
         self.listed = merged(self.listed, corpus.references)
 
     def add_paper(self, name: str, file: File) -> None:
-        limits, settings = self.installation.settings.material, self.outside.literature
+        limits, settings = self.installation.settings.material, self.services.literature
         self._require(name, self.papers < limits.max_papers, "max_papers")
         self._require(name, file.size <= limits.max_pdf_size, "max_pdf_size")
         self._require(name, self.room > 0, "max_total_text")

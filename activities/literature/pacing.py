@@ -7,14 +7,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from activities.home import Home
-from domain.values import digest
+from activities.portable.home import Home
+from domain.core.values import digest
 
 _REST = struct.Struct("dd")
 """When the pause began, and how long it is."""
 
 
-class Turn:
+class RequestSlot:
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
 
@@ -30,13 +30,13 @@ class Turn:
 
 
 @contextmanager
-def turn_at(home: Home, service: object) -> Iterator[Turn]:
+def turn_at(home: Home, service: object) -> Iterator[RequestSlot]:
     """Waits until no other thread or process has it. The lock frees itself if its holder dies."""
     folder = home.run / "literature"
     folder.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(folder / digest(service)[:16], os.O_RDWR | os.O_CREAT, 0o600)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield Turn(descriptor)
+        yield RequestSlot(descriptor)
     finally:
         os.close(descriptor)

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from activities.literature.markup import visible
-from activities.literature.settings import LiteratureSettings
-from domain.errors import Code, ScholarError
+from activities.settings.literature import LiteratureSettings
+from domain.core.errors import Code, ScholarError
 
 _READER = Path(__file__).with_name("pdf_reader.py")
 

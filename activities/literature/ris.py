@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import rispy
 
-from activities.literature.entries import Entry, broken, clean, reference_of
-from domain.literature import Author, Reference
-from domain.values import digest, slug
+from activities.literature.entries import BibliographyEntry, broken, clean, reference_of
+from domain.core.values import digest, slug
+from domain.literature.works import Author, Reference
 
 _TAG = re.compile(r"\s*([A-Z][A-Z0-9])(?:\s{2,}[-–—]|\s[-–—](?=\s|$))\s*(.*)")
 _SOURCES = {
@@ -37,7 +37,7 @@ def is_ris(text: str) -> bool:
     return re.search(r"(?m)^\s*TY\s+[-–—]\s", text) is not None
 
 
-def read_ris(text: str, name: str) -> Iterator[Entry]:
+def read_ris(text: str, name: str) -> Iterator[BibliographyEntry]:
     """A record with no `ID` gets a key such as `lecun1998gradient`, whatever the file's order."""
     found = [(line, _reference(record)) for line, record in _records(text, name)]
     owners = Counter(r.key or _key(r) for r in {reference for _, reference in found})
@@ -45,7 +45,7 @@ def read_ris(text: str, name: str) -> Iterator[Entry]:
         key = reference.key or _key(reference)
         if not reference.key and owners[key] > 1:
             key += f"-{digest(reference)[:4]}"
-        yield Entry(line, reference.but(key=key))
+        yield BibliographyEntry(line, reference.but(key=key))
 
 
 def _records(text: str, name: str) -> Iterator[tuple[int, str]]:

@@ -4,73 +4,78 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from activities.home import Home
 from activities.literature.cache import Cache
 from activities.literature.markup import visible
 from activities.literature.sources.arxiv import Arxiv
 from activities.literature.sources.crossref import Crossref
 from activities.literature.sources.openalex import OpenAlex
-from activities.literature.sources.records import Source
+from activities.literature.sources.records import LiteratureSource
 from activities.literature.sources.web import Web, provider_for
-from activities.outside import Outside
-from domain.errors import Code, ScholarError
-from domain.literature import Found, Reference, SourceName, SourceStatus
-from domain.merging import distinct
-from domain.values import Problem
+from activities.portable.home import Home
+from activities.settings.services import ExternalServices
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Problem
+from domain.literature.merging import distinct
+from domain.literature.works import Found, Reference, SourceName, SourceStatus
 
-_SOURCES: dict[SourceName, Callable[[Home, Outside], Source]] = {
+_SOURCES: dict[SourceName, Callable[[Home, ExternalServices], LiteratureSource]] = {
     "openalex": OpenAlex,
     "crossref": Crossref,
     "arxiv": Arxiv,
     "web": Web,
 }
 _LONGEST_QUERY = 300
-Question = Callable[[Source], Iterable[Reference] | None]
+Question = Callable[[LiteratureSource], Iterable[Reference] | None]
 
 
-def check_sources(outside: Outside, sources: Sequence[SourceName]) -> None:
+def check_sources(services: ExternalServices, sources: Sequence[SourceName]) -> None:
     """Raises if one of them cannot work as it is set up. Makes no request."""
     if "web" in sources:
-        provider_for(outside)
+        provider_for(services)
 
 
 def search(
-    home: Home, outside: Outside, sources: Sequence[SourceName], queries: Sequence[str]
+    home: Home, services: ExternalServices, sources: Sequence[SourceName], queries: Sequence[str]
 ) -> Found:
     """Retracted works are among them, and say so."""
     cleaned = (" ".join(visible(query).split())[:_LONGEST_QUERY] for query in queries)
     questions = [partial(_search, query) for query in dict.fromkeys(cleaned) if query]
-    return _ask_all(home, outside, sources, questions)
+    return _ask_all(home, services, sources, questions)
 
 
 def resolve(
-    home: Home, outside: Outside, sources: Sequence[SourceName], *, doi: str, arxiv: str
+    home: Home, services: ExternalServices, sources: Sequence[SourceName], *, doi: str, arxiv: str
 ) -> Found:
     """The work with one of these ids. A source that would not know of it is left out."""
-    return _ask_all(home, outside, sources, [lambda source: source.resolve(doi, arxiv)])
+    return _ask_all(home, services, sources, [lambda source: source.resolve(doi, arxiv)])
 
 
-def _search(query: str, source: Source) -> Iterable[Reference]:
+def _search(query: str, source: LiteratureSource) -> Iterable[Reference]:
     return source.search(query)
 
 
 def _ask_all(
-    home: Home, outside: Outside, sources: Sequence[SourceName], questions: Sequence[Question]
+    home: Home,
+    services: ExternalServices,
+    sources: Sequence[SourceName],
+    questions: Sequence[Question],
 ) -> Found:
     if not sources or not questions:
         return Found()
-    Cache(home, outside.literature.cache_for).sweep()
+    Cache(home, services.literature.cache_for).sweep()
     with ThreadPoolExecutor(len(sources), "literature") as pool:
-        answers = list(pool.map(partial(_ask, home, outside, questions), dict.fromkeys(sources)))
+        answers = list(pool.map(partial(_ask, home, services, questions), dict.fromkeys(sources)))
     return Found(
         works=distinct([work for answer in answers for work in answer.works]),
         sources=tuple(status for answer in answers for status in answer.sources),
     )
 
 
-def _ask(home: Home, outside: Outside, questions: Sequence[Question], name: SourceName) -> Found:
+def _ask(
+    home: Home, services: ExternalServices, questions: Sequence[Question], name: SourceName
+) -> Found:
     try:
-        source = _SOURCES[name](home, outside)
+        source = _SOURCES[name](home, services)
     except ScholarError as error:
         failed = SourceStatus(source=name, status="failed", found=0, problem=Problem.of(error))
         return Found(sources=(failed,))

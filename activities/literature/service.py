@@ -7,23 +7,23 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from activities.home import Home
 from activities.literature.cache import Cache
-from activities.literature.fetching import Bounds, Refused, Reply, Unanswered, fetch
-from activities.literature.pacing import Turn, turn_at
-from activities.literature.settings import LiteratureSettings
+from activities.literature.fetching import FetchLimits, HttpReply, Refused, Unanswered, fetch
+from activities.literature.pacing import RequestSlot, turn_at
 from activities.literature.statuses import pause_asked
-from domain.values import Value
+from activities.portable.home import Home
+from activities.settings.literature import LiteratureSettings
+from domain.core.values import Value
 
 V = TypeVar("V", bound=Value)
 
 
-def reply_bounds(settings: LiteratureSettings) -> Bounds:
-    return Bounds(settings.timeout, settings.max_reply_size, "literature.max_reply_size")
+def reply_bounds(settings: LiteratureSettings) -> FetchLimits:
+    return FetchLimits(settings.timeout, settings.max_reply_size, "literature.max_reply_size")
 
 
 @dataclass
-class Service:
+class LiteratureService:
     """For one search. Once the service has refused or worn out its retries, it is not asked."""
 
     home: Home
@@ -35,7 +35,11 @@ class Service:
     _given_up: str | None = None
 
     def get(
-        self, path: str, query: Mapping[str, str | int], type: type[V], read: Callable[[Reply], V]
+        self,
+        path: str,
+        query: Mapping[str, str | int],
+        type: type[V],
+        read: Callable[[HttpReply], V],
     ) -> V:
         def attempt() -> V:
             bounds = reply_bounds(self.settings)
@@ -64,7 +68,7 @@ class Service:
             cache.put(question, answer)
             return answer
 
-    def _persist(self, turn: Turn, attempt: Callable[[], V]) -> V:
+    def _persist(self, turn: RequestSlot, attempt: Callable[[], V]) -> V:
         settings = self.settings
         if turn.wait > max(settings.longest_wait, self.pause):
             raise Refused(f"its rate limit was reached. {_come_back(turn.wait)}")

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from activities.home import Home
 from activities.literature.full_texts import read_full_texts
-from activities.outside import Outside
-from domain.literature import Corpus, Found, Passage, Snapshot
-from domain.merging import merged
-from domain.passages import abstract_passages
-from domain.relevance import ranked
+from activities.portable.home import Home
+from activities.settings.services import ExternalServices
+from domain.literature.merging import merged
+from domain.literature.passages import abstract_passages
+from domain.literature.relevance import ranked
+from domain.literature.works import Corpus, Found, Passage, Snapshot
 
 
 def build_snapshot(
     home: Home,
-    outside: Outside,
+    services: ExternalServices,
     found: Found,
     *,
     topic: str,
@@ -22,7 +22,7 @@ def build_snapshot(
     passages: Sequence[Passage],
 ) -> Snapshot:
     """`own` works keep their keys and always stay, as do `passages`, which are the user's too."""
-    settings = outside.literature
+    settings = services.literature
     own_works = merged(own.references, ())
     mine = {work.key for work in own_works}
     works = ranked(merged(own_works, found.works), topic, queries)

@@ -8,11 +8,11 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from urllib.parse import quote, quote_plus
 
-from activities.literature.fetching import Refused, Reply, Unanswered, unusable
+from activities.literature.fetching import HttpReply, Refused, Unanswered, unusable
 from activities.literature.markup import as_text
 
 
-def require_success(reply: Reply, key: str | None = None, advice: str = "") -> None:
+def require_success(reply: HttpReply, key: str | None = None, advice: str = "") -> None:
     """`advice` is what the user can do about a refusal or a spent allowance."""
     if reply.status == 200:
         return

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from activities.manuscript.comments import blanking_latex_comments
-from activities.manuscript.latex_source import Writer
+from activities.manuscript.latex_source import LatexWriter
 from activities.manuscript.macros import typeset_number
 from domain.manuscript.findings import verdicts
 from domain.manuscript.results import Results
@@ -53,7 +53,7 @@ def _paragraph(results: Results) -> str:
     return _PARAGRAPH % re.sub(
         r"\\result\{(.*?)\}",
         lambda macro: rf"\mbox{{{typeset_number(results.printed[macro[1]])}}}",
-        Writer().blocks([verdicts(results)]),
+        LatexWriter().blocks([verdicts(results)]),
     )
 
 

@@ -9,11 +9,11 @@ from pydantic import ValidationError
 
 from activities.manuscript.macros import definitions
 from activities.manuscript.pdfs import pages_of
-from domain.errors import ScholarError
+from domain.core.errors import ScholarError
 from domain.manuscript.ledger import LEDGER_FILE, PDF_FILE, RESULTS_FILE, Ledger, is_exported
 from domain.manuscript.results import Results
 from domain.manuscript.review import unprinted_numbers, untrue_numbers
-from domain.project import Project
+from domain.process.project import Project
 
 
 def audit_manuscript(project: Project, files: Mapping[str, bytes]) -> list[str]:

@@ -9,30 +9,30 @@ from activities.manuscript.citable import citable
 from activities.manuscript.comments import without_comments
 from activities.manuscript.dossier import written_sections
 from activities.manuscript.export import exports, searched_works, text_of
-from activities.manuscript.fonts import Lettering, lettering_for
+from activities.manuscript.fonts import FigureFonts, lettering_for
 from activities.manuscript.latex_source import bibtex_source, latex_source
 from activities.manuscript.latexmk import build_latex
 from activities.manuscript.markdown import read_section
 from activities.manuscript.own_paper import build_own_paper
-from activities.manuscript.settings import ManuscriptSettings
 from activities.manuscript.tex_text import beyond_pdftex
 from activities.manuscript.typesetting import picture_as_pdf, typeset
 from activities.manuscript.typst_source import typst_source
-from domain.changes import listing
-from domain.errors import Code, ScholarError
-from domain.literature import Corpus
+from activities.settings.manuscript import ManuscriptSettings
+from domain.core.errors import Code, ScholarError
+from domain.core.signatures import Signed
+from domain.core.validation import decode
+from domain.core.values import File, Tree, digest, slug
+from domain.literature.works import Corpus
 from domain.manuscript import document as d
 from domain.manuscript.charts import Chart, charts_of
 from domain.manuscript.ledger import LEDGER_FILE, PDF_FILE, SOURCE_FOLDER, Ledger, drafted_path
 from domain.manuscript.report import compose
 from domain.manuscript.results import Results
-from domain.papers import Manuscript
-from domain.project import Project
-from domain.runs import Manifest, Run
-from domain.signatures import Signed
-from domain.submissions import Writing
-from domain.validation import decode
-from domain.values import File, Tree, digest, slug
+from domain.process.project import Project
+from domain.study.changes import listing
+from domain.study.papers import Manuscript
+from domain.study.runs import Manifest, Run
+from domain.study.submissions import Writing
 from outbox.blobs import Blobs
 
 Files = dict[str, bytes]
@@ -127,7 +127,7 @@ def _report(
         )
     ledger = Ledger(
         source="built-in",
-        numbers={result.key: result.text for result in d.find(d.Result, document)},
+        numbers={result.key: result.text for result in d.find(d.ResultReference, document)},
         citations=tuple(work.key for work in document.references),
         disclosures=tuple(each.label for each in d.find(d.Disclosed, document)),
     )
@@ -141,7 +141,7 @@ def _runs(results: Results, blobs: Blobs) -> Iterator[Run]:
 
 
 def _with_pictures(
-    document: d.Document, own: Files, files: Files, lettering: Lettering
+    document: d.Document, own: Files, files: Files, lettering: FigureFonts
 ) -> d.Document:
     """Adds the PI's pictures to `files`, in formats and under names that LaTeX can take too."""
 
@@ -161,7 +161,7 @@ def _with_pictures(
     return d.replacing(d.Figure, placed, document)
 
 
-def _fontless(lettering: Lettering) -> list[str]:
+def _fontless(lettering: FigureFonts) -> list[str]:
     if not lettering.missing:
         return []
     return [

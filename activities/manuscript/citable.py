@@ -1,7 +1,7 @@
 """The works that a project's manuscript may cite."""
 
-from domain.literature import Corpus
-from domain.project import Project
+from domain.literature.works import Corpus
+from domain.process.project import Project
 from outbox.blobs import Blobs
 
 

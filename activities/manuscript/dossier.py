@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from activities.manuscript.settings import ManuscriptSettings
-from domain.claims import Claim
-from domain.clipping import clipped
-from domain.ideas import AuditedIdea
+from activities.settings.manuscript import ManuscriptSettings
+from domain.core.clipping import clipped
+from domain.core.values import Tree
+from domain.literature.ideas import AuditedIdea
 from domain.manuscript import findings, methods, reproductions
 from domain.manuscript.credits import chosen_idea
 from domain.manuscript.disclosures import deviations
@@ -16,9 +16,9 @@ from domain.manuscript.reading import as_markdown
 from domain.manuscript.results import Results
 from domain.manuscript.searches import search_report
 from domain.manuscript.sections import writers_sections
-from domain.papers import Critique
-from domain.project import Project
-from domain.values import Tree
+from domain.process.project import Project
+from domain.study.claims import Claim
+from domain.study.papers import Critique
 from outbox.blobs import Blobs
 
 _COMMENT = re.compile(r"<!--.*?-->", re.S)

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from activities.manuscript.fonts import lettering_for
 from activities.manuscript.markdown import read_leniently
 from activities.manuscript.pdfs import pages_of
-from activities.manuscript.settings import ManuscriptSettings
 from activities.manuscript.typesetting import typeset
 from activities.manuscript.typst_source import typst_source
-from domain.errors import Code, ScholarError
-from domain.literature import Reference, Snapshot
+from activities.settings.manuscript import ManuscriptSettings
+from domain.core.errors import Code, ScholarError
+from domain.literature.works import Reference, Snapshot
 from domain.manuscript import document as d
 from domain.manuscript.attribution import Attribution
 from domain.manuscript.form import form_faults, source_faults
@@ -67,7 +67,7 @@ def _trial(
             raise
         yield f"{error.message} It cannot be typeset: simplify its formulas."
         return
-    printed = {result.key: result.text for result in d.find(d.Result, section)}
+    printed = {result.key: result.text for result in d.find(d.ResultReference, section)}
     ledger = Ledger(source="built-in", numbers=printed, citations=(), disclosures=())
     for fault in unprinted_numbers(ledger, text):
         yield f"{section.name}: {fault} Move that placeholder out of its formula."

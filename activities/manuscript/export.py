@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 from activities.manuscript.citable import citable
 from activities.manuscript.figures import draw
-from activities.manuscript.fonts import Lettering, lettering_for
-from activities.manuscript.latex_source import Writer, bibtex_source
+from activities.manuscript.fonts import FigureFonts, lettering_for
+from activities.manuscript.latex_source import LatexWriter, bibtex_source
 from activities.manuscript.macros import NOTICE, results_tex
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from domain.manuscript.charts import Chart, charts_of
 from domain.manuscript.document import find
 from domain.manuscript.ledger import CORPUS_FILE, RESULTS_FILE, RUN_COLUMNS, exported_section
@@ -18,7 +18,7 @@ from domain.manuscript.reproductions import reported_tables
 from domain.manuscript.results import Results
 from domain.manuscript.sections import writers_sections
 from domain.manuscript.tables import effects_tables, means_tables
-from domain.project import Project
+from domain.process.project import Project
 from outbox.blobs import Blobs
 
 
@@ -47,14 +47,14 @@ def searched_works(project: Project, blobs: Blobs) -> dict[str, bytes]:
     }
 
 
-def exports(results: Results, charts: Sequence[Chart], lettering: Lettering) -> dict[str, bytes]:
+def exports(results: Results, charts: Sequence[Chart], lettering: FigureFonts) -> dict[str, bytes]:
     files = {RESULTS_FILE: results_tex(results), "runs.csv": _runs_csv(results)}
     for design in results.designs:
         kinds = (means_tables, effects_tables, reported_tables)
         for table in (table for kind in kinds for table in kind(results, design)):
             needs = f"% It needs \\input{{{RESULTS_FILE}}}, and looks best with booktabs."
             path = f"tables/{table.label.replace('.', '-')}.tex"
-            files[path] = f"{NOTICE}\n{needs}\n{Writer().blocks([table])}\n"
+            files[path] = f"{NOTICE}\n{needs}\n{LatexWriter().blocks([table])}\n"
     figures = {chart.figure.path: draw(chart, lettering) for chart in charts}
     return {path: text.encode() for path, text in files.items()} | figures
 

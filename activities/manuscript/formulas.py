@@ -9,8 +9,8 @@ from collections.abc import Callable
 
 from activities.manuscript.symbols import SYMBOLS
 from activities.manuscript.tex_text import tex
+from domain.core.validation import nearest
 from domain.manuscript.document import Math
-from domain.validation import nearest
 
 _TEXT = (
     r"\\(?P<font>text(?:rm|it|bf|tt|sf)?|mbox|operatorname\*?)\s*\{(?P<words>(?:\\.|[^\\{}])*)\}"

@@ -7,11 +7,11 @@ from typing import assert_never
 from urllib.parse import quote
 
 from activities.manuscript.tex_text import beyond_pdftex, tex
-from domain.literature import Reference
+from domain.core.values import digest, slug
+from domain.literature.works import Reference
 from domain.manuscript import document as d
 from domain.manuscript.references import safe_url
 from domain.manuscript.tables import portions
-from domain.values import digest, slug
 
 _PREAMBLE = r"""\documentclass[11pt,a4paper]{article}
 % Only amsmath and graphicx are needed. The other packages are used where they are installed.
@@ -51,7 +51,7 @@ _DEEPEST_LIST = 4
 
 def latex_source(document: d.Document, font: str = "") -> str:
     """`font` is for XeLaTeX and LuaLaTeX to set the characters that their usual font lacks."""
-    writer = Writer(_bibtex_keys(document.references))
+    writer = LatexWriter(_bibtex_keys(document.references))
     authors = r" \and ".join(map(tex, document.authors))
     bibliography = "\\bibliographystyle{\\ReferenceStyle}\n\\bibliography{references}\n"
     chosen = rf"\IfFontExistsTF{{{font}}}{{\newfontfamily\ScholarFont{{{font}}}}}{{}}"
@@ -123,7 +123,7 @@ def _bibtex_entry(work: Reference, key: str) -> str:
     return f"@{work.kind}{{{key},\n{''.join(lines)}}}\n"
 
 
-class Writer:
+class LatexWriter:
     """What it writes for results needs `results.tex`, and no package."""
 
     def __init__(self, keys: Mapping[str, str] | None = None) -> None:
@@ -145,7 +145,7 @@ class Writer:
                 return rf"\{command}{{{self._text(block.content)}}}"
             case d.Items() | d.Quote():
                 return self._nested(block)
-            case d.Listing():
+            case d.CodeBlock():
                 lines = (tex(line.replace(" ", "\u00a0")) for line in block.text.split("\n"))
                 spaced = (r"\mbox{}" + re.sub(r"(?<=[^~])~(?!~)", " ", line) for line in lines)
                 return _within("quote", "\\raggedright\\small\\ttfamily\n" + "\\\\\n".join(spaced))
@@ -220,7 +220,7 @@ class Writer:
         """A word that would run into the next column may break."""
 
         def part(inline: d.Inline) -> str:
-            if not isinstance(inline, str | d.Code):
+            if not isinstance(inline, str | d.InlineCode):
                 return self._inline(inline)
             words = inline if isinstance(inline, str) else inline.text
             pieces = re.findall(r".*?\S{20}(?=\S{8})|.+", words, re.S)
@@ -232,11 +232,11 @@ class Writer:
         match part:
             case str():
                 return tex(part)
-            case d.Result():
+            case d.ResultReference():
                 return rf"\result{{{part.key}}}"
             case d.Styled():
                 return rf"\{_COMMANDS[part.style]}{{{self._text(part.content)}}}"
-            case d.Code():
+            case d.InlineCode():
                 return rf"\texttt{{{tex(part.text)}}}"
             case d.Math():
                 return rf"\[{part.tex}\]" if part.display else rf"\({part.tex}\)"
@@ -263,5 +263,6 @@ def _within(environment: str, body: str, options: str = "") -> str:
 
 def _length(text: d.Text) -> int:
     return sum(
-        len(p.text) if isinstance(p, d.Result) else sum(map(len, d.find(str, p))) for p in text
+        len(p.text) if isinstance(p, d.ResultReference) else sum(map(len, d.find(str, p)))
+        for p in text
     )

@@ -14,11 +14,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from activities.manuscript.includes import rewriting_includes
-from activities.manuscript.settings import ManuscriptSettings
 from activities.manuscript.sources import TEX_SOURCES
 from activities.manuscript.typesetting import write_files
-from domain.errors import Code, ScholarError
-from domain.places import without_paths
+from activities.settings.manuscript import ManuscriptSettings
+from domain.core.errors import Code, ScholarError
+from domain.study.places import without_paths
 
 # latexmk would hand names that the paper chose, such as its bibliography's, to a shell.
 _WITHOUT_A_SHELL = """

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from importlib.resources import files
 
-from activities.manuscript.latex_source import Writer
-from domain import numbers
+from activities.manuscript.latex_source import LatexWriter
+from domain.core import numbers
 from domain.manuscript.credits import use_of_ai
 from domain.manuscript.disclosures import deviations
 from domain.manuscript.document import paragraph
@@ -30,10 +30,10 @@ def results_tex(results: Results) -> str:
             *definitions,
             "",
             r"\long\gdef\ScholarDeviations{\par\begingroup",
-            Writer().blocks(deviations(results)),
+            LatexWriter().blocks(deviations(results)),
             r"\par\endgroup}",
-            rf"\long\gdef\ScholarSearch{{{Writer().blocks([search])}}}",
-            rf"\long\gdef\ScholarUseOfAI{{{Writer().blocks([use_of_ai(results)])}}}",
+            rf"\long\gdef\ScholarSearch{{{LatexWriter().blocks([search])}}}",
+            rf"\long\gdef\ScholarUseOfAI{{{LatexWriter().blocks([use_of_ai(results)])}}}",
             "",
         ]
     )

@@ -16,14 +16,14 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
 from activities.manuscript.formulas import FormulaError, formula
-from domain import numbers
-from domain.errors import Code, ScholarError
+from domain.core import numbers
+from domain.core.errors import Code, ScholarError
+from domain.core.validation import nearest
 from domain.manuscript import document as d
 from domain.manuscript.ledger import SOURCE_FOLDER
 from domain.manuscript.references import safe_url
 from domain.manuscript.results import Results
 from domain.manuscript.sections import Prose
-from domain.validation import nearest
 
 PICTURES = (".pdf", ".png", ".jpg", ".jpeg", ".svg")
 _MOST_FAULTS = 10
@@ -35,7 +35,7 @@ _RESULT_IN_MATH = re.compile(r"\{\{([^{}\\]*/[^{}\\]*/[^{}\\]*)\}\}")
 
 def pictures_in(text: str, path: str) -> Iterator[tuple[int, str]]:
     """The line and path of each picture. A fault that needs no results to be seen is raised."""
-    reader = _Reader(path, lambda key, line: d.Result(key, "0"), lambda key, line: None)
+    reader = _Reader(path, lambda key, line: d.ResultReference(key, "0"), lambda key, line: None)
     reader.read(text)
     return iter(reader.pictures)
 
@@ -73,13 +73,13 @@ def _section(
     works: Collection[str],
     unknown: Callable[[int, str], None],
 ) -> Prose:
-    def result(key: str, line: int) -> d.Result:
+    def result(key: str, line: int) -> d.ResultReference:
         if found := results.lookup(key):
             return found
         short = [known.removeprefix(f"{results.only_experiment}/") for known in results.printed]
         known = nearest(key, [*results.printed, *short])
         unknown(line, f"there is no result {{{{{key}}}}}. The nearest is {{{{{known}}}}}.")
-        return d.Result(key, numbers.MISSING)
+        return d.ResultReference(key, numbers.MISSING)
 
     def cite(key: str, line: int) -> None:
         if key not in works:
@@ -113,7 +113,7 @@ def _refuse(path: str, line: int, fault: str) -> NoReturn:
 @dataclass
 class _Reader:
     path: str
-    result: Callable[[str, int], d.Result]
+    result: Callable[[str, int], d.ResultReference]
     cite: Callable[[str, int], None]
 
     def read(self, text: str) -> tuple[d.Block, ...]:
@@ -160,7 +160,7 @@ class _Reader:
             case "fence" if node.info.strip() == "math":
                 yield d.Paragraph((self._math(node.content, display=True),))
             case "fence" | "code_block":
-                yield d.Listing(node.content.rstrip("\n").expandtabs(4))
+                yield d.CodeBlock(node.content.rstrip("\n").expandtabs(4))
             case "html_block":
                 after = node.content.partition("-->")
                 if not after[1] or after[2].strip():
@@ -198,7 +198,7 @@ class _Reader:
                 self._line += 1
                 return (" " if node.type == "softbreak" else d.LineBreak(),)
             case "code_inline":
-                return (d.Code(node.content),)
+                return (d.InlineCode(node.content),)
             case "link":
                 url = str(node.attrs["href"])
                 outside = url.startswith(("http://", "https://", "mailto:"))

@@ -9,15 +9,15 @@ from activities.manuscript.abstracts import with_computed_result
 from activities.manuscript.comments import without_comments
 from activities.manuscript.includes import Include, includes
 from activities.manuscript.latexmk import Built, build_latex
-from activities.manuscript.settings import ManuscriptSettings
 from activities.manuscript.sources import TEX_SOURCES
-from domain.changes import listing
-from domain.errors import Code, ScholarError
-from domain.manuscript.document import Result, find
+from activities.settings.manuscript import ManuscriptSettings
+from domain.core.errors import Code, ScholarError
+from domain.core.validation import nearest
+from domain.manuscript.document import ResultReference, find
 from domain.manuscript.findings import verdicts
 from domain.manuscript.ledger import PDF_FILE, RESULTS_FILE, SOURCE_FOLDER, Ledger, is_exported
 from domain.manuscript.results import Results
-from domain.validation import nearest
+from domain.study.changes import listing
 
 Files = Mapping[str, bytes]
 _MOST_NAMED = 10
@@ -40,7 +40,7 @@ def build_own_paper(
             raise ScholarError(Code.INVALID_MANUSCRIPT, fault) from None
         raise
     named = _logged(built, "^scholar result: (.+)")
-    computed = (result.key for result in find(Result, verdicts(results)))
+    computed = (result.key for result in find(ResultReference, verdicts(results)))
     ledger = Ledger(
         source="latex",
         numbers={key: results.printed.get(key, "?") for key in (*named, *computed)},

@@ -5,7 +5,7 @@ import logging
 
 from pypdf import PdfReader
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from domain.manuscript.ledger import PDF_FILE
 
 # It warns of every oddity that it reads past.

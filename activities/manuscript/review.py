@@ -4,12 +4,12 @@ import re
 
 from activities.manuscript.citable import citable
 from activities.manuscript.pdfs import pages_of
-from domain.errors import ScholarError
+from domain.core.errors import ScholarError
 from domain.manuscript import review
 from domain.manuscript.ledger import LEDGER_FILE, SOURCE_FOLDER, Ledger
 from domain.manuscript.results import Results
-from domain.papers import Check, Review
-from domain.project import Project
+from domain.process.project import Project
+from domain.study.papers import Check, Review
 from outbox.blobs import Blobs
 
 _KEYS = re.compile(

@@ -9,14 +9,14 @@ from pathlib import Path, PurePosixPath
 
 from activities.manuscript.includes import Include, includes
 from activities.manuscript.markdown import pictures_in
-from activities.manuscript.settings import ManuscriptSettings
-from activities.walks import walk
-from domain.errors import Code, ScholarError
+from activities.portable.trees import walk
+from activities.settings.manuscript import ManuscriptSettings
+from domain.core.errors import Code, ScholarError
+from domain.core.validation import decode
+from domain.core.values import File, Tree
 from domain.manuscript.ledger import is_exported
-from domain.study import STUDY_FILE, ManuscriptFiles
-from domain.submissions import Section, Writing
-from domain.validation import decode
-from domain.values import File, Tree
+from domain.study.study_file import STUDY_FILE, ManuscriptFiles
+from domain.study.submissions import Section, Writing
 from outbox.blobs import Blobs
 
 TEX_SOURCES = (".tex", ".sty", ".cls", ".tikz", ".pgf", ".pdf_tex", ".ltx")

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import typst
 
-from activities.manuscript.fonts import Lettering
+from activities.manuscript.fonts import FigureFonts
 from activities.manuscript.typst_source import array, string
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from domain.manuscript.ledger import EXPORT_MARK
-from domain.places import without_paths
+from domain.study.places import without_paths
 from outbox.disk import reporting_full_disk
 
 
@@ -21,7 +21,7 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
             (folder / path).write_bytes(content)
 
 
-def typeset(source: str, files: Mapping[str, bytes], lettering: Lettering, name: str) -> bytes:
+def typeset(source: str, files: Mapping[str, bytes], lettering: FigureFonts, name: str) -> bytes:
     """The PDF. `name` says what it is, for an error."""
     with tempfile.TemporaryDirectory(prefix="scholar-typst-") as scratch:
         folder = Path(scratch)
@@ -33,7 +33,7 @@ def typeset(source: str, files: Mapping[str, bytes], lettering: Lettering, name:
             raise ScholarError(Code.TYPESETTING_FAILED, f"{name}: {fault}.") from None
 
 
-def picture_as_pdf(content: bytes, suffix: str, lettering: Lettering, name: str) -> bytes:
+def picture_as_pdf(content: bytes, suffix: str, lettering: FigureFonts, name: str) -> bytes:
     """A page of the picture's own size. Text in an SVG stays text, in embedded fonts."""
     source = (
         f"#set document(date: none, keywords: {string(EXPORT_MARK)})\n"

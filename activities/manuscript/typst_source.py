@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib.resources import files
 from typing import assert_never
 
-from domain import numbers
+from domain.core import numbers
 from domain.manuscript import document as d
 from domain.manuscript.references import entry
 
@@ -72,7 +72,7 @@ class _Writer:
                 return f"#{opening}\n{items})"
             case d.Quote():
                 return f"#quote(block: true)[{self.blocks(block.blocks)}]"
-            case d.Listing():
+            case d.CodeBlock():
                 return f"#raw({string(block.text)}, block: true)"
             case d.Table():
                 return self._table(block)
@@ -102,13 +102,13 @@ class _Writer:
         match part:
             case str():
                 return _markup(part)
-            case d.Result():
+            case d.ResultReference():
                 digits, exponent = numbers.parts(part.text) or (part.text, None)
                 power = f"×10#super(typographic: false)[{exponent}]" if exponent else ""
                 return f"#box[{_markup(digits.replace('-', '−'))}{power.replace('-', '−')}];"
             case d.Styled():
                 return f"#{_FUNCTIONS[part.style]}[{self.text(part.content)}];"
-            case d.Code():
+            case d.InlineCode():
                 return f"#raw({string(part.text)});"
             case d.Math():
                 return f"$ {part.typst} $" if part.display else f"${part.typst}$"

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from activities.models.providers import HOSTED, ProviderName
-from domain.spending import Price, Usage
+from activities.settings.providers import HOSTED, ProviderName
+from domain.core.spending import Price, Usage
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice
@@ -15,7 +15,7 @@ _ANY_SIZE = 2**53
 
 
 @dataclass(frozen=True)
-class Listing:
+class PublishedModel:
     info: "ModelInfo"
 
     def dearest(self) -> Price | None:
@@ -36,13 +36,13 @@ class Listing:
 
 
 @lru_cache(maxsize=256)
-def listing(provider: ProviderName, name: str, base_url: str) -> Listing | None:
+def listing(provider: ProviderName, name: str, base_url: str) -> PublishedModel | None:
     """An OpenAI-compatible service is known by its address. A name alone says nothing of it."""
     from genai_prices.data_snapshot import get_snapshot
 
     by_id, by_url = (provider, None) if provider in HOSTED else (None, base_url)
     try:
-        return Listing(get_snapshot().find_provider_model(name, None, by_id, by_url)[1])
+        return PublishedModel(get_snapshot().find_provider_model(name, None, by_id, by_url)[1])
     except LookupError:
         return None
 

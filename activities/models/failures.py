@@ -9,11 +9,11 @@ from pydantic import TypeAdapter
 from pydantic_ai import exceptions as x
 
 from activities.models.routing import Model
-from activities.models.transport import Exchange
-from domain.amounts import duration
-from domain.errors import Code
-from domain.units import Seconds
-from domain.values import Problem
+from activities.models.transport import HttpExchange
+from domain.core.amounts import duration
+from domain.core.durations import Seconds
+from domain.core.errors import Code
+from domain.core.values import Problem
 
 _SECONDS: TypeAdapter[float] = TypeAdapter(Seconds)
 # A gateway that gave up waiting says nothing of what the model behind it went on to do.
@@ -45,7 +45,9 @@ class RequestFailure(Exception):
         """The seconds for which the provider asked to be left alone."""
 
 
-def failure_of(error: Exception, exchange: Exchange, model: Model, limit: float) -> RequestFailure:
+def failure_of(
+    error: Exception, exchange: HttpExchange, model: Model, limit: float
+) -> RequestFailure:
     """`limit` is the seconds that the request had."""
     status = exchange.status
     is_turned_down = status is not None and status >= 300 and status not in _GATEWAY_TIMEOUTS
@@ -82,7 +84,7 @@ def _unsent(error: Exception) -> tuple[Code, str]:
 
 
 def _unanswered(
-    error: Exception, exchange: Exchange, model: Model, limit: float
+    error: Exception, exchange: HttpExchange, model: Model, limit: float
 ) -> tuple[Code, str]:
     if exchange.is_too_large:
         return Code.REPLY_INVALID, "sent a reply that is larger than its `max_reply_size`."

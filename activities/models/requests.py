@@ -18,10 +18,10 @@ from pydantic_ai.usage import RequestUsage
 from activities.models.clients import client_of
 from activities.models.failures import RequestFailure, failure_of
 from activities.models.routing import Model
-from activities.models.transport import EXCHANGE, Exchange
-from domain.spending import Price, Usage
+from activities.models.transport import EXCHANGE, HttpExchange
+from domain.core.spending import Price, Usage
 
-__all__ = ["Reply", "RequestFailure", "request"]
+__all__ = ["ModelReply", "RequestFailure", "request"]
 
 log = logging.getLogger(__name__)
 log.addHandler(logging.NullHandler())  # `doctor` keeps no log, and says it in its own way.
@@ -31,7 +31,7 @@ warnings.filterwarnings("ignore", "Pydantic serializer warnings|Failed to extrac
 
 
 @dataclass(frozen=True)
-class Reply:
+class ModelReply:
     response: ModelResponse
     usage: Usage | None
     """None if the provider reported none."""
@@ -42,13 +42,13 @@ class Reply:
 
 async def request(
     model: Model, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition], timeout: float
-) -> Reply:
+) -> ModelReply:
     """Raises `RequestFailure`."""
     # Strict mode is not offered everywhere, and drops constraints that the model should read.
     parameters = models.ModelRequestParameters(
         function_tools=[replace(tool, strict=False) for tool in tools], allow_text_output=True
     )
-    EXCHANGE.set(exchange := Exchange())
+    EXCHANGE.set(exchange := HttpExchange())
     try:
         client = await asyncio.shield(_client(model, asyncio.get_running_loop()))
         began, start = datetime.now(UTC), time.monotonic()
@@ -61,7 +61,7 @@ async def request(
     else:
         usage = _usage(response.usage)
         paid = model.listing.paid(usage, began) if usage and model.listing else None
-        return Reply(response, usage, paid or model.price, time.monotonic() - start)
+        return ModelReply(response, usage, paid or model.price, time.monotonic() - start)
     log.warning("a request failed with %s: %s", cause, failure)
     raise failure  # Outside the handler, so that no traceback shows the provider's words.
 

@@ -5,16 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from activities.models.catalogue import Listing, listing
-from activities.models.providers import HOSTED, ProviderName
-from activities.models.settings import ModelSettings
-from activities.outside import Outside
-from domain.errors import Code, ScholarError
-from domain.spending import Limits, Price
-from domain.validation import decode, nearest
+from activities.models.catalogue import PublishedModel, listing
+from activities.roles import RESEARCH_ROLES
+from activities.settings.models import ModelSettings
+from activities.settings.providers import HOSTED, ProviderName
+from activities.settings.services import ExternalServices
+from domain.core.errors import Code, ScholarError
+from domain.core.spending import Limits, Price
+from domain.core.validation import decode, nearest
 
-ROLES = ("scholar", "curator", "panel", "engineer", "architect", "writer", "reviewer")
-HARNESS_ROLES = ("rollout", "editor", "selector")
 DEFAULT = "default"
 HOW_TO_ADD = (
     'Put `models.default = {provider = "deepseek", name = "deepseek-flash"}` at the top of the '
@@ -41,7 +40,7 @@ class Model:
     max_reply_size: int
     price: Price | None
     """The most that a request can pay."""
-    listing: Listing | None = field(repr=False, compare=False)
+    listing: PublishedModel | None = field(repr=False, compare=False)
     """Where the price came from, unless the profile gives it."""
 
     @property
@@ -50,43 +49,48 @@ class Model:
 
 
 def route(
-    outside: Outside, role: str, study_models: Mapping[str, str], hint: str | None = None
+    services: ExternalServices, role: str, study_models: Mapping[str, str], hint: str | None = None
 ) -> Model:
-    id = _routed_id(outside, role, study_models, hint)
+    id = _routed_id(services, role, study_models, hint)
     if id is None:
         advice = HOW_TO_ADD
-        if outside.models:
+        if services.models:
             advice = f"Give a model of the profile the id `{DEFAULT}`, or add `[models.{role}]`."
-        message = f"no model is set up for the {role}. {_unapplied(outside) or advice}"
+        message = f"no model is set up for the {role}. {_unapplied(services) or advice}"
         raise ScholarError(Code.MODEL_MISSING, message)
-    _check_id(outside, role, id)
-    return model_of(outside, id)
+    _check_id(services, role, id)
+    return model_of(services, id)
 
 
-def has_model(outside: Outside, role: str, study_models: Mapping[str, str]) -> bool:
+def has_model(services: ExternalServices, role: str, study_models: Mapping[str, str]) -> bool:
     """Whether the role is routed to a row of the profile. Its key is not looked for."""
-    return _routed_id(outside, role, study_models, None) in outside.models
+    return _routed_id(services, role, study_models, None) in services.models
 
 
-def roles_of(outside: Outside, id: str | None) -> list[str]:
+def roles_of(services: ExternalServices, id: str | None) -> list[str]:
     """Those that a row serves unless a study says otherwise. For None, those that no row serves."""
-    return [role for role in ROLES if _routed_id(outside, role, {}, None) == id]
+    return [role for role in RESEARCH_ROLES if _routed_id(services, role, {}, None) == id]
 
 
-def check_staffing(outside: Outside, study_models: Mapping[str, str], limits: Limits) -> None:
+def check_staffing(
+    services: ExternalServices, study_models: Mapping[str, str], limits: Limits
+) -> None:
     """Refuses at once what would stop an agent later. Having no model at all is no fault."""
     for role, id in study_models.items():
-        if role not in (*ROLES, DEFAULT):
+        if role not in (*RESEARCH_ROLES, DEFAULT):
             raise ScholarError(
                 Code.INVALID_STUDY,
                 f"`[models]` names the unknown role `{role}`. The nearest is "
-                f"`{nearest(role, (*ROLES, DEFAULT))}`. The roles are {', '.join(ROLES)}.",
+                f"`{nearest(role, (*RESEARCH_ROLES, DEFAULT))}`. "
+                f"The roles are {', '.join(RESEARCH_ROLES)}.",
             )
-        _check_id(outside, role, id)
+        _check_id(services, role, id)
     if limits.usd is None:
         return
-    for id in filter(None, (_routed_id(outside, role, study_models, None) for role in ROLES)):
-        row = outside.models[id]
+    for id in filter(
+        None, (_routed_id(services, role, study_models, None) for role in RESEARCH_ROLES)
+    ):
+        row = services.models[id]
         listed = listing(row.provider, row.name, row.url)
         if not (row.price or (listed and listed.dearest())):
             raise ScholarError(
@@ -105,9 +109,9 @@ def require_price(model: Model, usd: float | None) -> None:
         )
 
 
-def model_of(outside: Outside, id: str) -> Model:
-    row = outside.models[id]
-    key, key_source = _key(outside, id, row)
+def model_of(services: ExternalServices, id: str) -> Model:
+    row = services.models[id]
+    key, key_source = _key(services, id, row)
     listed = listing(row.provider, row.name, row.url)
     window = listed and listed.info.context_window
     usual = 128_000 if row.provider in HOSTED else 32_768
@@ -136,32 +140,32 @@ def model_of(outside: Outside, id: str) -> Model:
 
 
 def _routed_id(
-    outside: Outside, role: str, study_models: Mapping[str, str], hint: str | None
+    services: ExternalServices, role: str, study_models: Mapping[str, str], hint: str | None
 ) -> str | None:
     """A study's choice comes before a team's hint: it may be about where its data can go."""
     if chosen := [study_models[key] for key in (role, DEFAULT) if key in study_models]:
         return chosen[0]
-    by_name = [id for id, row in outside.models.items() if row.name == hint]
-    return next((id for id in (hint, *by_name, role, DEFAULT) if id in outside.models), None)
+    by_name = [id for id, row in services.models.items() if row.name == hint]
+    return next((id for id in (hint, *by_name, role, DEFAULT) if id in services.models), None)
 
 
-def _unapplied(outside: Outside) -> str | None:
-    return outside.fault and f"The latest edit to the profile is not in force: {outside.fault}"
+def _unapplied(services: ExternalServices) -> str | None:
+    return services.fault and f"The latest edit to the profile is not in force: {services.fault}"
 
 
-def _check_id(outside: Outside, role: str, id: str) -> None:
-    if id in outside.models:
+def _check_id(services: ExternalServices, role: str, id: str) -> None:
+    if id in services.models:
         return
-    known = list(outside.models)
+    known = list(services.models)
     advice = f"The nearest is `{nearest(id, known)}`." if known else HOW_TO_ADD
     raise ScholarError(
         Code.MODEL_MISSING,
         f"`[models]` gives the {role} `{id}`, but the profile has no `[models.{id}]` that is "
-        f"turned on. {_unapplied(outside) or advice}",
+        f"turned on. {_unapplied(services) or advice}",
     )
 
 
-def _key(outside: Outside, id: str, row: ModelSettings) -> tuple[str | None, str | None]:
+def _key(services: ExternalServices, id: str, row: ModelSettings) -> tuple[str | None, str | None]:
     if row.api_key_file:
         source = f"the file that `models.{id}.api_key_file` names"
         try:
@@ -171,10 +175,10 @@ def _key(outside: Outside, id: str, row: ModelSettings) -> tuple[str | None, str
             message = f"{source} cannot be read: {error.strerror}."
             raise ScholarError(Code.SECRET_MISSING, message) from None
     elif variable := row.key_variable:
-        source, key = variable, (outside.secret(variable) or "").strip()
+        source, key = variable, (services.secret(variable) or "").strip()
         if not key:
             advice = f"Export it, or put {variable}=... in the `.env` beside the profile."
-            message = f"`[models.{id}]` needs a key in {variable}. {_unapplied(outside) or advice}"
+            message = f"`[models.{id}]` needs a key in {variable}. {_unapplied(services) or advice}"
             raise ScholarError(Code.SECRET_MISSING, message)
     else:
         return None, None

@@ -8,8 +8,8 @@ from typing import Any
 
 import httpx2
 
-from activities.models.providers import is_local
 from activities.models.routing import Model
+from activities.settings.providers import is_local
 
 # The SDKs add credentials and headers that they find in the environment. Those are meant for their
 # makers' hosts, so only these are let through.
@@ -20,7 +20,7 @@ _PROBE_SECONDS = 60
 
 
 @dataclass
-class Exchange:
+class HttpExchange:
     """The SDKs' errors do not always say whether the provider heard the request."""
 
     is_sent: bool = False
@@ -34,7 +34,7 @@ class Exchange:
             self.is_sent = True  # The other method is a proxy's CONNECT.
 
 
-EXCHANGE: ContextVar[Exchange] = ContextVar("exchange")
+EXCHANGE: ContextVar[HttpExchange] = ContextVar("exchange")
 
 
 @dataclass

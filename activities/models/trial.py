@@ -8,9 +8,9 @@ from pydantic_ai.messages import ModelRequest, ThinkingPart, UserPromptPart
 from pydantic_ai.tools import ToolDefinition
 
 from activities.models.clients import client_of
-from activities.models.providers import HOSTED
 from activities.models.requests import RequestFailure, request
 from activities.models.routing import Model
+from activities.settings.providers import HOSTED
 
 TOOL = ToolDefinition(
     name="report",
@@ -24,12 +24,12 @@ warnings.simplefilter("ignore", DeprecatedModelWarning)  # It is among the doubt
 
 
 @dataclass(frozen=True)
-class Trial:
+class ModelTrial:
     seconds: float
     doubts: tuple[str, ...]
 
 
-async def try_model(model: Model, timeout: float) -> Trial:
+async def try_model(model: Model, timeout: float) -> ModelTrial:
     brief = replace(model, max_tokens=min(model.max_tokens, _MAX_TOKENS))
     try:
         reply = await request(brief, [ModelRequest([UserPromptPart(_PROMPT)])], [TOOL], timeout)
@@ -44,4 +44,4 @@ async def try_model(model: Model, timeout: float) -> Trial:
     if model.provider in HOSTED and (notice := client_of(model).profile.get("deprecation")):
         advice = f", and recommends {notice.replacement}" if notice.replacement else ""
         doubts.append(f"Its provider is retiring it{advice}.")
-    return Trial(reply.seconds, tuple(doubts))
+    return ModelTrial(reply.seconds, tuple(doubts))

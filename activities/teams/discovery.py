@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from activities.settings.teams import TeamSettings
 from activities.teams.loading import load_team
-from activities.teams.settings import TeamSettings
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Blob
 from domain.teams.team import Team
-from domain.values import Blob
 from outbox.blobs import Blobs
 
 Source = Literal["project", "configured", "user", "bundled"]

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from functools import partial
 
-from activities.teams.settings import TeamSettings
+from activities.settings.teams import TeamSettings
 from activities.teams.texts import Texts, pdf_text
-from domain.literature import Corpus, Snapshot
+from domain.core.values import Tree
+from domain.literature.works import Corpus, Snapshot
 from domain.manuscript.ledger import PDF_FILE
-from domain.project import Project
+from domain.process.project import Project
 from domain.teams.subjects import Subject
-from domain.values import Tree
 from outbox.blobs import Blobs
 
 _CONTRACT, _ANALYSIS = "record/contract.json", "record/analysis.json"

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from pydantic import ByteSize
 
-from activities.teams.settings import TeamSettings
-from domain.errors import Code, ScholarError
-from domain.fields import repeated
-from domain.teams.team import Manifest, Team
-from domain.validation import decode, validate
+from activities.settings.teams import TeamSettings
+from domain.core.errors import Code, ScholarError
+from domain.core.fields import repeated
+from domain.core.validation import decode, validate
+from domain.teams.team import Team, TeamManifest
 
 _JSON_ADVICE = {
     r"^\s*```": "Remove the lines of backticks, which belong to Markdown.",
@@ -28,7 +28,7 @@ def load_team(folder: Path, settings: TeamSettings) -> Team:
     """`folder` is absolute. It may be a link, whose own name then counts."""
     file = folder / "team.json"
     text = _read(file, str(file), Code.TEAM_READ_FAILED, settings, "max_manifest_size")
-    manifest = validate(Manifest, _parsed(text, file), str(file), Code.INVALID_TEAM)
+    manifest = validate(TeamManifest, _parsed(text, file), str(file), Code.INVALID_TEAM)
     if manifest.name != folder.name:
         raise _invalid(
             f"{file}: `name` is `{manifest.name}`, but the folder is `{folder.name}`. "

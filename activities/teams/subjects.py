@@ -8,15 +8,15 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 
-from activities.capture.git import Git
-from activities.capture.paths import is_environment, mode_of, printable
-from activities.capture.repositories import FolderRules
-from activities.capture.snapshots import Snapshot
-from activities.installation import Installation
+from activities.files.git import Git
+from activities.files.repositories import FolderRules
+from activities.files.snapshots import CodeSnapshot
+from activities.installation.installation import Installation
 from activities.manuscript.includes import includes
-from activities.teams.settings import TeamSettings
+from activities.portable.inspection.paths import is_environment, mode_of, printable
+from activities.settings.teams import TeamSettings
 from activities.teams.texts import Texts, is_secret_file
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from domain.teams.subjects import Cause, Subject
 from outbox.disk import require_space
 
@@ -71,7 +71,7 @@ def _take_folder(installation: Installation, texts: Texts, folder: Path, git: Gi
     if is_environment(folder):
         raise ScholarError(Code.FILE_UNUSABLE, f"{printable(folder.name)} is an environment.")
     home = installation.home.root.resolve()
-    listed = Snapshot(folder, {home}, (), git, settings.snapshot).listing()
+    listed = CodeSnapshot(folder, {home}, (), git, settings.snapshot).listing()
     sizes = _within_limits(listed, settings.teams)
     require_space(home, settings.jobs.min_free_space)
     for name in sorted(sizes, key=lambda name: (name.count("/"), name)):

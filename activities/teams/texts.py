@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from activities.credentials.scanner import find_credentials
-from activities.teams.settings import TeamSettings
+from activities.files.credentials.scanner import find_credentials
+from activities.settings.teams import TeamSettings
+from domain.core.errors import ScholarError
+from domain.core.values import File, Tree
 from domain.credentials.files import is_named_like_credentials
-from domain.errors import ScholarError
 from domain.teams.reports import is_report
 from domain.teams.subjects import Cause, Omission, Subject
-from domain.values import File, Tree
 from outbox.blobs import Blobs
 
 WITHHELD = "[secret withheld]"

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import psutil
 
-from activities.installation import Installation
-from activities.runners.chores import Chore, Ending, Surroundings
-from activities.runners.folders import remove_tree
-from domain.clipping import clipped
-from domain.values import Blob, digest
+from activities.execution.commands import CommandEnding, ExecutionEnvironment, SandboxCommand
+from activities.execution.folders import remove_tree
+from activities.installation.installation import Installation
+from domain.core.clipping import clipped
+from domain.core.values import Blob, digest
 
 _QUIET = {"PAGER": "cat", "GIT_PAGER": "cat", "TERM": "dumb", "NO_COLOR": "1", "MPLBACKEND": "Agg"}
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
@@ -19,20 +19,22 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 def run_command(
     installation: Installation,
-    surroundings: Surroundings,
+    environment: ExecutionEnvironment,
     files: Blob,
-    command: str,
+    line: str,
     timeout: float,
     step: Path,
     is_wanted: Callable[[], bool],
-) -> Ending:
+) -> CommandEnding:
     """The copy stays in `step`, so a call that is made again reads it again and runs nothing."""
-    folder = step / digest([files, command])[:16]
-    chore = Chore(folder, ("bash", "-c", command), files, surroundings, timeout, variables=_QUIET)
-    ending = installation.chores.ending(chore)
+    folder = step / digest([files, line])[:16]
+    command = SandboxCommand(
+        folder, ("bash", "-c", line), files, environment, timeout, variables=_QUIET
+    )
+    ending = installation.commands.ending(command)
     if ending and ending.started_at.timestamp() + ending.seconds < psutil.boot_time():
         remove_tree(folder)  # The machine has restarted, perhaps before the copy reached the disk.
-    return installation.chores.finish(chore, is_wanted)
+    return installation.commands.finish(command, is_wanted)
 
 
 def readable(log: bytes, most: int) -> str:

@@ -7,15 +7,15 @@ from functools import cached_property
 
 from pydantic import ByteSize
 
-from activities.capture.ignoring import MARKERS, Patterns, Sieve, has_tooling_name
-from activities.installation import Installation
-from activities.runners.chores import granted_places
-from activities.workspaces.surroundings import of_experiment
-from domain.errors import Code, ScholarError
-from domain.study import STUDY_FILE
-from domain.values import File, Tree
+from activities.execution.commands import granted_places
+from activities.files.ignoring import MARKERS, FileFilter, Patterns, has_tooling_name
+from activities.installation.installation import Installation
+from activities.workspaces.environments import of_experiment
+from domain.core.errors import Code, ScholarError
+from domain.core.values import File, Tree
+from domain.study.study_file import STUDY_FILE
+from domain.study.workspace import Workspace
 from domain.workspaces.paths import Files, by_path, check_shape, folders_above, resolve
-from domain.workspaces.workspace import Workspace
 
 _LESS = "Write what need not be kept under /tmp."
 
@@ -32,8 +32,8 @@ class Guard:
     @cached_property
     def granted(self) -> set[str]:
         """The places of the experiment's data, mounts and environment."""
-        surroundings = of_experiment(self.installation, self.workspace)
-        return granted_places(surroundings) if surroundings else set()
+        environment = of_experiment(self.installation, self.workspace)
+        return granted_places(environment) if environment else set()
 
     @cached_property
     def tracked(self) -> frozenset[str]:
@@ -154,7 +154,7 @@ class Guard:
             is_never = has_tooling_name(last) or bool(folder and last in MARKERS)
             return (is_never and name not in self.tracked) or sieve.drops(name, is_folder)
 
-        sieve = Sieve(self.workspace.exclude, lambda: tracked, gitignore)
+        sieve = FileFilter(self.workspace.exclude, lambda: tracked, gitignore)
         return [
             path
             for path in paths

@@ -1,8 +1,8 @@
 """Applies a patch to files, all of it or none."""
 
 from activities.workspaces.guards import Guard
-from domain.errors import Code, ScholarError
-from domain.values import File
+from domain.core.errors import Code, ScholarError
+from domain.core.values import File
 from domain.workspaces.hunks import created, patched
 from domain.workspaces.lines import refuse_binary
 from domain.workspaces.patches import FilePatch, parse_patch

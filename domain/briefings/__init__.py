@@ -4,22 +4,22 @@ from collections.abc import Callable
 from itertools import chain, islice
 
 from domain.briefings.budgets import budget
-from domain.briefings.contracts import Estimate, contract, estimate_of
+from domain.briefings.contracts import PilotEstimate, contract, estimate_of
 from domain.briefings.details import Detail
 from domain.briefings.engineering import engineering
-from domain.briefings.publication import Contents, credentials, publication
+from domain.briefings.publication import BundleContents, credentials, publication
 from domain.briefings.questions import idea, scope
 from domain.briefings.releases import release
-from domain.freezing import lay_out
-from domain.gates import Gate
-from domain.history import History
-from domain.literature import Corpus
-from domain.people import Actor, may
-from domain.places import Site
-from domain.project import Project
-from domain.values import Blob, Tree
+from domain.core.people import Actor, may
+from domain.core.values import Blob, Tree
+from domain.literature.works import Corpus
+from domain.process.freezing import lay_out
+from domain.process.project import Project
+from domain.study.gates import Gate
+from domain.study.history import History
+from domain.study.places import Site
 
-__all__ = ["Detail", "Estimate", "brief", "readable"]
+__all__ = ["Detail", "PilotEstimate", "brief", "readable"]
 
 
 def brief(
@@ -27,9 +27,9 @@ def brief(
     gate: Gate,
     corpus: Corpus,
     read: Callable[[Blob], bytes],
-    contents: Contents | None = None,
+    contents: BundleContents | None = None,
     history_of: Callable[[Project], History] = lambda _: History(),
-) -> tuple[tuple[Detail, ...], Estimate | None]:
+) -> tuple[tuple[Detail, ...], PilotEstimate | None]:
     """For the pending gate. `contents` is that of the bundle, at a release gate."""
 
     def tree(blob: Blob) -> Tree:

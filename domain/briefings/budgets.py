@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from domain.amounts import allowance, spending
 from domain.briefings.details import Detail, detail
-from domain.gates import Gate
-from domain.progress import shortfall
-from domain.project import Project
+from domain.core.amounts import allowance, spending
+from domain.process.phases import shortfall
+from domain.process.project import Project
+from domain.study.gates import Gate
 
 
 def budget(p: Project, gate: Gate) -> Iterator[Detail]:

@@ -4,19 +4,20 @@ import shlex
 from collections.abc import Callable, Iterator, Sequence
 from statistics import mean
 
-from domain.amounts import duration
+from domain.analysis.standing import Trial, trials_of
 from domain.briefings.details import LISTED, Detail, detail
-from domain.changes import plan_changes
-from domain.contract_results import in_order
-from domain.freezing import Layout, as_if_approved, rerun_originals
-from domain.history import History
-from domain.jobs import Job
-from domain.numbers import alone, in_full
-from domain.pilots import spread
-from domain.plans import Design, Original, Plan
-from domain.project import Project
-from domain.standing import Trial, trials_of
-from domain.values import Blob, File, Tree, Value
+from domain.core.amounts import duration
+from domain.core.numbers import alone, in_full
+from domain.core.values import Blob, File, Tree, Value
+from domain.process.contract_results import in_order
+from domain.process.freezing import ContractLayout, as_if_approved, rerun_originals
+from domain.process.pilots import spread
+from domain.process.project import Project
+from domain.statistics.registry import chosen_test, frozen_test
+from domain.study.changes import plan_changes
+from domain.study.history import History
+from domain.study.jobs import Job
+from domain.study.plans import Design, Original, Plan
 
 _COUNTS = "the same code, data and arguments, so its results count as this project's own"
 _IS_NAMED = "the same question with other code, data or arguments, so the paper names it"
@@ -39,7 +40,7 @@ _CAUSES = {
 }
 
 
-class Estimate(Value):
+class PilotEstimate(Value):
     jobs: int
     """New jobs, reruns aside."""
     reused: int
@@ -53,8 +54,8 @@ class Estimate(Value):
 def contract(
     p: Project,
     plan: Plan,
-    layout: Layout,
-    estimate: Estimate,
+    layout: ContractLayout,
+    estimate: PilotEstimate,
     tree: Callable[[Blob], Tree],
     history_of: Callable[[Project], History],
 ) -> Iterator[Detail]:
@@ -97,9 +98,10 @@ def contract(
 
 def _standing(trials: Sequence[Trial]) -> Iterator[Detail]:
     confirmatory = sum(trial.standing == "confirmatory" for trial in trials)
+    titles = "; ".join(dict.fromkeys(frozen_test(trial.comparison).title for trial in trials))
     yield detail(
         "Test",
-        f"Two-sided paired t-test by seed; {confirmatory} confirmatory comparison"
+        f"{titles}; {confirmatory} confirmatory comparison"
         f"{'s' * (confirmatory != 1)}, corrected by Holm's method over the project.",
     )
     for standing, (label, cause) in _CAUSES.items():
@@ -108,7 +110,7 @@ def _standing(trials: Sequence[Trial]) -> Iterator[Detail]:
             yield detail(label, cause, *names, most=LISTED)
 
 
-def _original(original: Original, layout: Layout) -> Iterator[Detail]:
+def _original(original: Original, layout: ContractLayout) -> Iterator[Detail]:
     numbers = (f"{t.label}: {in_full(t.value)} ± {in_full(t.tolerance)}" for t in original.targets)
     yield detail("Reported", original.paper, *numbers, most=4 * LISTED)
     yield detail("Test", "Each mean's t-interval over seeds, against its reported range.")
@@ -156,14 +158,13 @@ def _detectable(p: Project, plan: Plan, design: Design) -> Iterator[str]:
     """From earlier runs of the same experiment and arms: of this very code, if there are any."""
     earlier = _earlier(p, design.name)
     same = [job for job in earlier if p.origin(job.spec)[0].code == plan.code]
-    for metric in (metric.name for metric in design.metrics):
-        if sd := spread(same, design, metric) or spread(earlier, design, metric):
-            from domain.power import detectable_effect  # Loads SciPy.
-
-            effect = detectable_effect(sd, len(design.seeds), design.alpha)
+    for metric in design.metrics:
+        if sd := spread(same, design, metric.name) or spread(earlier, design, metric.name):
+            test = chosen_test(design, metric)
+            effect = test.detectable_effect(sd, len(design.seeds), design.alpha)
             yield (
-                f"{metric}: a difference of {alone(effect, 3)} with 80% power before correction, "
-                f"if differences spread as they have so far (sd {alone(sd, 3)})"
+                f"{metric.name}: a difference of {alone(effect, 3)} with 80% power before "
+                f"correction, if differences spread as they have so far (sd {alone(sd, 3)})"
             )
 
 
@@ -175,7 +176,7 @@ def _earlier(p: Project, experiment: str) -> list[Job]:
     ]
 
 
-def estimate_of(p: Project, plan: Plan, layout: Layout) -> Estimate:
+def estimate_of(p: Project, plan: Plan, layout: ContractLayout) -> PilotEstimate:
     reruns = [
         cell.experiment
         for id, (cell, _) in rerun_originals(plan, layout.cells).items()
@@ -188,7 +189,7 @@ def estimate_of(p: Project, plan: Plan, layout: Layout) -> Estimate:
         if (seconds := [job.result.seconds for job in _earlier(p, design.name) if job.result])
     }
     known = lengths.keys() >= set(experiments)
-    return Estimate(
+    return PilotEstimate(
         jobs=len(layout.to_run),
         reused=sum(len(cell.jobs) for cell in layout.cells) - len(layout.to_run),
         reruns=len(reruns),

@@ -1,6 +1,6 @@
 """A labelled part of a briefing."""
 
-from domain.values import Value
+from domain.core.values import Value
 
 LISTED = 12
 

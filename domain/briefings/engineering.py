@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from domain import pilots
 from domain.briefings.details import LISTED, Detail, detail
-from domain.engineering import Checked, Engineered, Round
-from domain.project import Project
+from domain.process import pilots
+from domain.process.project import Project
+from domain.study.engineering import Checked, Engineered, Round
 
 _DIFF_LINES, _WIDEST = 400, 300
 

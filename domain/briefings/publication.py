@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
-from domain.amounts import size
 from domain.briefings.details import LISTED, Detail, detail
+from domain.core.amounts import size
+from domain.core.values import Value
 from domain.credentials.files import is_named_like_credentials, is_source
-from domain.places import Site
-from domain.values import Value
+from domain.study.places import Site
 
 _PARTS = {
     "manuscript": "Its paper",
@@ -21,7 +21,7 @@ _NAMED = 40
 _NAMED_IN_A_FOLDER = 8
 
 
-class Contents(Value):
+class BundleContents(Value):
     """What one bundle publishes."""
 
     files: dict[str, int]
@@ -38,7 +38,7 @@ def credentials(site: Site) -> Detail:
     return detail("Credentials", *([note, *lines] if lines else ()), most=_NAMED)
 
 
-def publication(contents: Contents, zipped: int, site: Site) -> Iterator[Detail]:
+def publication(contents: BundleContents, zipped: int, site: Site) -> Iterator[Detail]:
     """For the release gate."""
     yield detail("Publishes", f"A zip of {size(zipped)}. Unpacked: {_total(contents.files)}")
     parts: dict[str, dict[str, int]] = defaultdict(dict)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from domain.amounts import allowance
 from domain.briefings.details import Detail, detail
-from domain.changes import listing
-from domain.ideas import AuditedIdea, Proposal
-from domain.literature import Corpus, Reference, SourceStatus
-from domain.project import Project
-from domain.relevance import most_relevant
+from domain.core.amounts import allowance
+from domain.literature.ideas import AuditedIdea, Proposal
+from domain.literature.relevance import most_relevant
+from domain.literature.works import Corpus, Reference, SourceStatus
+from domain.process.project import Project
+from domain.study.changes import listing
 
 
 def scope(p: Project) -> Iterator[Detail]:

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 
 from domain.briefings.details import LISTED, Detail, detail
-from domain.changes import listing
+from domain.core.values import Blob
 from domain.manuscript.attempts import attempts_in_words
 from domain.manuscript.typed_results import typed_results
-from domain.papers import Replication
-from domain.project import Project
-from domain.values import Blob
+from domain.process.project import Project
+from domain.study.changes import listing
+from domain.study.papers import Replication
 
 _MOST_TYPED = 100
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import Literal, NamedTuple
 
-from domain.work import Work
+from domain.process.work import Work
 
 Topic = Literal[
     "help",

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from domain.errors import Code, ScholarError
-from domain.log import Aggregate, Context, Event
-from domain.submissions import Opening
-from domain.values import digest
+from domain.core.errors import Code, ScholarError
+from domain.core.log import Aggregate, Context, Event
+from domain.core.values import digest
+from domain.study.submissions import Opening
 
 
 class ConversationLinked(Event):

@@ -3,10 +3,10 @@
 from typing import Literal, NamedTuple
 
 from domain.chat.grammar import Topic
-from domain.work import Work
+from domain.process.work import Work
 
 
-class Slash(NamedTuple):
+class SlashCommand(NamedTuple):
     description: str
     reads: Topic = "status"
     work: Work | None = None
@@ -15,23 +15,23 @@ class Slash(NamedTuple):
     hint: str = ""
 
 
-SLASHES: dict[str, Slash] = {
-    "help": Slash("List the commands", "help"),
-    "new": Slash("Start a project from a name", special="new", hint="NAME"),
-    "list": Slash("List your projects", "list"),
-    "status": Slash("Say where the project stands"),
-    "survey": Slash("Request the literature survey", "survey", "survey"),
-    "ideas": Slash("Show the proposed ideas", "ideas"),
-    "gates": Slash("Show the open gate", "gates"),
-    "jobs": Slash("Count the jobs", "jobs"),
-    "reproduce": Slash("Request the baseline's runs", "jobs", "jobs"),
-    "contract": Slash("Show the contract", "contract"),
-    "run": Slash("Request the contract's jobs", "jobs", "jobs"),
-    "evidence": Slash("Count the accepted runs", "evidence"),
-    "claims": Slash("Show the verdicts", "claims"),
-    "write": Slash("Request the manuscript", work="manuscript"),
-    "review": Slash("Request its review", work="review"),
-    "release-bundle": Slash("Request the bundle", work="bundle"),
-    "release": Slash("Request the release gate", special="release"),
+SLASHES: dict[str, SlashCommand] = {
+    "help": SlashCommand("List the commands", "help"),
+    "new": SlashCommand("Start a project from a name", special="new", hint="NAME"),
+    "list": SlashCommand("List your projects", "list"),
+    "status": SlashCommand("Say where the project stands"),
+    "survey": SlashCommand("Request the literature survey", "survey", "survey"),
+    "ideas": SlashCommand("Show the proposed ideas", "ideas"),
+    "gates": SlashCommand("Show the open gate", "gates"),
+    "jobs": SlashCommand("Count the jobs", "jobs"),
+    "reproduce": SlashCommand("Request the baseline's runs", "jobs", "jobs"),
+    "contract": SlashCommand("Show the contract", "contract"),
+    "run": SlashCommand("Request the contract's jobs", "jobs", "jobs"),
+    "evidence": SlashCommand("Count the accepted runs", "evidence"),
+    "claims": SlashCommand("Show the verdicts", "claims"),
+    "write": SlashCommand("Request the manuscript", work="manuscript"),
+    "review": SlashCommand("Request its review", work="review"),
+    "release-bundle": SlashCommand("Request the bundle", work="bundle"),
+    "release": SlashCommand("Request the release gate", special="release"),
 }
-CONSOLE_SLASHES = SLASHES | {"confirm-brief": Slash("Confirm the brief", special="confirm")}
+CONSOLE_SLASHES = SLASHES | {"confirm-brief": SlashCommand("Confirm the brief", special="confirm")}

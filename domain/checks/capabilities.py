@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
-from domain.checks.tasks import Task, purpose_of
-from domain.values import Value
+from domain.checks.tasks import CheckTask, purpose_of
+from domain.core.values import Value
 
 _FILLER = {"a", "an", "and", "do", "for", "how", "i", "in", "my", "of", "or", "the", "to", "with"}
 _SHORTEST_STEM = 4
@@ -19,7 +19,7 @@ class Capability(Value):
     purpose: str | None = None
 
 
-def capability_of(task: Task) -> Capability:
+def capability_of(task: CheckTask) -> Capability:
     return Capability(kind="task", name=task.id, description=task.script, purpose=task.purpose)
 
 

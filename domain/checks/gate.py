@@ -8,10 +8,10 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from domain.checks.planning import CheckPlan
 from domain.checks.receipts import Receipt
-from domain.checks.runs import Attempt, Status
-from domain.checks.tasks import Task
-from domain.signatures import Signed, is_authentic
-from domain.values import Blob, Sha256, Value, digest
+from domain.checks.runs import Status, TaskAttempt
+from domain.checks.tasks import CheckTask
+from domain.core.signatures import Signed, is_authentic
+from domain.core.values import Blob, Sha256, Value, digest
 
 Verdict = Literal["stale", "failed", "pending", "passed"]
 
@@ -30,7 +30,7 @@ class TaskVerdict(Value):
     log: Blob | None = None
 
 
-class Judgement(Value):
+class ChecksVerdict(Value):
     verdict: Verdict
     reasons: tuple[str, ...]
     """Each begins with its code."""
@@ -40,8 +40,8 @@ class Judgement(Value):
 
 
 @dataclass(frozen=True)
-class Evidence:
-    attempt: Attempt
+class TaskEvidence:
+    attempt: TaskAttempt
     signed: Signed | None = None
     """None if it has no receipt, or that cannot be read."""
     edited: Sequence[str] = ()
@@ -57,10 +57,10 @@ class _Finding(NamedTuple):
 def judge(
     plan: CheckPlan,
     project: str,
-    evidence: Mapping[str, Evidence],
+    evidence: Mapping[str, TaskEvidence],
     key: Ed25519PublicKey,
     expected_plan: str | None = None,
-) -> Judgement:
+) -> ChecksVerdict:
     found: dict[_Finding, list[str]] = {finding: [] for finding in _of_plan(plan, expected_plan)}
     rows = []
     for task in plan.tasks:
@@ -71,7 +71,7 @@ def judge(
         verdict: Verdict = finding.verdict if finding else "passed" if plan.source else "stale"
         rows.append(_row(task, verdict, given))
     ordered = sorted(found, key=lambda finding: _WORST_FIRST.index(finding.verdict))
-    return Judgement(
+    return ChecksVerdict(
         verdict=ordered[0].verdict if ordered else "passed",
         reasons=tuple(
             ": ".join(filter(None, [f.code, ", ".join(found[f]), f.words])) for f in ordered
@@ -114,7 +114,11 @@ def _of_plan(plan: CheckPlan, expected: str | None) -> Iterator[_Finding]:
 
 
 def _of_task(
-    task: Task, plan: CheckPlan, project: str, given: Evidence | None, key: Ed25519PublicKey
+    task: CheckTask,
+    plan: CheckPlan,
+    project: str,
+    given: TaskEvidence | None,
+    key: Ed25519PublicKey,
 ) -> _Finding | None:
     if given is None:
         return _Finding("pending", "NOT_RUN", "it has never run.")
@@ -156,7 +160,7 @@ def rewriting(receipt: Receipt) -> str:
     )
 
 
-def _row(task: Task, verdict: Verdict, given: Evidence | None) -> TaskVerdict:
+def _row(task: CheckTask, verdict: Verdict, given: TaskEvidence | None) -> TaskVerdict:
     if given is None:
         return TaskVerdict(id=task.id, verdict=verdict, outcome="missing")
     attempt, result = given.attempt, given.attempt.result

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from domain.checks.manifests import Entry, Files, Manifest, at, broken
+from domain.checks.manifests import BuildFile, DeclaredTask, Files, at, broken
 
 _NAME = r"[A-Za-z_][\w-]*"
 _STRING = re.compile(
@@ -19,7 +19,7 @@ _BODY = re.compile(r"(?:[ \t].*\n|\n)*")
 _OTHER_SYSTEMS = re.compile(r"\b(?:windows|macos|openbsd|freebsd)\b")
 
 
-def read_justfile(files: Files, folder: str) -> Manifest | None:
+def read_justfile(files: Files, folder: str) -> BuildFile | None:
     if (path := files.first(folder, "justfile", "Justfile", "JUSTFILE", ".justfile")) is None:
         return None
     reader = _Reader(files)
@@ -27,13 +27,13 @@ def read_justfile(files: Files, folder: str) -> Manifest | None:
     for entry in reader.entries.values():
         if unknown := [name for name in entry.calls if name not in reader.entries]:
             raise broken(path, f"`{entry.name}` depends on `{unknown[0]}`, which is no recipe")
-    return Manifest("just", path, tuple(reader.entries.values()), "\n".join(reader.context))
+    return BuildFile("just", path, tuple(reader.entries.values()), "\n".join(reader.context))
 
 
 @dataclass
 class _Reader:
     files: Files
-    entries: dict[str, Entry] = field(default_factory=dict)
+    entries: dict[str, DeclaredTask] = field(default_factory=dict)
     context: list[str] = field(default_factory=list)
     seen: set[str] = field(default_factory=set)
 
@@ -57,7 +57,7 @@ class _Reader:
                 raise broken(path, f"line {number} is no recipe, variable or setting")
             attributes = ""
 
-    def _add(self, entry: Entry, attributes: str) -> None:
+    def _add(self, entry: DeclaredTask, attributes: str) -> None:
         """Of a recipe that is written once for each system, all forms count as its entry."""
         if earlier := self.entries.get(entry.name):
             kept, other = (
@@ -67,7 +67,7 @@ class _Reader:
         self.entries[entry.name] = entry
 
 
-def _entry(recipe: re.Match[str], attributes: str, line: str, body: str) -> Entry:
+def _entry(recipe: re.Match[str], attributes: str, line: str, body: str) -> DeclaredTask:
     name, parameters, dependencies = recipe.groups()
     required = re.sub(r"\([^)]*\)", "''", re.sub(r"\s*=\s*", "=", parameters)).split()
     why_not = None
@@ -78,7 +78,7 @@ def _entry(recipe: re.Match[str], attributes: str, line: str, body: str) -> Entr
     elif "windows" in attributes and not re.search("unix|linux", attributes):
         why_not = "it is for Windows"
     called = re.sub(r"\(\s*([\w:-]+)(?:[^()]|\([^()]*\))*\)", r" \1 ", dependencies)
-    return Entry(
+    return DeclaredTask(
         name=name,
         command=("just", name),
         script="\n".join(row.strip() for row in body.strip().splitlines()),

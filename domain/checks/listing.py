@@ -9,20 +9,20 @@ from difflib import get_close_matches
 from domain.checks import npm
 from domain.checks.just import read_justfile
 from domain.checks.make import read_makefile
-from domain.checks.manifests import Files, Manifest, in_order, matcher, reached
-from domain.checks.options import OPTIONS_FILE, Options, TaskOptions, read_options
+from domain.checks.manifests import BuildFile, Files, in_order, matcher, reached
+from domain.checks.options import OPTIONS_FILE, ChecksFile, TaskOptions, read_options
 from domain.checks.python import PythonProject
 from domain.checks.tasks import (
     ROOT,
-    Task,
+    CheckTask,
     act_in_name,
     act_in_script,
     purpose_of,
     task_id,
     what_runs,
 )
-from domain.errors import Code, ScholarError
-from domain.values import Problem, Value, digest
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Problem, Value, digest
 
 _TOOLS = {
     "pytest": re.compile(r"\bpytest\b"),
@@ -33,13 +33,13 @@ _TOOLS = {
 }
 
 
-class Listing(Value):
-    tasks: tuple[Task, ...] = ()
+class TaskListing(Value):
+    tasks: tuple[CheckTask, ...] = ()
     workspaces: dict[str, tuple[str, ...]] = {}
     """Each with those that it depends on. A workspace comes after them, and the root last."""
     problems: tuple[Problem, ...] = ()
 
-    def find(self, id: str) -> Task:
+    def find(self, id: str) -> CheckTask:
         tasks = {task.id: task for task in self.tasks}
         if id not in tasks:
             near = [t.id for t in self.tasks if t.name == id] or get_close_matches(
@@ -50,7 +50,7 @@ class Listing(Value):
         return tasks[id]
 
 
-def list_tasks(files: Files) -> Listing:
+def list_tasks(files: Files) -> TaskListing:
     """A broken manifest is a problem, and the others are still read."""
     finder = _Finder(files)
     with finder.noting():
@@ -58,7 +58,7 @@ def list_tasks(files: Files) -> Listing:
     finder.read_manifests()
     workspaces = finder.workspaces()
     tasks = tuple(_with_builds(finder.tasks, workspaces))
-    listing = Listing(tasks=tasks, workspaces=workspaces)
+    listing = TaskListing(tasks=tasks, workspaces=workspaces)
     with finder.noting():
         in_order({task.id: task.needs for task in tasks}, "what the tasks need")
     for id, given in finder.options.tasks.items() if not finder.problems else ():
@@ -71,9 +71,9 @@ def list_tasks(files: Files) -> Listing:
 @dataclass
 class _Finder:
     files: Files
-    options: Options = field(default_factory=Options)
-    tasks: list[Task] = field(default_factory=list)
-    packages: dict[str, npm.Package] = field(default_factory=dict)
+    options: ChecksFile = field(default_factory=ChecksFile)
+    tasks: list[CheckTask] = field(default_factory=list)
+    packages: dict[str, npm.NpmPackage] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
@@ -118,7 +118,7 @@ class _Finder:
     def _read_folder(self, folder: str) -> None:
         python, ran = PythonProject(self.files, folder), dict[str, str]()
         self._read_package(folder, ran)
-        readers: tuple[Callable[[], Manifest | None], ...] = (
+        readers: tuple[Callable[[], BuildFile | None], ...] = (
             lambda: read_makefile(self.files, folder),
             lambda: read_justfile(self.files, folder),
             *(python.poe, python.tox, python.nox, python.mypy, python.ruff, python.pytest),
@@ -136,7 +136,9 @@ class _Finder:
                 self.tasks += _tasks_of(manifest, folder, self.options, ran)
 
 
-def _tasks_of(manifest: Manifest, folder: str, options: Options, ran: dict[str, str]) -> list[Task]:
+def _tasks_of(
+    manifest: BuildFile, folder: str, options: ChecksFile, ran: dict[str, str]
+) -> list[CheckTask]:
     """`ran` gathers which check runs each of Python's tools, so that no plan runs one twice."""
     entries = {entry.name: entry for entry in manifest.entries}
     calls = {name: [c for c in entry.calls if c in entries] for name, entry in entries.items()}
@@ -151,7 +153,7 @@ def _tasks_of(manifest: Manifest, folder: str, options: Options, ran: dict[str, 
         tools[name] = {tool for tool, sign in _TOOLS.items() if sign.search(run)}
         tools[name].update(*(tools[other] for other in called))
 
-    tasks: dict[str, Task] = {}
+    tasks: dict[str, CheckTask] = {}
     for name, entry in entries.items():
         # A name that begins with a dash would be an option to its tool.
         if not entry.listed or not re.fullmatch(r"[^-\x00-\x1f][^\x00-\x1f]*", name):
@@ -163,7 +165,7 @@ def _tasks_of(manifest: Manifest, folder: str, options: Options, ran: dict[str, 
         why_not = entry.why_not or act_in_name(name, purpose, script) or acts[name]
         if manifest.kind == "python" and name in ran:
             why_not = f"{ran[name]} runs it"
-        tasks[name] = Task(
+        tasks[name] = CheckTask(
             id=id,
             name=name,
             workspace=folder,
@@ -187,7 +189,9 @@ def _tasks_of(manifest: Manifest, folder: str, options: Options, ran: dict[str, 
     return list(tasks.values())
 
 
-def _spare_repeats(tasks: dict[str, Task], calls: Mapping[str, list[str]], empty: set[str]) -> None:
+def _spare_repeats(
+    tasks: dict[str, CheckTask], calls: Mapping[str, list[str]], empty: set[str]
+) -> None:
     """`check: lint test` adds nothing to its parts, nor `test-unit` to a `test` that runs it."""
     checks = {name for name, t in tasks.items() if t.automatic and t.purpose != "build"}
     for name, task in tasks.items():
@@ -201,9 +205,11 @@ def _spare_repeats(tasks: dict[str, Task], calls: Mapping[str, list[str]], empty
                 tasks[name] = part.but(automatic=False, why_not=f"{caller.id} runs it")
 
 
-def _with_builds(tasks: list[Task], workspaces: Mapping[str, tuple[str, ...]]) -> Iterator[Task]:
+def _with_builds(
+    tasks: list[CheckTask], workspaces: Mapping[str, tuple[str, ...]]
+) -> Iterator[CheckTask]:
     """A package is imported as it was built, so its build comes before its dependents' tasks."""
-    builds: dict[str, list[Task]] = {}
+    builds: dict[str, list[CheckTask]] = {}
     for task in tasks:
         if task.automatic and task.purpose == "build":
             builds.setdefault(task.workspace, []).append(task)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from domain.checks.manifests import Entry, Files, Manifest, at, broken, matcher
+from domain.checks.manifests import BuildFile, DeclaredTask, Files, at, broken, matcher
 
 _MODIFIERS = r"(?:(?:export|override|private)\s+)*"
 _ASSIGNMENT = re.compile(rf"{_MODIFIERS}([^\s:=]+?)\s*(:{{1,3}}|[?+!])?=\s*(.*)")
@@ -25,7 +25,7 @@ class _Rule:
     recipe: list[str] = field(default_factory=list)
 
 
-def read_makefile(files: Files, folder: str) -> Manifest | None:
+def read_makefile(files: Files, folder: str) -> BuildFile | None:
     if (path := files.first(folder, "GNUmakefile", "makefile", "Makefile")) is None:
         return None
     reader = _Reader(files, folder)
@@ -39,7 +39,7 @@ def read_makefile(files: Files, folder: str) -> Manifest | None:
     command = ("make", "-B", *(word for name in installed for word in ("-o", name)))
     special = [name for name in rules if name.startswith(".") or "%" in name]
     entries = (
-        Entry(
+        DeclaredTask(
             name=name,
             command=(*command, name),
             script=reader.expand("\n".join(rule.recipe)),
@@ -51,7 +51,7 @@ def read_makefile(files: Files, folder: str) -> Manifest | None:
         if name not in installed
     )
     context = "\n".join([*reader.context, *(f"{name} {rules[name]}" for name in special)])
-    return Manifest("make", path, tuple(entries), context)
+    return BuildFile("make", path, tuple(entries), context)
 
 
 @dataclass

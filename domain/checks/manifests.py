@@ -8,8 +8,8 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from domain.checks.tasks import Purpose
-from domain.errors import Code, ScholarError
-from domain.validation import parse_toml
+from domain.core.errors import Code, ScholarError
+from domain.core.validation import parse_toml
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Files:
 
 
 @dataclass(frozen=True)
-class Entry:
+class DeclaredTask:
     """A script, target or recipe."""
 
     name: str
@@ -49,10 +49,10 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Manifest:
+class BuildFile:
     kind: str
     path: str
-    entries: tuple[Entry, ...]
+    entries: tuple[DeclaredTask, ...]
     context: str = ""
     """What holds for all its entries."""
 

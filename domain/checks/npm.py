@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-from domain.checks.manifests import Entry, Files, Manifest, broken, matcher
+from domain.checks.manifests import BuildFile, DeclaredTask, Files, broken, matcher
 from domain.checks.tasks import ROOT, what_runs
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 
 _LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
 _CALL = re.compile(
@@ -25,7 +25,7 @@ _OPTIONS = ("config", "jest", "mocha", "ava", "eslintConfig", "prettier")
 
 
 @dataclass(frozen=True)
-class Package:
+class NpmPackage:
     path: str
     fields: Mapping[str, Any]
 
@@ -45,7 +45,7 @@ class Package:
         return {name for key in (more if to_develop else keys) for name in self.table(key)}
 
 
-def read_package(files: Files, folder: str) -> Package | None:
+def read_package(files: Files, folder: str) -> NpmPackage | None:
     if (path := files.first(folder, "package.json")) is None:
         return None
     try:
@@ -57,10 +57,10 @@ def read_package(files: Files, folder: str) -> Package | None:
         raise broken(path, "it is not a JSON object")
     if isinstance(scripts := fields.get("scripts"), dict):  # People write comments so.
         fields["scripts"] = {name: s for name, s in scripts.items() if not name.startswith("//")}
-    return Package(path, fields)
+    return NpmPackage(path, fields)
 
 
-def workspaces_of(files: Files, root: Package) -> list[str]:
+def workspaces_of(files: Files, root: NpmPackage) -> list[str]:
     declared = root.fields.get("workspaces") or []
     globs = declared.get("packages", []) if isinstance(declared, dict) else declared
     if not isinstance(globs, list) or not all(isinstance(glob, str) for glob in globs):
@@ -82,11 +82,11 @@ def workspaces_of(files: Files, root: Package) -> list[str]:
     return sorted(f for f in folders if wanted.fullmatch(f) and not unwanted.fullmatch(f))
 
 
-def read_scripts(files: Files, package: Package, root: Package | None) -> Manifest:
+def read_scripts(files: Files, package: NpmPackage, root: NpmPackage | None) -> BuildFile:
     folder, scripts = posixpath.dirname(package.path), package.table("scripts")
     manager = _manager(files, package) or (root and _manager(files, root)) or "npm"
     entries = (
-        Entry(
+        DeclaredTask(
             name=name,
             command=(manager, "run", name),
             script=script,
@@ -101,10 +101,10 @@ def read_scripts(files: Files, package: Package, root: Package | None) -> Manife
     settings = [path for place in (ROOT, folder) if (path := files.first(place, ".npmrc"))]
     options = json.dumps([package.fields.get(key) for key in _OPTIONS], sort_keys=True)
     context = "\n".join([options, *map(files.text, settings)])
-    return Manifest("npm", package.path, tuple(entries), context)
+    return BuildFile("npm", package.path, tuple(entries), context)
 
 
-def _manager(files: Files, package: Package) -> str | None:
+def _manager(files: Files, package: NpmPackage) -> str | None:
     named = str(package.fields.get("packageManager", "")).partition("@")[0]
     if named in ("npm", *_LOCKS.values()):
         return named

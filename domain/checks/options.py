@@ -10,10 +10,10 @@ from pydantic import AfterValidator, StringConstraints
 
 from domain.checks.manifests import Files
 from domain.checks.tasks import Purpose
-from domain.errors import Code
-from domain.units import Seconds
-from domain.validation import validate
-from domain.values import Value
+from domain.core.durations import Seconds
+from domain.core.errors import Code
+from domain.core.validation import validate
+from domain.core.values import Value
 
 OPTIONS_FILE = "scholar-checks.toml"
 
@@ -36,7 +36,7 @@ class TaskOptions(Value):
     timeout: Seconds | None = None
 
 
-class Options(Value):
+class ChecksFile(Value):
     outputs: tuple[Inside, ...] = ()
     """What builds and tests write. It is no part of the source."""
     include: tuple[Inside, ...] = ()
@@ -47,7 +47,7 @@ class Options(Value):
     tasks: dict[str, TaskOptions] = {}
 
 
-def read_options(files: Files) -> Options:
+def read_options(files: Files) -> ChecksFile:
     if OPTIONS_FILE not in files.paths:
-        return Options()
-    return validate(Options, files.toml(OPTIONS_FILE), OPTIONS_FILE, Code.INVALID_MANIFEST)
+        return ChecksFile()
+    return validate(ChecksFile, files.toml(OPTIONS_FILE), OPTIONS_FILE, Code.INVALID_MANIFEST)

@@ -4,11 +4,11 @@ import posixpath
 from collections.abc import Collection, Sequence
 from typing import Literal
 
-from domain.checks.listing import Listing
+from domain.checks.listing import TaskListing
 from domain.checks.manifests import in_order, reached
-from domain.checks.tasks import ROOT, Purpose, Task
-from domain.errors import Code, ScholarError
-from domain.values import Problem, Sha256, Value, digest
+from domain.checks.tasks import ROOT, CheckTask, Purpose
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Problem, Sha256, Value, digest
 
 Goal = Literal["verify", "build", "all"]
 
@@ -20,7 +20,7 @@ _WANTED: dict[Goal, tuple[Purpose, ...]] = {"verify": _CHECKS, "build": ("build"
 class CheckPlan(Value):
     goal: Goal
     changed: tuple[str, ...] = ()
-    tasks: tuple[Task, ...] = ()
+    tasks: tuple[CheckTask, ...] = ()
     """Each after those that it needs."""
     source: Sha256 | None = None
     """The source's digest. An unreadable or oversized tree has none."""
@@ -30,7 +30,7 @@ class CheckPlan(Value):
 
 
 def plan_checks(
-    listing: Listing,
+    listing: TaskListing,
     source: str | None,
     goal: Goal = "verify",
     changed: Collection[str] = (),
@@ -67,7 +67,7 @@ def _within(path: str) -> str:
     return normal
 
 
-def _affected(listing: Listing, changed: Collection[str]) -> set[str]:
+def _affected(listing: TaskListing, changed: Collection[str]) -> set[str]:
     """A file in no workspace, such as a lock file or shared options, affects them all."""
     workspaces = listing.workspaces
     holders = [

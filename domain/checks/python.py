@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from domain.checks.manifests import Entry, Files, Manifest, broken
+from domain.checks.manifests import BuildFile, DeclaredTask, Files, broken
 from domain.checks.tasks import ROOT, purpose_of
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
@@ -27,7 +27,7 @@ class PythonProject:
     files: Files
     folder: str
 
-    def pytest(self) -> Manifest | None:
+    def pytest(self) -> BuildFile | None:
         found = self._options("pytest", ("pytest.toml", "pytest.ini", ".pytest.ini"), "tox.ini")
         pytest = ("python3", "-m", "pytest")
         if found is None:
@@ -39,29 +39,29 @@ class PythonProject:
             if is_plain and len(places) == 1 and all("/test_" in f"/{path}" for path in tests):
                 start = posixpath.relpath(f"/{places.pop()}", f"/{self.folder}")
                 command = ("python3", "-m", "unittest", "discover", "-s", start)
-                return _tool(found, Entry("unittest", command))
+                return _tool(found, DeclaredTask("unittest", command))
         hooks = sorted(p for p in self._below if posixpath.basename(p) == "conftest.py")
         return _tool(
-            found, Entry("pytest", pytest, context=repr(list(map(self.files.text, hooks))))
+            found, DeclaredTask("pytest", pytest, context=repr(list(map(self.files.text, hooks))))
         )
 
-    def ruff(self) -> Manifest | None:
+    def ruff(self) -> BuildFile | None:
         if (found := self._options("ruff", (".ruff.toml", "ruff.toml"))) is None:
             return None
-        entries = [Entry("ruff", ("ruff", "check", "--no-fix", "."))]
+        entries = [DeclaredTask("ruff", ("ruff", "check", "--no-fix", "."))]
         if re.search(r"(?m)^\[format\]|'format': \{", found[1]):
             entries.append(
-                Entry("ruff-format", ("ruff", "format", "--check", "."), purpose="format")
+                DeclaredTask("ruff-format", ("ruff", "format", "--check", "."), purpose="format")
             )
         return _tool(found, *entries)
 
-    def mypy(self) -> Manifest | None:
+    def mypy(self) -> BuildFile | None:
         if (found := self._options("mypy", ("mypy.ini", ".mypy.ini"))) is None:
             return None
         says_where = re.search(r"(?m)(?:^|')(?:files|packages|modules)(?:':|\s*=)", found[1])
-        return _tool(found, Entry("mypy", ("mypy",) if says_where else ("mypy", ".")))
+        return _tool(found, DeclaredTask("mypy", ("mypy",) if says_where else ("mypy", ".")))
 
-    def tox(self) -> Manifest | None:
+    def tox(self) -> BuildFile | None:
         if path := self.files.first(self.folder, "tox.ini"):
             ini = self._ini(path)
             listed = ini.get("tox", {}).get("envlist") or ini.get("tox", {}).get("env_list", "")
@@ -75,7 +75,7 @@ class PythonProject:
             names = [*_of(table.get("env_list"), list), *_of(table.get("env"), dict)]
             context = repr(table)
         entries = (
-            Entry(
+            DeclaredTask(
                 name,
                 ("tox", "-e", name),
                 purpose="test" if re.match(r"py(py)?\d*\b|\d\.\d", name) else purpose_of(name),
@@ -83,9 +83,9 @@ class PythonProject:
             )
             for name in dict.fromkeys(n for n in names if isinstance(n, str) and "{" not in n)
         )
-        return Manifest("tox", path, tuple(entries), context)
+        return BuildFile("tox", path, tuple(entries), context)
 
-    def nox(self) -> Manifest | None:
+    def nox(self) -> BuildFile | None:
         if (path := self.files.first(self.folder, "noxfile.py")) is None:
             return None
         try:
@@ -93,9 +93,9 @@ class PythonProject:
                 module = ast.parse(text := self.files.text(path))
         except (SyntaxError, RecursionError) as error:
             raise broken(path, str(error)) from None
-        return Manifest("nox", path, tuple(_sessions(module)), text)
+        return BuildFile("nox", path, tuple(_sessions(module)), text)
 
-    def poe(self) -> Manifest | None:
+    def poe(self) -> BuildFile | None:
         table = self._table("poe")
         if not self._path or not table:
             return None
@@ -103,7 +103,7 @@ class PythonProject:
             raise broken(self._path, "`tool.poe.tasks` is not a table")
         entries = (_poe_task(name, task) for name, task in tasks.items())
         rest = {key: value for key, value in table.items() if key != "tasks"}
-        return Manifest("poe", self._path, tuple(entries), repr(rest))
+        return BuildFile("poe", self._path, tuple(entries), repr(rest))
 
     @cached_property
     def _path(self) -> str | None:
@@ -155,8 +155,8 @@ class PythonProject:
         return {path: text for path, text in texts.items() if _HAS_TESTS.search(text)}
 
 
-def _tool(found: tuple[str, str], *entries: Entry) -> Manifest:
-    return Manifest("python", found[0], entries, found[1])
+def _tool(found: tuple[str, str], *entries: DeclaredTask) -> BuildFile:
+    return BuildFile("python", found[0], entries, found[1])
 
 
 def _of(value: Any, kind: type) -> Any:
@@ -170,7 +170,7 @@ def _factors(listed: str) -> Iterator[str]:
         yield from map("".join, itertools.islice(itertools.product(*choices), _MOST_READ))
 
 
-def _sessions(module: ast.Module) -> Iterator[Entry]:
+def _sessions(module: ast.Module) -> Iterator[DeclaredTask]:
     for function in (node for node in module.body if isinstance(node, ast.FunctionDef)):
         for decorator in map(ast.unparse, function.decorator_list):
             if re.match(r"(?:\w+\.)?session\b", decorator):
@@ -178,12 +178,12 @@ def _sessions(module: ast.Module) -> Iterator[Entry]:
                 name = named[1] if named else function.name
                 is_bare = re.search(r"python=False|venv_backend='none'", decorator)
                 script = "\n".join(map(ast.unparse, function.body))
-                yield Entry(
+                yield DeclaredTask(
                     name, ("nox", "-s", name), script, why_not=None if is_bare else _INSTALLS
                 )
 
 
-def _poe_task(name: str, task: object) -> Entry:
+def _poe_task(name: str, task: object) -> DeclaredTask:
     fields = (
         task if isinstance(task, dict) else {"sequence" if isinstance(task, list) else "cmd": task}
     )
@@ -191,7 +191,7 @@ def _poe_task(name: str, task: object) -> Entry:
     calls = [step.get("ref") if isinstance(step, dict) else step for step in steps]
     tables = (step for step in steps if isinstance(step, dict))
     script = (str(t[key]) for t in tables for key in ("cmd", "shell", "script", "expr") if key in t)
-    return Entry(
+    return DeclaredTask(
         name=name,
         command=("poe", name),
         script="\n".join(script),

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from domain.values import Blob, Problem, Sha256, Value
+from domain.core.values import Blob, Problem, Sha256, Value
 
 Outcome = Literal["passed", "failed", "cancelled"]
 

@@ -6,21 +6,21 @@ from datetime import datetime
 from typing import Literal, assert_never
 
 from domain.checks.receipts import Outcome
-from domain.errors import Code, ScholarError
-from domain.log import Aggregate, Context, Event
-from domain.values import Blob, Problem, Sha256, Value
+from domain.core.errors import Code, ScholarError
+from domain.core.log import Aggregate, Context, Event
+from domain.core.values import Blob, Problem, Sha256, Value
 
 Ended = Literal[Outcome, "blocked", "aborted"]
 """`blocked`: a task that it needs did not pass. `aborted`: the machine could not run it."""
 Status = Literal["queued", "running", Ended]
 
 
-class Step(Value):
+class PlannedTask(Value):
     task: str
     needs: tuple[str, ...] = ()
 
 
-class Result(Value):
+class TaskResult(Value):
     status: Ended
     receipt: Blob | None = None
     log: Blob | None = None
@@ -29,18 +29,18 @@ class Result(Value):
     problem: Problem | None = None
 
 
-class Request(Value):
+class CheckRequest(Value):
     key: str
     """The same key names the same run."""
     order: Blob
     source: Sha256
-    steps: tuple[Step, ...]
+    steps: tuple[PlannedTask, ...]
     attended: bool = False
     """Whether its caller sees it through, in place of a workflow."""
 
 
 class QueueRun(Value):
-    request: Request
+    request: CheckRequest
 
 
 class ResumeRun(Value):
@@ -56,7 +56,7 @@ class StartTask(Value):
 
 
 class EndTask(StartTask):
-    result: Result
+    result: TaskResult
 
 
 class CancelRun(Value):
@@ -69,7 +69,7 @@ class AbortRun(Value):
 
 
 class RunQueued(Event):
-    request: Request
+    request: CheckRequest
     at: datetime
 
 
@@ -86,7 +86,7 @@ class TaskStarted(Event):
 class TaskEnded(Event):
     run: int
     task: str
-    result: Result
+    result: TaskResult
 
 
 class RunCancelled(Event):
@@ -97,13 +97,13 @@ CheckCommand = QueueRun | ResumeRun | StartTask | EndTask | CancelRun | AbortRun
 CheckEvent = RunQueued | RunResumed | TaskStarted | TaskEnded | RunCancelled
 
 
-class Attempt(Step):
+class TaskAttempt(PlannedTask):
     run: int
     number: int
     """Among all attempts at its task in this repository."""
     source: Sha256
     started: bool = False
-    result: Result | None = None
+    result: TaskResult | None = None
 
     @property
     def status(self) -> Status:
@@ -111,30 +111,30 @@ class Attempt(Step):
 
 
 @dataclass(frozen=True)
-class Run:
+class CheckRun:
     number: int
-    request: Request
+    request: CheckRequest
     queued_at: datetime
-    attempts: Mapping[str, Attempt]
+    attempts: Mapping[str, TaskAttempt]
     """By task, in the plan's order."""
     cancelling: bool = False
 
     @property
-    def open_attempts(self) -> list[Attempt]:
+    def open_attempts(self) -> list[TaskAttempt]:
         return [attempt for attempt in self.attempts.values() if attempt.result is None]
 
-    def is_ready(self, attempt: Attempt) -> bool:
+    def is_ready(self, attempt: TaskAttempt) -> bool:
         return all(self.attempts[task].status == "passed" for task in attempt.needs)
 
 
 @dataclass(frozen=True)
-class Repository:
+class CheckedRepository:
     id: str
-    runs: tuple[Run, ...] = ()
+    runs: tuple[CheckRun, ...] = ()
     latest_run: Mapping[str, int] = field(default_factory=dict)
     """By task, the run that has its latest attempt."""
 
-    def run(self, number: int | None = None) -> Run:
+    def run(self, number: int | None = None) -> CheckRun:
         """Default: the latest."""
         if not self.runs:
             raise ScholarError(Code.NOT_FOUND, "no check has run here. Use `scholar check run`.")
@@ -144,14 +144,14 @@ class Repository:
             )
         return self.runs[(number or 0) - 1]
 
-    def keyed(self, key: str) -> Run | None:
+    def keyed(self, key: str) -> CheckRun | None:
         return next((run for run in reversed(self.runs) if run.request.key == key), None)
 
-    def latest(self, task: str) -> Attempt | None:
+    def latest(self, task: str) -> TaskAttempt | None:
         number = self.latest_run.get(task)
         return self.run(number).attempts[task] if number else None
 
-    def answering(self, request: Request) -> Run | None:
+    def answering(self, request: CheckRequest) -> CheckRun | None:
         """The run with this key, or else the latest if it is doing just what is asked."""
         last = self.runs[-1] if self.runs and not request.attended else None
         is_same = last and last.request.but(key=request.key) == request
@@ -159,7 +159,7 @@ class Repository:
         return self.keyed(request.key) or (last if is_same and is_live else None)
 
 
-def decide(r: Repository, command: CheckCommand, context: Context) -> list[CheckEvent]:
+def decide(r: CheckedRepository, command: CheckCommand, context: Context) -> list[CheckEvent]:
     if isinstance(command, QueueRun):
         is_known = r.answering(command.request)
         return [] if is_known else [RunQueued(request=command.request, at=context.now)]
@@ -182,7 +182,7 @@ def decide(r: Repository, command: CheckCommand, context: Context) -> list[Check
             is_moot = run.cancelling or not run.open_attempts
             return [] if is_moot else [RunCancelled(run=run.number)]
         case AbortRun():
-            result = Result(status="aborted", problem=command.problem)
+            result = TaskResult(status="aborted", problem=command.problem)
             return [
                 TaskEnded(run=run.number, task=a.task, result=result) for a in run.open_attempts
             ]
@@ -190,7 +190,7 @@ def decide(r: Repository, command: CheckCommand, context: Context) -> list[Check
             assert_never(command)
 
 
-def _without_failed(run: Run, tasks: list[str]) -> tuple[str, ...]:
+def _without_failed(run: CheckRun, tasks: list[str]) -> tuple[str, ...]:
     """Those of them that can still run."""
     able = {task for task, attempt in run.attempts.items() if attempt.status == "passed"}
     for task in tasks:
@@ -198,21 +198,21 @@ def _without_failed(run: Run, tasks: list[str]) -> tuple[str, ...]:
     return tuple(task for task in tasks if task in able)
 
 
-def _end(run: Run, task: str, result: Result) -> Iterator[CheckEvent]:
+def _end(run: CheckRun, task: str, result: TaskResult) -> Iterator[CheckEvent]:
     yield TaskEnded(run=run.number, task=task, result=result)
     stopped = set() if result.status == "passed" else {task}
     problem = Problem(code=Code.WRONG_STATE, message=f"it needs {task}, which did not pass.")
     for attempt in run.open_attempts:
         if attempt.task != task and stopped.intersection(attempt.needs):
             stopped.add(attempt.task)
-            blocked = Result(status="blocked", problem=problem)
+            blocked = TaskResult(status="blocked", problem=problem)
             yield TaskEnded(run=run.number, task=attempt.task, result=blocked)
 
 
-def evolve(r: Repository, event: CheckEvent) -> Repository:
+def evolve(r: CheckedRepository, event: CheckEvent) -> CheckedRepository:
     match event:
         case RunQueued(request=request):
-            run = Run(len(r.runs) + 1, request, event.at, {})
+            run = CheckRun(len(r.runs) + 1, request, event.at, {})
             return _queued(replace(r, runs=(*r.runs, run)), run, request.steps)
         case RunResumed():
             run = replace(r.run(event.run), cancelling=False)
@@ -227,27 +227,29 @@ def evolve(r: Repository, event: CheckEvent) -> Repository:
             assert_never(event)
 
 
-def _queued(r: Repository, run: Run, steps: tuple[Step, ...]) -> Repository:
+def _queued(
+    r: CheckedRepository, run: CheckRun, steps: tuple[PlannedTask, ...]
+) -> CheckedRepository:
     attempts = dict(run.attempts)
     for step in steps:
         number = 1 + (before.number if (before := r.latest(step.task)) else 0)
-        attempts[step.task] = Attempt(
+        attempts[step.task] = TaskAttempt(
             **dict(step), run=run.number, number=number, source=run.request.source
         )
     latest = {**r.latest_run, **{step.task: run.number for step in steps}}
     return replace(_with(r, replace(run, attempts=attempts)), latest_run=latest)
 
 
-def _changed(r: Repository, number: int, task: str, **changes: object) -> Repository:
+def _changed(r: CheckedRepository, number: int, task: str, **changes: object) -> CheckedRepository:
     run = r.run(number)
     attempt = run.attempts[task].but(**changes)
     return _with(r, replace(run, attempts={**run.attempts, task: attempt}))
 
 
-def _with(r: Repository, run: Run) -> Repository:
+def _with(r: CheckedRepository, run: CheckRun) -> CheckedRepository:
     return replace(r, runs=(*r.runs[: run.number - 1], run, *r.runs[run.number :]))
 
 
-CHECKS: Aggregate[Repository, CheckCommand] = Aggregate(
-    prefix="checks", events=CheckEvent, initial=Repository, decide=decide, evolve=evolve
+CHECKS: Aggregate[CheckedRepository, CheckCommand] = Aggregate(
+    prefix="checks", events=CheckEvent, initial=CheckedRepository, decide=decide, evolve=evolve
 )

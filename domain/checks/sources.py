@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
-from domain.values import File, Tree, canonical
+from domain.core.values import File, Tree, canonical
 
 Kind = Literal["file", "executable", "link"]
 Contents = Mapping[str, tuple[Kind, str]]

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from domain.values import Sha256, Value
+from domain.core.values import Sha256, Value
 
 Purpose = Literal["typecheck", "lint", "test", "build", "format", "other"]
 ROOT = "."
@@ -40,7 +40,7 @@ _NOT_RUN = re.compile(r"(?m)^\s*@?#.*|\b(?:echo|printf)\b[^\n;&|]*|\binstall\b[^
 _ONLY_LOOKS = re.compile(r"check|--diff|--list-different|--dry-run|\bgofmt\b.* -[ld]\b")
 
 
-class Task(Value):
+class CheckTask(Value):
     id: str
     """Such as `make:test`, or `npm:test@packages/core` in a workspace."""
     name: str

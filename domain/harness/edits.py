@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from domain.fields import Text, repeated
+from domain.core.fields import Text, repeated
+from domain.core.values import Value
 from domain.harness.trees import Harness, HarnessLimits, faults, is_knowledge
-from domain.values import Value
 
 Remark = Annotated[Text, Field(max_length=2000)]
 Editor = Literal["inv", "dom", "composer"]
@@ -43,7 +43,7 @@ class Composition(Revision):
     """The name of an earlier harness to build on, in place of the present one."""
 
 
-class Bench(Value):
+class EditorInputs(Value):
     """All that an editor's answer is checked against."""
 
     editor: Editor
@@ -63,7 +63,7 @@ class Bench(Value):
         }
 
 
-def applied(bench: Bench, answer: Revision) -> Harness:
+def applied(bench: EditorInputs, answer: Revision) -> Harness:
     start, kept = bench.start, dict[str, str]()
     if isinstance(answer, Composition):
         start, proposed = bench.earlier.get(answer.go_back_to or "", start), bench.proposed
@@ -72,7 +72,7 @@ def applied(bench: Bench, answer: Revision) -> Harness:
     return start.with_files(kept | {edit.path: edit.content for edit in answer.edits})
 
 
-def edit_faults(bench: Bench, answer: Revision) -> Iterator[str]:
+def edit_faults(bench: EditorInputs, answer: Revision) -> Iterator[str]:
     if twice := repeated(edit.path for edit in answer.edits):
         yield f"{twice}: it is edited twice."
     if isinstance(answer, Composition):
@@ -85,7 +85,7 @@ def edit_faults(bench: Bench, answer: Revision) -> Iterator[str]:
 
 
 def _ruling_faults(
-    bench: Bench, answer: Composition, proposed: Mapping[tuple[str, str], str]
+    bench: EditorInputs, answer: Composition, proposed: Mapping[tuple[str, str], str]
 ) -> Iterator[str]:
     if answer.go_back_to and answer.go_back_to not in bench.earlier:
         yield f"`go_back_to` must be left out, or be one of: {', '.join(bench.earlier) or 'none'}."

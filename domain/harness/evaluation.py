@@ -7,10 +7,10 @@ from statistics import mean
 
 import numpy as np
 
+from domain.core.numbers import alone, side_by_side
+from domain.core.values import Value
 from domain.harness.observations import Method, Observation
-from domain.numbers import alone, side_by_side
-from domain.statistics import mean_interval
-from domain.values import Value
+from domain.statistics.formulas import mean_interval
 
 FEWEST_TASKS = 10
 _ALPHA = 0.05
@@ -20,7 +20,7 @@ _NOISE = 1e-12
 Interval = tuple[float, float]
 
 
-class Comparison(Value):
+class MethodComparison(Value):
     """Of `harness2` minus another method."""
 
     against: Method
@@ -34,7 +34,7 @@ class Comparison(Value):
     regressions: tuple[str, ...]
 
 
-class Summary(Value):
+class MethodSummary(Value):
     method: Method
     runs: int
     unscored: int
@@ -52,8 +52,8 @@ class Evaluation(Value):
     """Each condition of a release that is not met."""
     warnings: tuple[str, ...]
     margin: float
-    comparisons: tuple[Comparison, ...]
-    methods: tuple[Summary, ...]
+    comparisons: tuple[MethodComparison, ...]
+    methods: tuple[MethodSummary, ...]
 
 
 def evaluate(observations: Sequence[Observation], margin: float | None = None) -> Evaluation:
@@ -110,7 +110,7 @@ def _usual_margin(observations: Sequence[Observation]) -> float:
 
 def _compared(
     against: Method, pairs: Sequence[tuple[Observation, Observation]], margin: float
-) -> Comparison:
+) -> MethodComparison:
     differences = defaultdict(list)
     for ours, theirs in pairs:
         if ours.score is not None and theirs.score is not None:
@@ -120,7 +120,7 @@ def _compared(
     gains = {task: gain if abs(gain) > _NOISE else 0.0 for task, gain in gains.items()}
     values = list(gains.values())
     low, high = mean_interval(values, _ALPHA)
-    return Comparison(
+    return MethodComparison(
         against=against,
         tasks=len(values),
         pairs=sum(map(len, differences.values())),
@@ -133,7 +133,7 @@ def _compared(
     )
 
 
-def _shortfalls(c: Comparison, margin: float) -> Iterator[str]:
+def _shortfalls(c: MethodComparison, margin: float) -> Iterator[str]:
     if c.tasks < FEWEST_TASKS:
         yield f"Tasks with a scored pair against {c.against}: {c.tasks}. It takes {FEWEST_TASKS}."
     for name, interval in (("bootstrap interval", c.bootstrap), ("t-interval", c.t_interval)):
@@ -151,7 +151,9 @@ def _shortfalls(c: Comparison, margin: float) -> Iterator[str]:
         )
 
 
-def _ungraded(c: Comparison, pairs: Sequence[tuple[Observation, Observation]]) -> Iterator[str]:
+def _ungraded(
+    c: MethodComparison, pairs: Sequence[tuple[Observation, Observation]]
+) -> Iterator[str]:
     """A deliverable that breaks the grader may be a loss, so leaving it out would flatter."""
     ours, theirs = (sum(pair[side].score is None for pair in pairs) for side in (0, 1))
     if c.tasks >= FEWEST_TASKS and ours - theirs > _MOST_REGRESSING * len(pairs):
@@ -176,7 +178,7 @@ def _change(before: float, after: float) -> str:
     return f"from {first}% to {second}%"
 
 
-def _warnings(methods: dict[Method, Summary]) -> Iterator[str]:
+def _warnings(methods: dict[Method, MethodSummary]) -> Iterator[str]:
     ours, control = methods.get("harness2"), methods.get("best-of-n")
     if control is None:
         yield "best-of-n was not run, so a gain may come from spending more and nothing else."
@@ -188,12 +190,12 @@ def _warnings(methods: dict[Method, Summary]) -> Iterator[str]:
         yield f"Runs with no score, whose pairs are left out: {unscored}."
 
 
-def _summary(method: Method, runs: Sequence[Observation]) -> Summary:
+def _summary(method: Method, runs: Sequence[Observation]) -> MethodSummary:
     def mean_of(values: Sequence[float | None]) -> float | None:
         known = [value for value in values if value is not None]
         return mean(known) if known else None
 
-    return Summary(
+    return MethodSummary(
         method=method,
         runs=len(runs),
         unscored=sum(one.score is None for one in runs),

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from domain.fields import Text
-from domain.log import Aggregate, Context, Event
-from domain.relevance import Index, best_first
-from domain.values import Value, digest
+from domain.core.fields import Text
+from domain.core.log import Aggregate, Context, Event
+from domain.core.values import Value, digest
+from domain.literature.relevance import Index, best_first
 
 Access = Literal["off", "read-only", "read-write"]
 Words = Annotated[Text, Field(max_length=1000)]
@@ -30,7 +30,7 @@ class LessonKept(Event):
 
 
 @dataclass(frozen=True)
-class Shelf:
+class LessonLibrary:
     id: str
     kept: tuple[LessonKept, ...] = ()
 
@@ -41,19 +41,19 @@ class Shelf:
         return tuple(lessons[at] for at in best_first(scores)[:count])
 
 
-def shelf_id(tenant: str, project: str, domain: str) -> str:
+def library_id(tenant: str, project: str, domain: str) -> str:
     return digest([tenant, project, " ".join(domain.casefold().split())])[:32]
 
 
-def decide(shelf: Shelf, new: LessonKept, context: Context) -> list[LessonKept]:
+def decide(shelf: LessonLibrary, new: LessonKept, context: Context) -> list[LessonKept]:
     """A run leaves one lesson at most."""
     return [] if any(entry.run == new.run for entry in shelf.kept) else [new]
 
 
-def evolve(shelf: Shelf, event: LessonKept) -> Shelf:
+def evolve(shelf: LessonLibrary, event: LessonKept) -> LessonLibrary:
     return replace(shelf, kept=(*shelf.kept, event))
 
 
-LIBRARY: Aggregate[Shelf, LessonKept] = Aggregate(
-    prefix="library", events=LessonKept, initial=Shelf, decide=decide, evolve=evolve
+LIBRARY: Aggregate[LessonLibrary, LessonKept] = Aggregate(
+    prefix="library", events=LessonKept, initial=LessonLibrary, decide=decide, evolve=evolve
 )

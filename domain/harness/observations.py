@@ -6,10 +6,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
-from domain.errors import Code, ScholarError
-from domain.fields import Name
-from domain.validation import decode, validate
-from domain.values import Value
+from domain.core.errors import Code, ScholarError
+from domain.core.fields import Name
+from domain.core.validation import decode, validate
+from domain.core.values import Value
 
 Method = Literal["base", "best-of-n", "harness2"]
 Count = Annotated[int, Field(ge=0, lt=2**53)]

@@ -5,10 +5,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from domain.fields import Prose, Text
+from domain.core.fields import Prose, Text
+from domain.core.values import Blob, Problem, Value, digest
 from domain.harness.edits import Editor, Ruling
 from domain.harness.library import Access, Lesson
-from domain.values import Blob, Problem, Value, digest
 
 Mode = Literal["parallel", "sequential", "best-of-n"]
 """`best-of-n` edits nothing: `k` base rollouts and the selector. It is evaluation's control."""
@@ -16,7 +16,7 @@ NodeKind = Literal["rollout", "selector", "reflector"] | Editor
 SELECTOR, REFLECTOR = "selector", "reflector"
 
 
-class Request(Value):
+class HarnessRequest(Value):
     """Its hash is the run's id, so the same request finds all that it has paid for."""
 
     task: Text
@@ -45,7 +45,7 @@ class Request(Value):
         return f"harness-{digest(self)[:12]}"
 
 
-class Node(Value):
+class TreeNode(Value):
     name: str
     kind: NodeKind
     label: str
@@ -99,7 +99,7 @@ class Reflection(Value):
 Result = Rollout | Edit | Selection | Reflection
 
 
-def result_type(node: Node) -> type[Result]:
+def result_type(node: TreeNode) -> type[Result]:
     named: dict[str, type[Result]] = {
         "rollout": Rollout,
         SELECTOR: Selection,
@@ -108,10 +108,10 @@ def result_type(node: Node) -> type[Result]:
     return named.get(node.kind, Edit)
 
 
-def tree_of(mode: Mode, k: int, *, reflects: bool = False) -> list[Node]:
+def tree_of(mode: Mode, k: int, *, reflects: bool = False) -> list[TreeNode]:
     """Each node comes after those that it needs."""
     nodes = [
-        Node(
+        TreeNode(
             name=f"base-{n}",
             kind="rollout",
             label=f"Base rollout {n}",
@@ -136,21 +136,21 @@ def tree_of(mode: Mode, k: int, *, reflects: bool = False) -> list[Node]:
     closing: list[NodeKind] = ["selector", "reflector"] if reflects else ["selector"]
     for kind in closing:
         needs = tuple(node.name for node in nodes)
-        nodes.append(Node(name=kind, kind=kind, label=kind.capitalize(), needs=needs))
+        nodes.append(TreeNode(name=kind, kind=kind, label=kind.capitalize(), needs=needs))
     return nodes
 
 
 def _edited(
     kind: Editor, number: int, sibling: int, seen: tuple[str, ...], start: str | None
-) -> Iterator[Node]:
+) -> Iterator[TreeNode]:
     name, title = (
         f"{kind}-{number}",
         f"{'Composer' if kind == 'composer' else kind.upper()} {number}",
     )
-    yield Node(
+    yield TreeNode(
         name=name, kind=kind, label=f"{title}: edit", needs=seen, edit=start, sibling=sibling
     )
-    yield Node(
+    yield TreeNode(
         name=f"{name}-rollout",
         kind="rollout",
         label=f"{title}: rollout",
@@ -160,7 +160,7 @@ def _edited(
     )
 
 
-def delivered(nodes: list[Node], results: Mapping[str, Result]) -> tuple[list[str], list[str]]:
+def delivered(nodes: list[TreeNode], results: Mapping[str, Result]) -> tuple[list[str], list[str]]:
     """The final and the base rollouts that have a deliverable, in the tree's order."""
     done = [
         n
@@ -171,7 +171,7 @@ def delivered(nodes: list[Node], results: Mapping[str, Result]) -> tuple[list[st
 
 
 def contestants(
-    request: Request, nodes: list[Node], results: Mapping[str, Result]
+    request: HarnessRequest, nodes: list[TreeNode], results: Mapping[str, Result]
 ) -> dict[str, str]:
     """By anonymous label, in shuffled order. One base is among them, so a regression can lose."""
     finals, bases = delivered(nodes, results)
@@ -180,7 +180,7 @@ def contestants(
     return {f"entry-{number}": name for number, name in enumerate(shuffled, start=1)}
 
 
-def winner(nodes: list[Node], results: Mapping[str, Result]) -> str | None:
+def winner(nodes: list[TreeNode], results: Mapping[str, Result]) -> str | None:
     """Of a run that was cut short: the latest delivered final, else a base."""
     if isinstance(selection := results.get(SELECTOR), Selection):
         return selection.winner

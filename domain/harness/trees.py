@@ -10,8 +10,8 @@ from typing import Literal
 
 from pydantic import ByteSize, Field
 
-from domain.errors import Code, ScholarError
-from domain.values import Value, digest
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Value, digest
 
 ALWAYS_ON = {
     "system.md": "How to work",

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from domain.changes import listing
-from domain.errors import Code
-from domain.history import History
-from domain.jobs import FailedAttempt
+from domain.core.errors import Code
+from domain.core.numbers import side_by_side
 from domain.manuscript.document import count
-from domain.numbers import side_by_side
-from domain.project import Project
-from domain.replication import missed_reruns
+from domain.process.project import Project
+from domain.process.reruns import missed_reruns
+from domain.study.changes import listing
+from domain.study.history import History
+from domain.study.jobs import FailedAttempt
 
 _MOST_NAMED = 12
 _ENDINGS = {

@@ -5,13 +5,13 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from domain.grounding import Grounds
-from domain.literature import Reference, Snapshot
+from domain.core.grounding import KnownNumbers
+from domain.core.quantities import legible, quantities
+from domain.literature.works import Reference, Snapshot
 from domain.manuscript import methods
 from domain.manuscript.reading import CITATION, RESULT, Sentence, as_markdown
 from domain.manuscript.results import Results
 from domain.manuscript.tables import level
-from domain.quantities import legible, quantities
 
 _NAME = r"(?<![\w'-])[^\W\d_a-z][\w'-]{1,40}"
 _YEAR = r"(?:1[89]|20)\d\d[a-z]?"
@@ -40,7 +40,7 @@ class Attribution:
         self._results, self._snapshot = results, snapshot
         self._works = {work.key: work for work in snapshot.corpus.references}
         self._texts = cache(self._texts_of)
-        self._grounds = cache(lambda key: Grounds(self._texts(key)))
+        self._grounds = cache(lambda key: KnownNumbers(self._texts(key)))
         self._words = cache(lambda key: "\n".join(map(_folded, self._texts(key))))
 
     def faults(self, section: Sequence[Sentence]) -> Iterator[str]:

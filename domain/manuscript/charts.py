@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from domain.claims import Claim, Reproduced
 from domain.manuscript.document import Figure, joined, say
 from domain.manuscript.results import Results
 from domain.manuscript.tables import condition_name, file_name, level, metric_name, portions
-from domain.plans import Condition, Design
-from domain.study import Metric
+from domain.study.claims import Claim, Reproduced
+from domain.study.plans import Condition, Design
+from domain.study.study_file import Metric
 
 _MOST_PANELS = 3
 

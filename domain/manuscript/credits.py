@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from domain.changes import listing
-from domain.engineering import Engineered
-from domain.ideas import AuditedIdea
+from domain.literature.ideas import AuditedIdea
 from domain.manuscript.document import Paragraph, Text, count, paragraph, say
 from domain.manuscript.results import Results
 from domain.manuscript.sections import (
@@ -14,8 +12,10 @@ from domain.manuscript.sections import (
     words_of,
     writers_sections,
 )
-from domain.project import Project
-from domain.states import AgentStep
+from domain.process.project import Project
+from domain.study.changes import listing
+from domain.study.engineering import Engineered
+from domain.study.states import AgentStep
 
 
 def use_of_ai(results: Results) -> Paragraph:

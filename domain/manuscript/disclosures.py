@@ -6,11 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC
 from statistics import mean
 
-from domain.changes import listing, plan_changes
-from domain.claims import Claim
-from domain.contracts import BaselineMiss, Contract
-from domain.history import ContractResults
-from domain.jobs import Job
+from domain.core.numbers import against_target, with_minus_sign
 from domain.manuscript.attempts import attempts_in_words, missed_reruns_in_words
 from domain.manuscript.document import (
     Block,
@@ -26,8 +22,12 @@ from domain.manuscript.document import (
 )
 from domain.manuscript.results import Results
 from domain.manuscript.tables import effects_table
-from domain.numbers import against_target, with_minus_sign
-from domain.project import Project
+from domain.process.project import Project
+from domain.study.changes import listing, plan_changes
+from domain.study.claims import Claim
+from domain.study.contracts import BaselineMiss, Contract
+from domain.study.history import ContractResults
+from domain.study.jobs import Job
 
 _MOST_NAMED = 12
 
@@ -148,7 +148,7 @@ def _contract(results: Results, contract: Contract) -> Disclosure:
 
 def _then(project: Project, contract: Contract) -> str:
     """Or a reproduction could be amended until it passed, and show only that."""
-    from domain.reproductions import reproducibility  # Loads SciPy.
+    from domain.analysis.reproductions import reproducibility  # Loads SciPy.
 
     found = reproducibility(project, contract, {})
     assert found is not None, "it has an original"

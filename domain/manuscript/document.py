@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, Literal, TypeVar
 
-from domain.literature import Reference
+from domain.literature.works import Reference
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Result:
+class ResultReference:
     """A number or verdict of the analysis."""
 
     key: str
@@ -28,7 +28,7 @@ class Styled:
 
 
 @dataclass(frozen=True)
-class Code:
+class InlineCode:
     text: str
 
 
@@ -39,7 +39,7 @@ class Math:
     tex: str
     typst: str
     display: bool = False
-    results: tuple[Result, ...] = ()
+    results: tuple[ResultReference, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,19 @@ class LineBreak:
     pass
 
 
-Inline = str | Result | Styled | Code | Math | Link | Cite | Pointer | Mark | Disclosed | LineBreak
+Inline = (
+    str
+    | ResultReference
+    | Styled
+    | InlineCode
+    | Math
+    | Link
+    | Cite
+    | Pointer
+    | Mark
+    | Disclosed
+    | LineBreak
+)
 Text = tuple[Inline, ...]
 Alignment = Literal["left", "center", "right"]
 
@@ -109,7 +121,7 @@ class Quote:
 
 
 @dataclass(frozen=True)
-class Listing:
+class CodeBlock:
     text: str
 
 
@@ -138,7 +150,7 @@ class Figure:
     label: str = ""
 
 
-Block = Paragraph | Heading | Items | Quote | Listing | Table | Figure
+Block = Paragraph | Heading | Items | Quote | CodeBlock | Table | Figure
 
 
 @dataclass(frozen=True)

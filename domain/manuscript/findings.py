@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from domain.changes import listing
-from domain.claims import Claim
+from domain.core.numbers import as_given
 from domain.manuscript import reproductions
 from domain.manuscript.charts import Chart
 from domain.manuscript.document import (
@@ -27,8 +26,9 @@ from domain.manuscript.document import (
 )
 from domain.manuscript.results import Results
 from domain.manuscript.tables import condition_name, effects_tables, level, means_tables
-from domain.numbers import as_given
-from domain.plans import Design
+from domain.study.changes import listing
+from domain.study.claims import Claim
+from domain.study.plans import Design
 
 _COMPUTED = "Computed result"
 _TOLD_ONE_BY_ONE = 3

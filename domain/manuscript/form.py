@@ -58,7 +58,7 @@ def form_faults(section: Prose) -> Iterator[str]:
         yield "Write it as a paragraph, with no heading or list."
     if any(d.find(d.Table, blocks)):
         yield "Include no table. Code sets the tables of results."
-    if any(d.find(d.Listing, blocks)) or any(d.find(d.Quote, blocks)):
+    if any(d.find(d.CodeBlock, blocks)) or any(d.find(d.Quote, blocks)):
         yield "Use no code block or block quotation, and do not indent a paragraph."
     if any(d.find(d.Link, blocks)):
         yield _NO_ADDRESS

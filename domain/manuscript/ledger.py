@@ -3,7 +3,7 @@
 import hashlib
 from typing import Literal
 
-from domain.values import Value
+from domain.core.values import Value
 
 PDF_FILE = "manuscript.pdf"
 LEDGER_FILE = "numbers.json"

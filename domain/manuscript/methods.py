@@ -4,12 +4,12 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from domain.changes import listing
+from domain.core.numbers import as_given
 from domain.manuscript.document import (
     Block,
-    Code,
+    CodeBlock,
     Heading,
-    Listing,
+    InlineCode,
     Table,
     Text,
     bullets,
@@ -20,10 +20,11 @@ from domain.manuscript.document import (
 )
 from domain.manuscript.reproductions import RULE
 from domain.manuscript.results import Results, factors
-from domain.numbers import as_given
-from domain.plans import Design
-from domain.runs import Hardware, Run
-from domain.study import Metric
+from domain.statistics.registry import frozen_test
+from domain.study.changes import listing
+from domain.study.plans import Design
+from domain.study.runs import Hardware, Run
+from domain.study.study_file import Metric
 
 _MOST_NAMED = 12
 _FEW_SEEDS = 5
@@ -50,11 +51,10 @@ def method(results: Results) -> Iterator[Block]:
     covered = f"the study’s {family} confirmatory comparisons"
     if any(claim.project and claim.confirmatory for claim in results.analysis.all_claims):
         covered += ", those of earlier projects included"
+    methods = dict.fromkeys(frozen_test(c).method for c in results.contract.comparisons)
     margins = any(metric.margin for design in results.designs for metric in design.metrics)
     yield paragraph(
-        say("Runs are paired by seed, and each comparison is a two-sided paired *t*-test"),
-        say("at α\u00a0=\u00a0{}.", alphas),
-        say("A sign-flip test, which does not assume normal differences, is given beside it."),
+        *(say(method, alphas) for method in methods),
         say("Holm’s correction covers {}.", covered) if family > 1 else (),
         say("A result is *supported* if it is significant in the better direction,"),
         say("*contradicted* if it is significant in the worse,"),
@@ -87,11 +87,11 @@ def _design(design: Design) -> Iterator[Block]:
         say("Every run used this command{}:", ", followed by its arm’s arguments" * has_table),
     )
     variables = [f"{name}={_word(value)}" for name, value in sorted(design.env.items())]
-    yield Listing(" ".join([*variables, *map(_word, design.command)]))
+    yield CodeBlock(" ".join([*variables, *map(_word, design.command)]))
     rows = tuple(
         (
             (arm.name,),
-            (Code(" ".join(map(_word, arm.arguments))),) if arm.arguments else say("*none*"),
+            (InlineCode(" ".join(map(_word, arm.arguments))),) if arm.arguments else say("*none*"),
         )
         for arm in design.arms
     )
@@ -154,7 +154,7 @@ def reproducibility(results: Results, runs: Sequence[Run]) -> Iterator[Block]:
     yield paragraph(
         say("The computed results come from {},", count(len(results.analysis.evidence), "run")),
         say("each with a signed manifest that names its code, data, environment and command."),
-        say("Given the study’s bundle, {} checks the signatures", Code("scholar verify")),
+        say("Given the study’s bundle, {} checks the signatures", InlineCode("scholar verify")),
         say("and computes those results again."),
         say("It cannot check a date, or a number that an author typed into the text."),
         (_RERUNS[plan.rerun],),
@@ -162,7 +162,9 @@ def reproducibility(results: Results, runs: Sequence[Run]) -> Iterator[Block]:
     pins = {pin.path: ("Data", pin) for design in designs for pin in design.data}
     pins |= {pin.path: ("Package", pin) for d in designs for pin in d.environment.editable}
     rows = [("Plan", _hash(results.contract.digest)), ("Code", _hash(plan.code.sha256))]
-    rows += [(kind, say("{}, {}", Code(p.path), _hash(p.sha256))) for kind, p in pins.values()]
+    rows += [
+        (kind, say("{}, {}", InlineCode(p.path), _hash(p.sha256))) for kind, p in pins.values()
+    ]
     rows += [("Environment", (e,)) for e in dict.fromkeys(d.environment.summary for d in designs)]
     rows += [("Runner", (label,)) for label in dict.fromkeys(d.runner_label for d in designs)]
     rows += [
@@ -175,7 +177,7 @@ def reproducibility(results: Results, runs: Sequence[Run]) -> Iterator[Block]:
 
 
 def _hash(sha256: str) -> Text:
-    return say("SHA-256 {}…", Code(sha256[:16]))
+    return say("SHA-256 {}…", InlineCode(sha256[:16]))
 
 
 def _machine(hardware: Hardware) -> str:

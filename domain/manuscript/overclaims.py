@@ -7,10 +7,10 @@ generated verdicts are printed whatever the prose says, and why a person decides
 import re
 from collections.abc import Iterator, Sequence
 
-from domain.changes import listing
-from domain.claims import Claim
 from domain.manuscript.reading import RESULT, Sentence
 from domain.manuscript.results import Results
+from domain.study.changes import listing
+from domain.study.claims import Claim
 
 
 def _any_of(pattern: str) -> re.Pattern[str]:

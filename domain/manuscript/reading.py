@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from domain import numbers
+from domain.core import numbers
+from domain.core.quantities import legible
 from domain.manuscript import document as d
-from domain.quantities import legible
 
 RESULT, CITATION = "\ufffc", "\ufffd"
 """What stands for each in a sentence's words."""
@@ -39,7 +39,7 @@ def sentences(blocks: Sequence[d.Block]) -> Iterator[Sentence]:
         *d.find(d.Paragraph, blocks),
     ]
     for block in spoken:
-        results = (result.key for result in d.find(d.Result, block))
+        results = (result.key for result in d.find(d.ResultReference, block))
         cites = d.find(d.Cite, block)
         text, start = legible(_words(block.content)), 0
         for end in (*(found.end() for found in _SENTENCE_END.finditer(text)), len(text)):
@@ -66,7 +66,7 @@ def _block(block: d.Block) -> str:
             return f"{'#' * block.level} {_markdown(block.content)}"
         case d.Items():
             return "\n".join(f"- {as_markdown(item)}" for item in block.items)
-        case d.Listing():
+        case d.CodeBlock():
             return f"    {block.text}"
         case d.Table(label=""):
             rows = (row for row in (block.header, *block.rows) if isinstance(row, tuple) and row)
@@ -79,11 +79,11 @@ def _markdown(text: d.Text) -> str:
         match part:
             case str():
                 return part
-            case d.Result():
+            case d.ResultReference():
                 return f"{{{{{part.key}}}}}"
             case d.Styled() | d.Link():
                 return _markdown(part.content)
-            case d.Code():
+            case d.InlineCode():
                 return part.text
             case d.Disclosed():
                 return f"{part.label}."
@@ -97,13 +97,13 @@ def _words(text: d.Text) -> str:
         match part:
             case str():
                 return _unmarked(part)
-            case d.Result():
+            case d.ResultReference():
                 return RESULT
             case d.Cite():
                 return CITATION
             case d.Styled() | d.Link():
                 return _words(part.content)
-            case d.Code():
+            case d.InlineCode():
                 return _unmarked(part.text)
             case d.Math():
                 return _formula(part)

@@ -2,9 +2,9 @@
 
 from urllib.parse import quote
 
-from domain.changes import listing
-from domain.literature import Reference
+from domain.literature.works import Reference
 from domain.manuscript.document import Link, Styled, Text, joined, say, sentence
+from domain.study.changes import listing
 
 _MOST_AUTHORS = 10
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from domain.literature import Corpus
+from domain.literature.works import Corpus
 from domain.manuscript import findings, methods
 from domain.manuscript.charts import Chart
 from domain.manuscript.credits import use_of_ai
@@ -27,7 +27,7 @@ from domain.manuscript.references import short_name
 from domain.manuscript.results import Results
 from domain.manuscript.searches import UNSEARCHED, search_report
 from domain.manuscript.sections import Prose, drafted_slots
-from domain.runs import Run
+from domain.study.runs import Run
 
 _OPENING = ("background", "preliminaries", "motivation")
 _CLOSING = ("acknowledg", "appendi", "ethic", "funding")

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from domain.changes import listing
-from domain.claims import Reproduced
-from domain.manuscript.document import Result, Table, Text, count, say, sentence, term
+from domain.core.numbers import as_given
+from domain.manuscript.document import ResultReference, Table, Text, count, say, sentence, term
 from domain.manuscript.results import REPRODUCTION, Results
 from domain.manuscript.tables import file_name, level
-from domain.numbers import as_given
-from domain.plans import Design
+from domain.study.changes import listing
+from domain.study.claims import Reproduced
+from domain.study.plans import Design
 
 _TOLD_ONE_BY_ONE = 3
 _OUTCOMES = {
@@ -27,7 +27,10 @@ RULE = say(
 
 def in_brief(results: Results) -> Iterator[Text]:
     assert results.reproduction is not None
-    numbers, verdict = results.reproduced, Result(REPRODUCTION, results.reproduction.verdict)
+    numbers, verdict = (
+        results.reproduced,
+        ResultReference(REPRODUCTION, results.reproduction.verdict),
+    )
     if len(numbers) <= _TOLD_ONE_BY_ONE:
         yield from (finding(results, number) for number in numbers)
     else:

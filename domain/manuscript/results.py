@@ -7,13 +7,13 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
-from domain import numbers
-from domain.claims import ArmSummary, Claim, Reproduced
-from domain.manuscript.document import Result
-from domain.plans import Condition
-from domain.project import Project
-from domain.study import BASELINE
-from domain.values import digest, slug
+from domain.core import numbers
+from domain.core.values import digest, slug
+from domain.manuscript.document import ResultReference
+from domain.process.project import Project
+from domain.study.claims import ArmSummary, Claim, Reproduced
+from domain.study.plans import Condition
+from domain.study.study_file import BASELINE
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_.+=()-]+( [A-Za-z0-9_.+=()-]+)*")
 _PROBABILITIES = ("p", "p_adjusted", "p_exact", "p_equivalence", "p_equivalence_adjusted")
@@ -77,9 +77,9 @@ class Results:
     def summary(self, experiment: str, condition: str, arm: str, metric: str) -> ArmSummary:
         return self._arms[experiment, condition, arm, metric]
 
-    def of(self, subject: _Subject, statistic: str) -> Result:
+    def of(self, subject: _Subject, statistic: str) -> ResultReference:
         key = self._key(subject, statistic)
-        return Result(key, self.printed[key])
+        return ResultReference(key, self.printed[key])
 
     def texts(self, subject: _Subject) -> dict[str, str]:
         """Each measured number of a claim, an arm or a reported number as printed, by its field."""
@@ -92,9 +92,11 @@ class Results:
         keys = {field: self._key(subject, statistic) for field, statistic in names.items()}
         return {field: self.printed[key] for field, key in keys.items() if key in self.printed}
 
-    def lookup(self, written: str) -> Result | None:
+    def lookup(self, written: str) -> ResultReference | None:
         keys = (written, f"{self.only_experiment}/{written}") if self.only_experiment else [written]
-        return next((Result(key, self.printed[key]) for key in keys if key in self.printed), None)
+        return next(
+            (ResultReference(key, self.printed[key]) for key in keys if key in self.printed), None
+        )
 
     def _key(self, subject: _Subject, statistic: str) -> str:
         version = subject.contract if isinstance(subject, Claim) else self.contract.version

@@ -4,13 +4,13 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from domain import numbers
-from domain.changes import listing
+from domain.core import numbers
 from domain.manuscript.disclosures import disclosures_of
 from domain.manuscript.document import count
 from domain.manuscript.ledger import LEDGER_FILE, PDF_FILE, Ledger
 from domain.manuscript.results import REPRODUCTION, Results
-from domain.papers import Check
+from domain.study.changes import listing
+from domain.study.papers import Check
 
 _MOST_NAMED = 5
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from domain.changes import listing
-from domain.literature import Search, SourceName, SourceStatus
+from domain.literature.works import Search, SourceName, SourceStatus
 from domain.manuscript.credits import chosen_idea
 from domain.manuscript.document import Paragraph, Text, count, labelled, say
 from domain.manuscript.references import short_name
 from domain.manuscript.results import Results
+from domain.study.changes import listing
 
 _NAMES: dict[SourceName, str] = {
     "openalex": "OpenAlex",

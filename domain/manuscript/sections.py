@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
+from domain.core.values import Blob
 from domain.manuscript.document import Block, Heading, Text
-from domain.project import Project
-from domain.submissions import Writing
-from domain.values import Blob
+from domain.process.project import Project
+from domain.study.submissions import Writing
 
 WRITTEN_BY_AGENT = ("abstract", "introduction", "related_work", "results", "discussion")
 GENERATED = ("method", "deviations", "limitations", "reproducibility", "use_of_ai")

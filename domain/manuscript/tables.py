@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import TypeVar
 
-from domain.claims import Claim
+from domain.core.numbers import as_given
+from domain.core.values import digest, slug
 from domain.manuscript.document import Alignment, Group, Mark, Table, Text, find, joined, say, term
 from domain.manuscript.results import Results
-from domain.numbers import as_given
-from domain.plans import Condition, Design
-from domain.study import Metric
-from domain.values import digest, slug
+from domain.study.claims import Claim
+from domain.study.plans import Condition, Design
+from domain.study.study_file import Metric
 
 T = TypeVar("T")
 _SIGNS = {

@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 
+from domain.core.quantities import Quantity, legible, quantities
+from domain.core.values import Blob
 from domain.manuscript.ledger import SOURCE_FOLDER, drafted_path, is_exported
 from domain.manuscript.sections import writers_sections
-from domain.project import Project
-from domain.quantities import Quantity, legible, quantities
-from domain.values import Blob
+from domain.process.project import Project
 
 _MOST_READ = 2**20
 """Bytes of source that are searched. A book has fewer."""

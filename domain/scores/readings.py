@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
+from domain.core.values import Value
 from domain.scores.units import meaning
-from domain.values import Value
 
 Doubt = Literal["processes", "step", "pipe"]
 

@@ -14,7 +14,7 @@ _FLUSH_FAILED = 120
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class ReportedProcess:
     """One Python process of a job, as it reported itself."""
 
     argv: Sequence[str]
@@ -61,8 +61,8 @@ class Step:
 
 
 def hidden_failure(
-    steps: Sequence[Step], scorers: Sequence[Step], arguments: Sequence[str]
-) -> Step | None:
+    steps: Sequence[ReportedProcess], scorers: Sequence[ReportedProcess], arguments: Sequence[str]
+) -> ReportedProcess | None:
     """The failed step that voids the run, if there is one.
 
     That is one that printed a score, or that the wrapper gave the job's seed and arm (`arguments`),
@@ -86,7 +86,7 @@ def hidden_failure(
 
 
 def doubts(
-    steps: Sequence[Step], scorers: Sequence[Step], arguments: Sequence[str]
+    steps: Sequence[ReportedProcess], scorers: Sequence[ReportedProcess], arguments: Sequence[str]
 ) -> Iterator[Doubt]:
     """Those about a run that has no `hidden_failure`."""
     for step in _unmended(steps):
@@ -97,7 +97,7 @@ def doubts(
         yield "pipe"
 
 
-def _unmended(steps: Sequence[Step]) -> Iterator[Step]:
+def _unmended(steps: Sequence[ReportedProcess]) -> Iterator[ReportedProcess]:
     """The failed steps that the job did not repeat with success."""
     last = {tuple(step.argv): step for step in steps if not (step.is_worker or step.failure)}
     for step in (step for step in steps if step.failure):
@@ -108,7 +108,7 @@ def _unmended(steps: Sequence[Step]) -> Iterator[Step]:
             yield step
 
 
-def _follows(later: Step, step: Step) -> bool:
+def _follows(later: ReportedProcess, step: ReportedProcess) -> bool:
     """Whether `later` ran the script of `step` once that had ended, and ended well."""
     if later.is_worker or later.failure or later.script != step.script:
         return False

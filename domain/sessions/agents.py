@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import Literal
 
-from domain.errors import Code
-from domain.spending import Charge, Usage
-from domain.values import Blob, Problem, Value
+from domain.core.errors import Code
+from domain.core.spending import Charge, Usage
+from domain.core.values import Blob, Problem, Value
 
 Status = Literal["running", "succeeded", "failed", "cancelled"]
 CANCELLED = Problem(code=Code.AGENT_CANCELLED, message="its answer was no longer wanted.")

@@ -1,20 +1,20 @@
 """What workers, and whoever gives an errand, ask of a session."""
 
+from domain.core.spending import Charge, Limits, Usage
+from domain.core.values import Blob, Problem, Value
 from domain.sessions import events as e
 from domain.sessions.agents import AgentSpec, Message, Reservation, Status
-from domain.sessions.errands import Errand
 from domain.sessions.hosts import Act
-from domain.spending import Charge, Limits, Usage
-from domain.values import Blob, Problem, Value
+from domain.sessions.standalone import StandaloneTask
 
 
-class GiveErrand(Value):
+class RequestTask(Value):
     """Given again, an errand that failed or was cancelled goes on from where it was.
 
     One that is running takes the new limits.
     """
 
-    errand: Errand
+    standalone: StandaloneTask
     awaits: Problem | None = None
     """Set if it must not start until a person gives it too."""
 
@@ -37,17 +37,17 @@ class KeepFinding(Value):
     finding: Blob
 
 
-class Hire(Value):
+class AgentRequest(Value):
     spec: AgentSpec
     message: Message
     number: int
     """How many messages came before it."""
 
 
-class SetGoing(Value):
+class StartAgents(Value):
     """Starts, continues or resumes each agent, as need be."""
 
-    hires: tuple[Hire, ...]
+    requests: tuple[AgentRequest, ...]
     generation: int
 
 
@@ -93,11 +93,11 @@ class ForwardActs(Value):
 
 
 SessionCommand = (
-    GiveErrand
+    RequestTask
     | OpenAssignment
     | CloseAssignment
     | KeepFinding
-    | SetGoing
+    | StartAgents
     | FollowUp
     | Reserve
     | Settle

@@ -2,16 +2,16 @@
 
 from datetime import datetime
 
-from domain.log import Event
+from domain.core.log import Event
+from domain.core.spending import Charge, Usage
+from domain.core.values import Blob, Problem
 from domain.sessions.agents import AgentSpec, Call, Message, Reservation, Status
-from domain.sessions.errands import Errand
 from domain.sessions.hosts import Act
-from domain.spending import Charge, Usage
-from domain.values import Blob, Problem
+from domain.sessions.standalone import StandaloneTask
 
 
 class ErrandGiven(Event):
-    errand: Errand
+    errand: StandaloneTask
 
 
 class AssignmentOpened(Event):

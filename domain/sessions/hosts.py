@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
-from domain.spending import Usage
-from domain.values import Value
+from domain.core.spending import Usage
+from domain.core.values import Value
 
 
 class Act(Value):

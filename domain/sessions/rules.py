@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import assert_never
 
-from domain.errors import Code, ScholarError
-from domain.log import Aggregate, Context
+from domain.core.errors import Code, ScholarError
+from domain.core.log import Aggregate, Context
+from domain.core.spending import Shortfall
 from domain.sessions import commands as c
 from domain.sessions import events as e
 from domain.sessions.agents import CANCELLED, FOLLOW_UP, Message, Reservation
 from domain.sessions.session import Session, evolve
-from domain.spending import Shortfall
 
 
 def decide(s: Session, command: c.SessionCommand, context: Context) -> list[e.SessionEvent]:
     match command:
-        case c.GiveErrand():
+        case c.RequestTask():
             return list(_give(s, command))
         case c.OpenAssignment(assignment=id):
             return (
@@ -26,8 +26,12 @@ def decide(s: Session, command: c.SessionCommand, context: Context) -> list[e.Se
         case c.KeepFinding():
             known = (command.assignment, command.name) in s.findings
             return [] if known else [e.FindingKept(**dict(command))]
-        case c.SetGoing():
-            return [event for hire in command.hires for event in _hire(s, hire, command.generation)]
+        case c.StartAgents():
+            return [
+                event
+                for request in command.requests
+                for event in _request(s, request, command.generation)
+            ]
         case c.FollowUp():
             return list(_follow_up(s, command, context))
         case c.Reserve():
@@ -55,18 +59,18 @@ def shortfall(s: Session, command: c.Reserve, now: datetime) -> Shortfall | None
     return Shortfall(limits=command.limits, spent=spent, wanted=wanted)
 
 
-def _give(s: Session, command: c.GiveErrand) -> Iterator[e.SessionEvent]:
+def _give(s: Session, command: c.RequestTask) -> Iterator[e.SessionEvent]:
     standing = s.assignments.get(s.id)
     if command.awaits:
         if standing is None:
-            yield e.ErrandGiven(errand=command.errand)
-            yield e.AssignmentOpened(assignment=s.id, label=command.errand.label)
+            yield e.ErrandGiven(errand=command.standalone)
+            yield e.AssignmentOpened(assignment=s.id, label=command.standalone.label)
             yield e.AssignmentClosed(assignment=s.id, status="cancelled", problem=command.awaits)
     elif standing is None or standing.status in ("failed", "cancelled"):
-        yield e.ErrandGiven(errand=command.errand)
-        yield e.AssignmentOpened(assignment=s.id, label=command.errand.label)
-    elif standing.status == "running" and command.errand != s.errand:
-        yield e.ErrandGiven(errand=command.errand)
+        yield e.ErrandGiven(errand=command.standalone)
+        yield e.AssignmentOpened(assignment=s.id, label=command.standalone.label)
+    elif standing.status == "running" and command.standalone != s.standalone:
+        yield e.ErrandGiven(errand=command.standalone)
 
 
 def _close(s: Session, command: c.CloseAssignment) -> Iterator[e.SessionEvent]:
@@ -76,18 +80,20 @@ def _close(s: Session, command: c.CloseAssignment) -> Iterator[e.SessionEvent]:
         yield e.AssignmentClosed(**dict(command))
 
 
-def _hire(s: Session, hire: c.Hire, generation: int) -> Iterator[e.SessionEvent]:
-    if not is_open(s, hire.spec.assignment):
-        raise ScholarError(Code.CONFLICT, f"the assignment {hire.spec.assignment} is over.")
-    agent = s.agents.get(hire.spec.id)
+def _request(s: Session, request: c.AgentRequest, generation: int) -> Iterator[e.SessionEvent]:
+    if not is_open(s, request.spec.assignment):
+        raise ScholarError(Code.CONFLICT, f"the assignment {request.spec.assignment} is over.")
+    agent = s.agents.get(request.spec.id)
     if agent is None:
-        yield e.AgentStarted(spec=hire.spec, message=hire.message, generation=generation)
-    elif agent.status == "succeeded" and len(agent.outputs) == hire.number:
-        yield e.AgentContinued(agent=hire.spec.id, message=hire.message, generation=generation)
+        yield e.AgentStarted(spec=request.spec, message=request.message, generation=generation)
+    elif agent.status == "succeeded" and len(agent.outputs) == request.number:
+        yield e.AgentContinued(
+            agent=request.spec.id, message=request.message, generation=generation
+        )
     elif agent.status == "cancelled" or (
         agent.status == "failed" and agent.generation < generation
     ):
-        yield e.AgentResumed(agent=hire.spec.id, generation=generation)
+        yield e.AgentResumed(agent=request.spec.id, generation=generation)
 
 
 def _follow_up(s: Session, command: c.FollowUp, context: Context) -> Iterator[e.SessionEvent]:

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, assert_never
 
+from domain.core.spending import Charge, Usage
+from domain.core.values import Blob, Problem, Value
 from domain.sessions import events as e
 from domain.sessions.agents import Agent, Effort, Message, Reservation, Status, Turn
-from domain.sessions.errands import Errand
-from domain.spending import Charge, Usage
-from domain.values import Blob, Problem, Value
+from domain.sessions.standalone import StandaloneTask
 
 
-class Standing(Value):
+class AssignmentState(Value):
     """Of an assignment."""
 
     status: Status
@@ -23,10 +23,10 @@ class Standing(Value):
 @dataclass(frozen=True)
 class Session:
     id: str
-    errand: Errand | None = None
+    standalone: StandaloneTask | None = None
     generation: int = 0
     """How often the errand has been given."""
-    assignments: Mapping[str, Standing] = field(default_factory=dict)
+    assignments: Mapping[str, AssignmentState] = field(default_factory=dict)
     findings: Mapping[tuple[str, str], Blob] = field(default_factory=dict)
     """By assignment and name."""
     agents: Mapping[str, Agent] = field(default_factory=dict)
@@ -49,13 +49,16 @@ class Session:
 def evolve(s: Session, event: e.SessionEvent) -> Session:
     match event:
         case e.ErrandGiven():
-            return replace(s, errand=event.errand, generation=s.generation + 1)
+            return replace(s, standalone=event.errand, generation=s.generation + 1)
         case e.AssignmentOpened():
             return replace(
-                s, assignments={**s.assignments, event.assignment: Standing(status="running")}
+                s,
+                assignments={**s.assignments, event.assignment: AssignmentState(status="running")},
             )
         case e.AssignmentClosed():
-            closed = Standing(status=event.status, problem=event.problem, result=event.result)
+            closed = AssignmentState(
+                status=event.status, problem=event.problem, result=event.result
+            )
             return replace(s, assignments={**s.assignments, event.assignment: closed})
         case e.FindingKept():
             return replace(

@@ -9,10 +9,10 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import groupby
 
+from domain.core.values import Tree
 from domain.snapshots.makefiles import dependencies
 from domain.snapshots.mentions import plain_words
 from domain.snapshots.sources import MAKEFILE, Sources
-from domain.values import Tree
 
 Groups = tuple[tuple[str, ...], ...]
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from domain.core.values import Blob, File, Tree
 from domain.snapshots.mentions import Mention, text_mentions
 from domain.snapshots.python_mentions import python_mentions
-from domain.values import Blob, File, Tree
 
 COMMAND = ""
 """The name under which a job's command line counts as one more file."""

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from domain.fields import Name, Text, repeated
+from domain.core.fields import Name, Text, repeated
+from domain.core.values import Value
 from domain.teams.team import Priority
-from domain.values import Value
 
 
 class Referral(Value):

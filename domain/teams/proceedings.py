@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Literal, Self
 
+from domain.core.values import Problem, Value
 from domain.teams.answers import Assessment, Closing, Finding, FollowUp, Score, Triage
-from domain.teams.team import Priority, Route
-from domain.values import Problem, Value
+from domain.teams.team import ExpertRoute, Priority
 
 Verdict = Literal["go", "limited", "no-go"]
 FAILING_SCORE = 3
@@ -43,7 +43,7 @@ class Question(Value):
     response: str | None = None
 
 
-class Absence(Value):
+class MissingOpinion(Value):
     by: str
     problem: Problem
 
@@ -52,14 +52,14 @@ class Proceedings(Value):
     triage: Triage | None = None
     opinions: tuple[Opinion, ...] = ()
     questions: tuple[Question, ...] = ()
-    failures: tuple[Absence, ...] = ()
+    failures: tuple[MissingOpinion, ...] = ()
     """Of the team's experts. Each is a gap in coverage."""
-    absences: tuple[Absence, ...] = ()
+    absences: tuple[MissingOpinion, ...] = ()
     """Of the panel's members, who only add to the team."""
     closing: Closing | None = None
 
     def heard(
-        self, by: str, answer: Assessment | FollowUp, routes: Mapping[int, Route], round: int
+        self, by: str, answer: Assessment | FollowUp, routes: Mapping[int, ExpertRoute], round: int
     ) -> Self:
         """Round 0 is the first reading."""
         opinions = {opinion.by: opinion for opinion in self.opinions}
@@ -84,7 +84,7 @@ class Proceedings(Value):
         return self.but(opinions=tuple(opinions.values()), questions=tuple(questions))
 
     def failed(self, by: str, problem: Problem) -> Self:
-        return self.but(failures=(*self.failures, Absence(by=by, problem=problem)))
+        return self.but(failures=(*self.failures, MissingOpinion(by=by, problem=problem)))
 
     def has_failed(self, expert: str) -> bool:
         return any(failure.by == expert for failure in self.failures)

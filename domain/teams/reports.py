@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from domain.core.values import Blob, Value
 from domain.teams.markdown import inline, one_line, paragraphs
 from domain.teams.proceedings import Proceedings, Verdict
 from domain.teams.subjects import Omission, ReviewRequest
 from domain.teams.wording import WORDS
-from domain.values import Blob, Value
 
 Words = dict[str, str]
 _LISTED = 20

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from domain.core.values import Blob, Value, digest
 from domain.teams.team import Team
-from domain.values import Blob, Value, digest
 
 Cause = Literal["secret", "not text", "too large", "unreadable", "link", "too many"]
 

@@ -12,8 +12,8 @@ from pydantic import (
     model_validator,
 )
 
-from domain.fields import repeated
-from domain.values import Value
+from domain.core.fields import repeated
+from domain.core.values import Value
 
 # These two belong to the format, which other programs read too.
 MOST_EXPERTS = 8
@@ -86,7 +86,7 @@ class Expert(_Written):
     model_hint: Inline | None = Field(default=None, alias="modelHint")
 
 
-class Route(_Written):
+class ExpertRoute(_Written):
     """An escalation that the team allows."""
 
     source: Kebab = Field(alias="from")
@@ -95,14 +95,14 @@ class Route(_Written):
     priority: Priority
 
 
-class Manifest(_Written):
+class TeamManifest(_Written):
     name: Kebab
     description: Annotated[Inline, AfterValidator(_brief)]
     when_to_use: Inline | None = Field(default=None, alias="whenToUse")
     workflow: Literal["review"]
     language: Annotated[Language, _null_is("zh")] = Field(default="zh", alias="reportLanguage")
     experts: Annotated[tuple[Expert, ...], BeforeValidator(_few)]
-    escalations: Annotated[tuple[Route, ...], _null_is(())] = ()
+    escalations: Annotated[tuple[ExpertRoute, ...], _null_is(())] = ()
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -127,7 +127,7 @@ class Manifest(_Written):
 class Team(Value):
     """Nothing in it says where it was found."""
 
-    manifest: Manifest
+    manifest: TeamManifest
     cards: dict[str, str]
     """By the expert's id."""
     conventions: str = ""
@@ -145,7 +145,7 @@ class Team(Value):
     def specialists(self) -> tuple[Expert, ...]:
         return tuple(expert for expert in self.manifest.experts if expert.role == "specialist")
 
-    def routes_from(self, id: str) -> dict[int, Route]:
+    def routes_from(self, id: str) -> dict[int, ExpertRoute]:
         """By their place in `escalations`, from 1. Two may join the same experts."""
         numbered = enumerate(self.manifest.escalations, 1)
         return {number: route for number, route in numbered if route.source == id}

@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Literal
 
+from domain.core.values import Blob, Value
 from domain.sessions.agents import Agent, Turn
-from domain.values import Blob, Value
 
 Read = Callable[[Blob], bytes]
 

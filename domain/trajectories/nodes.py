@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal, assert_never
 
-from domain.places import without_paths
+from domain.core.spending import Usage
+from domain.core.values import Problem, Value
 from domain.sessions import events as e
 from domain.sessions.agents import Status
-from domain.spending import Usage
-from domain.values import Problem, Value
+from domain.study.places import without_paths
 
 
 class Spend(Value):
@@ -29,7 +29,7 @@ class ToolUse(Value):
     calls: int
 
 
-class Node(Spend):
+class TrajectoryNode(Spend):
     """What it spent is its own. Its children's is theirs."""
 
     id: str
@@ -55,7 +55,7 @@ class Node(Spend):
     references: tuple[str, ...] = ()
     children: int = 0
 
-    def as_of(self, now: datetime, hold: Problem | None) -> "Node":
+    def as_of(self, now: datetime, hold: Problem | None) -> "TrajectoryNode":
         """No event ends a wait, and what holds up an assignment is in its project's stream."""
         if self.status != "running":
             return self
@@ -96,24 +96,24 @@ def subject(scope: str, event: e.SessionEvent) -> str:
     return event.agent
 
 
-def begun(id: str, event: e.SessionEvent, time: datetime) -> Node:
+def begun(id: str, event: e.SessionEvent, time: datetime) -> TrajectoryNode:
     """A node, from the first event about it."""
     if isinstance(event, e.AgentStarted):
         shown = {"id", "assignment", "parent", "role", "mode", "references"}
         label = without_paths(event.spec.label)
-        return Node(
+        return TrajectoryNode(
             type="agent", label=label, started_at=time, **event.spec.model_dump(include=shown)
         )
     if isinstance(event, e.HostActed):
         label = "Conversation in a host"
-        node = Node(id=id, type="assignment", assignment=id, label=label, started_at=time)
+        node = TrajectoryNode(id=id, type="assignment", assignment=id, label=label, started_at=time)
         return changed(node, event, time)
     assert isinstance(event, e.ErrandGiven | e.AssignmentOpened), "nothing else begins a node"
     label = without_paths(event.errand.label if isinstance(event, e.ErrandGiven) else event.label)
-    return Node(id=id, type="assignment", assignment=id, label=label, started_at=time)
+    return TrajectoryNode(id=id, type="assignment", assignment=id, label=label, started_at=time)
 
 
-def changed(node: Node, event: e.SessionEvent, time: datetime) -> Node:
+def changed(node: TrajectoryNode, event: e.SessionEvent, time: datetime) -> TrajectoryNode:
     match event:
         case e.ErrandGiven() | e.FindingKept() | e.AgentStarted():
             return node
@@ -153,7 +153,9 @@ def changed(node: Node, event: e.SessionEvent, time: datetime) -> Node:
             assert_never(event)
 
 
-def _ended(node: Node, status: Status, problem: Problem | None, time: datetime) -> Node:
+def _ended(
+    node: TrajectoryNode, status: Status, problem: Problem | None, time: datetime
+) -> TrajectoryNode:
     return node.but(status=status, problem=_shown(problem), waits_until=None, ended_at=time)
 
 

@@ -1,7 +1,7 @@
 """What ties an agent's node to the research trajectory: the objects that its assignment reads."""
 
-from domain.project import Project
-from domain.values import Blob
+from domain.core.values import Blob
+from domain.process.project import Project
 
 
 def references_of(p: Project | None, step: str, files: Blob | None) -> tuple[str, ...]:

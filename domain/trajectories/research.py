@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import assert_never, cast
 
-from domain import events as e
-from domain.amounts import duration, size
-from domain.decide import PROJECTS
-from domain.literature import FrozenCorpus
-from domain.log import Entry
-from domain.notes import Note
-from domain.people import Actor
-from domain.spending import Limits
-from domain.values import Value
+from domain.core.amounts import duration, size
+from domain.core.log import Entry
+from domain.core.people import Actor
+from domain.core.spending import Limits
+from domain.core.values import Value
+from domain.literature.works import FrozenCorpus
+from domain.process import events as e
+from domain.process.decide import PROJECTS
+from domain.study.notes import Note
 
 _NAMED = 3
 _NOTE_WIDTH = 300

@@ -3,15 +3,15 @@
 from datetime import UTC, datetime
 from typing import assert_never, cast
 
-from domain.amounts import dollars, duration
-from domain.log import Entry
-from domain.places import without_paths
+from domain.core.amounts import dollars, duration
+from domain.core.log import Entry
+from domain.core.spending import Usage
+from domain.core.values import Problem, Value
 from domain.sessions import events as e
 from domain.sessions.hosts import Act
 from domain.sessions.rules import SESSIONS
-from domain.spending import Usage
+from domain.study.places import without_paths
 from domain.trajectories.nodes import subject
-from domain.values import Problem, Value
 
 
 class SessionEntry(Value):
@@ -39,8 +39,8 @@ def session_entry(scope: str, entry: Entry) -> SessionEntry:
 
 def _words(event: e.SessionEvent) -> str:
     match event:
-        case e.ErrandGiven(errand=errand):
-            return f"{errand.by} asked for it."
+        case e.ErrandGiven(errand=standalone):
+            return f"{standalone.by} asked for it."
         case e.AssignmentOpened():
             return f"Opened: {event.label}"
         case e.AssignmentClosed() | e.AgentEnded():

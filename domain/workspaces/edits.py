@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from itertools import islice
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from domain.workspaces.lines import BOM, ending_of, nearest_passage, split
 
 _MOST_NAMED = 10

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from domain.errors import Code, ScholarError
-from domain.log import Aggregate, Context, Event
-from domain.values import Blob, Sha256, Value
+from domain.core.errors import Code, ScholarError
+from domain.core.log import Aggregate, Context, Event
+from domain.core.values import Blob, Sha256, Value
 
 
-class Step(Value):
+class HostedEdit(Value):
     """One call that changed the files."""
 
     workspace: Sha256
@@ -18,13 +18,13 @@ class Step(Value):
 
 
 class FilesChanged(Event):
-    step: Step
+    step: HostedEdit
 
 
 @dataclass(frozen=True)
-class Hosted:
+class HostedWorkspace:
     id: str
-    latest: Mapping[str, Step] = field(default_factory=dict)
+    latest: Mapping[str, HostedEdit] = field(default_factory=dict)
     """By workspace."""
 
     def files(self, workspace: str, call: str) -> Blob | None:
@@ -35,7 +35,7 @@ class Hosted:
         return step.before if step.call == call else step.after
 
 
-def decide(hosted: Hosted, step: Step, context: Context) -> list[FilesChanged]:
+def decide(hosted: HostedWorkspace, step: HostedEdit, context: Context) -> list[FilesChanged]:
     if hosted.files(step.workspace, step.call) not in (None, step.before):
         raise ScholarError(
             Code.CONFLICT, "another call changed the workspace meanwhile, so this one was not kept."
@@ -43,10 +43,10 @@ def decide(hosted: Hosted, step: Step, context: Context) -> list[FilesChanged]:
     return [] if hosted.latest.get(step.workspace) == step else [FilesChanged(step=step)]
 
 
-def evolve(hosted: Hosted, event: FilesChanged) -> Hosted:
+def evolve(hosted: HostedWorkspace, event: FilesChanged) -> HostedWorkspace:
     return replace(hosted, latest={**hosted.latest, event.step.workspace: event.step})
 
 
-HOSTED: Aggregate[Hosted, Step] = Aggregate(
-    prefix="workspace", events=FilesChanged, initial=Hosted, decide=decide, evolve=evolve
+HOSTED: Aggregate[HostedWorkspace, HostedEdit] = Aggregate(
+    prefix="workspace", events=FilesChanged, initial=HostedWorkspace, decide=decide, evolve=evolve
 )

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from domain.workspaces.lines import BOM, bare, ending_of, nearest_passage, split
 from domain.workspaces.patches import Hunk
 

@@ -5,7 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Sequence
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 
 BOM = b"\xef\xbb\xbf"
 _MOST_COMPARED, _MOST_SHOWN, _WIDEST = 5000, 30, 200

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from domain.workspaces.lines import BOM, split
 
 _RANGES = re.compile(rb"@@+ *-(\d{1,9})(?:,(\d{1,9}))? +\+\d+(?:,(\d{1,9}))? *(?:@@+(.*))?", re.S)

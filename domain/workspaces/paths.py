@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from domain.errors import Code, ScholarError
-from domain.validation import nearest
-from domain.values import File, Tree
+from domain.core.errors import Code, ScholarError
+from domain.core.validation import nearest
+from domain.core.values import File, Tree
 
 Files = Mapping[str, File]
 

@@ -8,10 +8,10 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from activities.installation import Installation
-from domain.errors import Code, ScholarError
-from domain.people import OWNER, SYSTEM, Actor
-from domain.registry import (
+from activities.installation.installation import Installation
+from domain.core.errors import Code, ScholarError
+from domain.core.people import OWNER, SYSTEM, Actor
+from domain.installation.registry import (
     Binding,
     IssueToken,
     Registry,
@@ -24,7 +24,7 @@ from scholar.api.accounts import UNKNOWN
 Use = Literal["link", "cookie"]
 
 
-class Doorkeeper:
+class Authenticator:
     def __init__(self, installation: Installation, requests_per_minute: int) -> None:
         self._installation = installation
         self._most = requests_per_minute

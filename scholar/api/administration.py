@@ -6,13 +6,13 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import StringConstraints
 
-from activities.outputs import Sweep, Swept, collect_garbage
-from activities.tools.registry import ROLES
-from domain.errors import Code, ScholarError
-from domain.people import OWNER, Actor, Person
-from domain.registry import Binding, RevokeToken, Token, require_owner
-from domain.rules.guards import refuse_unknown
-from domain.values import Value
+from activities.installation.outputs import Sweep, Swept, collect_garbage
+from activities.toolsets import TOOLSETS
+from domain.core.errors import Code, ScholarError
+from domain.core.people import OWNER, Actor, Person
+from domain.core.values import Value
+from domain.installation.registry import Binding, RevokeToken, Token, require_owner
+from domain.process.rules.guards import refuse_unknown
 from outbox.projections import PROJECTIONS
 from outbox.views import list_projects
 from scholar.api.service import Call, Caller, RequestBody
@@ -84,7 +84,7 @@ def gc(call: Caller, sweep: SweepRequest) -> Swept:
 
 def _check_binding(call: Call, binding: Binding, person: str) -> None:
     require_owner(call.actor, "make a token")
-    refuse_unknown("agent role", [binding.role], list(ROLES))
+    refuse_unknown("agent role", [binding.role], list(TOOLSETS))
     if (root := binding.root) and not (root.folder.startswith("/") and Path(root.folder).is_dir()):
         raise ScholarError(Code.FILE_MISSING, f"the root {root.folder} is not a folder.")
     if binding.project and person not in call.installation.project(binding.project).members:

@@ -7,9 +7,9 @@ from importlib.metadata import version
 from fastapi import FastAPI, Request, Response
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-from activities.home import Home
-from activities.installation import Installation
-from activities.side_process import SideProcess
+from activities.core.side_process import SideProcess
+from activities.installation.installation import Installation
+from activities.portable.home import Home
 from outbox.watch import Watch
 from scholar import console
 from scholar.api import (
@@ -39,10 +39,10 @@ from scholar.api import (
     tools,
     trajectories,
 )
-from scholar.api.access import Doorkeeper
+from scholar.api.access import Authenticator
 from scholar.api.service import Service
 from workers.engine import connect, ui_url
-from workers.live import live_outside
+from workers.live import live_services
 from workers.messages import Messenger
 from workers.settings import Settings
 
@@ -52,13 +52,13 @@ def create_app(home: Home, settings: Settings) -> FastAPI:
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
         installation = Installation(home, settings)
         installation.declare_key()
-        doorkeeper = Doorkeeper(installation, settings.api.requests_per_minute)
+        doorkeeper = Authenticator(installation, settings.api.requests_per_minute)
         doorkeeper.provide_owner_token()
         side = SideProcess(1, settings.workflows.step_process_idle)
         service = Service(
             installation=installation,
             settings=settings,
-            outside=live_outside(home, settings),
+            services=live_services(home, settings),
             messenger=Messenger(await connect(home, settings), settings.temporal.task_queue),
             watch=Watch(installation.record, interval=0.05),
             side=side,

@@ -5,11 +5,11 @@ from collections.abc import AsyncIterator
 
 from fastapi import APIRouter, Response
 
-from domain.decide import PROJECTS
-from domain.errors import ScholarError
+from domain.core.errors import ScholarError
+from domain.core.values import Problem, digest
+from domain.process.decide import PROJECTS
 from domain.sessions.rules import SESSIONS
-from domain.values import Problem, digest
-from outbox.nodes import errands_of
+from outbox.nodes import standalone_tasks_of
 from outbox.views import list_projects
 from scholar.api.service import Call, Caller
 from scholar.api.trajectories import admit
@@ -35,8 +35,12 @@ def mark(call: Call, scope: str | None) -> str:
     record = call.installation.record
     if scope is None:
         database, person = record.database, call.actor.name
-        errands = [(node.id, node.status) for node in errands_of(database, person)]
-        return digest([errands, [(r.id, r.revision) for r in list_projects(database, person)]])[:16]
+        standalone_tasks = [
+            (node.id, node.status) for node in standalone_tasks_of(database, person)
+        ]
+        return digest(
+            [standalone_tasks, [(r.id, r.revision) for r in list_projects(database, person)]]
+        )[:16]
     admit(call, scope)
     return f"{record.load(PROJECTS, scope).revision}.{record.load(SESSIONS, scope).revision}"
 

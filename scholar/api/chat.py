@@ -9,17 +9,17 @@ from fastapi import APIRouter, Depends, Header
 from fastapi.concurrency import run_in_threadpool
 
 from activities.chat.conversations import Conversation
-from activities.chat.turns import Turn, Utterance, converse
+from activities.chat.turns import ChatMessage, ChatTurn, converse
 from domain.chat.slashes import SLASHES
-from domain.commands import Instruction
-from domain.values import Value
+from domain.core.values import Value
+from domain.process.commands import Instruction
 from scholar.api.lookup import find_project
 from scholar.api.service import AnyCaller, RequestBody
 
 router = APIRouter(tags=["chat"])
 
 
-class Said(Utterance, RequestBody):
+class ChatRequest(ChatMessage, RequestBody):
     pass
 
 
@@ -50,7 +50,7 @@ async def _conversation(
 
     return Conversation(
         call.installation,
-        call.service.outside,
+        call.service.services,
         call.actor,
         scholar_conversation,
         send,
@@ -64,17 +64,17 @@ Chat = Annotated[Conversation, Depends(_conversation)]
 
 
 @router.post("/chat")
-async def say(chat: Chat, said: Said) -> Turn:
+async def say(chat: Chat, said: ChatRequest) -> ChatTurn:
     """The header `Scholar-Conversation` names the conversation, with any key of the caller's."""
     return await run_in_threadpool(converse, chat, said)
 
 
 @router.post("/chat/link")
-def link(call: AnyCaller, chat: Chat, wanted: LinkWanted) -> Turn:
+def link(call: AnyCaller, chat: Chat, wanted: LinkWanted) -> ChatTurn:
     """Links the conversation to one of the caller's projects, unless it has another."""
     # A search would tell a bound token of its person's other projects.
     chat.join(wanted.project if chat.bound else find_project(call, wanted.project))
-    return converse(chat, Utterance(text="/status"))
+    return converse(chat, ChatMessage(text="/status"))
 
 
 @router.get("/chat/commands")

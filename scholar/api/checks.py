@@ -13,21 +13,21 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 from temporalio.service import RPCError
 
+from activities.agents.tools.checks import Wait, capability_of_tool
 from activities.checks.doctor import Diagnosis
 from activities.checks.folders import CheckedFolder
 from activities.checks.reports import RunReport, read_log
 from activities.checks.verdicts import signed_receipt
-from activities.tools.checks import Wait, capability_of_tool
-from activities.tools.registry import ROLES
+from activities.toolsets import TOOLSETS
 from domain.checks.capabilities import Capability
-from domain.checks.gate import Judgement
-from domain.checks.listing import Listing
+from domain.checks.gate import ChecksVerdict
+from domain.checks.listing import TaskListing
 from domain.checks.planning import CheckPlan, Goal
-from domain.errors import Code, ScholarError
-from domain.registry import require_owner
-from domain.rules.guards import refuse_unknown
-from domain.signatures import Signed
-from domain.values import Sha256
+from domain.core.errors import Code, ScholarError
+from domain.core.signatures import Signed
+from domain.core.values import Sha256
+from domain.installation.registry import require_owner
+from domain.process.rules.guards import refuse_unknown
 from scholar.api.downloads import download
 from scholar.api.service import Call, Caller, RequestBody
 from scholar.api.studies import AbsolutePath
@@ -85,15 +85,18 @@ def check_doctor(call: Caller, request: InFolder) -> Diagnosis:
 
 
 @router.post("/list")
-def check_list(call: Caller, request: InFolder) -> Listing:
+def check_list(call: Caller, request: InFolder) -> TaskListing:
     return _folder(call, request).listing()
 
 
 @router.post("/search")
 def check_search(call: Caller, request: Sought) -> list[Capability]:
-    folder, roles = _folder(call, request), list(ROLES) if request.role is None else [request.role]
-    refuse_unknown("agent role", roles, list(ROLES))
-    tools = dict.fromkeys(tool for role in roles for tool in ROLES[role])
+    folder, roles = (
+        _folder(call, request),
+        list(TOOLSETS) if request.role is None else [request.role],
+    )
+    refuse_unknown("agent role", roles, list(TOOLSETS))
+    tools = dict.fromkeys(tool for role in roles for tool in TOOLSETS[role])
     return folder.search(request.query, map(capability_of_tool, tools))[: request.limit]
 
 
@@ -150,7 +153,7 @@ def check_receipt(call: Caller, request: OfTask) -> Signed:
 
 
 @router.post("/gate")
-def check_gate(call: Caller, request: VerdictWanted) -> Judgement:
+def check_gate(call: Caller, request: VerdictWanted) -> ChecksVerdict:
     return _folder(call, request).gate(request.goal, request.changed, request.plan)
 
 

@@ -5,8 +5,8 @@ import hmac
 
 from fastapi import Request, Response
 
-from domain.errors import Code, ScholarError
-from domain.registry import Token
+from domain.core.errors import Code, ScholarError
+from domain.installation.registry import Token
 from scholar.api.accounts import account_of
 
 

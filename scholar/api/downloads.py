@@ -6,7 +6,7 @@ from typing import IO
 
 from fastapi.responses import StreamingResponse
 
-from domain.values import Blob
+from domain.core.values import Blob
 
 
 def download(

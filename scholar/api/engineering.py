@@ -3,12 +3,12 @@
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
-from activities.engineering.versions import Failure, failures
-from activities.outputs import log_tail
-from domain import pilots
-from domain.engineering import Round
-from domain.errors import Code, ScholarError
-from domain.project import Project
+from activities.installation.outputs import log_tail
+from activities.workspaces.versions import VersionFailure, failures
+from domain.core.errors import Code, ScholarError
+from domain.process import pilots
+from domain.process.project import Project
+from domain.study.engineering import Round
 from scholar.api.downloads import download
 from scholar.api.service import Call, Caller
 
@@ -20,7 +20,7 @@ class AttemptView(Round):
     """Its place among all of the project's rounds, from 1."""
     results: tuple[str, ...]
     """Of its pilot."""
-    logs: tuple[Failure, ...]
+    logs: tuple[VersionFailure, ...]
     """Of the checks that it broke, or of the pilot's job that failed."""
 
 
@@ -49,6 +49,6 @@ def _view(call: Call, p: Project, number: int, tried: Round) -> AttemptView:
     pilot = p.pilots[version.pilot - 1] if version.pilot else None
     logs = list(failures(installation.blobs, version.checks, version.checks.broken))
     if pilot and (job := pilots.first_fault(p, pilot)):
-        logs.append(Failure(task=job.spec.id, log=log_tail(installation, p.id, job)))
+        logs.append(VersionFailure(task=job.spec.id, log=log_tail(installation, p.id, job)))
     results = tuple(pilots.results(p, pilot)) if pilot else ()
     return AttemptView(**dict(tried), attempt=number, results=results, logs=tuple(logs))

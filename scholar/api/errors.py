@@ -5,7 +5,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from outbox.disk import disk_full, is_disk_full
 
 KINDS = (ScholarError, RequestValidationError, HTTPException, Exception)

@@ -4,11 +4,11 @@ from fastapi import APIRouter
 
 from domain.briefings.details import Detail
 from domain.briefings.questions import proposal
-from domain.errors import Code, ScholarError
-from domain.ideas import AuditedIdea
-from domain.literature import Corpus, FullText, Reference, Snapshot, SourceStatus, Survey
-from domain.papers import Critique
-from domain.values import Value
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Value
+from domain.literature.ideas import AuditedIdea
+from domain.literature.works import Corpus, FullText, Reference, Snapshot, SourceStatus, Survey
+from domain.study.papers import Critique
 from scholar.api.service import Caller
 
 router = APIRouter(tags=["findings"])

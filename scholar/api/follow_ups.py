@@ -9,11 +9,11 @@ from pydantic import Field
 from temporalio.service import RPCError
 
 from activities.agents.prompting import render
-from domain.fields import Text
-from domain.rules.guards import refuse_if_over
+from domain.core.fields import Text
+from domain.core.values import digest
+from domain.process.rules.guards import refuse_if_over
 from domain.sessions.agents import FOLLOW_UP
 from domain.sessions.commands import FollowUp
-from domain.values import digest
 from scholar.api import trajectories
 from scholar.api.service import Call, Caller, RequestBody
 
@@ -31,7 +31,7 @@ async def follow_up(call: Caller, scope: str, node: str, body: Further) -> traje
     """Answers with a new child of the agent, which has its conversation and will reply."""
     id = await asyncio.to_thread(_ask, call, scope, node, body)
     with contextlib.suppress(RPCError):  # It is in the log, so the reconciler starts it.
-        await call.service.messenger.start_assignment(scope, id, "Follow-up")
+        await call.service.messenger.start_follow_up(scope, id)
     return await asyncio.to_thread(trajectories.node, call, scope, f"{id}.reply")
 
 

@@ -7,16 +7,16 @@ from typing import get_args
 from fastapi import APIRouter
 from pydantic import Field
 
-from activities.briefings import briefing
-from domain.briefings import Detail, Estimate, readable
-from domain.commands import DecideGate, Reason
-from domain.errors import Code, ScholarError
-from domain.gates import Decision, Gate, GateKind
-from domain.literature import Corpus
-from domain.project import Project
-from domain.rules.gates import check_open
-from domain.signatures import Signed
-from domain.values import Sha256
+from activities.study.briefings import briefing
+from domain.briefings import Detail, PilotEstimate, readable
+from domain.core.errors import Code, ScholarError
+from domain.core.signatures import Signed
+from domain.core.values import Sha256
+from domain.literature.works import Corpus
+from domain.process.commands import DecideGate, Reason
+from domain.process.project import Project
+from domain.process.rules.gates import check_open
+from domain.study.gates import Decision, Gate, GateKind
 from outbox.views import list_gates
 from scholar.api.lookup import find_project, matching, only
 from scholar.api.service import Call, Caller, RequestBody
@@ -30,12 +30,12 @@ class GateView(Gate):
     project_name: str
     details: tuple[Detail, ...] = ()
     """What the decision rests on. Given for one pending gate at a time."""
-    estimate: Estimate | None = None
+    estimate: PilotEstimate | None = None
     ideas: int = 0
     """How many there are to choose from, if agents proposed them."""
 
 
-class Verdict(RequestBody):
+class GateDecision(RequestBody):
     decision: Decision
     reason: Reason = ""
     target: Sha256 | None = None
@@ -70,21 +70,21 @@ def gate(call: Caller, gate: str, folder: Path | None = None) -> GateView:
 
 
 @router.post("/gates/{gate}/decision")
-async def decide(call: Caller, gate: str, verdict: Verdict) -> Status:
+async def decide(call: Caller, gate: str, verdict: GateDecision) -> Status:
     p, command = await asyncio.to_thread(_command, call, gate, verdict)
     await call.send(p.id, p.name, command)
     return await asyncio.to_thread(status_of, call, p.id)
 
 
 @router.post("/gates/{gate}/signature")
-def sign(call: Caller, gate: str, verdict: Verdict) -> Signed:
+def sign(call: Caller, gate: str, verdict: GateDecision) -> Signed:
     """The input of the `decide_gate` Signal, good for this decision on this gate alone."""
     p, command = _command(call, gate, verdict)
     check_open(p, command)
     return call.sign(p.id, command, call.service.settings.api.gate_signature_lifetime)[1]
 
 
-def _command(call: Call, id: str, verdict: Verdict) -> tuple[Project, DecideGate]:
+def _command(call: Call, id: str, verdict: GateDecision) -> tuple[Project, DecideGate]:
     """A decision names its gate by the whole id, so it cannot land on a newer version."""
     known = list_gates(call.installation.record.database, call.actor.name, pending=False)
     p = call.project(

@@ -10,26 +10,27 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from activities.harness import orders
-from activities.harness.store import Run
+from activities.harness.store import StoredHarnessRun
 from activities.harness.views import NodeDetail, RunView, detail_of, view_of
-from domain.errors import Code, ScholarError
-from domain.fields import Prose
-from domain.harness.runs import Node, winner
-from domain.registry import require_owner
-from domain.rules.guards import refuse_unknown
+from domain.core.errors import Code, ScholarError
+from domain.core.fields import Prose
+from domain.harness.runs import TreeNode, winner
+from domain.installation.registry import require_owner
+from domain.process.rules.guards import refuse_unknown
 from scholar.api.downloads import download
-from scholar.api.errands import errand_ids, find_errand, set_going, wind_up
 from scholar.api.service import Call, Caller, RequestBody
+from scholar.api.standalone import cancel_workflow, find_task, start_workflow, task_ids
 from scholar.api.studies import AbsolutePath
+from workflows.names import workflow_id
 
 router = APIRouter(tags=["harness"], prefix="/harness")
 
 
-class PlanWanted(orders.Shape, RequestBody):
+class PlanWanted(orders.TreeOptions, RequestBody):
     pass
 
 
-class RunWanted(orders.Order, RequestBody):
+class RunWanted(orders.HarnessOrder, RequestBody):
     inputs: AbsolutePath | None = None
     """A folder or a file on this machine."""
     base: AbsolutePath | None = None
@@ -38,13 +39,13 @@ class RunWanted(orders.Order, RequestBody):
     """Any name. Lessons stay within it."""
 
 
-class MoreWanted(orders.Allowance, RequestBody):
+class MoreWanted(orders.RunLimits, RequestBody):
     pass
 
 
 @router.post("/plan")
-def plan_run(call: Caller, body: PlanWanted) -> orders.Estimate:
-    return orders.plan(call.installation, call.service.outside(), body)
+def plan_run(call: Caller, body: PlanWanted) -> orders.RunEstimate:
+    return orders.plan(call.installation, call.service.services(), body)
 
 
 @router.post("/runs")
@@ -55,20 +56,20 @@ async def start_run(call: Caller, body: RunWanted) -> RunView:
     id = await asyncio.to_thread(
         lambda: orders.give(
             call.installation,
-            call.service.outside(),
+            call.service.services(),
             body,
             call.actor,
             project=body.project,
             **places,
         )
     )
-    await set_going(call, id)
+    await start_workflow(call, id)
     return await asyncio.to_thread(_view, call, id)
 
 
 @router.get("/runs")
 def list_runs(call: Caller) -> list[RunView]:
-    return [_view(call, id) for id in errand_ids(call, "harness")]
+    return [_view(call, id) for id in task_ids(call, "harness")]
 
 
 @router.get("/runs/{run}")
@@ -89,9 +90,9 @@ async def resume_run(call: Caller, run: str, body: MoreWanted) -> RunView:
     id = await asyncio.to_thread(find_run, call, run)
     if call.actor.kind != "person":
         raise ScholarError(Code.FORBIDDEN, "only a person can consent to a run's spending.")
-    outside = call.service.outside()
-    await asyncio.to_thread(orders.resume, call.installation, outside, id, body, call.actor)
-    await set_going(call, id)
+    services = call.service.services()
+    await asyncio.to_thread(orders.resume, call.installation, services, id, body, call.actor)
+    await start_workflow(call, id)
     return await asyncio.to_thread(_view, call, id)
 
 
@@ -99,13 +100,13 @@ async def resume_run(call: Caller, run: str, body: MoreWanted) -> RunView:
 async def cancel_run(call: Caller, run: str) -> RunView:
     id = await asyncio.to_thread(find_run, call, run)
     await asyncio.to_thread(orders.cancel, call.installation, id, call.actor)
-    await wind_up(call, id)
+    await cancel_workflow(call, id)
     return await asyncio.to_thread(_view, call, id)
 
 
 @router.get("/runs/{run}/nodes/{node}")
 def node_of_run(call: Caller, run: str, node: str) -> NodeDetail:
-    found = Run(call.installation, find_run(call, run))
+    found = StoredHarnessRun(call.installation, find_run(call, run))
     return detail_of(found, _node(found, node))
 
 
@@ -114,7 +115,7 @@ def part_of_run(
     call: Caller, run: str, part: Literal["harness", "deliverable"], rollout: str | None = None
 ) -> StreamingResponse:
     """Of a rollout, by default the winner. A deliverable's answer is `ANSWER.md`."""
-    found = Run(call.installation, find_run(call, run))
+    found = StoredHarnessRun(call.installation, find_run(call, run))
     name = rollout or winner(found.nodes, found.results)
     if name is None or _node(found, name).kind != "rollout" or name not in found.results:
         raise ScholarError(Code.WRONG_STATE, f"{found.id} has no such finished rollout.")
@@ -137,13 +138,14 @@ def part_of_run(
 
 
 def find_run(call: Call, words: str) -> str:
-    return find_errand(call, "harness", words, "scholar harness status")
+    return find_task(call, "harness", words, "scholar harness status")
 
 
-def _node(run: Run, name: str) -> Node:
+def _node(run: StoredHarnessRun, name: str) -> TreeNode:
     refuse_unknown("node", [name], [node.name for node in run.nodes])
     return run.node(name)
 
 
 def _view(call: Call, id: str) -> RunView:
-    return view_of(Run(call.installation, id))
+    url = call.service.temporal_url(workflow_id("HarnessRun", id))
+    return view_of(StoredHarnessRun(call.installation, id)).but(temporal_url=url)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
-from activities.home import Home
-from domain.values import Value
+from activities.portable.home import Home
+from domain.core.values import Value
 from workers.stack.proof import HELLO, hello_key, proof
 
 

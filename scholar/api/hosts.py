@@ -8,17 +8,17 @@ from pydantic import Field
 
 from activities.agents.skills import Skill, all_skills
 from activities.harness import orders
+from activities.settings.teams import TeamSettings
 from activities.teams.discovery import discover
 from activities.teams.loading import load_team
-from activities.teams.settings import TeamSettings
 from domain.chat.links import conversation_id
-from domain.errors import ScholarError
-from domain.places import without_paths
-from domain.rules.guards import authorise
+from domain.core.errors import ScholarError
+from domain.core.values import Value
+from domain.process.rules.guards import authorise
 from domain.sessions.commands import ForwardActs
 from domain.sessions.hosts import Act
+from domain.study.places import without_paths
 from domain.teams.skills import skill_text
-from domain.values import Value
 from scholar.api.chat import Chat
 from scholar.api.service import AnyCaller, RequestBody
 from scholar.api.tools import root_of
@@ -61,12 +61,14 @@ def skills(
 @router.get("/model")
 def model(call: AnyCaller, name: Word = "", effort: Word = "") -> ModelChoice:
     """Which model a harness run gets, when it is asked for in a session that uses `name`."""
-    outside = call.service.outside()
-    id = next((id for id, known in outside.models.items() if known.name == name), None)
+    services = call.service.services()
+    id = next((id for id, known in services.models.items() if known.name == name), None)
     if id:
         note = f"The run uses this session's model, {name}."
     else:
-        instead = set(orders.plan(call.installation, outside, orders.Shape()).models.values())
+        instead = set(
+            orders.plan(call.installation, services, orders.TreeOptions()).models.values()
+        )
         note = f"Durable Scholar's profile lacks this session's model, {name}. "
         note += f"The run uses {', '.join(sorted(instead))}." if instead else "It has no other."
     if effort:

@@ -4,12 +4,18 @@ import asyncio
 
 from fastapi import APIRouter
 
-from activities.imports import pin_material
 from activities.literature.search import check_sources
 from activities.models.routing import check_staffing
-from domain import commands as c
-from domain.fields import Name, Prose
-from domain.intake import (
+from activities.study.imports import pin_material
+from domain.core.fields import Name, Prose
+from domain.core.spending import Limits
+from domain.core.values import Value, digest, slug
+from domain.installation.registry import require_owner
+from domain.literature.works import Corpus, SourceName
+from domain.process import commands as c
+from domain.process.rules.guards import refuse_if_over
+from domain.process.rules.intake import interviewed_study, outline_of
+from domain.study.intake import (
     Material,
     Outline,
     Question,
@@ -18,14 +24,8 @@ from domain.intake import (
     next_topic,
     questions_of,
 )
-from domain.literature import Corpus, SourceName
-from domain.registry import require_owner
-from domain.rules.guards import refuse_if_over
-from domain.rules.intake import interviewed_study, outline_of
-from domain.spending import Limits
-from domain.study import Brief
-from domain.submissions import Opening, Staffing
-from domain.values import Value, digest, slug
+from domain.study.study_file import Brief
+from domain.study.submissions import Opening, Staffing
 from scholar.api.lookup import matching, only
 from scholar.api.service import Call, Caller, RequestBody
 from scholar.api.status import Status, status_of
@@ -113,7 +113,7 @@ async def import_material(call: Caller, project: str, request: Import) -> Import
     require_owner(call.actor, "name a file on this machine")
     p = await asyncio.to_thread(call.project, project, "draft")
     refuse_if_over(p)  # Before gigabytes are copied for nothing.
-    literature = (await asyncio.to_thread(call.service.outside)).literature
+    literature = (await asyncio.to_thread(call.service.services)).literature
     material, notes = await asyncio.to_thread(
         pin_material, call.installation, request.path, literature
     )
@@ -143,11 +143,11 @@ def panels(call: Caller, project: str) -> Panels:
 
 def _opening(call: Call, request: NewProject) -> Opening:
     call.installation.registry.require_spender(call.actor.name)
-    outside = call.service.outside()
-    sources = outside.literature.default_sources if request.sources is None else request.sources
+    services = call.service.services()
+    sources = services.literature.default_sources if request.sources is None else request.sources
     limits = Limits(tokens=request.tokens, usd=request.usd)
-    check_staffing(outside, request.models, limits)
-    check_sources(outside, sources)
+    check_staffing(services, request.models, limits)
+    check_sources(services, sources)
     return Opening(
         name=request.name,
         domain=request.domain,

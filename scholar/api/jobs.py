@@ -8,20 +8,20 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
-from activities.outputs import open_log
-from activities.runners.slurm.mirrors import Placed, is_placed
-from domain.errors import Code, ScholarError
-from domain.jobs import Job, JobSpec, JobStatus
-from domain.people import OWNER
-from domain.project import Project
-from domain.rules.jobs import find
-from domain.runs import Manifest
-from domain.signatures import Signed
-from domain.status import current_jobs
-from domain.values import Blob, Problem, Tree, Value
+from activities.execution.slurm.mirrors import ClusterPlacement, is_placed
+from activities.installation.outputs import open_log
+from domain.core.errors import Code, ScholarError
+from domain.core.people import OWNER
+from domain.core.signatures import Signed
+from domain.core.values import Blob, Problem, Tree, Value
+from domain.process.project import Project
+from domain.process.rules.jobs import find
+from domain.process.status import current_jobs
+from domain.study.jobs import Job, JobSpec, JobStatus
+from domain.study.runs import Manifest
 from scholar.api.downloads import download, vouching_for
 from scholar.api.service import Call, Caller
-from workflows.names import job_workflow_id
+from workflows.names import workflow_id
 
 router = APIRouter(tags=["jobs"])
 
@@ -99,7 +99,7 @@ def outputs(call: Caller, project: str, job: str) -> Outputs:
     files = installation.blobs.read_value(listing, Tree).files if listing else ()
     folder = installation.attempt_folder(project, job, found.attempt) / "output"
     checkpoint = installation.job_folder(project, job) / "checkpoint"
-    placed = Placed.of(folder.parent) if is_placed(folder.parent) else None
+    placed = ClusterPlacement.of(folder.parent) if is_placed(folder.parent) else None
     on_host = None if folder.parent.exists() else found.host
     told = call.actor.name == OWNER and not on_host
     return Outputs(
@@ -154,7 +154,7 @@ def _view(p: Project, job: Job) -> JobView:
         status=job.status,
         attempt=job.attempt,
         host=job.host,
-        workflow_id=job_workflow_id(p.id, job.spec.id),
+        workflow_id=workflow_id("Job", p.id, job.spec.id),
         started_at=job.started_at,
         seconds=job.result.seconds if job.result else None,
         values=job.values,

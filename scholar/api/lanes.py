@@ -8,12 +8,12 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Header, Query, Response
 
-from domain.decide import PROJECTS
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Problem
+from domain.process.decide import PROJECTS
 from domain.sessions.rules import SESSIONS
 from domain.trajectories.research import ResearchEntry, research_entry
 from domain.trajectories.session import SessionEntry, session_entry
-from domain.values import Problem
 from scholar.api.service import Call, Caller
 from scholar.api.trajectories import MOST_ITEMS, After, Limit, Page, admit
 

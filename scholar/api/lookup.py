@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from activities.study_folders import joined_project, project_ids
-from domain.errors import Code, ScholarError
-from domain.project import Project
+from activities.study.study_folders import joined_project, project_ids
+from domain.core.errors import Code, ScholarError
+from domain.process.project import Project
 from outbox.views import list_every_project
 from scholar.api.service import Call
 

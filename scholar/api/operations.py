@@ -7,10 +7,10 @@ from fastapi import APIRouter, Request, Response
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.service import RPCError
 
-from activities.hosts.roster import HostView, roster, set_admitted
-from domain.errors import ScholarError
-from domain.registry import require_owner
-from domain.values import Value
+from activities.installation.hosts import HostView, roster, set_admitted
+from domain.core.errors import ScholarError
+from domain.core.values import Value
+from domain.installation.registry import require_owner
 from scholar.api.service import Caller, Service
 
 router = APIRouter(tags=["operations"])

@@ -1,8 +1,8 @@
 """Results with their numbers as the paper prints them, so that no client rounds for itself."""
 
-from domain.claims import Claim, Reproduced, Reproducibility
 from domain.manuscript.results import Results
-from domain.project import Project
+from domain.process.project import Project
+from domain.study.claims import Claim, Reproduced, Reproducibility
 
 
 class PrintedClaim(Claim):

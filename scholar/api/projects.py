@@ -7,11 +7,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Query
 
-from domain import commands as c
-from domain.decide import PROJECTS
-from domain.log import Entry
-from domain.people import Role
-from domain.values import Value
+from domain.core.log import Entry
+from domain.core.people import Role
+from domain.core.values import Value
+from domain.process import commands as c
+from domain.process.decide import PROJECTS
 from outbox.views import list_every_project, list_projects
 from scholar.api.lookup import find_project, matching, only
 from scholar.api.service import Caller
@@ -38,7 +38,7 @@ DirectCommand = Annotated[
 ]
 
 
-class Found(Value):
+class FoundProject(Value):
     project: str
     job: str | None = None
 
@@ -51,17 +51,17 @@ class Member(Value):
 @router.get("/lookup")
 def lookup(
     call: Caller, project: str | None = None, folder: Path | None = None, job: str | None = None
-) -> Found:
+) -> FoundProject:
     """Turns a name, a prefix or a study folder into ids. A job alone is sought in every project."""
     if job is None:
-        return Found(project=find_project(call, project, folder))
+        return FoundProject(project=find_project(call, project, folder))
     if project or folder:
         ids = [find_project(call, project, folder)]
     else:
         ids = [row.id for row in list_projects(call.installation.record.database, call.actor.name)]
     found = [f"{id}/{match}" for id in ids for match in matching(call.project(id).jobs, job)]
     project, job = only(found, "job", job, "scholar jobs --all").split("/")
-    return Found(project=project, job=job)
+    return FoundProject(project=project, job=job)
 
 
 @router.get("/projects")

@@ -8,16 +8,16 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import AfterValidator
 
-from activities.capture.commands import PYTHON
-from activities.studies import AgentMeans, pin_study
-from activities.study_file import read_study
-from domain.commands import SubmitStudy
-from domain.errors import Code, ScholarError
-from domain.fields import Name, Paths, Prose
-from domain.project import Project
-from domain.registry import require_owner
-from domain.study import STUDY_FILE, Engineer, Experiment, Idea, Means, Study
-from domain.submissions import Submission
+from activities.portable.inspection.commands import PYTHON
+from activities.study.pinning import AgentSetup, pin_study
+from activities.study.study_file import read_study
+from domain.core.errors import Code, ScholarError
+from domain.core.fields import Name, Paths, Prose
+from domain.installation.registry import require_owner
+from domain.process.commands import SubmitStudy
+from domain.process.project import Project
+from domain.study.study_file import STUDY_FILE, Engineer, Experiment, Idea, Resources, Study
+from domain.study.submissions import Submission
 from scholar.api.service import Call, Caller, RequestBody
 from scholar.api.status import Status, status_of
 from scholar.api.studies import AbsolutePath
@@ -71,7 +71,7 @@ def _pin(call: Call, p: Project, given: GivenCode) -> Submission:
         budget=study.budget.but(**p.limits.model_dump(exclude_none=True)),
         models=p.study.staff.models | study.models,
     )
-    agents = AgentMeans(call.service.outside(), None)
+    agents = AgentSetup(call.service.services(), None)
     search_path = os.environ.get("PATH", os.defpath)
     return pin_study(call.installation, p, given.folder, study, search_path, agents)
 
@@ -105,6 +105,6 @@ def _with_terms(experiment: Experiment, given: GivenCode) -> Experiment:
     )
 
 
-def _data(means: Means, given: GivenCode) -> tuple[str, ...]:
+def _data(means: Resources, given: GivenCode) -> tuple[str, ...]:
     known = set(map(Path, means.data))
     return (*means.data, *(path for path in given.data if Path(path) not in known))

@@ -6,12 +6,12 @@ import io
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
-from activities.credentials.old_bundles import withdraw_if_unsafe
-from activities.products import export_aside
-from domain.contracts import Contract
-from domain.errors import Code, ScholarError
-from domain.next_action import next_action
-from domain.project import Project
+from activities.bundles.old_bundles import withdraw_if_unsafe
+from activities.definitions.products import export_aside
+from domain.core.errors import Code, ScholarError
+from domain.process.next_action import next_action
+from domain.process.project import Project
+from domain.study.contracts import Contract
 from scholar.api.downloads import download, vouching_for
 from scholar.api.printed import PrintedClaim, printed_claims
 from scholar.api.service import Caller

@@ -7,8 +7,8 @@ import structlog
 import uvicorn
 from starlette.types import Receive, Scope, Send
 
-from activities.home import Home
-from domain.errors import Code, ScholarError
+from activities.portable.home import Home
+from domain.core.errors import Code, ScholarError
 from scholar.api.app import create_app
 from workers.settings import Settings
 from workers.stack.ports import dial, listen, reason, usual_ports

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Annotated
+from urllib.parse import quote
 
 import structlog
 from fastapi import Depends, Header, Request
@@ -14,22 +15,22 @@ from pydantic import ConfigDict
 from temporalio.client import WorkflowUpdateFailedError, WorkflowUpdateRPCTimeoutOrCancelledError
 from temporalio.service import RPCError
 
-from activities.installation import Installation
-from activities.outside import Outside
-from activities.side_process import SideProcess
-from activities.withholding import read_problem, store_command
-from domain.commands import Instruction
-from domain.errors import Code, ScholarError
-from domain.orders import Order
-from domain.people import Actor, Permission
-from domain.project import Project
-from domain.registry import Token
-from domain.rules.guards import authorise
-from domain.signatures import Signed, sign
-from domain.values import Value
+from activities.core.side_process import SideProcess
+from activities.installation.installation import Installation
+from activities.installation.stored_messages import read_problem, store_command
+from activities.settings.services import ExternalServices
+from domain.core.errors import Code, ScholarError
+from domain.core.people import Actor, Permission
+from domain.core.signatures import Signed, sign
+from domain.core.values import Value
+from domain.installation.registry import Token
+from domain.process.commands import Instruction
+from domain.process.orders import CommandOrder
+from domain.process.project import Project
+from domain.process.rules.guards import authorise
 from outbox.disk import require_space
 from outbox.watch import Watch
-from scholar.api.access import Doorkeeper
+from scholar.api.access import Authenticator
 from scholar.api.cookies import caller_account, check_origin, cookie_name
 from workers.messages import Messenger
 from workers.settings import Settings
@@ -48,12 +49,17 @@ class RequestBody(Value):
 class Service:
     installation: Installation
     settings: Settings
-    outside: Callable[[], Outside]
+    services: Callable[[], ExternalServices]
     messenger: Messenger
     watch: Watch
     side: SideProcess
-    doorkeeper: Doorkeeper
+    doorkeeper: Authenticator
     temporal_ui: str | None
+
+    def temporal_url(self, workflow_id: str) -> str | None:
+        """The workflow's page in the Temporal UI, if there is a UI."""
+        namespace, id = quote(self.settings.temporal.namespace), quote(workflow_id, safe="")
+        return self.temporal_ui and f"{self.temporal_ui}/namespaces/{namespace}/workflows/{id}"
 
 
 @dataclass(frozen=True)
@@ -84,8 +90,8 @@ class Call:
 
     def sign(
         self, project: str, command: Instruction, lifetime: float, revision: int | None = None
-    ) -> tuple[Order, Signed]:
-        order = Order(
+    ) -> tuple[CommandOrder, Signed]:
+        order = CommandOrder(
             project=project,
             actor=self.actor,
             command_id=self.command_id,

@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter, Request, Response
 
-from domain.people import SYSTEM
-from domain.registry import RevokeToken
-from domain.values import Value
+from domain.core.people import SYSTEM
+from domain.core.values import Value
+from domain.installation.registry import RevokeToken
 from scholar.api.cookies import cookie_name, start_session
 from scholar.api.service import Caller
 

@@ -4,13 +4,13 @@ from typing import Literal
 
 from fastapi import APIRouter
 
-from activities.installation import Installation
-from domain.decide import PROJECTS
-from domain.people import Person
-from domain.registry import AllowSpending, require_owner
+from activities.installation.installation import Installation
+from domain.core.people import Person
+from domain.core.spending import Charge
+from domain.core.values import Value
+from domain.installation.registry import AllowSpending, require_owner
+from domain.process.decide import PROJECTS
 from domain.sessions.rules import SESSIONS
-from domain.spending import Charge
-from domain.values import Value
 from scholar.api.service import Caller, RequestBody
 
 router = APIRouter(tags=["administration"])
@@ -75,12 +75,12 @@ def deny(call: Caller, person: Person) -> None:
 
 
 def _expense(installation: Installation, scope: str, charge: Charge) -> Expense:
-    p, errand = installation.project(scope), installation.session(scope).errand
+    p, standalone = installation.project(scope), installation.session(scope).standalone
     return Expense(
         id=scope,
-        kind=errand.kind if errand else "project",
-        name=errand.label if errand else p.name,
-        person=errand.by if errand else p.created_by,
+        kind=standalone.kind if standalone else "project",
+        name=standalone.label if standalone else p.name,
+        person=standalone.by if standalone else p.created_by,
         tokens=charge.tokens,
         usd=charge.cost,
     )

@@ -2,24 +2,23 @@
 
 from collections import Counter
 from datetime import UTC, datetime
-from urllib.parse import quote
 
-from activities.credentials.old_bundles import withdraw_if_unsafe
-from activities.hosts.post import waits_for_hosts
-from activities.outputs import log_tail
-from activities.runners.slurm import mirrors
-from domain import status
-from domain.decide import PROJECTS
-from domain.gates import GateKind
-from domain.next_action import NextAction, next_action
-from domain.people import may
-from domain.rules.guards import authorise
-from domain.states import State
-from domain.values import Blob, Problem, Value
+from activities.bundles.old_bundles import withdraw_if_unsafe
+from activities.execution.slurm import mirrors
+from activities.installation.leases import waits_for_hosts
+from activities.installation.outputs import log_tail
+from domain.core.people import may
+from domain.core.values import Blob, Problem, Value
+from domain.process import status
+from domain.process.decide import PROJECTS
+from domain.process.next_action import NextAction, next_action
+from domain.process.rules.guards import authorise
+from domain.study.gates import GateKind
+from domain.study.states import State
 from outbox.disk import disk_full, has_space
 from scholar.api.printed import PrintedReproduction, printed_reproduction
 from scholar.api.service import ROOM_FOR_A_COMMIT, Call
-from workflows.names import project_workflow_id
+from workflows.names import workflow_id
 
 
 class PendingGate(Value):
@@ -27,7 +26,7 @@ class PendingGate(Value):
     kind: GateKind
 
 
-class Failure(Problem):
+class StatusError(Problem):
     job: str | None = None
     log_tail: str | None = None
 
@@ -70,7 +69,7 @@ class Status(Value):
     spend: Spend
     contract: int | None
     """The version in force."""
-    error: Failure | None
+    error: StatusError | None
     """Why the project is parked."""
     warnings: tuple[str, ...]
     """About the manuscript, such as a character that no font covers."""
@@ -89,7 +88,7 @@ def status_of(call: Call, id: str) -> Status:
 
     action = next_action(p)
     parked = p.parked if action.state == "blocked" else None
-    error = Failure(code=parked.code, message=parked.message) if parked else None
+    error = StatusError(code=parked.code, message=parked.message) if parked else None
     session, now, agents = call.installation.session(id), datetime.now(UTC), AgentCounts()
     if due := action.assignment:
         ours = (agent for agent in session.agents.values() if agent.spec.assignment == due.id)
@@ -110,7 +109,7 @@ def status_of(call: Call, id: str) -> Status:
     if action.state == "running" and not has_space(call.installation.home.root, ROOM_FOR_A_COMMIT):
         # The one reason to be parked that the record cannot be told.
         full = disk_full()
-        error = Failure(code=full.code, message=full.message)
+        error = StatusError(code=full.code, message=full.message)
         action = action.but(code="free_disk", state="blocked", required_by="human")
         action = action.but(reason=str(full), command="scholar gc")
     elif error and p.troubled and not p.failure:
@@ -123,15 +122,14 @@ def status_of(call: Call, id: str) -> Status:
         artifacts["pdf"] = p.manuscript.pdf
         if p.bundle:
             artifacts["bundle"] = p.bundle.file
-    workflow, namespace = project_workflow_id(p.id), service.settings.temporal.namespace
-    page = f"/namespaces/{quote(namespace)}/workflows/{quote(workflow, safe='')}"
+    workflow = workflow_id("Project", p.id)
     return Status(
         id=p.id,
         name=p.name,
         state=p.state,
         revision=version.revision,
         workflow_id=workflow,
-        temporal_url=service.temporal_ui and service.temporal_ui + page,
+        temporal_url=service.temporal_url(workflow),
         stages=status.stages(p),
         gates=(PendingGate(id=p.pending.id, kind=p.pending.kind),) if p.pending else (),
         next_action=action,

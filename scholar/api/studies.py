@@ -7,21 +7,21 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import AfterValidator, Field, SecretStr
 
-from activities.history import refuse_seeds_piloted_before
-from activities.studies import AgentMeans, pin_study
-from activities.study_file import read_study
-from activities.study_folders import check_join, join, joined_project, project_ids
-from domain import commands as c
-from domain.changes import listing, plan_changes
-from domain.errors import Code, ScholarError
-from domain.other_study import signs_of_another_study
-from domain.project import Project
-from domain.registry import RegisterFixture, require_owner
-from domain.rules.studies import completed
-from domain.states import State
-from domain.study import Mode, Study
-from domain.submissions import Submission, draft_of, fixture_hash
-from domain.values import Value
+from activities.study.history import refuse_seeds_piloted_before
+from activities.study.pinning import AgentSetup, pin_study
+from activities.study.study_file import read_study
+from activities.study.study_folders import check_join, join, joined_project, project_ids
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Value
+from domain.installation.registry import RegisterFixture, require_owner
+from domain.process import commands as c
+from domain.process.project import Project
+from domain.process.rules.studies import completed
+from domain.study.changes import listing, plan_changes
+from domain.study.other_study import signs_of_another_study
+from domain.study.states import State
+from domain.study.study_file import Mode, Study
+from domain.study.submissions import Submission, draft_of, fixture_hash
 from scholar.api.lookup import find_joined
 from scholar.api.service import Call, Caller, RequestBody
 from scholar.api.status import Status, status_of
@@ -84,7 +84,7 @@ class Fixture(Value):
 async def run(call: Caller, request: RunRequest) -> Submitted:
     """Creates the folder's project, or brings it the folder's edits."""
     p = await asyncio.to_thread(_project_of, call, request, new=request.new)
-    agents = AgentMeans(await asyncio.to_thread(call.service.outside), request.dsh_home)
+    agents = AgentSetup(await asyncio.to_thread(call.service.services), request.dsh_home)
     submission, notes = None, list[str]()
     if p.ending or p.archived:
         joined = await asyncio.to_thread(joined_project, call.installation, request.folder)
@@ -135,7 +135,7 @@ def register_fixture(call: Caller, request: Folder) -> Fixture:
     require_owner(call.actor, "register a fixture")
     study = read_study(request.folder, call.service.settings.study)
     p = _project_of(call, request)
-    agents = None if study.all_experiments else AgentMeans(call.service.outside(), None)
+    agents = None if study.all_experiments else AgentSetup(call.service.services(), None)
     pinned = pin_study(
         call.installation,
         p,
@@ -187,7 +187,7 @@ def _project_of(call: Call, request: Folder, *, new: bool = False) -> Project:
     return Project(following) if new else p
 
 
-def _pin(call: Call, p: Project, request: Folder, agents: AgentMeans | None = None) -> Submission:
+def _pin(call: Call, p: Project, request: Folder, agents: AgentSetup | None = None) -> Submission:
     study = read_study(request.folder, call.service.settings.study)
     secrets = _secrets(call, p, study, request)
     installation, folder = call.installation, request.folder
@@ -229,7 +229,7 @@ def _holds_another_study(call: Call, p: Project, request: Folder) -> bool:
 
 
 def _prose_only(
-    call: Call, p: Project, request: Folder, agents: AgentMeans
+    call: Call, p: Project, request: Folder, agents: AgentSetup
 ) -> tuple[Submission | None, list[str]]:
     """What to take in from the folder of an approved project, and what to say of its edits.
 

@@ -10,22 +10,23 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from activities.teams.discovery import find_team
-from activities.teams.errands import give_review, latest_take, unmet_hints
+from activities.teams.reviews import give_review, latest_take, unmet_hints
 from activities.teams.subjects import pin_subject
-from domain.errors import Code, ScholarError
-from domain.fields import Name, Prose
-from domain.registry import require_owner
+from domain.core.errors import Code, ScholarError
+from domain.core.fields import Name, Prose
+from domain.core.spending import Limits
+from domain.core.values import Problem, Value
+from domain.installation.registry import require_owner
 from domain.sessions.agents import Status
 from domain.sessions.commands import CloseAssignment
-from domain.spending import Limits
 from domain.teams.proceedings import Proceedings, Verdict
 from domain.teams.reports import TeamReview
 from domain.teams.subjects import Omission, ReviewRequest
-from domain.values import Problem, Value
 from scholar.api.downloads import download
-from scholar.api.errands import find_errand, set_going, wind_up
 from scholar.api.service import Call, Caller, RequestBody
+from scholar.api.standalone import cancel_workflow, find_task, start_workflow
 from scholar.api.studies import AbsolutePath
+from workflows.names import workflow_id
 
 router = APIRouter(tags=["teams"])
 
@@ -69,6 +70,7 @@ class ReviewView(Value):
     """None if a model's price is unknown."""
     limits: Limits
     omissions: tuple[Omission, ...]
+    temporal_url: str | None
     verdict: Verdict | None = None
     summary: tuple[str, ...] = ()
     proceedings: Proceedings | None = None
@@ -84,7 +86,7 @@ async def start(call: Caller, body: NewReview) -> ReviewView:
     require_owner(call.actor, "name a folder on this machine")
     id, notes = await asyncio.to_thread(_give, call, body)
     view = await asyncio.to_thread(_view, call, id)
-    await set_going(call, id)
+    await start_workflow(call, id)
     return view.but(notes=notes)
 
 
@@ -110,13 +112,15 @@ async def resume(call: Caller, review: str, more: MoreWanted) -> ReviewView:
         raise ScholarError(Code.FORBIDDEN, "only a person can consent to a review's spending.")
 
     def give() -> None:
-        installation, errand = call.installation, call.installation.session(id).errand
-        assert errand is not None
-        request = installation.blobs.read_value(errand.request, ReviewRequest)
-        give_review(installation, call.service.outside(), request, Limits(**dict(more)), call.actor)
+        installation, standalone = call.installation, call.installation.session(id).standalone
+        assert standalone is not None
+        request = installation.blobs.read_value(standalone.request, ReviewRequest)
+        give_review(
+            installation, call.service.services(), request, Limits(**dict(more)), call.actor
+        )
 
     await asyncio.to_thread(give)
-    await set_going(call, id)
+    await start_workflow(call, id)
     return await asyncio.to_thread(_view, call, id)
 
 
@@ -126,7 +130,7 @@ async def cancel(call: Caller, review: str) -> ReviewView:
     id = await asyncio.to_thread(_find, call, review)
     closing = CloseAssignment(assignment=id, status="cancelled")
     await asyncio.to_thread(call.installation.tell_session, id, closing, call.actor)
-    await wind_up(call, id)
+    await cancel_workflow(call, id)
     return await asyncio.to_thread(_view, call, id)
 
 
@@ -141,7 +145,7 @@ def report(call: Caller, review: str) -> StreamingResponse:
 
 
 def _give(call: Call, body: NewReview) -> tuple[str, tuple[str, ...]]:
-    installation, outside = call.installation, call.service.outside()
+    installation, services = call.installation, call.service.services()
     team = find_team(
         body.team, body.folder or Path("/"), installation.settings.teams, body.dsh_home
     )
@@ -152,18 +156,21 @@ def _give(call: Call, body: NewReview) -> tuple[str, tuple[str, ...]]:
     )
     request = latest_take(installation, wanted, again=body.again)
     limits = Limits(tokens=body.tokens, usd=body.usd)
-    give_review(installation, outside, request, limits, call.actor)
-    return request.id, tuple(unmet_hints(outside, team))
+    give_review(installation, services, request, limits, call.actor)
+    return request.id, tuple(unmet_hints(services, team))
 
 
 def _find(call: Call, words: str) -> str:
-    return find_errand(call, "review", words, "scholar team reviews")
+    return find_task(call, "review", words, "scholar team reviews")
 
 
 def _view(call: Call, id: str) -> ReviewView:
     session, blobs = call.installation.session(id), call.installation.blobs
-    assert session.errand is not None
-    request, limits = blobs.read_value(session.errand.request, ReviewRequest), session.errand.limits
+    assert session.standalone is not None
+    request, limits = (
+        blobs.read_value(session.standalone.request, ReviewRequest),
+        session.standalone.limits,
+    )
     standing, usual = session.assignments[id], call.installation.settings.agents.tokens
     view = ReviewView(
         id=id,
@@ -182,6 +189,7 @@ def _view(call: Call, id: str) -> ReviewView:
         tokens=session.spent.tokens,
         usd=session.spent.cost,
         limits=limits.but(tokens=usual) if limits.tokens is None else limits,
+        temporal_url=call.service.temporal_url(workflow_id("TeamReview", id)),
         omissions=request.subject.omissions,
     )
     if standing.result is None:

@@ -11,12 +11,12 @@ from pydantic import JsonValue
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core.core_schema import ModelFieldsSchema
 
-from activities.tools.registry import call_for_host, tool_of, tools_of
-from activities.tools.tool import Scene
-from domain.errors import Code, ScholarError
-from domain.places import without_paths
-from domain.registry import Binding, Root
-from domain.values import Value, plain
+from activities.agents.tools.tool import ToolContext
+from activities.toolsets import call_for_host, tool_of, tools_of
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Value, plain
+from domain.installation.registry import Binding, Root
+from domain.study.places import without_paths
 from scholar.api.chat import Chat
 from scholar.api.service import AnyCaller
 
@@ -83,9 +83,9 @@ async def call_tool(
 
     def run() -> dict[str, JsonValue]:
         p = chat.project()
-        scene = Scene(
+        context = ToolContext(
             call.installation,
-            call.service.outside(),
+            call.service.services(),
             p.id if p else "",
             send=partial(chat.send, p.id, p.name) if p and tool.writes else None,
             actor=call.actor,
@@ -96,7 +96,7 @@ async def call_tool(
         )
         try:
             result: dict[str, JsonValue] = plain(
-                call_for_host(tool, scene, arguments or {}, call.command_id)
+                call_for_host(tool, context, arguments or {}, call.command_id)
             )
         except ScholarError as error:  # A host shows it to a model, and may send it anywhere.
             raise ScholarError(error.code, without_paths(error.message)) from None

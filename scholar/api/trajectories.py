@@ -9,14 +9,14 @@ from typing import Annotated, Generic, TypeVar
 
 from fastapi import APIRouter, Query
 
-from domain.errors import Code
-from domain.people import Permission
-from domain.progress import open_assignment, shortfall
-from domain.project import Project
+from domain.core.errors import Code
+from domain.core.people import Permission
+from domain.core.values import Problem, Value
+from domain.process.phases import open_assignment, shortfall
+from domain.process.project import Project
 from domain.trajectories.conversations import Exchange, conversation
-from domain.trajectories.nodes import Node, Spend
-from domain.values import Problem, Value
-from outbox.nodes import children, errands_of, lineage, node_ids, spend_of
+from domain.trajectories.nodes import Spend, TrajectoryNode
+from outbox.nodes import children, lineage, node_ids, spend_of, standalone_tasks_of
 from scholar.api.lookup import matching, only
 from scholar.api.service import Call, Caller
 
@@ -46,20 +46,20 @@ class Crumb(Value):
     label: str
 
 
-class Topology(Page[Node]):
+class Topology(Page[TrajectoryNode]):
     breadcrumbs: tuple[Crumb, ...]
     """From the assignment down to the parent of these nodes."""
 
 
-class NodeView(Node):
+class NodeView(TrajectoryNode):
     breadcrumbs: tuple[Crumb, ...]
     """From the assignment down to this node."""
 
 
 @router.get("/errands")
-def errands(call: Caller) -> list[Node]:
+def standalone_tasks(call: Caller) -> list[TrajectoryNode]:
     """The caller's work outside any project, such as a team's review of a folder."""
-    return errands_of(call.installation.record.database, call.actor.name)
+    return standalone_tasks_of(call.installation.record.database, call.actor.name)
 
 
 @router.get("/trajectories/{scope}/spend")
@@ -111,12 +111,14 @@ def detail(
 def admit(call: Call, scope: str, permission: Permission = "read") -> Project | None:
     """An errand belongs to whoever gave it. To anyone else it does not exist."""
     database = call.installation.record.database
-    if not call.installation.project(scope).exists and errands_of(database, call.actor.name, scope):
+    if not call.installation.project(scope).exists and standalone_tasks_of(
+        database, call.actor.name, scope
+    ):
         return None
     return call.project(scope, permission)
 
 
-def _lineage(call: Call, scope: str, words: str) -> list[Node]:
+def _lineage(call: Call, scope: str, words: str) -> list[TrajectoryNode]:
     database = call.installation.record.database
     if line := lineage(database, scope, words):
         return line
@@ -132,7 +134,7 @@ def _name(id: str) -> str:
     return id.partition(".")[2]
 
 
-def _now(p: Project | None, node: Node) -> Node:
+def _now(p: Project | None, node: TrajectoryNode) -> TrajectoryNode:
     hold = None
     if p and node.status == "running" and (wanted := open_assignment(p)):
         held = p.parked or (_AT_BUDGET_GATE if shortfall(p) else None)
@@ -140,5 +142,5 @@ def _now(p: Project | None, node: Node) -> Node:
     return node.as_of(datetime.now(UTC), hold)
 
 
-def _crumbs(line: Iterable[Node]) -> tuple[Crumb, ...]:
+def _crumbs(line: Iterable[TrajectoryNode]) -> tuple[Crumb, ...]:
     return tuple(Crumb(id=node.id, label=node.label) for node in line)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from scholar.cli.client import Api, Document, ProjectArgument
 from scholar.cli.output import JsonFlag, emit, note, table
 

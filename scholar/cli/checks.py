@@ -13,8 +13,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from domain.amounts import duration
-from domain.errors import Code, ScholarError
+from domain.core.amounts import duration
+from domain.core.errors import Code, ScholarError
 from scholar.cli.client import Api, Document
 from scholar.cli.output import JsonFlag, emit, json_wanted, note, printable, table
 

@@ -17,8 +17,8 @@ from urllib.parse import quote, urlencode, urlsplit
 
 import typer
 
-from activities.home import Home
-from domain.errors import Code, ScholarError
+from activities.portable.home import Home
+from domain.core.errors import Code, ScholarError
 from scholar.cli.output import note
 from workers.stack.client import edit_fault, ensure_stack, running_stack
 

@@ -4,7 +4,7 @@ import json
 
 import typer
 
-from activities.home import Home
+from activities.portable.home import Home
 from scholar.cli.output import JsonFlag, emit
 from scholar.cli.stack import ProfileOption
 

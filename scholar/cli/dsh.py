@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from activities.home import Home
-from domain.errors import Code, ScholarError
+from activities.portable.home import Home
+from domain.core.errors import Code, ScholarError
 from scholar.cli.client import Api
 from scholar.cli.output import JsonFlag, emit
 

@@ -52,7 +52,7 @@ def _title(work: Document) -> str:
 
 def _survey(found: Document, most: int | None) -> str:
     from domain.briefings.questions import source_line
-    from domain.literature import SourceStatus
+    from domain.literature.works import SourceStatus
 
     reading, works = found["survey"] or {"themes": [], "gaps": []}, found["works"]
     sources = (source_line(SourceStatus.model_validate(source)) for source in found["sources"])

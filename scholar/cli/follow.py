@@ -5,7 +5,7 @@ import time
 
 import typer
 
-from domain.errors import ScholarError
+from domain.core.errors import ScholarError
 from scholar.cli import render
 from scholar.cli.client import Api, Document
 from scholar.cli.output import emit, json_wanted, note

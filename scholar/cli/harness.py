@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from domain.amounts import allowance, dollars, spending
-from domain.errors import Code, ScholarError
+from domain.core.amounts import allowance, dollars, spending
+from domain.core.errors import Code, ScholarError
 from scholar.cli import harness_eval, render
 from scholar.cli import harness_options as o
 from scholar.cli.client import Api, Document
@@ -173,6 +173,8 @@ def _see_through(api: Api, found: Document, detach: bool, announce: bool = True)
     id = found["id"]
     if announce and found["status"] == "running":
         note(f"{id}: {4 * found['k']} rollouts, within {allowance(**found['limits'])}.")
+    if found["status"] == "running" and found["temporal_url"]:
+        note(f"Temporal: {found['temporal_url']}")
     try:
         found = found if detach else followed(api, found)
     except KeyboardInterrupt:
@@ -188,7 +190,7 @@ def _see_through(api: Api, found: Document, detach: bool, announce: bool = True)
 
 
 def _text_of(task: str) -> str:
-    from domain.validation import decode
+    from domain.core.validation import decode
 
     if os.path.isfile(task):  # noqa: PTH113  # Unlike pathlib, it takes a long text for no file.
         text = decode(Path(task).read_bytes(), task, Code.INVALID_REQUEST)

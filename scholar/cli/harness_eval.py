@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from domain.errors import Code, ScholarError
-from domain.numbers import MISSING, alone, side_by_side, signed
+from domain.core.errors import Code, ScholarError
+from domain.core.numbers import MISSING, alone, side_by_side, signed
 from scholar.cli import harness_options as o
 from scholar.cli.client import Api, Document
 from scholar.cli.harness_trees import followed
@@ -55,7 +55,7 @@ def evaluate(
     from activities.harness.task_sets import read_task_set
     from domain.harness import evaluation
     from domain.harness.observations import parse_observations
-    from domain.rules.guards import refuse_unknown
+    from domain.process.rules.guards import refuse_unknown
 
     if margin is not None and not math.isfinite(margin):
         raise ScholarError(Code.INVALID_REQUEST, "`--margin` must be a number.")

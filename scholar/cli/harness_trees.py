@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from domain.amounts import allowance, spending
+from domain.core.amounts import allowance, spending
 from scholar.cli import render
 from scholar.cli.client import Api, Document
 from scholar.cli.output import note, printable, table

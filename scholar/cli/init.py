@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from activities.home import Home
+from activities.portable.home import Home
 from scholar.cli.client import Api
 from scholar.cli.output import JsonFlag, emit, note, table
 
@@ -32,7 +32,7 @@ def init(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a commented study.toml that fits what is in the folder."""
-    from domain.intake import Outline
+    from domain.study.intake import Outline
     from scholar.starter.draft import write_study
     from workers.profiles import load_settings
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from scholar.cli import render
 from scholar.cli.client import Api, Document, ProjectArgument, study_folder
 from scholar.cli.follow import conclude, follow_and_ask

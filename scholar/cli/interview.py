@@ -2,7 +2,7 @@
 
 import sys
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from scholar.cli import render
 from scholar.cli.client import Api, Document
 from scholar.cli.output import json_wanted, note

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
-from domain.amounts import size
-from domain.errors import Code, ScholarError
+from domain.core.amounts import size
+from domain.core.errors import Code, ScholarError
 from scholar.cli import render
 from scholar.cli.client import Api, ProjectArgument, study_folder
 from scholar.cli.lab import own_installation
@@ -148,8 +148,8 @@ def gc(
 
 
 def _collect_here(body: object) -> Any:
-    from activities.outputs import Sweep, collect_garbage
-    from domain.validation import validate
+    from activities.installation.outputs import Sweep, collect_garbage
+    from domain.core.validation import validate
 
     installation, sweep = own_installation(None), validate(Sweep, body, "gc", Code.INVALID_REQUEST)
     ids = [folder.name for folder in installation.home.jobs.glob("*/")]

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from activities.home import Home
-from domain.amounts import duration, size
+from activities.portable.home import Home
+from domain.core.amounts import duration, size
 from scholar.cli.client import Api, Document
 from scholar.cli.output import JsonFlag, emit, table
 from scholar.cli.stack import ProfileOption, begin
 
 if TYPE_CHECKING:
-    from activities.installation import Installation
+    from activities.installation.installation import Installation
 
 app = typer.Typer()
 hosts = typer.Typer(help="The machines of a lab.")
@@ -66,7 +66,7 @@ def restore(
 
 def own_installation(profile: str | None) -> "Installation":
     """For a command that goes to the store itself, and starts no stack."""
-    from activities.installation import Installation
+    from activities.installation.installation import Installation
     from workers.stack.client import profile_in_use
 
     return Installation(*begin("scholar", profile_in_use(Home.locate(), profile)))

@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from scholar.cli import (
     administration,
     checks,

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from domain.amounts import size
-from domain.errors import Code, ScholarError
+from domain.core.amounts import size
+from domain.core.errors import Code, ScholarError
 from scholar.cli.client import Api, Document, study_folder
 from scholar.cli.output import JsonFlag, emit, note, table
 

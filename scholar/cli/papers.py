@@ -6,7 +6,7 @@ import os
 import shutil
 from pathlib import Path
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from scholar.cli.client import Api, Document
 
 _NAMES = {"pdf": "manuscript.pdf", "bundle": "bundle.zip"}

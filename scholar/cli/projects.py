@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from scholar.cli import render
 from scholar.cli.client import Api, Document, ProjectArgument
 from scholar.cli.follow import conclude, follow, next_status

@@ -5,8 +5,8 @@ import sys
 import textwrap
 from collections.abc import Sequence
 
-from domain.amounts import allowance, duration, spending
-from domain.numbers import MISSING, in_full, side_by_side, signed
+from domain.core.amounts import allowance, duration, spending
+from domain.core.numbers import MISSING, in_full, side_by_side, signed
 from scholar.cli.client import Document
 from scholar.cli.output import table
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from domain.amounts import duration
+from domain.core.amounts import duration
 from scholar.cli.client import Document
 from scholar.cli.output import table
 from scholar.cli.render import labelled

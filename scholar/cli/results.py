@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from scholar.cli import render
 from scholar.cli.client import Api, ProjectArgument, study_folder
 from scholar.cli.output import JsonFlag, emit

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from domain.amounts import allowance, spending
-from domain.errors import Code, ScholarError
-from domain.shells import git_variables
+from domain.core.amounts import allowance, spending
+from domain.core.errors import Code, ScholarError
+from domain.core.shells import git_variables
 from scholar.cli.client import Api, Document
 from scholar.cli.output import JsonFlag, emit, note, table
 
@@ -102,6 +102,8 @@ def cancel(review: ReviewArgument, as_json: JsonFlag = False) -> None:
 def _followed(api: Api, found: Document) -> Document:
     """Ctrl-C only detaches."""
     id, shown = found["id"], dict[str, str]()
+    if found["status"] == "running" and found["temporal_url"]:
+        note(f"Temporal: {found['temporal_url']}")
     try:
         while found["status"] == "running":
             time.sleep(0.15)

@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from activities.home import Home
-from domain.errors import Code, ScholarError
+from activities.portable.home import Home
+from domain.core.errors import Code, ScholarError
 from scholar.cli import render
 from scholar.cli.client import Api, Document, study_folder
 from scholar.cli.follow import conclude, follow, follow_and_ask, next_status
@@ -179,9 +179,9 @@ def _submit(api: Api, request: Document) -> Document:
 
 def _request(named: Path | None) -> Document:
     """Names the folder, with what only this shell knows: its PATH, and the study's secrets."""
-    from activities.study_file import read_study
-    from domain.shells import git_variables
-    from domain.study import StudyLimits
+    from activities.study.study_file import read_study
+    from domain.core.shells import git_variables
+    from domain.study.study_file import StudyLimits
 
     folder = (named or study_folder(None) or Path()).resolve()
     if folder.name == "study.toml" and folder.is_file():

@@ -2,7 +2,7 @@
 
 import typer
 
-from domain.amounts import spending
+from domain.core.amounts import spending
 from scholar.cli.client import Api
 from scholar.cli.output import JsonFlag, emit, table
 

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from activities.home import Home
-from domain.errors import ScholarError
+from activities.portable.home import Home
+from domain.core.errors import ScholarError
 from scholar.cli import reviews
 from scholar.cli.client import Document
 from scholar.cli.output import JsonFlag, emit, note, table
 
 if TYPE_CHECKING:
-    from activities.teams.settings import TeamSettings
+    from activities.settings.teams import TeamSettings
     from domain.teams.team import Team
 
 app = typer.Typer(help="Expert teams, and their reviews of any folder or manuscript.")
@@ -86,7 +86,7 @@ def new(
     """Write a team to edit."""
     from activities.teams import discovery
     from activities.teams.loading import load_team
-    from activities.teams.starting import STARTER, check_name, write_team
+    from activities.teams.new_teams import STARTER, check_name, write_team
 
     check_name(name)
     here, settings = Path.cwd(), _settings()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from scholar.cli import render_trajectories as render
 from scholar.cli.client import Api, Document
 from scholar.cli.output import JsonFlag, emit, json_wanted, printable
@@ -114,8 +114,10 @@ def _followed(api: Api, scope: str, lane: str) -> Iterator[list[Document]]:
 
 
 def _is_at_work(api: Api, scope: str) -> bool:
-    if errands := [errand for errand in api.get("errands") if errand["id"] == scope]:
-        return bool(errands[0]["status"] == "running")
+    if standalone_tasks := [
+        standalone for standalone in api.get("errands") if standalone["id"] == scope
+    ]:
+        return bool(standalone_tasks[0]["status"] == "running")
     action = api.get("projects", scope)["next_action"]
     return bool(action["state"] == "running" or action["jobs"])
 

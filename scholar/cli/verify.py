@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from activities.home import Home
-from domain.errors import Code, ScholarError
+from activities.portable.home import Home
+from domain.core.errors import Code, ScholarError
 from scholar.cli.output import JsonFlag, emit, note, table
 
 if TYPE_CHECKING:
@@ -73,7 +73,9 @@ def verify(
             result, audit = examine(archive, key)
             if audit is None:
                 raise ScholarError(Code.VERIFY_FAILED, f"{file} changed while it was checked.")
-            choices = again.Choices(runner, python, tuple(data or ()), all_seeds, network, secrets)
+            choices = again.RerunOptions(
+                runner, python, tuple(data or ()), all_seeds, network, secrets
+            )
             # Being told to end is the same as Ctrl-C, which stops the jobs first.
             for number in (signal.SIGTERM, signal.SIGHUP):
                 signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))

@@ -6,12 +6,12 @@ from functools import lru_cache
 from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
-from activities.briefings import briefing
+from activities.study.briefings import briefing
 from domain.briefings import Detail, readable
-from domain.decide import PROJECTS
-from domain.errors import Code, ScholarError
-from domain.literature import Corpus
-from domain.project import Project
+from domain.core.errors import Code, ScholarError
+from domain.literature.works import Corpus
+from domain.process.decide import PROJECTS
+from domain.process.project import Project
 from outbox.blobs import Blobs
 from outbox.record import Record
 from scholar.api import gates

@@ -3,10 +3,10 @@
 from fastapi import APIRouter, Response
 
 from activities.harness.evidence import deliverable
-from activities.harness.store import Run
+from activities.harness.store import StoredHarnessRun
 from activities.harness.views import detail_of, view_of
-from domain.clipping import clipped
-from outbox.nodes import errands_of
+from domain.core.clipping import clipped
+from outbox.nodes import standalone_tasks_of
 from scholar.api import harness
 from scholar.console.pages import Visitor
 
@@ -18,8 +18,10 @@ _SHOWN = 20_000
 @router.get("/harness")
 def runs(visit: Visitor) -> Response:
     visit.watch(None)
-    errands = errands_of(visit.call.installation.record.database, visit.call.actor.name)
-    reviews = [node for node in errands if node.id.startswith("review-")]
+    standalone_tasks = standalone_tasks_of(
+        visit.call.installation.record.database, visit.call.actor.name
+    )
+    reviews = [node for node in standalone_tasks if node.id.startswith("review-")]
     return visit.show(
         "harness-runs", runs=harness.list_runs(visit.call)[::-1], reviews=reviews[::-1]
     )
@@ -28,7 +30,7 @@ def runs(visit: Visitor) -> Response:
 @router.get("/harness/{run}")
 def one_run(visit: Visitor, run: str) -> Response:
     visit.watch(id := harness.find_run(visit.call, run))
-    found = Run(visit.call.installation, id)
+    found = StoredHarnessRun(visit.call.installation, id)
     done = [node for node in found.nodes if node.name in found.results]
     compared = (n for n in done if n.kind == "rollout" and (n.is_final or n.edit is None))
     return visit.show(

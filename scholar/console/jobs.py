@@ -7,11 +7,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from activities.outputs import open_log
-from domain.jobs import Job
-from domain.people import may
-from domain.rules.jobs import find
-from domain.runs import Manifest
+from activities.installation.outputs import open_log
+from domain.core.people import may
+from domain.process.rules.jobs import find
+from domain.study.jobs import Job
+from domain.study.runs import Manifest
 from scholar.api import jobs
 from scholar.console.pages import Visitor
 

@@ -11,11 +11,11 @@ from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from activities.languages import Translator, preferred
-from domain.amounts import dollars, duration, size
-from domain.numbers import as_given, side_by_side, signed, with_minus_sign
-from domain.people import OWNER, Permission, may
-from domain.project import Project
+from activities.core.languages import Translator, preferred
+from domain.core.amounts import dollars, duration, size
+from domain.core.numbers import as_given, side_by_side, signed, with_minus_sign
+from domain.core.people import OWNER, Permission, may
+from domain.process.project import Project
 from scholar.api.changes import mark
 from scholar.api.cookies import cookie_name, csrf_token
 from scholar.api.service import Caller
@@ -52,7 +52,7 @@ def render(
 
 
 @dataclass
-class Visit:
+class PageRequest:
     request: Request
     call: Caller
 
@@ -83,7 +83,7 @@ class Visit:
         )
 
 
-Visitor = Annotated[Visit, Depends()]
+Visitor = Annotated[PageRequest, Depends()]
 
 
 def _texts(values: Iterable[float | None], digits: int = 6) -> dict[float | None, str]:

@@ -8,9 +8,9 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import RedirectResponse
 
 from domain.chat.slashes import CONSOLE_SLASHES
-from domain.decide import PROJECTS
-from domain.literature import Corpus
-from domain.people import Role, may
+from domain.core.people import Role, may
+from domain.literature.works import Corpus
+from domain.process.decide import PROJECTS
 from domain.trajectories.research import research_entry
 from outbox.views import list_every_project, list_gates
 from scholar.api import administration, findings, intake
@@ -35,7 +35,7 @@ def home(visit: Visitor, skip: Annotated[int, Query(ge=0)] = 0) -> Response:
         waiting=list(islice(mine, _PER_PAGE)),
         projects=[status_of(call, row.id) for row in rows[skip : skip + _PER_PAGE]],
         older=skip + _PER_PAGE if len(rows) > skip + _PER_PAGE else None,
-        sources=call.service.outside().literature.default_sources,
+        sources=call.service.services().literature.default_sources,
     )
 
 

@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Response
 
 from activities.manuscript.previews import page_count, page_picture
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
+from domain.core.people import may
 from domain.manuscript.results import Results
-from domain.people import may
 from scholar.api.service import Call, Caller
 from scholar.console.pages import Visitor
 from scholar.console.plots import Axis

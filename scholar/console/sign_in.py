@@ -6,9 +6,9 @@ from urllib.parse import quote, unquote
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from domain.errors import Code, ScholarError
-from domain.people import SYSTEM
-from domain.registry import RevokeToken
+from domain.core.errors import Code, ScholarError
+from domain.core.people import SYSTEM
+from domain.installation.registry import RevokeToken
 from scholar.api.cookies import cookie_name, set_cookie, start_session
 from scholar.api.service import Service
 from scholar.console.pages import render

@@ -5,14 +5,14 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from domain.decide import PROJECTS
-from domain.people import may
-from domain.project import Project
+from domain.core.people import may
+from domain.process.decide import PROJECTS
+from domain.process.project import Project
 from domain.sessions.rules import SESSIONS
 from domain.trajectories.research import research_entry
 from domain.trajectories.session import session_entry
 from scholar.api import trajectories
-from scholar.console.pages import Visit, Visitor
+from scholar.console.pages import PageRequest, Visitor
 
 router = APIRouter()
 
@@ -90,7 +90,7 @@ def one_node(
     )
 
 
-def _enter(visit: Visit, scope: str) -> Project | None:
+def _enter(visit: PageRequest, scope: str) -> Project | None:
     visit.watch(scope)
     return visit.project(scope) if trajectories.admit(visit.call, scope) else None
 

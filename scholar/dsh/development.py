@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from scholar.dsh.runtime import dsh_command
 
 OVERLAY = Path(__file__).with_name("development.patch.yml")

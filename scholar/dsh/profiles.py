@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from outbox.disk import write_atomically
 
 PACKAGE = "dsh-scholar"

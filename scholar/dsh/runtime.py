@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 
 
 def dsh_command() -> list[str]:

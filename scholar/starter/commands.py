@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from scholar.starter.scores import Score
 from scholar.starter.scripts import Script
-from scholar.starter.survey import Survey
+from scholar.starter.survey import FolderScan
 
 _INTERPRETERS = {".r": "Rscript", ".jl": "julia", ".sh": "bash"}
 _NO_SEED = 'make the script take its seed, from "{seed}" here or from $SCHOLAR_SEED'
@@ -22,7 +22,7 @@ class Command:
     score: Score | None = None
 
 
-def guess_command(found: Survey) -> Command:
+def guess_command(found: FolderScan) -> Command:
     python = written(found.environments[0] / "bin" / "python") if found.environments else "python"
     script = max(found.scripts, key=lambda script: script.promise, default=None)
     if script is None or script.promise <= 0:
@@ -51,7 +51,7 @@ def _with_options(script: Script, start: list[str]) -> Command:
     return Command(words, doubts, score=script.score)
 
 
-def _with_hydra(found: Survey, script: Script, start: list[str]) -> Command:
+def _with_hydra(found: FolderScan, script: Script, start: list[str]) -> Command:
     # Hydra refuses to override a key that its configuration lacks, and `+` adds one.
     has_seed = any(_sets_seed(found, path) for path in found.with_suffix(".yaml", ".yml"))
     words = [*start, "seed={seed}" if has_seed else "+seed={seed}", "hydra.run.dir={output}"]
@@ -59,13 +59,13 @@ def _with_hydra(found: Survey, script: Script, start: list[str]) -> Command:
     return Command(words, doubts, ([], ["your.option=value"]), script.score)
 
 
-def _sets_seed(found: Survey, path: PurePosixPath) -> bool:
+def _sets_seed(found: FolderScan, path: PurePosixPath) -> bool:
     with suppress(OSError):
         return bool(re.search(rb"(?m)^(\xef\xbb\xbf)?seed\s*:", (found.folder / path).read_bytes()))
     return False
 
 
-def _target(found: Survey, path: PurePosixPath) -> list[str]:
+def _target(found: FolderScan, path: PurePosixPath) -> list[str]:
     """A file in a package is run as a module, or its imports would fail."""
     module = [] if path.stem == "__main__" else [path.stem]
     package = path.parent

@@ -13,11 +13,11 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from domain.errors import Code, ScholarError
-from domain.intake import Outline
-from domain.study import STUDY_FILE
+from domain.core.errors import Code, ScholarError
+from domain.study.intake import Outline
+from domain.study.study_file import STUDY_FILE
 from scholar.starter.commands import Command, guess_command, written
-from scholar.starter.survey import Survey, survey
+from scholar.starter.survey import FolderScan, survey
 from workers.settings import Settings
 
 _HUGGING_FACE = ("transformers", "datasets", "huggingface_hub", "diffusers", "timm", "peft")
@@ -91,7 +91,7 @@ def write_study(
     return Draft(path, [] if engineer else command.words, edits, found.is_whole)
 
 
-def _render(found: Survey, command: Command, outline: Outline | None, engineer: bool) -> str:
+def _render(found: FolderScan, command: Command, outline: Outline | None, engineer: bool) -> str:
     env, cache = {}, None
     if found.imports(*_HUGGING_FACE, "sentence_transformers"):
         cache = _Cache(_hugging_face_home())

@@ -16,7 +16,7 @@ _TOOLING = {"__pycache__", "node_modules", "site-packages", "build", "dist"}
 
 
 @dataclass
-class Survey:
+class FolderScan:
     """Paths are relative to the folder, and the shallowest come first."""
 
     folder: Path
@@ -39,8 +39,8 @@ class Survey:
         return any(re.fullmatch(pattern, name) for s in self.scripts for name in s.names)
 
 
-def survey(folder: Path, settings: Settings) -> Survey:
-    found = Survey(folder)
+def survey(folder: Path, settings: Settings) -> FolderScan:
+    found = FolderScan(folder)
     waiting = deque([folder])
     while waiting and len(found.files) < settings.init.max_files:
         with suppress(OSError):
@@ -54,7 +54,7 @@ def survey(folder: Path, settings: Settings) -> Survey:
     return found
 
 
-def _sort(entry: Path, found: Survey, settings: Settings) -> list[Path]:
+def _sort(entry: Path, found: FolderScan, settings: Settings) -> list[Path]:
     """Files one entry. Returns it if it is a folder to look into."""
     path, name = PurePosixPath(entry.relative_to(found.folder)), entry.name
     if not name.isprintable() or name != name.strip():  # No study.toml could name it.

@@ -5,28 +5,28 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from domain import commands as c
-from domain.assignments import engineering_inputs, idea_inputs, search_inputs
-from domain.claims import Analysis
-from domain.decide import decide
-from domain.dispatch import may_start
-from domain.engineering import Checked, Engineered, Sizing, Version
-from domain.errors import Code, ScholarError
-from domain.evolve import evolve
-from domain.ideas import Audit, AuditedIdea, IdeaCard, Proposal, Scores
-from domain.jobs import Result
-from domain.literature import FrozenCorpus, Search
-from domain.log import Context
-from domain.next_action import next_action
-from domain.papers import AgentProse, Bundle, Check, Critique, Manuscript, Review
-from domain.people import SYSTEM, Actor
-from domain.plans import Environment, design_of, plan_of
-from domain.project import Project
-from domain.repositories import Repository
-from domain.spending import Charge, Shortfall
-from domain.study import study_of
-from domain.submissions import Staffing, Submission
-from domain.values import Blob, Problem
+from domain.core.errors import Code, ScholarError
+from domain.core.log import Context
+from domain.core.people import SYSTEM, Actor
+from domain.core.spending import Charge, Shortfall
+from domain.core.values import Blob, Problem
+from domain.literature.ideas import Audit, AuditedIdea, IdeaCard, Proposal, Scores
+from domain.literature.works import FrozenCorpus, Search
+from domain.process import commands as c
+from domain.process.assignments import engineering_inputs, idea_inputs, search_inputs
+from domain.process.decide import decide
+from domain.process.dispatch import may_start
+from domain.process.evolve import evolve
+from domain.process.next_action import next_action
+from domain.process.project import Project
+from domain.study.claims import Analysis
+from domain.study.engineering import Checked, Engineered, Sizing, Version
+from domain.study.jobs import Result
+from domain.study.papers import AgentProse, Bundle, Check, Critique, Manuscript, Review
+from domain.study.plans import Environment, design_of, plan_of
+from domain.study.repositories import Repository
+from domain.study.study_file import study_of
+from domain.study.submissions import Staffing, Submission
 from tests.servers.casts.engineering import PROTOCOL
 
 PI = Actor(kind="person", name="ada")

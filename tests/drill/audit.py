@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from activities.bundles.settings import BundleSettings
 from activities.bundles.verify import verify_bundle
-from domain.log import first_break
+from activities.settings.bundles import BundleSettings
+from domain.core.log import first_break
 
 
 def audit(cluster, record, pieces):

@@ -3,9 +3,9 @@ from functools import partial
 
 import pytest
 
-from domain import commands as c
-from domain.decide import PROJECTS
-from domain.people import SYSTEM
+from domain.core.people import SYSTEM
+from domain.process import commands as c
+from domain.process.decide import PROJECTS
 from outbox.postgres import Postgres
 from outbox.record import Record
 from outbox.sqlite import Sqlite

@@ -1,7 +1,7 @@
 import io
 import random
 
-from domain.errors import Code
+from domain.core.errors import Code
 from outbox.blobs import Blobs
 from outbox.bucket import BucketBlobs
 from tests.domain.stories import blob, refused

@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from domain import commands as c
-from domain.decide import PROJECTS
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
+from domain.process import commands as c
+from domain.process.decide import PROJECTS
 from outbox import dumps, views
 from outbox.blobs import Blobs
 from outbox.heads import Heads

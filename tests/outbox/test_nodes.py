@@ -10,19 +10,19 @@ from typing import get_args
 
 import pytest
 
-from domain.decide import PROJECTS
-from domain.errors import Code, ScholarError
-from domain.people import SYSTEM
+from domain.core.errors import Code, ScholarError
+from domain.core.people import SYSTEM
+from domain.core.spending import Charge, Limits, Price, Usage, charge_for
+from domain.core.values import Problem
+from domain.process.decide import PROJECTS
 from domain.sessions import commands as c
 from domain.sessions import events as e
 from domain.sessions.agents import AgentSpec, Call, Message, Reservation
-from domain.sessions.errands import Errand
 from domain.sessions.rules import SESSIONS
-from domain.spending import Charge, Limits, Price, Usage, charge_for
+from domain.sessions.standalone import StandaloneTask
 from domain.trajectories.research import research_entry
 from domain.trajectories.session import session_entry
-from domain.values import Problem
-from outbox.nodes import children, errands_of, lineage, open_errands, spend_of
+from outbox.nodes import children, lineage, open_standalone_tasks, spend_of, standalone_tasks_of
 from outbox.projections import NODE_VIEW
 from outbox.record import Record
 from outbox.sqlite import Sqlite
@@ -49,12 +49,12 @@ class Crew:
     def do(self, command):
         self.record.commit(SESSIONS, self.scope, command, actor=SYSTEM, command_id=uuid.uuid4().hex)
 
-    def hire(self, *names, parent="job", number=0, generation=0):
+    def request(self, *names, parent="job", number=0, generation=0):
         same = {"assignment": "job", "role": "panel", "mode": "continuable", "instructions": SECRET}
         specs = [AgentSpec(id=name, label=name, parent=parent, **same) for name in names]
         message = Message(kind="k", prompt=SECRET)
-        hires = [c.Hire(spec=spec, message=message, number=number) for spec in specs]
-        self.do(c.SetGoing(hires=hires, generation=generation))
+        requests = [c.AgentRequest(spec=spec, message=message, number=number) for spec in specs]
+        self.do(c.StartAgents(requests=requests, generation=generation))
 
     def ask(self, name, usage=USAGE, price=PRICE, retry_in=None, calls=()):
         id, turn, now = uuid.uuid4().hex, len(self.session.agents[name].turns), datetime.now(UTC)
@@ -88,8 +88,8 @@ class Crew:
 
 def test_a_node_has_its_own_usage_and_none_of_its_childrens(record):
     crew = Crew(record)
-    crew.hire("lead")
-    crew.hire("left", "right", parent="lead")
+    crew.request("lead")
+    crew.request("left", "right", parent="lead")
     for name in ("lead", "left", "left", "right"):
         crew.ask(name)
     for outcome in ("ok", "FORBIDDEN", "ok"):
@@ -109,7 +109,7 @@ def test_a_node_has_its_own_usage_and_none_of_its_childrens(record):
 
 def test_what_is_unknown_is_not_zero(record):
     crew = Crew(record)
-    crew.hire("unpriced", "cut-off")
+    crew.request("unpriced", "cut-off")
     crew.ask("cut-off", usage=None, retry_in=timedelta(hours=1))
     cut = crew.node("cut-off")
     assert (cut.usage, cut.unknown_tokens, cut.cost) == (Usage(), 9000, 0.5)
@@ -121,7 +121,7 @@ def test_what_is_unknown_is_not_zero(record):
 
 def test_a_status_follows_the_agent_from_queued_to_its_end(record):
     crew, now, hour = Crew(record), datetime.now(UTC), timedelta(hours=1)
-    crew.hire("one", "two")
+    crew.request("one", "two")
     assert crew.node("one").as_of(now, None).status == "queued"
 
     crew.ask("one", retry_in=hour)
@@ -134,7 +134,7 @@ def test_a_status_follows_the_agent_from_queued_to_its_end(record):
     assert crew.node("one").as_of(now, OUTAGE).status == "succeeded"
     assert crew.node("two").as_of(now, OUTAGE).status == "waiting"
 
-    crew.hire("one", number=1)
+    crew.request("one", number=1)
     assert (crew.node("one").status, crew.node("one").ended_at) == ("running", None)
     crew.do(c.CloseAssignment(assignment="job", status="failed", problem=OUTAGE))
     statuses = [crew.node(id).status for id in ("job", "one", "two")]
@@ -143,21 +143,21 @@ def test_a_status_follows_the_agent_from_queued_to_its_end(record):
 
 def test_no_line_and_no_node_names_a_blob_or_a_path(record):
     crew = Crew(record, "review")
-    errand = Errand(
+    standalone = StandaloneTask(
         kind="review", label="Review /home/ada/app", by="ada", request=SECRET, limits={}
     )
-    crew.do(c.GiveErrand(errand=errand))
+    crew.do(c.RequestTask(standalone=standalone))
     crew.do(c.KeepFinding(assignment="job", name="search", finding=SECRET))
-    crew.hire("one")
+    crew.request("one")
     crew.ask("one", retry_in=timedelta(0, 1))
     crew.ask("one", calls=(Call(index=0, tool="passage_lookup"),))
     crew.use("one")
     crew.turn(e.AnswerRefused, "one", faults=SECRET, cause="the reply was empty")
     crew.turn(e.AgentEnded, "one", status="failed", problem=OUTAGE)
     failed = crew.node("one")
-    crew.hire("one", generation=1)
+    crew.request("one", generation=1)
     crew.turn(e.AnswerAccepted, "one", output=SECRET)
-    crew.hire("one", number=1)
+    crew.request("one", number=1)
     crew.do(c.CloseAssignment(assignment="job", status="failed", problem=OUTAGE, result=SECRET))
     crew.do(c.ForwardActs(conversation="chat", acts=[{"number": 0, "kind": "message"}]))
 
@@ -165,9 +165,9 @@ def test_no_line_and_no_node_names_a_blob_or_a_path(record):
     assert {line.type for line in lines} == {event.__name__ for event in get_args(e.SessionEvent)}
     shown = repr([lines, failed, crew.tree()])
     assert SECRET.sha256 not in shown and "/home" not in shown and "…/model" in shown
-    assert [node.id for node in errands_of(record.database, "ada")] == ["review"]
-    assert [node.id for node in open_errands(record.database)] == ["review"]
-    assert errands_of(record.database, "eve") == []
+    assert [node.id for node in standalone_tasks_of(record.database, "ada")] == ["review"]
+    assert [node.id for node in open_standalone_tasks(record.database)] == ["review"]
+    assert standalone_tasks_of(record.database, "eve") == []
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -175,7 +175,7 @@ def test_in_any_order_the_nodes_agree_with_the_session_and_with_their_rebuild(re
     crew, pick, names = Crew(record), random.Random(seed), ["job"]
     for step in range(60):
         if len(names) == 1 or pick.random() < 0.2:
-            crew.hire(name := f"agent-{step}", parent=pick.choice(names))
+            crew.request(name := f"agent-{step}", parent=pick.choice(names))
             names.append(name)
         name = pick.choice(names[1:])
         with contextlib.suppress(ScholarError):
@@ -183,7 +183,7 @@ def test_in_any_order_the_nodes_agree_with_the_session_and_with_their_rebuild(re
                 case 0:
                     crew.turn(e.AgentEnded, name, status="failed", problem=OUTAGE)
                 case 1:
-                    crew.hire(name, generation=step)
+                    crew.request(name, generation=step)
                 case 2:
                     crew.ask(name, usage=None, retry_in=timedelta(0, 1))
                 case _:
@@ -206,7 +206,7 @@ def test_a_page_costs_no_more_in_a_long_session(tmp_path):
 
     def cost_after(more):
         nonlocal hired
-        crew.hire(*(f"agent-{hired + n}" for n in range(more)))
+        crew.request(*(f"agent-{hired + n}" for n in range(more)))
         hired += more
         NODE_VIEW.catch_up(record.database)
         steps.clear()
@@ -232,6 +232,6 @@ def test_a_record_of_the_first_format_gains_its_trajectories(tmp_path):
     assert children(record.database, id, None, 0, 10) == []
 
     crew = Crew(record, id)
-    crew.hire("one")
+    crew.request("one")
     crew.ask("one")
     assert crew.node("one").usage == USAGE

@@ -10,10 +10,10 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from domain import commands as c
-from domain.decide import PROJECTS
-from domain.errors import Code, ScholarError
-from domain.log import first_break
+from domain.core.errors import Code, ScholarError
+from domain.core.log import first_break
+from domain.process import commands as c
+from domain.process.decide import PROJECTS
 from outbox.database import SCHEMA_VERSION
 from outbox.postgres import Postgres
 from outbox.record import entries_after

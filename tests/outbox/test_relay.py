@@ -4,13 +4,13 @@ import random
 
 import pytest
 
-from domain.errors import ScholarError
+from domain.core.errors import ScholarError
 from outbox import tables
 from outbox.projections import PROJECTIONS, Projection
 from outbox.relay import Delivery, relay
 from outbox.views import list_gates, list_projects
 from outbox.watch import Watch
-from tests.domain.test_any_order import STUDIES, any_move
+from tests.domain.process.test_any_order import STUDIES, any_move
 from tests.outbox.conftest import StoredStory
 
 

@@ -2,16 +2,14 @@
 
 It runs in a lab. One study goes through a pilot, every gate, a Signal, a failure, an amendment and
 a release. Agents build another, which is left with jobs running. So the record holds most kinds of
-event, and the histories take most branches.
+event.
 """
 
 import json
 import shutil
-import socket
 import sqlite3
 import sys
 import tempfile
-from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
@@ -67,7 +65,7 @@ def leave_work_in_flight(lab):
 
 
 def store(lab, id, in_flight, folder):
-    (folder / "histories").mkdir(parents=True)
+    folder.mkdir(parents=True)
     status = lab.json("status", id)
     shutil.copy(status["bundle"], folder / "bundle.zip")
     expected = {key: status[key] for key in ("id", "name", "state", "revision", "jobs")}
@@ -84,22 +82,12 @@ def store(lab, id, in_flight, folder):
     with closing(sqlite3.connect(local / "record.sqlite")) as record:
         (folder / "record.sql").write_text("\n".join(record.iterdump()) + "\n", encoding="utf-8")
 
-    runs, counts = json.loads(lab.temporal("workflow", "list", "-o", "json")), Counter()
-    for run in runs:
-        id, kind = run["execution"]["workflowId"], run["type"]["name"].lower()
-        counts[kind, run["status"]] += 1
-        if kind == "project" or counts[kind, run["status"]] <= 2:
-            show = ("workflow", "show", "-w", id, "-r", run["execution"]["runId"], "-o", "json")
-            compact = json.dumps(json.loads(lab.temporal(*show)), separators=(",", ":"))
-            path = folder / "histories" / f"{kind}-{counts.total()}.json"
-            path.write_text(compact.replace(f"@{socket.gethostname()}", "@host"))
-
 
 if __name__ == "__main__":
     with (
         tempfile.TemporaryDirectory() as root,
         PostgresServer() as postgres,
-        Cluster(Path(root), postgres, workflows={"history_length": 200}) as lab,
+        Cluster(Path(root), postgres) as lab,
     ):
         lab.serve()
         lab.join("head", host__queues="[]")

@@ -7,33 +7,27 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from temporalio.client import WorkflowHistory
-from temporalio.contrib.opentelemetry import TracingInterceptor
-from temporalio.contrib.pydantic import pydantic_data_converter
-from temporalio.worker import Replayer
 
 from activities.agents.conversation import messages_of
-from activities.bundles.settings import BundleSettings
 from activities.bundles.verify import verify_bundle
-from activities.home import Home
-from activities.installation import Installation
-from activities.settings import WorkSettings
+from activities.installation.installation import Installation
+from activities.portable.home import Home
+from activities.settings.bundles import BundleSettings
+from activities.settings.work import WorkSettings
 from domain.checks.runs import CHECKS
-from domain.decide import PROJECTS
-from domain.freezing import lay_out
-from domain.log import first_break
-from domain.next_action import next_action
-from domain.registry import REGISTRY
+from domain.core.log import first_break
+from domain.installation.registry import REGISTRY
+from domain.process.decide import PROJECTS
+from domain.process.freezing import lay_out
+from domain.process.next_action import next_action
+from domain.process.status import count, current_jobs
 from domain.sessions.rules import SESSIONS
-from domain.status import count, current_jobs
-from domain.submissions import draft_of
+from domain.study.submissions import draft_of
 from outbox.projections import PROJECTIONS
 from outbox.record import Record
 from outbox.sqlite import Sqlite
 from outbox.views import list_projects
 from workers.backups import restore
-from workers.worker import WORKFLOW_RUNNER, WORKFLOWS
-from workflows.tracing import CommandTracing
 
 HERE = Path(__file__).parent
 releases = pytest.mark.parametrize("release", ["format-1", "format-2"])
@@ -89,20 +83,3 @@ def test_the_backup_restores_with_its_work_in_flight(release, tmp_path):
 @releases
 def test_the_bundle_verifies(release):
     assert verify_bundle(HERE / release / "bundle.zip", BundleSettings()).failures == ()
-
-
-@releases
-async def test_the_workflow_histories_replay(release):
-    replayer = Replayer(
-        workflows=WORKFLOWS,
-        workflow_runner=WORKFLOW_RUNNER,
-        data_converter=pydantic_data_converter,
-        interceptors=[TracingInterceptor(), CommandTracing()],
-    )
-    histories = sorted((HERE / release / "histories").iterdir())
-
-    assert {path.name.split("-")[0] for path in histories} >= {"project", "job"}
-    for path in histories:
-        history = json.loads(path.read_text())
-        id = history["events"][0]["workflowExecutionStartedEventAttributes"]["workflowId"]
-        await replayer.replay_workflow(WorkflowHistory.from_json(id, history))

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from domain.errors import ScholarError
-from domain.intake import QUESTIONS, Outline, brief_of
-from domain.spending import Limits
-from domain.study import Idea, StudyLimits, parse_study
+from domain.core.errors import ScholarError
+from domain.core.spending import Limits
+from domain.study.intake import QUESTIONS, Outline, brief_of
+from domain.study.study_file import Idea, StudyLimits, parse_study
 from scholar.starter.draft import write_study
 from workers.settings import InitSettings, Settings
 

@@ -4,7 +4,7 @@ import asyncio
 
 from mcp import Client, StdioServerParameters
 
-from activities.tools.registry import ROLES, tools_of
+from activities.toolsets import TOOLSETS, tools_of
 from scholar.mcp import _tool
 
 
@@ -69,7 +69,7 @@ async def test_a_host_creates_a_project_and_proves_a_repositorys_checks(lab, tmp
 
 
 def test_every_roles_tools_are_valid_and_closed(lab):
-    for role in ROLES:
+    for role in TOOLSETS:
         for tool in map(_tool, lab.get("tools", role=role)):
             assert tool.input_schema["additionalProperties"] is False, tool.name
             assert tool.output_schema["additionalProperties"] is False, tool.name

@@ -15,8 +15,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from activities.programs.locate import find_program
-from activities.programs.settings import ProgramSettings
+from activities.core.programs.locate import find_program
+from activities.settings.programs import ProgramSettings
 from tests.lab import eventually
 from tests.programs import require
 

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Literal, Self
 
-from domain.spending import Usage
+from domain.core.spending import Usage
 from tests.servers import model_protocols as wire
 
 ANSWER_TOOL = "submit_answer"

@@ -1,7 +1,7 @@
 """A Temporal server with no stack around it."""
 
-from activities.programs.locate import find_program
-from activities.programs.settings import ProgramSettings
+from activities.core.programs.locate import find_program
+from activities.settings.programs import ProgramSettings
 from tests.servers.daemons import Daemon, free_port
 from workers.stack.temporal import TemporalServer
 

@@ -5,11 +5,11 @@ import threading
 
 import pytest
 
-from activities.home import Home
-from activities.installation import Installation
-from activities.settings import WorkSettings
-from activities.stores import StoreSettings
-from domain.errors import Code
+from activities.installation.installation import Installation
+from activities.portable.home import Home
+from activities.settings.stores import StoreSettings
+from activities.settings.work import WorkSettings
+from domain.core.errors import Code
 from outbox.dumps import dump
 from outbox.views import list_projects
 from tests.domain.stories import refused, submission

@@ -107,7 +107,8 @@ def test_web_search_fails_only_where_it_is_wanted(doctor, monkeypatch):
 
 def test_with_no_model_no_library_for_one_is_loaded(doctor):
     script = (
-        "import sys; from activities.home import Home; from workers.checkup import checkup;"
+        "import sys; from activities.portable.home import Home;"
+        "from workers.checkup import checkup;"
         "print(checkup(Home.locate(), None).checks[-1].status,"
         "*{'pydantic_ai', 'openai', 'anthropic', 'genai_prices'} & set(sys.modules))"
     )

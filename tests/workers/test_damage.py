@@ -11,12 +11,12 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from activities.home import Home
-from activities.installation import Installation
-from activities.runners.slurm.store import Lacking, Store
-from activities.settings import WorkSettings
-from domain.errors import Code
-from domain.values import Blob, Tree
+from activities.installation.installation import Installation
+from activities.portable.home import Home
+from activities.portable.slurm.store import ClusterBlobStore, MissingBlobs
+from activities.settings.work import WorkSettings
+from domain.core.errors import Code
+from domain.core.values import Blob, Tree
 from outbox.views import list_every_project
 from scholar.api.downloads import vouching_for
 from scholar.cli.main import app
@@ -209,7 +209,7 @@ def test_doctor_reads_an_older_record_without_migrating_it(release, tmp_path):
 
 def test_a_bundle_that_is_cut_on_its_way_is_not_saved(original, tmp_path):
     whole = (original.root / "bundle.zip").read_bytes()
-    blob = Blob(**Store(str(tmp_path)).put(whole))
+    blob = Blob(**ClusterBlobStore(str(tmp_path)).put(whole))
 
     class Cutting(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -233,11 +233,11 @@ def test_a_bundle_that_is_cut_on_its_way_is_not_saved(original, tmp_path):
 
 
 def test_a_cluster_asks_again_for_a_blob_that_changed_there(tmp_path):
-    store = Store(str(tmp_path))
+    store = ClusterBlobStore(str(tmp_path))
     script = store.put(b"effect = 0.0")
     next(tmp_path.rglob(script["sha256"])).write_bytes(b"effect = 0.9")
 
     refused(Code.RECORD_CORRUPT, store.copy_to, script, tmp_path / "train.py")
-    with pytest.raises(Lacking):
+    with pytest.raises(MissingBlobs):
         store.require([script])
     assert store.read(store.put(b"effect = 0.0")) == b"effect = 0.0"

@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from temporalio.api.operatorservice.v1 import ListSearchAttributesRequest
 
-from activities.home import Home
-from domain.errors import ScholarError
+from activities.portable.home import Home
+from domain.core.errors import ScholarError
 from tests.servers.temporal import Temporal
 from workers.engine import connect, ui_url
 from workers.settings import Settings, TemporalSettings

@@ -2,8 +2,8 @@ import stat
 
 import pytest
 
-from activities.home import Home
-from domain.errors import ScholarError
+from activities.portable.home import Home
+from domain.core.errors import ScholarError
 from workers.stack.folder import check_home, prepare_home
 from workers.stack.logs import rotate
 

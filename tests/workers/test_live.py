@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from activities.home import Home
 from activities.models.routing import model_of
+from activities.portable.home import Home
 from tests.servers.models import fail
-from workers.live import live_outside
+from workers.live import live_services
 from workers.profiles import load_settings
 from workers.stack.processes import running
 
@@ -21,7 +21,7 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def current(tmp_path, folder):
-    return live_outside(Home(tmp_path), load_settings(Home(tmp_path)))
+    return live_services(Home(tmp_path), load_settings(Home(tmp_path)))
 
 
 def test_an_edit_applies_at_once_and_an_invalid_one_not_at_all(folder, current):

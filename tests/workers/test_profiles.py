@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from activities.home import Home
-from domain.docstrings import docstrings
-from domain.errors import Code, ScholarError
+from activities.portable.home import Home
+from domain.core.docstrings import docstrings
+from domain.core.errors import Code, ScholarError
 from scholar.cli.main import app
 from workers.profiles import load_settings, profile_secrets
 from workers.reference import as_toml, reference_page

@@ -18,8 +18,8 @@ import psutil
 import pytest
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 
-from activities.home import Home
-from activities.programs.locate import find_program
+from activities.core.programs.locate import find_program
+from activities.portable.home import Home
 from workers.engine import connect
 from workers.settings import Settings
 from workers.stack.client import outdated, running_stack
@@ -38,7 +38,7 @@ from workers.stack.state import (
 
 ENSURE = """
 import sys
-from activities.home import Home
+from activities.portable.home import Home
 from workers.stack.client import ensure_stack
 print(ensure_stack(Home.locate()), *{"pydantic", "psutil", "httpx"} & set(sys.modules))
 """

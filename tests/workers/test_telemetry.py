@@ -13,7 +13,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 SCRIPT = """
 import logging, os, structlog
 from opentelemetry import trace
-from activities.home import Home
+from activities.portable.home import Home
 from workers.profiles import load_settings
 from workers.telemetry import configure
 

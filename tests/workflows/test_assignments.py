@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from domain.spending import Usage
+from domain.core.spending import Usage
 from tests.lab import eventually
 from tests.servers.casts import research
 from tests.servers.models import answer, call, fail, hang_up, raw_call, say

@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from activities.dsh.messages import Asking, client_for, send
-from activities.dsh.needs import messages_url, runtime_program
-from domain.errors import ScholarError
-from domain.spending import Usage
+from activities.harness.dsh.messages import ProxiedRequest, client_for, send
+from activities.harness.dsh.needs import messages_url, runtime_program
+from domain.core.errors import ScholarError
+from domain.core.spending import Usage
 from tests.activities.models import rows
 from tests.lab import eventually
 from tests.servers.casts import cast as whole_cast
@@ -177,7 +177,9 @@ async def test_a_whole_reply_counts_whatever_a_gateway_sends_after_it():
     with ModelServer(lambda _: say("", body=f"{whole}data: [DONE]\n\n")) as server:
         model = rows.model(server, "anthropic")
         async with client_for(model) as http:
-            stream = await send(http, model, Asking(messages=said, max_tokens=9).body(model))
+            stream = await send(
+                http, model, ProxiedRequest(messages=said, max_tokens=9).body(model)
+            )
     assert (stream.events.decode(), stream.usage) == (whole, Usage(input=7, output=3))
 
 
@@ -191,7 +193,7 @@ def test_a_request_goes_on_with_our_model_and_limit_and_nothing_but_text_and_too
     model = SimpleNamespace(name="ours", max_tokens=100)
     said = [{"role": "user", "content": [{"type": "text", "text": "Hello."}]}]
     body = {"model": "dearer", "max_tokens": 9000, "messages": said}
-    passed = json.loads(Asking.read(json.dumps(body).encode(), model).body(model))
+    passed = json.loads(ProxiedRequest.read(json.dumps(body).encode(), model).body(model))
     assert passed == {"model": "ours", "stream": True, "messages": said, "max_tokens": 100}
 
     image = [{"role": "user", "content": [{"type": "image", "source": {"type": "url"}}]}]
@@ -201,4 +203,4 @@ def test_a_request_goes_on_with_our_model_and_limit_and_nothing_but_text_and_too
         {"tools": [{"type": "web_search", "name": "web_search"}]},
     ):
         with pytest.raises(ScholarError, match="MODEL_REFUSED"):
-            Asking.read(json.dumps(body | more).encode(), model)
+            ProxiedRequest.read(json.dumps(body | more).encode(), model)

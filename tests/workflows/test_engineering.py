@@ -6,7 +6,7 @@ import subprocess
 import zipfile
 from collections import Counter
 
-from tests.activities.credentials import keys
+from tests.activities.files.credentials import keys
 from tests.activities.manuscript.papers import squeezed, text_of
 from tests.lab import eventually
 from tests.repositories import FILES, FIRST_PATCH, MEND, contents, repository

@@ -12,7 +12,7 @@ import psutil
 import pytest
 from temporalio.client import Client
 
-from domain.spending import Usage
+from domain.core.spending import Usage
 from scholar.cli.harness_eval import PACKAGED
 from scholar.tasksets.analysis.grade import solution
 from tests.lab import eventually
@@ -69,7 +69,7 @@ def finals(part):
 
 async def children_of(studio, id):
     client = await Client.connect(read_state(studio.home).temporal)
-    history = await client.get_workflow_handle(f"assignment/{id}/{id}").fetch_history()
+    history = await client.get_workflow_handle(f"harness/{id}").fetch_history()
     started = (
         e
         for e in history.events

@@ -6,16 +6,16 @@ import zipfile
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from activities.home import Home
-from activities.hosts.roster import roster, set_admitted
-from activities.installation import Installation
-from activities.settings import WorkSettings
-from domain.people import OWNER, Actor
+from activities.installation.hosts import roster, set_admitted
+from activities.installation.installation import Installation
+from activities.portable.home import Home
+from activities.settings.work import WorkSettings
+from domain.core.people import OWNER, Actor
 from tests.cluster import Cluster
 from tests.domain.stories import approved
 from tests.lab import eventually
 from tests.servers.stores import PASSWORD
-from workers.hosts import take_post
+from workers.hosts import take_lease
 
 # What starts while `hold` is there gives a value that must never count.
 STALE = """
@@ -51,17 +51,17 @@ def host(tmp_path, postgres, monkeypatch):
 
 def test_a_host_is_as_its_workers_that_take_jobs_say(host):
     head = host("head", "default")
-    take_post(head, ["workflows", "relay"])
+    take_lease(head, ["workflows", "relay"])
     assert roster(head) == []
 
-    first, second = take_post(head, ["activities"]), take_post(host("head", "gpu"), ["jobs"])
+    first, second = take_lease(head, ["activities"]), take_lease(host("head", "gpu"), ["jobs"])
     assert [view.standing for view in roster(head)] == ["trusted"]
     assert first.takes(None) and second.takes("gpu") and not first.takes("gpu")
 
 
 def test_a_host_holds_its_jobs_until_it_is_dismissed_and_those_from_before_a_move(host):
     head, owner, story = host("head"), Actor(kind="person", name=OWNER), approved()
-    own, other = take_post(head, ["activities"]), take_post(host("runner"), ["jobs"])
+    own, other = take_lease(head, ["activities"]), take_lease(host("runner"), ["jobs"])
     story.start(id := story.startable()[0])
     moved = story.project.jobs[id]
     theirs = moved.but(host=other.id)

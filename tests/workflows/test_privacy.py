@@ -8,7 +8,7 @@ from tests.servers.casts import research
 from tests.servers.models import call, fail
 from workers.stack.temporal import TemporalServer
 
-ALL_FIVE = {"Project", "Job", "Assignment", "Agent", "Checks"}
+KINDS = {"Project", "Experiment", "Job", "Survey", "Agent", "Checks"}
 MARK = "quince"
 """Every private text below holds it, and no id or name does."""
 
@@ -58,7 +58,7 @@ def test_no_private_text_reaches_temporal_and_people_still_read_all_of_it(studio
     assert ran["status"] == "failed"
 
     types, held = in_temporal(studio)
-    assert types == ALL_FIVE and b"AnswerQuestion" in held and b"error[JOB_FAILED]" in held
+    assert types == KINDS and b"AnswerQuestion" in held and b"error[JOB_FAILED]" in held
     assert held.count(MARK.encode()) == 0
     assert b"Write the survey: " not in held, "an error's message is withheld, whatever it says"
 

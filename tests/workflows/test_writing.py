@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 from cryptography.hazmat.primitives import serialization
 
-from activities.bundles.settings import BundleSettings
 from activities.bundles.verify import verify_bundle
+from activities.settings.bundles import BundleSettings
 from tests.activities.bundles.copies import Copy
 from tests.activities.manuscript.papers import squeezed, text_of
 from tests.servers.casts import writing

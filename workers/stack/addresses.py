@@ -1,6 +1,6 @@
 """Where a home's Temporal server and console are: as its profile says, else as its stack does."""
 
-from activities.home import Home
+from activities.portable.home import Home
 from workers.settings import Settings
 from workers.stack.ports import usual_ports
 from workers.stack.processes import running

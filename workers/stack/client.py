@@ -7,8 +7,8 @@ alone. Everything else is imported when it is needed.
 import os
 import time
 
-from activities.home import Home
-from domain.errors import Code, ScholarError
+from activities.portable.home import Home
+from domain.core.errors import Code, ScholarError
 from workers.stack.folder import prepare_home
 from workers.stack.processes import running, starting
 from workers.stack.proof import serves

@@ -4,8 +4,8 @@ import stat
 from collections.abc import Mapping
 from pathlib import Path
 
-from activities.home import Home
-from domain.errors import Code, ScholarError
+from activities.portable.home import Home
+from domain.core.errors import Code, ScholarError
 from outbox.disk import reporting_full_disk
 
 # SQLite's write-ahead log needs memory shared between processes, which these do not give.

@@ -6,9 +6,9 @@ import subprocess
 import sys
 from dataclasses import asdict
 
-from activities.home import Home
-from activities.programs.locate import find_program
-from domain.errors import Code, ScholarError
+from activities.core.programs.locate import find_program
+from activities.portable.home import Home
+from domain.core.errors import Code, ScholarError
 from outbox.disk import reporting_full_disk
 from workers.profiles import load_settings
 from workers.settings import StackSettings
@@ -16,14 +16,14 @@ from workers.stack.logs import failure, log_file
 from workers.stack.ports import usual_ports
 from workers.stack.processes import Role, end, holder, running, starting
 from workers.stack.state import StackState, profile_hash, read_state, state_file
-from workers.stack.supervisor import Plan
+from workers.stack.supervisor import ProcessPlan
 
 
-def make_plan(home: Home, profile: str | None) -> Plan:
+def make_plan(home: Home, profile: str | None) -> ProcessPlan:
     """Does in the foreground what a person should see: bad settings, and a download's progress."""
     settings = load_settings(home, profile)
     temporal, usual = settings.temporal, usual_ports(home.root)
-    return Plan(
+    return ProcessPlan(
         profile=settings.profile,
         profile_hash=profile_hash(home, settings.profile),
         program=None if temporal.address else str(find_program("temporal", settings.programs)),
@@ -42,7 +42,7 @@ def make_plan(home: Home, profile: str | None) -> Plan:
     )
 
 
-def launch(home: Home, plan: Plan, start_lock: int) -> StackState:
+def launch(home: Home, plan: ProcessPlan, start_lock: int) -> StackState:
     """Replaces whatever is left of a stack with a new one, and returns when that is ready."""
     _end_all(home, plan.stop_timeout)
     log = log_file(home, "supervisor")

@@ -9,8 +9,8 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from activities.home import Home
-from domain.errors import Code, ScholarError
+from activities.portable.home import Home
+from domain.core.errors import Code, ScholarError
 from outbox.disk import disk_full
 from workers.stack.processes import Role
 

@@ -16,7 +16,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-from activities.home import Home
+from activities.portable.home import Home
 from outbox.disk import reporting_full_disk
 
 Role = Literal["supervisor", "temporal", "worker", "api"]

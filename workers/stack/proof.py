@@ -3,7 +3,7 @@
 import hmac
 import os
 
-from activities.home import Home
+from activities.portable.home import Home
 from outbox.disk import write_atomically
 from workers.stack.ports import ask
 

@@ -8,23 +8,23 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass
 
-from activities.home import Home
-from domain.errors import ScholarError
+from activities.portable.home import Home
+from domain.core.errors import ScholarError
 from workers.stack.state import profile_content, setting_variables, this_code
 
 
 @dataclass(frozen=True)
-class Reading:
+class ProfileReading:
     key_variables: list[str]
     fault: str | None = None
 
 
-def reading(home: Home, profile: str) -> Reading:
+def reading(home: Home, profile: str) -> ProfileReading:
     files = [profile_content(home, profile, name) for name in ("profile.toml", ".env")]
     sources = (this_code(), files, sorted(setting_variables().items()))
     stamp, kept = hashlib.sha256(ascii(sources).encode()).hexdigest(), home.run / "profile.json"
     with suppress(OSError, ValueError, LookupError, TypeError):
-        return Reading(json.loads(kept.read_bytes())[stamp])
+        return ProfileReading(json.loads(kept.read_bytes())[stamp])
 
     from workers.live import key_variables
     from workers.profiles import load_settings, profile_secrets
@@ -34,7 +34,7 @@ def reading(home: Home, profile: str) -> Reading:
         names = key_variables(load_settings(home, profile))
         profile_secrets(home, profile)
     except ScholarError as error:
-        return Reading(names, error.message)
+        return ProfileReading(names, error.message)
     with suppress(OSError):  # One that is lost or torn is only made again.
         kept.write_text(json.dumps({stamp: names}))
-    return Reading(names)
+    return ProfileReading(names)

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, field, fields
 from functools import cache
 from pathlib import Path
 
-from activities.home import Home
+from activities.portable.home import Home
 from workers.stack.processes import Role
 
 _FORMAT = 1

@@ -1,7 +1,7 @@
 """Runs Temporal, a worker and the API side by side, and restarts one that dies.
 
-A command starts it with a `Plan` on standard input, and reads from standard output how the start
-went. It lives as long as the stack, so it imports nothing heavy.
+A command starts it with a `ProcessPlan` on standard input, and reads from standard output
+how the start went. It lives as long as the stack, so it imports nothing heavy.
 """
 
 import fcntl
@@ -17,8 +17,8 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from activities.home import Home
-from domain.errors import Code, ScholarError
+from activities.portable.home import Home
+from domain.core.errors import Code, ScholarError
 from outbox.disk import reporting_full_disk, write_atomically
 from workers.stack import state as states
 from workers.stack.logs import failure, log_file, rotate
@@ -29,7 +29,7 @@ from workers.stack.temporal import TemporalServer, has_store
 
 
 @dataclass(frozen=True)
-class Plan:
+class ProcessPlan:
     """The settings that the supervisor needs, so that it does not load a profile itself."""
 
     profile: str
@@ -59,7 +59,7 @@ class _Child:
 
 
 class Supervisor:
-    def __init__(self, home: Home, plan: Plan) -> None:
+    def __init__(self, home: Home, plan: ProcessPlan) -> None:
         self._home = home
         self._plan = plan
         self._ports = plan.ports
@@ -259,7 +259,7 @@ def _log(level: str, event: str, **facts: object) -> None:
 
 
 def main(start_lock: int) -> None:
-    plan = Plan(**json.load(sys.stdin))
+    plan = ProcessPlan(**json.load(sys.stdin))
     if os.fork():  # From here on we are no child of the command, whatever becomes of it.
         os._exit(0)
     os.setsid()

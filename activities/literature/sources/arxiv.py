@@ -6,14 +6,14 @@ from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml.ElementTree import fromstring
 
-from activities.home import Home
-from activities.literature.fetching import Reply, Unanswered, unusable
-from activities.literature.service import Service
-from activities.literature.sources.records import Page, hit, lacking, person, works_of
+from activities.literature.fetching import HttpReply, Unanswered, unusable
+from activities.literature.service import LiteratureService
+from activities.literature.sources.records import ResultPage, hit, lacking, person, works_of
 from activities.literature.statuses import quoted, require_success
-from activities.outside import Outside
-from domain.literature import Reference
-from domain.words import keywords
+from activities.portable.home import Home
+from activities.settings.services import ExternalServices
+from domain.core.words import keywords
+from domain.literature.works import Reference
 
 _NAMES = {
     "": "http://www.w3.org/2005/Atom",
@@ -24,9 +24,9 @@ _WITHDRAWN = re.compile(r"(?i)\s*(?:withdrawn\b|this \w+ (?:has been|is|was) wit
 
 
 class Arxiv:
-    def __init__(self, home: Home, outside: Outside) -> None:
-        settings, own = outside.literature, outside.literature.arxiv
-        self._service = Service(home, settings, own.base_url, own.pause)
+    def __init__(self, home: Home, services: ExternalServices) -> None:
+        settings, own = services.literature, services.literature.arxiv
+        self._service = LiteratureService(home, settings, own.base_url, own.pause)
         self._hits = settings.hits
 
     def search(self, query: str) -> Sequence[Reference]:
@@ -42,17 +42,17 @@ class Arxiv:
 
     def _ask(self, query: Mapping[str, str], most: int) -> Sequence[Reference]:
         asked = {**query, "start": "0", "max_results": str(most)}
-        return self._service.get("/api/query", asked, Page, _read_reply).works[:most]
+        return self._service.get("/api/query", asked, ResultPage, _read_reply).works[:most]
 
 
-def _read_reply(reply: Reply) -> Page:
+def _read_reply(reply: HttpReply) -> ResultPage:
     if reply.status == 400 and b"/api/errors" in reply.content:
         return read_feed(reply.content)
     require_success(reply)
     return read_feed(reply.content)
 
 
-def read_feed(content: bytes) -> Page:
+def read_feed(content: bytes) -> ResultPage:
     try:
         feed = fromstring(content)
     except (ParseError, ValueError, LookupError):
@@ -66,7 +66,7 @@ def read_feed(content: bytes) -> Page:
         raise lacking("totalResults")
     if not entries and total.strip("0"):
         raise Unanswered(f"its feed counts {total[:12]} results and holds none.")
-    return Page(works=works_of(entries, _read_entry))
+    return ResultPage(works=works_of(entries, _read_entry))
 
 
 def _read_entry(entry: Element) -> Reference:

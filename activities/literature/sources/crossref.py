@@ -6,15 +6,22 @@ from urllib.parse import quote
 
 from pydantic import Field
 
-from activities.home import Home
-from activities.literature.fetching import Reply
+from activities.literature.fetching import HttpReply
 from activities.literature.markup import as_text
-from activities.literature.service import Service
-from activities.literature.sources.records import Page, Record, hit, json_of, lacking, works_of
+from activities.literature.service import LiteratureService
+from activities.literature.sources.records import (
+    ResultPage,
+    WorkRecord,
+    hit,
+    json_of,
+    lacking,
+    works_of,
+)
 from activities.literature.statuses import require_success
-from activities.outside import Outside
-from domain.identifiers import arxiv_in
-from domain.literature import Author, Reference
+from activities.portable.home import Home
+from activities.settings.services import ExternalServices
+from domain.literature.identifiers import arxiv_in
+from domain.literature.works import Author, Reference
 
 _KINDS = {
     "journal-article": "article",
@@ -28,26 +35,26 @@ _NO_WORKS = ("component", "peer-review", "journal", "journal-issue", "grant")
 """Figures, referees' reports and the like have DOIs too."""
 
 
-class _Person(Record):
+class _Person(WorkRecord):
     family: str = ""
     given: str = ""
     name: str = ""
 
 
-class _Date(Record):
+class _Date(WorkRecord):
     parts: list[list[int | None]] = Field(default=[], alias="date-parts")
 
 
-class _Link(Record):
+class _Link(WorkRecord):
     url: str = Field(default="", alias="URL")
     media: str = Field(default="", alias="content-type")
 
 
-class _Update(Record):
+class _Update(WorkRecord):
     type: str = ""
 
 
-class _Work(Record):
+class _Work(WorkRecord):
     doi: str = Field(default="", alias="DOI")
     url: str = Field(default="", alias="URL")
     type: str = ""
@@ -71,41 +78,43 @@ _FIELDS = ",".join(field.alias or name for name, field in _Work.model_fields.ite
 
 
 class Crossref:
-    def __init__(self, home: Home, outside: Outside) -> None:
-        settings, own = outside.literature, outside.literature.crossref
+    def __init__(self, home: Home, services: ExternalServices) -> None:
+        settings, own = services.literature, services.literature.crossref
         credentials = {"mailto": own.mailto} if own.mailto else {}
-        self._service = Service(home, settings, own.base_url, own.pause, credentials)
+        self._service = LiteratureService(home, settings, own.base_url, own.pause, credentials)
         self._hits, self._mailto = settings.hits, own.mailto
         self._advice = "" if own.mailto else "Setting `literature.crossref.mailto` may help."
 
     def search(self, query: str) -> Sequence[Reference]:
         asked = {"query.bibliographic": query, "rows": str(self._hits), "select": _FIELDS}
-        return self._service.get("/works", asked, Page, self._read_list).works[: self._hits]
+        return self._service.get("/works", asked, ResultPage, self._read_list).works[: self._hits]
 
     def resolve(self, doi: str, arxiv: str) -> Sequence[Reference] | None:
         if not doi or arxiv_in(doi):
             return None  # arXiv registers its DOIs elsewhere, so a miss would prove nothing.
-        return self._service.get(f"/works/{quote(doi, safe='')}", {}, Page, self._read_one).works
+        return self._service.get(
+            f"/works/{quote(doi, safe='')}", {}, ResultPage, self._read_one
+        ).works
 
-    def _read_list(self, reply: Reply) -> Page:
+    def _read_list(self, reply: HttpReply) -> ResultPage:
         require_success(reply, self._mailto, self._advice)
         return read_list(json_of(reply))
 
-    def _read_one(self, reply: Reply) -> Page:
+    def _read_one(self, reply: HttpReply) -> ResultPage:
         if reply.status == 404:
-            return Page()
+            return ResultPage()
         require_success(reply, self._mailto, self._advice)
         match json_of(reply):
             case {"message": dict(record)}:
-                return Page(works=works_of([record], read_work))
+                return ResultPage(works=works_of([record], read_work))
         raise lacking("message")
 
 
-def read_list(data: object) -> Page:
+def read_list(data: object) -> ResultPage:
     match data:
         case {"message": {"items": list(items)}}:
             records = [x for x in items if not (isinstance(x, dict) and x.get("type") in _NO_WORKS)]
-            return Page(works=works_of(records, read_work))
+            return ResultPage(works=works_of(records, read_work))
     raise lacking("message.items")
 
 

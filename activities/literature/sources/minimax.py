@@ -6,9 +6,9 @@ from contextlib import suppress
 from activities.literature.fetching import Refused, Unanswered, fetch, unusable
 from activities.literature.service import reply_bounds
 from activities.literature.sources.providers import WebResult
-from activities.literature.sources.records import Record, json_of, lacking
+from activities.literature.sources.records import WorkRecord, json_of, lacking
 from activities.literature.statuses import quoted, require_success
-from activities.outside import Outside
+from activities.settings.services import ExternalServices
 
 _PASSING = (1000, 1001, 1002, 1024, 1033)
 """Its codes for an unknown error, a timeout, the rate limit and internal errors."""
@@ -16,7 +16,7 @@ _REFUSING = (1004, 1008, 2038, 2049)
 """Those for a failed login, an empty balance, an account without the right, and an invalid key."""
 
 
-class _Result(Record):
+class _Result(WorkRecord):
     title: str
     link: str
     snippet: str = ""
@@ -26,9 +26,9 @@ class _Result(Record):
 class MiniMax:
     id = "minimax"
 
-    def __init__(self, outside: Outside) -> None:
-        self._settings, self._own = outside.literature, outside.literature.minimax
-        self._key = (outside.secret(self._own.api_key_env) or "").strip()
+    def __init__(self, services: ExternalServices) -> None:
+        self._settings, self._own = services.literature, services.literature.minimax
+        self._key = (services.secret(self._own.api_key_env) or "").strip()
 
     def available(self) -> bool:
         return bool(self._key)

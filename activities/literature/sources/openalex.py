@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
-from activities.home import Home
-from activities.literature.fetching import Reply
-from activities.literature.service import Service
+from activities.literature.fetching import HttpReply
+from activities.literature.service import LiteratureService
 from activities.literature.sources.records import (
-    Page,
-    Record,
+    ResultPage,
+    WorkRecord,
     hit,
     json_of,
     lacking,
@@ -16,42 +15,43 @@ from activities.literature.sources.records import (
     works_of,
 )
 from activities.literature.statuses import require_success
-from activities.outside import Outside
-from domain.identifiers import arxiv_in
-from domain.literature import Reference
-from domain.words import keywords
+from activities.portable.home import Home
+from activities.settings.services import ExternalServices
+from domain.core.words import keywords
+from domain.literature.identifiers import arxiv_in
+from domain.literature.works import Reference
 
 _PER_PAGE = 100
 _KINDS = {"book": "book", "book-chapter": "incollection", "dissertation": "phdthesis"}
 _KINDS_BY_VENUE = {"journal": "article", "conference": "inproceedings"}
 
 
-class _Named(Record):
+class _Named(WorkRecord):
     display_name: str = ""
     type: str = ""
     host_organization_name: str = ""
 
 
-class _Location(Record):
+class _Location(WorkRecord):
     landing_page_url: str = ""
     pdf_url: str = ""
     is_oa: bool = False
     source: _Named = _Named()
 
 
-class _Authorship(Record):
+class _Authorship(WorkRecord):
     author: _Named = _Named()
     raw_author_name: str = ""
 
 
-class _Biblio(Record):
+class _Biblio(WorkRecord):
     volume: str = ""
     issue: str = ""
     first_page: str = ""
     last_page: str = ""
 
 
-class _Work(Record):
+class _Work(WorkRecord):
     id: str = ""
     doi: str = ""
     title: str = ""
@@ -71,11 +71,11 @@ _FIELDS = ",".join(_Work.model_fields)
 
 
 class OpenAlex:
-    def __init__(self, home: Home, outside: Outside) -> None:
-        settings, own = outside.literature, outside.literature.openalex
-        self._key = (outside.secret(own.api_key_env) or "").strip()
+    def __init__(self, home: Home, services: ExternalServices) -> None:
+        settings, own = services.literature, services.literature.openalex
+        self._key = (services.secret(own.api_key_env) or "").strip()
         credentials = {"api_key": self._key} if self._key else {}
-        self._service = Service(home, settings, own.base_url, own.pause, credentials)
+        self._service = LiteratureService(home, settings, own.base_url, own.pause, credentials)
         self._hits = settings.hits
         self._advice = (
             f"Check the key in {own.api_key_env}, and its daily allowance."
@@ -89,7 +89,7 @@ class OpenAlex:
         size, cursor = min(self._hits, _PER_PAGE), "*"
         for start in range(0, self._hits, size):
             paging: dict[str, str | int] = {"per_page": size, "cursor": cursor}
-            page = self._service.get("/works", {**asked, **paging}, Page, self._read_list)
+            page = self._service.get("/works", {**asked, **paging}, ResultPage, self._read_list)
             yield from page.works[: self._hits - start]
             if not page.cursor:
                 return
@@ -97,25 +97,25 @@ class OpenAlex:
 
     def resolve(self, doi: str, arxiv: str) -> Sequence[Reference]:
         path = f"/works/doi:{quote(doi or f'10.48550/arxiv.{arxiv}', safe='')}"
-        return self._service.get(path, {"select": _FIELDS}, Page, self._read_one).works
+        return self._service.get(path, {"select": _FIELDS}, ResultPage, self._read_one).works
 
-    def _read_list(self, reply: Reply) -> Page:
+    def _read_list(self, reply: HttpReply) -> ResultPage:
         require_success(reply, self._key, self._advice)
         return read_list(json_of(reply))
 
-    def _read_one(self, reply: Reply) -> Page:
+    def _read_one(self, reply: HttpReply) -> ResultPage:
         if reply.status == 404:
-            return Page()
+            return ResultPage()
         require_success(reply, self._key, self._advice)
-        return Page(works=works_of([json_of(reply)], read_work))
+        return ResultPage(works=works_of([json_of(reply)], read_work))
 
 
-def read_list(data: object) -> Page:
+def read_list(data: object) -> ResultPage:
     match data:
         case {"results": list(records), "meta": {"next_cursor": str(cursor)}} if records:
-            return Page(works=works_of(records, read_work), cursor=cursor)
+            return ResultPage(works=works_of(records, read_work), cursor=cursor)
         case {"results": list(records)}:
-            return Page(works=works_of(records, read_work))
+            return ResultPage(works=works_of(records, read_work))
     raise lacking("results")
 
 

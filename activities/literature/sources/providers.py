@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 ENTRY_POINTS = "durable_scholar.web_search"
-"""The group of entry points. Each is named as its provider's id, and is called with `Outside`."""
+"""The group of entry points. Each has its provider's id, and gets the `ExternalServices`."""
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from activities.literature.fetching import Reply, unusable
+from activities.literature.fetching import HttpReply, unusable
 from activities.literature.markup import as_text, visible
-from domain.errors import ScholarError
-from domain.identifiers import arxiv_in, doi_in
-from domain.literature import Author, Reference
-from domain.values import Value
+from domain.core.errors import ScholarError
+from domain.core.values import Value
+from domain.literature.identifiers import arxiv_in, doi_in
+from domain.literature.works import Author, Reference
 
 R = TypeVar("R")
 _MOST_AUTHORS = 30
@@ -22,7 +22,7 @@ _PARTICLES = {"van", "von", "der", "den", "de", "del", "della", "di", "da", "dos
 _GROUP = re.compile(r"(?i)\b(?:collaboration|consortium|team|group|committee|institute)\b")
 
 
-class Source(Protocol):
+class LiteratureSource(Protocol):
     def search(self, query: str) -> Iterable[Reference]:
         """The works have no keys yet. A failure can come after some of them."""
 
@@ -30,13 +30,13 @@ class Source(Protocol):
         """The work with one of these ids, if any. None if this source would not know of it."""
 
 
-class Page(Value):
+class ResultPage(Value):
     works: tuple[Reference, ...] = ()
     cursor: str | None = None
     """Where the next page begins."""
 
 
-class Record(BaseModel):
+class WorkRecord(BaseModel):
     """A service's JSON, in which any field may be null and new ones may appear."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
@@ -47,7 +47,7 @@ class Record(BaseModel):
         return {k: v for k, v in data.items() if v is not None} if isinstance(data, dict) else data
 
 
-def json_of(reply: Reply) -> Any:
+def json_of(reply: HttpReply) -> Any:
     try:
         return json.loads(reply.content.decode("utf-8-sig", errors="replace"))
     except (ValueError, RecursionError):

@@ -5,25 +5,25 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.metadata import EntryPoint, entry_points
 
-from activities.home import Home
 from activities.literature.fetching import unusable
-from activities.literature.service import Service
+from activities.literature.service import LiteratureService
 from activities.literature.sources.minimax import MiniMax
 from activities.literature.sources.providers import ENTRY_POINTS, WebResult, WebSearchProvider
-from activities.literature.sources.records import Page, hit, works_of
-from activities.outside import Outside
-from domain.errors import Code, ScholarError
-from domain.literature import Reference
+from activities.literature.sources.records import ResultPage, hit, works_of
+from activities.portable.home import Home
+from activities.settings.services import ExternalServices
+from domain.core.errors import Code, ScholarError
+from domain.literature.works import Reference
 
-Maker = Callable[[Outside], WebSearchProvider]
+Maker = Callable[[ExternalServices], WebSearchProvider]
 
 
-def provider_for(outside: Outside) -> WebSearchProvider:
+def provider_for(services: ExternalServices) -> WebSearchProvider:
     """The one that the profile names, else the only usable one. Makes no request."""
     makers: dict[str, Maker] = {MiniMax.id: MiniMax}
     for entry in entry_points(group=ENTRY_POINTS):
         makers.setdefault(entry.name, partial(_plugged_in, entry))
-    named = outside.literature.web.provider
+    named = services.literature.web.provider
     if named and named not in makers:
         raise ScholarError(
             Code.PROVIDER_MISSING,
@@ -33,10 +33,10 @@ def provider_for(outside: Outside) -> WebSearchProvider:
     usable, faults = {}, []
     for id in [named] if named else sorted(makers):
         try:
-            if (provider := makers[id](outside)).available():
+            if (provider := makers[id](services)).available():
                 usable[id] = provider
             elif id == MiniMax.id:
-                faults.append(f"`{id}` needs its key in {outside.literature.minimax.api_key_env}.")
+                faults.append(f"`{id}` needs its key in {services.literature.minimax.api_key_env}.")
             else:
                 faults.append(f"`{id}` is not set up.")
         except Exception as error:  # A broken plug-in must not take the others with it.
@@ -55,29 +55,31 @@ def provider_for(outside: Outside) -> WebSearchProvider:
     return next(iter(usable.values()))
 
 
-def _plugged_in(entry: EntryPoint, outside: Outside) -> WebSearchProvider:
+def _plugged_in(entry: EntryPoint, services: ExternalServices) -> WebSearchProvider:
     make: Maker = entry.load()
-    return make(outside)
+    return make(services)
 
 
 class Web:
-    def __init__(self, home: Home, outside: Outside) -> None:
-        settings = outside.literature
-        self._provider, self._hits = provider_for(outside), settings.hits
+    def __init__(self, home: Home, services: ExternalServices) -> None:
+        settings = services.literature
+        self._provider, self._hits = provider_for(services), settings.hits
         id = self._provider.id
         address = settings.minimax.base_url if id == MiniMax.id else f"web:{id}"
-        self._service = Service(home, settings, address, settings.web.pause)
+        self._service = LiteratureService(home, settings, address, settings.web.pause)
 
     def search(self, query: str) -> Sequence[Reference]:
-        return self._service.ask([query, self._hits], Page, partial(self._attempt, query)).works
+        return self._service.ask(
+            [query, self._hits], ResultPage, partial(self._attempt, query)
+        ).works
 
     def resolve(self, doi: str, arxiv: str) -> None:
         return None
 
-    def _attempt(self, query: str) -> Page:
+    def _attempt(self, query: str) -> ResultPage:
         try:
             results = list(self._provider.search(query, self._hits))
-            return Page(works=works_of(results[: self._hits], _as_work))
+            return ResultPage(works=works_of(results[: self._hits], _as_work))
         except ScholarError:
             raise
         except Exception as error:  # A plug-in's own words may hold its key.

@@ -3,10 +3,10 @@
 import pytest
 from pydantic_ai.messages import ModelResponse, TextPart, ThinkingPart, ToolCallPart
 
-from activities.agents.answers import Unacceptable, judge
-from activities.agents.kinds import ANSWER_TOOL, Kind
+from activities.agents.answers import InvalidAnswer, judge
+from activities.agents.prompt_specs import ANSWER_TOOL, PromptSpec
 from activities.agents.prompting import as_data
-from domain.values import Value
+from domain.core.values import Value
 
 
 class Remark(Value):
@@ -15,7 +15,7 @@ class Remark(Value):
 
 def judged(*parts, most=None, **fields):
     return judge(
-        ModelResponse(list(parts), **fields), Kind("remark", "panel", Remark), None, most
+        ModelResponse(list(parts), **fields), PromptSpec("remark", "panel", Remark), None, most
     ).text
 
 
@@ -49,15 +49,15 @@ def test_thinking_before_the_payload_is_passed_over(parts):
     ],
 )
 def test_a_reply_with_no_whole_answer_goes_back(parts, cause):
-    with pytest.raises(Unacceptable) as caught:
+    with pytest.raises(InvalidAnswer) as caught:
         judged(*parts)
     assert any(word in caught.value.cause for word in cause.split("|"))
 
 
 def test_a_reply_that_was_cut_off_or_is_too_long_goes_back_though_it_parses():
-    with pytest.raises(Unacceptable, match="cut off"):
+    with pytest.raises(InvalidAnswer, match="cut off"):
         judged(submitted({"text": "hi"}), finish_reason="length")
-    with pytest.raises(Unacceptable, match="too long"):
+    with pytest.raises(InvalidAnswer, match="too long"):
         judged(submitted({"text": "hi" * 50}), most=100)
 
 
@@ -76,7 +76,7 @@ def test_a_reply_that_was_cut_off_or_is_too_long_goes_back_though_it_parses():
     ],
 )
 def test_a_single_backslash_never_passes_silently_and_a_double_one_does(tex):
-    with pytest.raises(Unacceptable) as caught:
+    with pytest.raises(InvalidAnswer) as caught:
         judged(submitted(f'{{"text": "{tex}"}}'))
     assert "backslash twice" in caught.value.faults
     assert judged(submitted(f'{{"text": "{tex}"}}'.replace("\\", "\\\\"))) == tex

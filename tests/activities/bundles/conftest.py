@@ -1,7 +1,7 @@
 import pytest
 
-from activities.bundles.settings import BundleSettings
 from activities.bundles.verify import verify_bundle
+from activities.settings.bundles import BundleSettings
 from tests.activities.bundles.copies import Copy, publish
 
 

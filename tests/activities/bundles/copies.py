@@ -9,9 +9,9 @@ from pathlib import Path
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from domain.log import GENESIS, Entry
-from domain.signatures import Signed, fingerprint
-from domain.values import canonical
+from domain.core.log import GENESIS, Entry
+from domain.core.signatures import Signed, fingerprint
+from domain.core.values import canonical
 from tests.lab import Study
 
 SECRET = "hunter2-hunter2"

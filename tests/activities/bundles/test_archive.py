@@ -3,9 +3,9 @@ import unicodedata
 
 import pytest
 
-from activities.bundles.settings import BundleSettings
 from activities.bundles.verify import verify_bundle
-from domain.errors import Code, ScholarError
+from activities.settings.bundles import BundleSettings
+from domain.core.errors import Code, ScholarError
 
 
 def refusal(path, **settings):

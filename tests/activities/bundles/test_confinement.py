@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from activities.bundles.confinement import verify_confined
-from activities.bundles.settings import BundleSettings
 from activities.bundles.verify import verify_bundle
-from domain.errors import Code
+from activities.settings.bundles import BundleSettings
+from domain.core.errors import Code
 from tests.domain.stories import refused
 
 BUNDLE = Path(__file__).parents[2] / "releases/format-2/bundle.zip"

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 
 from activities.bundles.data import choose_data
-from activities.bundles.settings import BundleSettings
-from domain.places import HOME, Site
-from domain.plans import DataPin
+from activities.settings.bundles import BundleSettings
+from domain.study.places import HOME, Site
+from domain.study.plans import DataPin
 from outbox.blobs import Blobs
 from tests.domain.stories import approved, blob
 

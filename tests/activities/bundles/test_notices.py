@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from activities.bundles.settings import BundleSettings
 from activities.bundles.verify import verify_bundle
 from activities.manuscript.pdfs import pages_of
+from activities.settings.bundles import BundleSettings
 from tests.activities.bundles.copies import signed
 
 CLOCK = "The authors' clock runs against the log"

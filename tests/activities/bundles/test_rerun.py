@@ -7,10 +7,10 @@ import psutil
 import pytest
 
 from activities.bundles.archive import open_archive
-from activities.bundles.rerun import Choices, rerun
+from activities.bundles.rerun import RerunOptions, rerun
 from activities.bundles.verify import examine
-from activities.settings import WorkSettings
-from domain.errors import Code, ScholarError
+from activities.settings.work import WorkSettings
+from domain.core.errors import Code, ScholarError
 from tests.activities.bundles.copies import SECRET
 from tests.lab import eventually
 
@@ -19,7 +19,7 @@ def repeat(path, **choices):
     settings, told = WorkSettings(), []
     with open_archive(path, settings.bundle) as archive:
         _, audit = examine(archive, None)
-        return rerun(audit, Choices(**choices), settings, told.append), "\n".join(told)
+        return rerun(audit, RerunOptions(**choices), settings, told.append), "\n".join(told)
 
 
 def without_data(copy):

@@ -4,11 +4,11 @@ import re
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from activities.bundles.settings import BundleSettings
 from activities.bundles.verify import verify_bundle
-from domain.errors import Code, ScholarError
-from domain.signatures import fingerprint
-from domain.values import canonical
+from activities.settings.bundles import BundleSettings
+from domain.core.errors import Code, ScholarError
+from domain.core.signatures import fingerprint
+from domain.core.values import canonical
 from tests.activities.bundles.copies import blob_of, signed
 
 RECORDED = [

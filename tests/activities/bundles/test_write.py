@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 from rocrate.rocrate import ROCrate
 
-from activities.bundles.settings import BundleSettings
 from activities.bundles.write import write_bundle
-from domain.decide import PROJECTS
-from domain.log import Entry
-from domain.places import Site
-from domain.project import Project
+from activities.settings.bundles import BundleSettings
+from domain.core.log import Entry
+from domain.process.decide import PROJECTS
+from domain.process.project import Project
+from domain.study.places import Site
 from outbox.blobs import Blobs
 from tests.activities.bundles.copies import SECRET
 

@@ -1,3 +1,3 @@
-from tests.activities.capture.conftest import bench
+from tests.activities.files.conftest import bench
 
 __all__ = ["bench"]

@@ -3,11 +3,11 @@
 import pytest
 
 from activities.checks.trees import check_tree
-from activities.installation import Installation
-from activities.settings import WorkSettings
+from activities.installation.installation import Installation
+from activities.settings.work import WorkSettings
 from domain.checks.receipts import Receipt
-from domain.signatures import Signed, is_authentic
-from domain.values import File, Tree
+from domain.core.signatures import Signed, is_authentic
+from domain.core.values import File, Tree
 
 MAKEFILE = """\
 lint:

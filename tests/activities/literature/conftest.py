@@ -1,11 +1,11 @@
 import pytest
 
-from activities.home import Home
 from activities.literature.search import search
-from activities.literature.settings import LiteratureSettings
 from activities.literature.snapshots import build_snapshot
-from activities.outside import Outside
-from domain.literature import Corpus
+from activities.portable.home import Home
+from activities.settings.literature import LiteratureSettings
+from activities.settings.services import ExternalServices
+from domain.literature.works import Corpus
 from tests.servers.literature import LiteratureServer
 
 
@@ -21,11 +21,11 @@ class Library:
             self.table[name] = self.table[name] | value if isinstance(value, dict) else value
 
     @property
-    def outside(self):
-        return Outside({}, LiteratureSettings.model_validate(self.table), self.secrets.get)
+    def services(self):
+        return ExternalServices({}, LiteratureSettings.model_validate(self.table), self.secrets.get)
 
     def search(self, *sources, queries=("shifted digits",)):
-        return search(self.home, self.outside, sources, queries)
+        return search(self.home, self.services, sources, queries)
 
     def status(self, source, **options):
         return self.search(source, **options).sources[0]
@@ -33,7 +33,7 @@ class Library:
     def snapshot(self, *sources, topic="shifted copies", own=(), passages=()):
         found = self.search(*sources or ["openalex"])
         given = {"queries": [topic], "own": Corpus(references=own), "passages": passages}
-        return build_snapshot(self.home, self.outside, found, topic=topic, **given)
+        return build_snapshot(self.home, self.services, found, topic=topic, **given)
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from activities.literature.bibliography import read_bibliography
 from activities.literature.tex import plain_text
-from activities.manuscript.settings import ManuscriptSettings
-from domain.errors import Code, ScholarError
-from domain.literature import Author, Reference
+from activities.settings.manuscript import ManuscriptSettings
+from domain.core.errors import Code, ScholarError
+from domain.literature.works import Author, Reference
 
 BIBTEX = r"""% Saved by a reference manager
 @comment{jabref-meta: databaseType:bibtex;}

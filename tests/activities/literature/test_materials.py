@@ -8,10 +8,10 @@ from pypdf import PdfWriter
 
 from activities.literature.materials import read_adopted
 from activities.literature.pdf_title import title_of
-from activities.literature.settings import LiteratureSettings
-from activities.outside import Outside
-from domain.literature import Corpus, Reference
-from tests.activities.test_imports import installed, lay, pin
+from activities.settings.literature import LiteratureSettings
+from activities.settings.services import ExternalServices
+from domain.literature.works import Corpus, Reference
+from tests.activities.study.test_imports import installed, lay, pin
 
 TITLE = "Shifted copies help small classifiers of digits"
 BODY = "Accuracy rose to 97.3 percent."
@@ -27,8 +27,8 @@ def pdf(title=TITLE, stated=None):
 def read(root, files, own=(), **limits):
     installation = installed(root, **limits)
     material, _ = pin(installation, lay(root / "work", files))
-    outside = Outside({}, LiteratureSettings(), {}.get)
-    corpus, passages = read_adopted(installation, outside, [material], Corpus(references=own))
+    services = ExternalServices({}, LiteratureSettings(), {}.get)
+    corpus, passages = read_adopted(installation, services, [material], Corpus(references=own))
     assert len({passage.id for passage in passages}) == len(passages)
     return corpus.references, passages
 

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from activities.literature.search import check_sources
-from domain.errors import ScholarError
+from domain.core.errors import ScholarError
 
 PLUGIN = """
 from activities.literature.sources.providers import WebResult
@@ -48,9 +48,9 @@ def installed(tmp_path, monkeypatch):
 def test_an_unusable_choice_is_named_with_no_request(library, installed, named, keys, code, words):
     library.secrets = dict.fromkeys(keys, "key")
     library.configure(web={"provider": named})
-    check_sources(library.outside, ["arxiv"])
+    check_sources(library.services, ["arxiv"])
     with pytest.raises(ScholarError) as refusal:
-        check_sources(library.outside, ["arxiv", "web"])
+        check_sources(library.services, ["arxiv", "web"])
     assert refusal.value.code == code and words in refusal.value.message
     assert library.server.count() == 0
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from activities.literature.markup import as_text
 from activities.literature.sources import arxiv, crossref, openalex
 from activities.literature.sources.records import person
-from domain.literature import Author, Reference
-from domain.values import canonical
+from domain.core.values import canonical
+from domain.literature.works import Author, Reference
 from tests.servers.literature_protocols import feed
 
 

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from domain.literature import Found
+from domain.literature.works import Found
 from tests.servers.literature import LiteratureServer
 from tests.servers.literature_protocols import SOURCES, error_feed, feed
 
@@ -246,11 +246,11 @@ def test_crossref_sets_the_pace_in_its_headers(library, server):
 
 WORKER = """
 import json, pathlib, sys
-from activities.home import Home
+from activities.portable.home import Home
 from activities.literature.search import search
-from activities.literature.settings import LiteratureSettings
-from activities.outside import Outside
-outside = Outside({}, LiteratureSettings.model_validate_json(sys.argv[2]), {}.get)
+from activities.settings.literature import LiteratureSettings
+from activities.settings.services import ExternalServices
+outside = ExternalServices({}, LiteratureSettings.model_validate_json(sys.argv[2]), {}.get)
 print(flush=True), input()
 search(Home(pathlib.Path(sys.argv[1])), outside, ["arxiv"], ["x", "y", "z"])
 """

@@ -6,8 +6,8 @@ from pypdf import PdfWriter
 
 from activities.literature.addresses import is_public
 from activities.literature.pdfs import pages_of_pdf
-from domain.errors import ScholarError
-from domain.literature import Author, Passage, Reference
+from domain.core.errors import ScholarError
+from domain.literature.works import Author, Passage, Reference
 from tests.servers.literature_protocols import pdf_of
 
 
@@ -120,12 +120,12 @@ def test_which_addresses_are_public():
 def test_a_pdf_is_read_within_limits(library):
     pdf = pdf_of(["Café", "It rose by 12.75", "More"])
     library.configure(full_text={"max_characters": 18})
-    assert pages_of_pdf(pdf, "a.pdf", library.outside.literature) == ("Café", "It rose by ")
+    assert pages_of_pdf(pdf, "a.pdf", library.services.literature) == ("Café", "It rose by ")
     library.configure(full_text={"max_pages": 1})
-    assert pages_of_pdf(pdf, "a.pdf", library.outside.literature) == ("Café",)
+    assert pages_of_pdf(pdf, "a.pdf", library.services.literature) == ("Café",)
     library.configure(full_text={"timeout": "1ms"})
     with pytest.raises(ScholarError, match=r"a\.pdf takes more than"):
-        pages_of_pdf(pdf, "a.pdf", library.outside.literature)
+        pages_of_pdf(pdf, "a.pdf", library.services.literature)
 
 
 def test_a_damaged_or_locked_pdf_says_which(library):
@@ -134,4 +134,4 @@ def test_a_damaged_or_locked_pdf_says_which(library):
     writer.write(locked)
     for pdf, fault in [(locked.getvalue(), "needs a password"), (pdf_of(["A"])[:90], "is damaged")]:
         with pytest.raises(ScholarError, match=f"a.pdf {fault}"):
-            pages_of_pdf(pdf, "a.pdf", library.outside.literature)
+            pages_of_pdf(pdf, "a.pdf", library.services.literature)

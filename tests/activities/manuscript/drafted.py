@@ -1,7 +1,6 @@
 """Papers for which agents searched, wrote and reviewed. The prose is scripted."""
 
-from domain.assignments import search_inputs
-from domain.literature import (
+from domain.literature.works import (
     Author,
     Corpus,
     FrozenCorpus,
@@ -13,8 +12,9 @@ from domain.literature import (
     Survey,
 )
 from domain.manuscript.sections import sections_for_writer
-from domain.papers import AgentProse
-from domain.submissions import Staffing
+from domain.process.assignments import search_inputs
+from domain.study.papers import AgentProse
+from domain.study.submissions import Staffing
 from tests.activities.manuscript.papers import WORKS, Paper, gaining, noise
 from tests.domain.stories import blob, experiment
 

@@ -11,18 +11,18 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from activities.manuscript.build import build_manuscript
 from activities.manuscript.pdfs import pages_of
 from activities.manuscript.review import review_manuscript
-from activities.manuscript.settings import ManuscriptSettings
 from activities.manuscript.sources import pin_writing
 from activities.manuscript.typesetting import write_files
-from domain import commands as c
-from domain.analysis import analyse
-from domain.claims import Evidence
-from domain.jobs import Result
-from domain.literature import Author, Corpus, Reference
-from domain.runs import Hardware, Manifest, Run
-from domain.signatures import sign
-from domain.study import ManuscriptFiles
-from domain.submissions import fixture_hash
+from activities.settings.manuscript import ManuscriptSettings
+from domain.analysis.verdicts import analyse
+from domain.core.signatures import sign
+from domain.literature.works import Author, Corpus, Reference
+from domain.process import commands as c
+from domain.study.claims import Evidence
+from domain.study.jobs import Result
+from domain.study.runs import Hardware, Manifest, Run
+from domain.study.study_file import ManuscriptFiles
+from domain.study.submissions import fixture_hash
 from outbox.blobs import Blobs
 from tests.domain.stories import Story, submission
 from tests.programs import needs_working

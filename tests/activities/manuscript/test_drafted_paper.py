@@ -1,14 +1,14 @@
 import pytest
 
 from activities.manuscript.export import export_results
-from domain.events import IdeasProposed
-from domain.evolve import evolve
-from domain.ideas import Proposal
+from domain.literature.ideas import Proposal
 from domain.manuscript.credits import use_of_ai
 from domain.manuscript.ledger import is_exported
 from domain.manuscript.reading import as_markdown
 from domain.manuscript.results import Results
 from domain.manuscript.searches import search_report
+from domain.process.events import IdeasProposed
+from domain.process.evolve import evolve
 from tests.activities.manuscript.drafted import FOUND, PROSE, Drafted, level
 from tests.activities.manuscript.papers import needs_tex, pdflatex, squeezed
 from tests.domain.stories import critique, idea

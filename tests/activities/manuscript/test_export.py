@@ -4,7 +4,7 @@ import io
 import pytest
 
 from activities.manuscript.export import export_results
-from domain.errors import ScholarError
+from domain.core.errors import ScholarError
 from domain.manuscript.ledger import is_exported
 from tests.activities.manuscript.papers import Paper, gaining, needs_tex, pdflatex, squeezed
 from tests.domain.stories import experiment

@@ -11,7 +11,7 @@ from activities.manuscript import formulas
 from activities.manuscript.fonts import lettering_for
 from activities.manuscript.symbols import SYMBOLS
 from activities.manuscript.typesetting import typeset
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from tests.activities.manuscript.papers import SETTINGS, WORKS, Paper, needs_tex, pdflatex, squeezed
 
 DISCUSSION = r"""---

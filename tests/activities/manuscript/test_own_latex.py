@@ -6,8 +6,8 @@ import pytest
 from activities.manuscript.audit import audit_manuscript
 from activities.manuscript.build import check_typesetter
 from activities.manuscript.export import export_results
-from domain.errors import Code, ScholarError
-from domain.submissions import Writing
+from domain.core.errors import Code, ScholarError
+from domain.study.submissions import Writing
 from tests.activities.manuscript.papers import SETTINGS, Paper, needs_tex, squeezed
 from tests.domain.stories import experiment
 

@@ -12,10 +12,10 @@ from activities.manuscript.build import check_typesetter
 from activities.manuscript.fonts import lettering_for
 from activities.manuscript.typesetting import typeset
 from activities.manuscript.typst_source import typst_source
-from domain import commands as c
-from domain.literature import Author, Reference
+from domain.literature.works import Author, Reference
 from domain.manuscript import document as d
-from domain.submissions import Writing
+from domain.process import commands as c
+from domain.study.submissions import Writing
 from tests.activities.manuscript.papers import (
     SETTINGS,
     WORKS,
@@ -208,7 +208,7 @@ def test_chinese_is_set_in_a_system_font_and_pdflatex_shows_its_code_points(tmp_
 @settings(derandomize=True, max_examples=25, deadline=None)
 @given(st.lists(st.text("\\#$@<>*_`[](){}~/=+-\"'.:;?1a \n", min_size=1), min_size=1, max_size=4))
 def test_no_text_is_markup_to_typst(parts):
-    body = (d.Paragraph(tuple(parts)), d.bullets([tuple(parts)]), d.Listing("".join(parts)))
+    body = (d.Paragraph(tuple(parts)), d.bullets([tuple(parts)]), d.CodeBlock("".join(parts)))
     source = typst_source(d.Document("".join(parts), (), "", (), body, ()))
     text = text_of(typeset(source, {}, lettering_for("", system_fonts=False), "test"))
     typed = squeezed("".join(parts))

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from activities.manuscript.audit import audit_manuscript
-from domain.literature import Corpus
-from domain.submissions import draft_of
+from domain.literature.works import Corpus
+from domain.study.submissions import draft_of
 from tests.activities.manuscript.papers import WORKS, Paper
 
 EFFECT = "main/shifted/accuracy/effect"

@@ -4,10 +4,10 @@ import pytest
 
 from activities.manuscript.export import export_results
 from activities.manuscript.sources import pin_writing
-from domain.errors import Code, ScholarError
-from domain.study import ManuscriptFiles
-from domain.submissions import Writing
-from domain.values import Tree
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Tree
+from domain.study.study_file import ManuscriptFiles
+from domain.study.submissions import Writing
 from tests.activities.manuscript.papers import SETTINGS, Paper
 
 CODE = {"train.py": "", "train.log": "", "input.pdf": "", "samples/cat.png": "", "data.csv": ""}

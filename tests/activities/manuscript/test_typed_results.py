@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from domain.core.values import File
 from domain.manuscript.typed_results import typed_results
-from domain.papers import Manuscript
-from domain.values import File
+from domain.study.papers import Manuscript
 from tests.activities.manuscript.drafted import Drafted
 from tests.activities.manuscript.papers import SETTINGS, Paper
 

@@ -4,11 +4,11 @@ import pytest
 from pydantic_ai.messages import ModelRequest, SystemPromptPart, UserPromptPart
 from pydantic_ai.tools import ToolDefinition
 
-from activities.literature.settings import LiteratureSettings
 from activities.models.requests import RequestFailure, request
 from activities.models.routing import model_of
-from activities.models.settings import ModelSettings
-from activities.outside import Outside
+from activities.settings.literature import LiteratureSettings
+from activities.settings.models import ModelSettings
+from activities.settings.services import ExternalServices
 
 KEY = "sk-planted-77c1e0b9"
 PHRASE = "the planted phrase"
@@ -30,14 +30,14 @@ TOOL = ToolDefinition(
 )
 
 
-def outside(rows, secrets=None, fault=None):
+def services(rows, secrets=None, fault=None):
     models = {id: ModelSettings(**row) for id, row in rows.items()}
-    return Outside(models, LiteratureSettings(), (secrets or {"KEY": KEY}).get, fault)
+    return ExternalServices(models, LiteratureSettings(), (secrets or {"KEY": KEY}).get, fault)
 
 
 def model(server, provider, **changes):
     row = {"provider": provider, "name": PROVIDERS[provider], "base_url": f"{server.url}/v1"}
-    return model_of(outside({"default": row | {"api_key_env": "KEY"} | changes}), "default")
+    return model_of(services({"default": row | {"api_key_env": "KEY"} | changes}), "default")
 
 
 async def ask(model, *later, timeout=60):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from domain.errors import Code
+from domain.core.errors import Code
 from tests.activities.models.rows import KEY, PHRASE, failure, model
 from tests.servers import model_protocols as wire
 from tests.servers.models import fail, hang_up, say

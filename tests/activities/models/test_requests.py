@@ -11,7 +11,7 @@ from openai.types.responses import Response
 from pydantic_ai.messages import ModelRequest, ToolReturnPart
 
 from activities.agents.conversation import RESPONSE
-from domain.spending import Price, Usage, charge_for, worst_case
+from domain.core.spending import Price, Usage, charge_for, worst_case
 from tests.activities.models.rows import KEY, OPENING, PROVIDERS, ask, model
 from tests.servers import model_protocols as wire
 from tests.servers.models import call, say

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from activities.models.routing import check_staffing, has_model, model_of, roles_of, route
-from domain.errors import Code, ScholarError
-from domain.spending import Limits
+from domain.core.errors import Code, ScholarError
+from domain.core.spending import Limits
 from tests.activities.models.rows import KEY, PROVIDERS, outside
 
 LOCAL = {"provider": "openai-compatible", "base_url": "http://127.0.0.1:1/v1"}

@@ -2,14 +2,14 @@ import os
 
 import pytest
 
+from activities.settings.teams import TeamSettings
 from activities.teams.discovery import BUNDLED, discover, find_team
 from activities.teams.loading import load_team
-from activities.teams.settings import TeamSettings
-from activities.teams.starting import STARTER, write_team
-from domain.errors import Code, ScholarError
+from activities.teams.new_teams import STARTER, write_team
+from domain.core.errors import Code, ScholarError
+from domain.core.values import canonical
 from domain.teams.skills import skill_text
 from domain.teams.team import Team
-from domain.values import canonical
 from tests.activities.teams.folders import CHECKER, LEAD, ROUTE, team_in, write
 
 SETTINGS = TeamSettings()

@@ -2,14 +2,14 @@ import subprocess
 
 import pytest
 
-from activities.home import Home
-from activities.installation import Installation
-from activities.settings import WorkSettings
-from activities.teams.settings import TeamSettings
+from activities.installation.installation import Installation
+from activities.portable.home import Home
+from activities.settings.teams import TeamSettings
+from activities.settings.work import WorkSettings
 from activities.teams.subjects import pin_subject
 from activities.teams.texts import WITHHELD, without_secrets
-from domain.errors import Code, ScholarError
-from domain.values import Tree
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Tree
 from tests.activities.teams.folders import pdf, write
 
 KEY = "-----BEGIN RSA PRIVATE KEY-----\nMIIEplanted\n-----END RSA PRIVATE KEY-----"

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.activities.capture.conftest import bench
+from tests.activities.files.conftest import bench
 from tests.activities.workspaces.hands import Hands
 
 __all__ = ["bench"]

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-from activities.home import Home
-from activities.installation import Installation
-from activities.settings import WorkSettings
-from activities.tools.tool import Scene
-from activities.tools.workspace import WORKSPACE_TOOLS
-from domain.values import Blob, File, Tree
+from activities.agents.tools.tool import ToolContext
+from activities.agents.tools.workspace import WORKSPACE_TOOLS
+from activities.installation.installation import Installation
+from activities.portable.home import Home
+from activities.settings.work import WorkSettings
+from domain.core.values import Blob, File, Tree
+from domain.study.workspace import Workspace
 from domain.workspaces.paths import tree_from
-from domain.workspaces.workspace import Workspace
-from tests.activities.capture.bench import refused
+from tests.activities.files.bench import refused
 
 TOOLS = {tool.name: tool for tool in WORKSPACE_TOOLS}
 
@@ -62,7 +62,7 @@ class Hands:
         return self.installation.blobs.read(file.blob)
 
     def __call__(self, tool, is_wanted=lambda: True, **arguments):
-        scene = Scene(
+        context = ToolContext(
             self.installation,
             None,
             "errand",
@@ -73,7 +73,7 @@ class Hands:
             is_wanted=is_wanted,
         )
         self.step += 1
-        return TOOLS[tool].call(scene, arguments)
+        return TOOLS[tool].call(context, arguments)
 
     def is_refused(self, code, tool, *words, **arguments):
         before = self.files

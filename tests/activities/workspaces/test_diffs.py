@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from activities.home import Home
+from activities.portable.home import Home
 from domain.workspaces.differences import Span, differences
 from domain.workspaces.diffs import changed_paths, diffstat, patch_between
 from outbox.blobs import Blobs

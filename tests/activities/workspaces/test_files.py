@@ -1,7 +1,7 @@
 import pytest
 
-from activities.home import Home
-from domain.errors import Code
+from activities.portable.home import Home
+from domain.core.errors import Code
 from tests.activities.workspaces.hands import Hands
 
 FILES = {

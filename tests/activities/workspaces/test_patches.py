@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import pytest
 
-from activities.home import Home
-from domain.errors import Code, ScholarError
+from activities.portable.home import Home
+from domain.core.errors import Code, ScholarError
 from domain.workspaces.hunks import patched
 from domain.workspaces.patches import parse_patch
 from tests.activities.workspaces.hands import Hands

@@ -4,8 +4,8 @@ import subprocess
 import sys
 from dataclasses import replace
 
-from domain.errors import Code
-from tests.activities.capture.bench import until, write
+from domain.core.errors import Code
+from tests.activities.files.bench import until, write
 from tests.activities.workspaces.hands import Hands
 
 CALL = "import pickle, sys; hands, c = pickle.load(sys.stdin.buffer); hands('shell', command=c)"
@@ -66,9 +66,9 @@ def test_a_command_that_breaks_a_rule_keeps_nothing_and_still_shows_its_output(o
         (Code.LIMIT_EXCEEDED, "mkdir -p $(printf 'd/%.0s' {1..1500})"),
     ]:
         hands.is_refused(code, "shell", "printed:\nsaid", command=f"echo said; touch a; {command}")
-        [chore] = (hands.home.steps / str(hands.step - 1)).iterdir()
-        hands.installation.chores.tidy(chore)
-        assert not (chore / "attempt-1/work").exists()
+        [command] = (hands.home.steps / str(hands.step - 1)).iterdir()
+        hands.installation.commands.tidy(command)
+        assert not (command / "attempt-1/work").exists()
     assert hands("shell", command="python -m compileall -q eval; cp eval/test.py t").changed == (
         "added t (+1 -0)",
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from domain.errors import Code
+from domain.core.errors import Code
 from domain.harness.evaluation import evaluate
 from domain.harness.observations import Observation, parse_observations
 from tests.domain.stories import refused

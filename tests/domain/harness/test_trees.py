@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from domain.harness.copying import copied
-from domain.harness.edits import Bench, Composition, Revision, applied, edit_faults
-from domain.harness.library import Lesson, LessonKept, Shelf
+from domain.harness.edits import Composition, EditorInputs, Revision, applied, edit_faults
+from domain.harness.library import Lesson, LessonKept, LessonLibrary
 from domain.harness.runs import tree_of
 from domain.harness.trees import Harness, HarnessLimits, faults
 from tests.servers.casts.harness import edit
@@ -61,7 +61,7 @@ def test_a_tree_has_4k_rollouts_and_3k_edits_each_after_what_it_needs(mode, k):
 
 def bench(editor, **more):
     start = Harness.of({"system.md": "now"})
-    return Bench(editor=editor, start=start, limits=LIMITS, scripts=False, **more)
+    return EditorInputs(editor=editor, start=start, limits=LIMITS, scripts=False, **more)
 
 
 def test_dom_may_change_only_knowledge():
@@ -110,7 +110,7 @@ def test_answers_are_found_in_a_harness_and_common_words_are_not():
 def test_editors_get_the_most_relevant_lessons_and_not_all():
     cues = ["dates with time zones", "survey weights", "stock prices"]
     lessons = [Lesson(cue=cue, lesson="Look.", evidence="Seen.", confidence="low") for cue in cues]
-    shelf = Shelf("s", tuple(LessonKept(run=x.cue, lesson=x) for x in lessons))
+    shelf = LessonLibrary("s", tuple(LessonKept(run=x.cue, lesson=x) for x in lessons))
 
     assert shelf.most_relevant("Weight this survey.", 2) == (lessons[1], lessons[2])
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from domain.analysis import analyse
+from domain.analysis.verdicts import analyse
+from domain.core.numbers import is_rounding
 from domain.manuscript.results import Results, key_part
-from domain.numbers import is_rounding
 from tests.domain.stories import approved, experiment, submission
 
 SLEEP = {

@@ -1,7 +1,7 @@
 import pytest
 
 from domain.manuscript.sections import WRITTEN_BY_AGENT, sections_for_writer
-from domain.submissions import Section, Writing
+from domain.study.submissions import Section, Writing
 
 
 @pytest.mark.parametrize(

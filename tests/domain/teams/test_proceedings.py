@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from domain.errors import Code
+from domain.core.errors import Code
+from domain.core.values import Problem
 from domain.teams.answers import Assessment, FollowUp, Triage, assessment_faults, triage_faults
 from domain.teams.proceedings import Proceedings
-from domain.teams.team import Route
-from domain.values import Problem
+from domain.teams.team import ExpertRoute
 from tests.servers.casts.reviews import finding
 
 PROBLEM = Problem(code=Code.STEP_LIMIT, message="it had no answer.")
@@ -19,7 +19,7 @@ def assessed(*severities, score=8, **more):
 
 
 def escalated(priority):
-    routes = {1: Route(**{"from": "a", "to": "b", "when": "Unsure", "priority": priority})}
+    routes = {1: ExpertRoute(**{"from": "a", "to": "b", "when": "Unsure", "priority": priority})}
     answer = assessed(escalations=[{"route": 1, "question": "Is it so?"}] * 2)
     return Proceedings().heard("a", answer, routes, 0)
 

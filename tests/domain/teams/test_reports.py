@@ -5,16 +5,16 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from activities.settings.teams import TeamSettings
 from activities.teams.loading import load_team
-from activities.teams.settings import TeamSettings
-from activities.teams.starting import STARTER
-from domain.errors import Code
+from activities.teams.new_teams import STARTER
+from domain.core.errors import Code
+from domain.core.values import Problem
 from domain.teams.answers import Assessment, Closing, FollowUp, Triage
 from domain.teams.markdown import inline, one_line
 from domain.teams.proceedings import Proceedings
 from domain.teams.reports import is_report, report
 from domain.teams.subjects import Omission, ReviewRequest, Subject
-from domain.values import Problem
 from tests.domain.stories import blob
 from tests.servers.casts.reviews import finding
 

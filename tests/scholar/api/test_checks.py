@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from activities.programs.settings import ProgramSettings
+from activities.settings.programs import ProgramSettings
 from tests.lab import eventually
 from tests.programs import failure_of, require
 from tests.repositories import contents
@@ -75,7 +75,7 @@ def just(tmp_path_factory):
     """Its folder. Debian 12 has no package of it, so it may have to come from conda-forge."""
     if (found := shutil.which("just")) and not failure_of(found, "--version"):
         return Path(found).parent
-    prefix, fetch = tmp_path_factory.mktemp("just"), "activities.programs.fetch"
+    prefix, fetch = tmp_path_factory.mktemp("just"), "activities.core.programs.fetch"
     command = [sys.executable, "-m", fetch, ProgramSettings().channel, "just", prefix]
     subprocess.run(command, check=True)
     return prefix / "bin"

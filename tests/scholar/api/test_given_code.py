@@ -4,16 +4,16 @@ import os
 
 import pytest
 
-from activities.home import Home
-from activities.installation import Installation
-from activities.settings import WorkSettings
-from activities.studies import pin_study
-from domain.errors import Code
-from domain.project import Project
-from domain.study import study_of
-from domain.submissions import draft_of
+from activities.installation.installation import Installation
+from activities.portable.home import Home
+from activities.settings.work import WorkSettings
+from activities.study.pinning import pin_study
+from domain.core.errors import Code
+from domain.process.project import Project
+from domain.study.study_file import study_of
+from domain.study.submissions import draft_of
 from scholar.api.repositories import GivenCode, with_terms
-from tests.activities.capture.bench import make_venv, write
+from tests.activities.files.bench import make_venv, write
 from tests.domain.stories import experiment, refused
 
 

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from domain.spending import Usage
+from domain.core.spending import Usage
 from tests.activities.teams.folders import CHECKER, LEAD, ROUTE, team_in, write
 from tests.lab import eventually
 from tests.servers.casts.reviews import assessment, expert_of, finding

@@ -3,7 +3,7 @@
 import jsonschema
 import pytest
 
-from activities.tools.registry import ROLES
+from activities.toolsets import TOOLSETS
 from tests.lab import eventually
 from tests.servers.casts import research
 from tests.servers.models import fail
@@ -41,7 +41,10 @@ def test_a_bound_token_has_its_roles_tools_in_its_project_and_nothing_else(studi
     listed = studio.request("GET", "tools", token).json()
 
     assert listed == studio.get("tools", role="writer")
-    assert [tool["name"] for tool in listed] == ["dsh_scholar", *(t.name for t in ROLES["writer"])]
+    assert [tool["name"] for tool in listed] == [
+        "dsh_scholar",
+        *(t.name for t in TOOLSETS["writer"]),
+    ]
     assert "retry" in listed[1]["input_schema"]["properties"]
     assert studio.get("tools", role="pi") == []
     assert (

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import httpx
 import pytest
 
-from domain.spending import Usage
+from domain.core.spending import Usage
 from tests.lab import eventually
 from tests.servers.casts import research
 from tests.servers.models import answer, call, fail

@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from activities.home import Home
-from domain.errors import Code
+from activities.portable.home import Home
+from domain.core.errors import Code
 from scholar.cli.client import Api
 from tests.domain.stories import refused
 from workers.stack.client import running_stack

@@ -107,7 +107,7 @@ def test_a_number_leads_to_its_manifest_and_the_paper_and_bundle_download(journe
     [claim] = studio.get(f"projects/{journey.id}/claims")
     press(page, "Results", "link")
     press(page, f"{claim['effect']:+.4g}", "link")
-    press(page, f"{claim['pairs'][0]['value']:.5g}", "link")
+    page.locator(f"a.job[title='{claim['pairs'][0]['job']}']").click()
     expect(page.locator("#job")).to_contain_text(claim["pairs"][0]["job"])
     expect(page.locator("#manifest")).to_contain_text("--shift")
 

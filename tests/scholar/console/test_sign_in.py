@@ -12,10 +12,10 @@ from urllib.request import url2pathname
 import httpx
 import pytest
 
-from activities.installation import Installation
-from activities.settings import WorkSettings
-from domain.people import OWNER, Actor
-from domain.registry import IssueToken, Token
+from activities.installation.installation import Installation
+from activities.settings.work import WorkSettings
+from domain.core.people import OWNER, Actor
+from domain.installation.registry import IssueToken, Token
 from scholar.api.accounts import UNKNOWN, account_of, owner_among_processes
 from tests.browsers import chromium, expect, needs_chromium, tab
 from tests.lab import eventually

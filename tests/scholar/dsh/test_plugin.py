@@ -12,7 +12,7 @@ import httpx
 import pytest
 from deepseek_harness import DeepSeekHarness
 
-from activities.languages import Translator
+from activities.core.languages import Translator
 from domain.chat.slashes import SLASHES
 from tests.lab import eventually
 from tests.scholar.dsh.hosts import confine

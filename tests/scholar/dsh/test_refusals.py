@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from domain.errors import Code, ScholarError
+from domain.core.errors import Code, ScholarError
 from scholar.dsh.development import check_conditions
 from scholar.dsh.profiles import BUNDLE, Profile
 from scholar.dsh.runtime import dsh_command, profile_folder

@@ -1,0 +1,1 @@
+"""The procedures of a research project: what agents do in each phase."""

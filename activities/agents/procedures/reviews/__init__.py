@@ -1,0 +1,35 @@
+"""An expert team's review: of a project's manuscript, or of any files as an errand."""
+
+from activities.agents.context import ProcedureContext
+from activities.agents.procedures.reviews.session import ReviewSession
+from activities.teams.dossiers import dossier
+from domain.study.papers import Critique
+from domain.teams.reports import TeamReview
+from domain.teams.subjects import ReviewRequest, Subject
+from domain.teams.team import Team
+
+__all__ = ["critique", "review"]
+
+
+def critique(context: ProcedureContext) -> Critique:
+    p = context.project
+    assert p.study.staff.team is not None
+    team = context.blobs.read_value(p.study.staff.team, Team)
+    subject = context.once(
+        "subject", Subject, lambda: dossier(p, context.blobs, context.settings.teams)
+    )
+    held = ReviewSession(context, ReviewRequest(team=team, subject=subject)).hold()
+    return Critique(
+        team=team.name,
+        verdict=held.verdict,
+        summary=held.summary,
+        asks_for_changes=held.proceedings.asks_for_changes,
+        report=held.report,
+        models=held.models,
+    )
+
+
+def review(context: ProcedureContext) -> TeamReview:
+    assert context.terms.standalone is not None
+    request = context.blobs.read_value(context.terms.standalone.request, ReviewRequest)
+    return ReviewSession(context, request).hold()

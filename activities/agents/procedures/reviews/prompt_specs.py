@@ -1,0 +1,64 @@
+"""What reviewers are asked, and what their answers are held to."""
+
+import re
+from collections.abc import Iterator
+
+from activities.agents.prompt_specs import PromptSpec
+from activities.agents.tools.files import FILE_TOOLS, find_file, lines_of, tree_of
+from activities.agents.tools.tool import ToolContext
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Value
+from domain.teams import answers as a
+
+
+class ReviewScope(Value):
+    """What one reviewer may name."""
+
+    specialists: tuple[str, ...]
+    routes: tuple[int, ...]
+    omitted: tuple[str, ...]
+    """That such a file exists can be a finding."""
+
+
+def _remit(context: ToolContext) -> ReviewScope:
+    assert context.given is not None
+    return context.installation.blobs.read_value(context.given, ReviewScope)
+
+
+def _check_triage(context: ToolContext, triage: a.Triage) -> Iterator[str]:
+    return a.triage_faults(triage, _remit(context).specialists)
+
+
+def _check_assessment(context: ToolContext, answer: a.Assessment | a.FollowUp) -> Iterator[str]:
+    yield from a.assessment_faults(answer, _remit(context).routes)
+    yield from _check_findings(context, answer)
+
+
+def _check_findings(
+    context: ToolContext, answer: a.Assessment | a.FollowUp | a.PanelFindings
+) -> Iterator[str]:
+    """A finding cannot point at a file or a line that is not there."""
+    yield from a.finding_faults(answer.findings)
+    tree, omitted = tree_of(context), _remit(context).omitted
+    paths = {file.path for file in tree.files}
+    for place in (place for finding in answer.findings for place in finding.files):
+        at = None if place in paths else re.fullmatch(r"(.+?):(\d{1,9})(?:[-–]\d+)?", place)
+        path, line = (at[1], int(at[2])) if at else (place, 0)
+        if path in omitted or any(name.startswith(f"{path.rstrip('/')}/") for name in paths):
+            continue
+        try:
+            file = find_file(tree, path)
+        except ScholarError as error:
+            if error.code is not Code.NOT_FOUND:
+                raise
+            yield f"In `files`, {error.message} Speak of a missing file in `evidence` alone."
+            continue
+        if line > (count := len(lines_of(context, file))):
+            yield f"In `files`, `{place}` is past the end: that file has {count} lines."
+
+
+TRIAGE = PromptSpec("review-triage", "reviewer", a.Triage, FILE_TOOLS, _check_triage)
+ASSESS = PromptSpec("review-assessment", "reviewer", a.Assessment, FILE_TOOLS, _check_assessment)
+FOLLOW_UP = PromptSpec("review-escalation", "reviewer", a.FollowUp, FILE_TOOLS, _check_assessment)
+CLOSE = PromptSpec("review-closing", "reviewer", a.Closing, FILE_TOOLS)
+MEMBER = PromptSpec("review-member", "panel", a.PanelFindings, FILE_TOOLS, _check_findings)

@@ -1,0 +1,17 @@
+"""What the tools that ask for work have in common."""
+
+from activities.agents.tools.tool import Arguments, ToolContext
+from domain.process.commands import Retry
+from domain.process.work import Work, WorkState, work_state
+
+
+class Request(Arguments):
+    retry: bool = False
+    """Try it again if it is parked. Read why first: most causes need a person to mend them."""
+
+
+def request(context: ToolContext, work: Work, retry: bool) -> WorkState:
+    """Retries only a failure of this very work, so that no role moves on what is another's."""
+    if retry and work_state(context.project, work).may_retry:
+        context.order(Retry())
+    return work_state(context.project, work)

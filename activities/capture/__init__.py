@@ -1,1 +1,0 @@
-"""Pins a study folder: its code, data and environment."""

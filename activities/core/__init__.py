@@ -1,0 +1,1 @@
+"""What every subject of the activities shares: messages, failures, programs and languages."""

@@ -1,0 +1,1 @@
+"""Every Temporal activity, one module for each subject."""

@@ -1,0 +1,1 @@
+"""Runs attempts at jobs, detached from the worker, and reads their results."""

@@ -1,0 +1,51 @@
+"""Shares the machine between all projects. A lock frees itself when its holder dies."""
+
+import fcntl
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+from activities.portable.machine import find_cards
+from activities.settings.jobs import Gpu
+from domain.core.values import digest
+
+
+@dataclass
+class Slot:
+    """The right to run one job, and the GPUs that are that job's alone."""
+
+    locks: list[IO[str]] = field(default_factory=list)
+    gpus: list[Gpu] = field(default_factory=list)
+
+    def release(self) -> None:
+        """Gives up our hold. A supervisor that has inherited the locks keeps its own."""
+        while self.locks:
+            self.locks.pop().close()
+
+    def _take(self, path: Path) -> bool:
+        lock = path.open("a")
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            lock.close()
+            return False
+        self.locks.append(lock)
+        return True
+
+    @classmethod
+    def take(cls, folder: Path, at_once: int, gpus: Sequence[Gpu], wanted: int) -> "Slot | None":
+        folder.mkdir(parents=True, exist_ok=True)
+        slot = cls()
+        if any(slot._take(folder / f"job-{number}") for number in range(at_once)):
+            for gpu in gpus:
+                if len(slot.gpus) < wanted and slot._take(folder / f"gpu-{digest(gpu.id)[:16]}"):
+                    slot.gpus.append(gpu)
+            if len(slot.gpus) == wanted:
+                return slot
+        slot.release()
+        return None
+
+
+def find_gpus(search_path: str | None, timeout: float) -> tuple[Gpu, ...]:
+    return tuple(Gpu(**card._asdict()) for card in find_cards(search_path, timeout))

@@ -1,0 +1,84 @@
+"""Turns the folder of an attempt that has ended into a `Run`."""
+
+import json
+import shutil
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from activities.execution.attempts import Attempt
+from activities.execution.failures import failure
+from activities.execution.folders import read_result, remove_tree
+from activities.execution.missing_inputs import with_lacks
+from activities.execution.scores.metrics import read_scores
+from activities.execution.scores.vetting import check_finished, read_steps, vetted
+from activities.files.credentials.logs import LogMask
+from activities.portable.collection import ProblemJson
+from activities.portable.inspection.shapes import FileJson
+from activities.portable.slurm.messages import AttemptReport
+from activities.settings.jobs import JobSettings
+from domain.core.errors import Code, ScholarError
+from domain.core.values import Problem, Tree
+from domain.study.runs import Hardware, Outcome, Run
+from outbox.blobs import Blobs
+
+
+def collect(
+    attempt: Attempt,
+    report_of: Callable[[Attempt], AttemptReport],
+    blobs: Blobs,
+    settings: JobSettings,
+) -> Run:
+    folder, design = attempt.folder, attempt.design
+    result = read_result(folder)
+    if result.status is not None and 128 < result.status < 160:
+        result = result.but(status=128 - result.status)  # How wrappers report a signal.
+    mask = LogMask.of(attempt.site)
+    log = mask.apply((folder / "log").read_bytes())
+    is_full = not design.within and shutil.disk_usage(folder).free < settings.min_free_space
+    error = failure(design, result, log, is_full)
+    if error and error.code is Code.DISK_FULL:
+        remove_tree(attempt.work)  # Which may be all the room that is needed to record this.
+
+    report = report_of(attempt)
+    found, values, readings = report["harvest"], {}, {}
+    metrics = None if found["metrics"] is None else mask.apply(found["metrics"].encode("latin-1"))
+    if (error := _error(report["fault"]) or error or _error(found["fault"])) is None:
+        try:
+            steps, timeout = read_steps(found.get("steps", ())), settings.pattern_timeout
+            doubts = check_finished(design, attempt.arguments, steps, timeout)
+            scores = read_scores(design.metrics, metrics, log, timeout)
+            values, readings = scores.values, vetted(scores, doubts, design, steps, log)
+        except ScholarError as fault:
+            error = fault
+    if lacking := with_lacks(error, attempt, report.get("seen"), blobs):
+        error, values = lacking, {}
+    outputs = None if found["files"] is None else _outputs(found["files"], mask)
+
+    job = ", ".join(
+        filter(None, [f"arm `{attempt.arm}`", attempt.condition, f"seed {attempt.seed}"])
+    )
+    outcome: Outcome = (
+        "cancelled" if result.reason == "cancel" else "failed" if error else "succeeded"
+    )
+    return Run(
+        outcome=outcome,
+        problem=Problem(code=error.code, message=f"{job}: {error.message}") if error else None,
+        exit_status=result.status,
+        started_at=datetime.fromtimestamp(result.started, UTC),
+        ended_at=datetime.fromtimestamp(result.ended, UTC),
+        isolation=tuple(report["isolation"]),
+        hardware=Hardware.model_validate(report["hardware"]),
+        values=values,
+        readings=None if error else readings,
+        metrics=None if metrics is None else blobs.put(metrics),
+        log=blobs.put(log),
+        outputs=None if outputs is None else blobs.put_value(outputs),
+    )
+
+
+def _outputs(files: list[FileJson], mask: LogMask) -> Tree:
+    return Tree.model_validate_json(mask.apply(json.dumps({"files": files}).encode()))
+
+
+def _error(fault: ProblemJson | None) -> ScholarError | None:
+    return Problem.model_validate(fault).error() if fault else None

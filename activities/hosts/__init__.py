@@ -1,1 +1,0 @@
-"""Several machines that run jobs from one record."""

@@ -1,0 +1,1 @@
+"""Finds and pins programs, environments and data, on the machine where they are."""

@@ -1,0 +1,1 @@
+"""The ways to confine a command: a sandbox, a container, or not at all."""

@@ -1,0 +1,1 @@
+"""Reads a study folder, and pins it as a submission."""

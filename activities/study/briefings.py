@@ -1,0 +1,35 @@
+"""Reads from the blob store what a gate's briefing needs."""
+
+import json
+import zipfile
+from functools import partial
+
+from activities.study.history import history_of
+from domain.briefings import Detail, PilotEstimate, brief
+from domain.briefings.publication import BundleContents
+from domain.bundles import layout
+from domain.core.values import Blob
+from domain.literature.works import Corpus
+from domain.process.project import Project
+from domain.study.gates import Gate
+from outbox.blobs import Blobs
+from outbox.record import Record
+
+
+def briefing(
+    p: Project, gate: Gate, corpus: Corpus, blobs: Blobs, record: Record
+) -> tuple[tuple[Detail, ...], PilotEstimate | None]:
+    """For the pending gate."""
+    contents = _contents(p.bundle.file, blobs) if gate.kind == "release" and p.bundle else None
+    return brief(p, gate, corpus, blobs.read, contents, partial(history_of, record, blobs))
+
+
+def _contents(bundle: Blob, blobs: Blobs) -> BundleContents:
+    """From the zip itself, so that the gate shows what is there and not what should be."""
+    with blobs.open(bundle) as file, zipfile.ZipFile(file) as archive:
+        files = {member.filename: member.file_size for member in archive.infolist()}
+        listing = layout.BundleListing.model_validate(
+            json.loads(archive.read(layout.LISTING))["body"]
+        )
+    withheld = {path: entry.reason for path, entry in (listing.withheld or {}).items()}
+    return BundleContents(files=files, left_out=withheld | (listing.data_left_out or {}))

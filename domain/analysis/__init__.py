@@ -1,0 +1,1 @@
+"""From runs to verdicts: the statistics, and the rules on what may count as evidence."""

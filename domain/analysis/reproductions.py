@@ -1,0 +1,70 @@
+"""Whether a paper's reported numbers were found again, within their tolerances."""
+
+from collections.abc import Mapping, Sequence
+
+from domain.process.project import Project
+from domain.scores.readings import doubts_about
+from domain.statistics.formulas import mean_and_sd, mean_interval
+from domain.study.claims import Agreement, Reproduced, Reproducibility
+from domain.study.contracts import Contract
+from domain.study.plans import Target
+
+_ROUNDING = 1e-9
+
+
+def reproducibility(
+    p: Project, contract: Contract, spoilt: Mapping[Target, str]
+) -> Reproducibility | None:
+    """`spoilt` gives the reason for each reported number that these runs cannot settle."""
+    if (original := contract.plan.original) is None:
+        return None
+    family = len(original.targets)
+    numbers = tuple(_judged(p, contract, t, family, spoilt.get(t)) for t in original.targets)
+    verdicts = {number.verdict for number in numbers}
+    worst: Agreement = "fail" if "fail" in verdicts else min(verdicts)
+    return Reproducibility(paper=original.paper, verdict=worst, numbers=numbers)
+
+
+def agreement(values: Sequence[float], target: Target, alpha: float, family: int) -> Agreement:
+    """The study passes only if every number does, so a pass needs no correction.
+
+    One failure fails it, so that rests on an interval widened by Bonferroni's rule.
+    """
+    slack = target.tolerance + _ROUNDING * max(abs(target.value), target.tolerance)
+    least, most = target.value - slack, target.value + slack
+    low, high = mean_interval(values, alpha)
+    if low is not None and high is not None and least <= low and high <= most:
+        return "pass"
+    low, high = mean_interval(values, alpha / family)
+    is_apart = (high is not None and high < least) or (low is not None and low > most)
+    return "fail" if is_apart else "inconclusive"
+
+
+def _judged(
+    p: Project, contract: Contract, target: Target, family: int, spoilt: str | None
+) -> Reproduced:
+    jobs = [p.jobs[id] for id in contract.cell(*target.place[:3]).jobs]
+    values = [job.values[target.metric] for job in jobs if job.values]
+    alpha = contract.plan.design(target.experiment).alpha
+    verdict, (low, high) = agreement(values, target, alpha, family), mean_interval(values, alpha)
+    warnings = [f"Seed {job.spec.seed} is left out." for job in jobs if job.dropped]
+    warnings += doubts_about(target.metric, (job.readings for job in jobs))
+    if len(values) > 1 and len(set(values)) == 1:
+        warnings.append("Every seed gave the same value. Check that the script uses its seed.")
+    if verdict == "inconclusive" and agreement(values, target, alpha, 1) == "fail":
+        warnings.append(f"It misses by too little to rule out chance among {family} numbers.")
+    if target in (contract.foreseen or ()):
+        spoilt = "The code, seeds or tolerance changed after results on these seeds had been seen."
+    if spoilt:
+        verdict = "inconclusive"
+        warnings.append(f"{spoilt} Fresh seeds would settle it.")
+    return Reproduced(
+        **dict(target),
+        verdict=verdict,
+        n=len(values),
+        mean=mean_and_sd(values)[0],
+        ci_low=low,
+        ci_high=high,
+        alpha=alpha,
+        warnings=tuple(warnings),
+    )

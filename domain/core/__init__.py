@@ -1,0 +1,1 @@
+"""The values, errors and small rules that every subject shares."""

@@ -1,0 +1,1 @@
+"""What belongs to a whole installation: its tokens, fixtures and lab machines."""

@@ -1,0 +1,39 @@
+"""The machines that run jobs. Each is known by its key, so no name of it enters a bundle."""
+
+import hashlib
+from typing import Annotated
+
+from pydantic import StringConstraints
+
+from domain.core.signatures import Signed
+from domain.core.values import Value
+
+DEFAULT_QUEUE = "default"
+Queue = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[\w.-]{1,60}$")]
+
+
+class Host(Value):
+    key: str
+    """Its public key, in hex."""
+    name: str
+    queues: tuple[str, ...]
+    is_runner: bool
+    """Whether it lacks the installation's key, and so signs with its own."""
+    endorsement: Signed | None = None
+
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(bytes.fromhex(self.key)).hexdigest()[:12]
+
+    @property
+    def may_run_jobs(self) -> bool:
+        return self.endorsement is not None or not self.is_runner
+
+
+def of_queue(queue: str | None) -> str:
+    """The end of a task queue's name."""
+    return f"jobs/{queue or DEFAULT_QUEUE}"
+
+
+def of_host(id: str) -> str:
+    return f"host/{id}"

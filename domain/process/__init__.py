@@ -1,0 +1,1 @@
+"""How a project moves from a question to a release: its commands, events and phases."""

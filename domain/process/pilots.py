@@ -1,0 +1,113 @@
+"""What pilots showed. It guides the plan, and is never evidence."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from statistics import mean, stdev
+from typing import Literal
+
+from domain.core.errors import Code
+from domain.core.numbers import side_by_side
+from domain.process.project import Project
+from domain.study.jobs import Job, Pilot
+from domain.study.plans import Design, Plan
+from domain.study.study_file import BASELINE
+
+_FAULTS_OF_CODE = (
+    Code.JOB_FAILED,
+    Code.JOB_TIMEOUT,
+    Code.METRIC_MISSING,
+    Code.METRIC_INVALID,
+    Code.INPUT_MISSING,
+)
+
+
+def jobs_of(p: Project, pilot: Pilot) -> list[Job]:
+    return [p.jobs[id] for id in pilot.jobs]
+
+
+def latest_of(p: Project, plan: Plan) -> Pilot | None:
+    return next((pilot for pilot in reversed(p.pilots) if pilot.plan == plan), None)
+
+
+def standing(p: Project, pilot: Pilot) -> Literal["open", "succeeded", "failed", "spoilt"]:
+    """`spoilt` says nothing of the code: it was cancelled, or the data or the machine failed it."""
+    if any(job.is_open for job in jobs_of(p, pilot)):
+        return "open"
+    if (job := first_fault(p, pilot)) is None:
+        return "succeeded"
+    return "failed" if job.problem and job.problem.code in _FAULTS_OF_CODE else "spoilt"
+
+
+def first_fault(p: Project, pilot: Pilot) -> Job | None:
+    ended = (job for job in jobs_of(p, pilot) if job.status in ("failed", "cancelled"))
+    return min(ended, key=lambda job: job.status != "failed", default=None)
+
+
+def mean_of(p: Project, pilot: Pilot, arm: str, metric: str) -> float | None:
+    values = [j.values[metric] for j in jobs_of(p, pilot) if j.spec.arm == arm and j.values]
+    return mean(values) if values else None
+
+
+def score(p: Project, pilot: Pilot) -> float:
+    """Of the best treatment on the first metric, the higher the better.
+
+    It is not the difference from the baseline, which a worse baseline would raise.
+    """
+    [design] = pilot.plan.experiments
+    metric = design.metrics[0]
+    means = (mean_of(p, pilot, a.name, metric.name) for a in design.arms if a.name != BASELINE)
+    return max(m if metric.better == "higher" else -m for m in means if m is not None)
+
+
+def results(p: Project, pilot: Pilot) -> Iterator[str]:
+    """A line for each metric, or the failure."""
+    if job := first_fault(p, pilot):
+        yield f"{job.spec.label}: {job.problem.message if job.problem else 'it was cancelled.'}"
+        return
+    for design in pilot.plan.experiments:
+        jobs = [job for job in jobs_of(p, pilot) if job.spec.experiment == design.name]
+        for metric in design.metrics:
+            by_arm = defaultdict(list)
+            for job in (job for job in jobs if job.values):
+                by_arm[job.spec.arm].append(job.values[metric.name])
+            if by_arm:
+                texts = side_by_side(map(mean, by_arm.values()), 4)
+                means = ", ".join(f"{a} {text}" for a, text in zip(by_arm, texts, strict=True))
+                yield f"mean {metric.name}: {means}"
+
+
+def drift(p: Project, pilot: Pilot, control: Pilot) -> str:
+    """Whether the baseline is still the PI's own: the same arm and seeds, before and after."""
+    if standing(p, control) != "succeeded":
+        return "The baseline arm does not run on the PI's own code, so the two cannot be compared."
+    metric = pilot.plan.experiments[0].metrics[0].name
+    now, before = (mean_of(p, one, BASELINE, metric) for one in (pilot, control))
+    if now == before:
+        return f"The baseline arm gives the same {metric} as on the PI's own code."
+    ours, theirs = side_by_side([now, before])
+    return f"The baseline arm's mean {metric} is {ours}, and {theirs} on the PI's own code."
+
+
+def spread(jobs: Iterable[Job], design: Design, metric: str) -> float | None:
+    """The pooled standard deviation of paired differences, if any pilot has two pairs."""
+    runs = {(j.spec.pilot, j.spec.condition, j.spec.arm, j.spec.seed): j.values for j in jobs}
+    differences = defaultdict(list)
+    for (pilot, condition, arm, seed), values in runs.items():
+        for against in (against for one, against in design.compare if one == arm):
+            other = runs.get((pilot, condition, against, seed), {})
+            if metric in values and metric in other:
+                differences[pilot, condition, arm, against].append(values[metric] - other[metric])
+    variances = [stdev(pairs) ** 2 for pairs in differences.values() if len(pairs) > 1]
+    return float(mean(variances) ** 0.5) if variances else None
+
+
+def agents_open_jobs(p: Project) -> Iterator[tuple[str, Job]]:
+    """Of the pilots that an assignment waits for, each with that assignment."""
+    for job in (p.jobs[id] for id in (*p.pilot_queue, *p.running)):
+        if job.spec.pilot and (assignment := p.pilots[job.spec.pilot - 1].assignment):
+            yield assignment, job
+
+
+def is_awaited(p: Project) -> bool:
+    """An assignment that waits for a pilot has no workflow. It goes on when the jobs have ended."""
+    return any(not job.withdrawn for _, job in agents_open_jobs(p))

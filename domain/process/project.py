@@ -1,0 +1,177 @@
+"""A project as its events leave it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from domain.core.ordered_map import OrderedMap
+from domain.core.people import Role
+from domain.core.spending import Limits, Shortfall
+from domain.core.values import Blob, Problem
+from domain.literature.ideas import Proposal
+from domain.literature.works import FrozenCorpus
+from domain.study.claims import Analysis
+from domain.study.contracts import BaselineCheck, Contract
+from domain.study.contributions import Contribution
+from domain.study.engineering import Engineered, Round
+from domain.study.gates import Gate, GateKind, Remark, Setback
+from domain.study.intake import Answers, Material
+from domain.study.jobs import FailedAttempt, Job, JobSpec, Pilot
+from domain.study.notes import Note
+from domain.study.papers import AgentProse, Bundle, Critique, Manuscript, Review
+from domain.study.plans import Design, Plan
+from domain.study.states import State
+from domain.study.study_file import Idea
+from domain.study.submissions import Draft, Opening, Submission
+
+
+@dataclass(frozen=True)
+class Project:
+    id: str
+    name: str = ""
+    created_at: datetime | None = None
+    created_by: str = ""
+    """Its first PI. Its agents and searches run only while the owner lets that person spend."""
+    members: Mapping[str, Role] = field(default_factory=dict)
+    state: State = State.DRAFT
+    phase: State = State.DRAFT
+    """The last state on the way to release, to which an interruption returns."""
+    ending: State | None = None
+    end_reason: str = ""
+    archived: bool = False
+    parked: Problem | None = None
+    failure: Problem | None = None
+    """Of a step, or of the machinery."""
+    epoch: int = 0
+    """Counts changes to what steps read, so that a result that comes too late is known."""
+
+    opening: Opening | None = None
+    """Set while the brief comes from an interview, and not from a folder."""
+    answers: Answers = field(default_factory=dict)
+    materials: Mapping[str, Material] = field(default_factory=dict)
+    notes: tuple[Note, ...] = ()
+
+    draft: Draft | None = None
+    """The latest version of the study."""
+    agreed: Draft | None = None
+    """The latest version that passed the scope, idea and contract gates."""
+    endorsed_by: str | None = None
+    """The PI who approved the draft ahead of its gates."""
+    endorsement: str | None = None
+    gates: Mapping[str, Gate] = field(default_factory=dict)
+    pending: Gate | None = None
+    approved: Mapping[GateKind, str] = field(default_factory=dict)
+    setbacks: Mapping[GateKind, Setback] = field(default_factory=dict)
+    corpus: FrozenCorpus | None = None
+    proposal: Proposal | None = None
+    chosen: Idea | None = None
+    """The proposed idea that the PI approved."""
+    remarks: tuple[Remark, ...] = ()
+    """What the PI said of agents' ideas under the present scope, the oldest first."""
+    rounds: tuple[Round, ...] = ()
+    engineered: Engineered | None = None
+    """The latest experiment that agents proposed."""
+    objections: tuple[Remark, ...] = ()
+    """What the PI said of agents' experiments for the present idea, the oldest first."""
+    preflight: tuple[str, ...] | None = None
+    """What was proved usable for the draft's plan."""
+    contracts: tuple[Contract, ...] = ()
+    voided_after: Mapping[int, int] = field(default_factory=dict)
+    """For each void contract's version, how many had been approved when it was voided."""
+    pilots: tuple[Pilot, ...] = ()
+
+    jobs: OrderedMap[Job] = field(default_factory=OrderedMap)
+    # These four index `jobs`, so that a commit need not scan it.
+    queue: tuple[str, ...] = ()
+    pilot_queue: tuple[str, ...] = ()
+    running: tuple[str, ...] = ()
+    troubled: tuple[str, ...] = ()
+    """Failed or cancelled, and still needed."""
+    job_hours: float | None = None
+    spent_seconds: float = 0
+    successes: int = 0
+    success_seconds: float = 0
+
+    contributions: tuple[Contribution, ...] = ()
+    panels_allowed: bool = False
+    limits: Limits = field(default_factory=Limits)
+    shortfall: tuple[str, Shortfall] | None = None
+    """With the assignment that met it."""
+
+    baseline: BaselineCheck | None = None
+    accepted_baseline: BaselineCheck | None = None
+    """Kept across amendments, so that the PI is not asked about the same miss again."""
+    analysis: Analysis | None = None
+    prose: AgentProse | None = None
+    drafts: int = 0
+    """How many the writer has delivered, in all."""
+    revisions: int = 0
+    """How many of them answered a critique of the present analysis."""
+    feedback: Critique | str | None = None
+    """What the writer has yet to answer: a critique, or the PI's reason."""
+    manuscript: Manuscript | None = None
+    manuscript_prose: str | None = None
+    """The version of the prose that the manuscript was built from."""
+    review: Review | None = None
+    critique: Critique | None = None
+    reruns: tuple[str, ...] | None = None
+    rerun_deviations: int = 0
+    """How many missed or failed reruns the manuscript has been told to report."""
+    bundle: Bundle | None = None
+
+    @property
+    def exists(self) -> bool:
+        return self.created_at is not None
+
+    @property
+    def study(self) -> Submission:
+        assert self.draft is not None, "no study has been submitted"
+        return self.draft.study
+
+    @property
+    def contract(self) -> Contract | None:
+        """The contract in force: the latest, unless it is void."""
+        return self.contracts[-1] if self.contracts and not self.contracts[-1].void else None
+
+    @property
+    def is_agreed(self) -> bool:
+        """Whether the draft has passed all its gates, so that no amendment is open."""
+        if self.draft is None or self.contract is None:
+            return False
+        targets = self.draft.targets
+        return (
+            self.approved.get("scope") == targets.scope
+            and self.approved.get("idea") == targets.idea
+            and self.contract.digest == targets.contract
+        )
+
+    @property
+    def is_written(self) -> bool:
+        """Whether the manuscript holds the current analysis and prose."""
+        prose = self.draft and self.draft.targets.prose
+        return self.manuscript is not None and self.manuscript_prose == prose
+
+    @property
+    def mean_job_seconds(self) -> float | None:
+        return self.success_seconds / self.successes if self.successes else None
+
+    def origin(self, spec: JobSpec) -> tuple[Plan, Blob]:
+        """The plan that a job runs under, and its site."""
+        source = (
+            self.pilots[spec.pilot - 1] if spec.pilot else self.contracts[(spec.contract or 0) - 1]
+        )
+        return source.plan, source.site
+
+    def design_of(self, spec: JobSpec) -> Design:
+        """The experiment that a job runs under."""
+        return self.origin(spec)[0].design(spec.experiment)
+
+    @property
+    def failed_attempts(self) -> list[FailedAttempt]:
+        """Those of formal runs and reruns, under any contract."""
+        jobs = (job for job in self.jobs.values() if not job.spec.pilot)
+        return [attempt for job in jobs for attempt in job.failed_attempts]
+
+    @property
+    def adopted(self) -> tuple[Material, ...]:
+        return tuple(material for material in self.materials.values() if material.adopted_by)

@@ -1,0 +1,175 @@
+"""Starting, ending, cancelling and dropping jobs, and the checks that follow from their results."""
+
+from collections.abc import Callable, Iterator
+from statistics import mean
+
+from domain.core.errors import Code, ScholarError
+from domain.core.log import Context
+from domain.core.values import Problem
+from domain.process import commands as c
+from domain.process import events as e
+from domain.process.dispatch import may_start
+from domain.process.freezing import rerun_originals
+from domain.process.project import Project
+from domain.process.reruns import missed_reruns
+from domain.process.rules.guards import needs_reason
+from domain.study.contracts import BaselineMiss, Contract
+from domain.study.jobs import Job, JobSpec
+from domain.study.study_file import BASELINE
+
+_ROUNDING = 1e-9
+
+
+def find(p: Project, id: str) -> Job:
+    if id not in p.jobs:
+        raise ScholarError(Code.NOT_FOUND, f"{p.id} has no job {id}. See `scholar jobs`.")
+    return p.jobs[id]
+
+
+def start(p: Project, command: c.StartAttempt, context: Context) -> Iterator[e.ProjectEvent]:
+    job = find(p, command.job)
+    if command.attempt != job.attempt + 1 or not may_start(p, command.job):
+        raise ScholarError(Code.CONFLICT, f"job {command.job} may not start now.")
+    yield e.AttemptStarted(
+        job=command.job, attempt=command.attempt, at=context.now, host=command.host
+    )
+
+
+def lose(p: Project, command: c.LoseAttempt) -> Iterator[e.ProjectEvent]:
+    job = _current(p, command.job, command.attempt, must_run=True)
+    yield e.AttemptLost(
+        job=command.job,
+        attempt=command.attempt,
+        seconds=command.seconds,
+        preempted=command.preempted,
+        log=command.log,
+        shown=command.shown,
+    )
+    if job.cancelling:
+        yield from _ended(p, job, e.JobEnded(job=command.job, outcome="cancelled"))
+    elif not command.preempted and job.lost + 1 >= command.most_attempts:
+        message = (
+            f"{job.spec.label} was lost {job.lost + 1} times: its processes were killed from "
+            "outside, or the machine restarted."
+        )
+        problem = Problem(code=Code.JOB_LOST, message=message)
+        yield from _ended(p, job, e.JobEnded(job=command.job, outcome="failed", problem=problem))
+
+
+def finish(p: Project, command: c.EndJob) -> Iterator[e.ProjectEvent]:
+    # A job can fail before it starts, when its data or environment has changed.
+    job = _current(p, command.job, command.attempt, must_run=command.outcome != "failed")
+    event = e.JobEnded(
+        job=command.job, outcome=command.outcome, problem=command.problem, result=command.result
+    )
+    yield from _ended(p, job, event)
+
+
+def _ended(p: Project, job: Job, event: e.JobEnded) -> Iterator[e.ProjectEvent]:
+    yield event
+    if event.outcome == "failed" and job.spec.pilot:
+        rest = [id for id in p.pilot_queue if p.jobs[id].spec.pilot == job.spec.pilot]
+        if rest := [id for id in rest if id != job.spec.id]:
+            yield e.JobsWithdrawn(jobs=tuple(rest))
+    elif event.outcome != "succeeded" and job.withdrawn and p.contract and not p.ending:
+        # One amendment cancelled it, and another asked for it again before it had stopped.
+        yield from _again(p.contract, job)
+
+
+def _again(contract: Contract, job: Job) -> Iterator[e.ProjectEvent]:
+    if job.spec.id in contract.jobs:
+        yield e.JobsQueued(jobs=(job.spec.but(contract=contract.version),))
+
+
+def _current(p: Project, id: str, attempt: int, *, must_run: bool) -> Job:
+    job = find(p, id)
+    if job.attempt != attempt or not job.is_open or (must_run and job.status != "running"):
+        raise ScholarError(Code.CONFLICT, f"attempt {attempt} of job {id} is not the current one.")
+    return job
+
+
+def cancel(p: Project, command: c.CancelJob) -> Iterator[e.ProjectEvent]:
+    job = find(p, command.job)
+    if not job.is_open:
+        raise ScholarError(Code.WRONG_STATE, f"job {command.job} has already {job.status}.")
+    if job.status == "queued":
+        yield e.JobEnded(job=command.job, outcome="cancelled")
+    elif not job.cancelling:
+        yield e.JobCancelRequested(job=command.job)
+
+
+def drop(p: Project, command: c.DropJob, context: Context) -> Iterator[e.ProjectEvent]:
+    job = find(p, command.job)
+    if command.job not in p.troubled:
+        raise ScholarError(
+            Code.WRONG_STATE,
+            f"job {command.job} is {'dropped' if job.dropped else job.status}. Only a failed or "
+            "cancelled job that the study is waiting for can be left out.",
+        )
+    reason = needs_reason(command.reason, "go on without a run")
+    yield e.JobDropped(job=command.job, by=context.actor.name, reason=reason)
+
+
+def withdraw(p: Project, unwanted: Callable[[Job], bool]) -> Iterator[e.ProjectEvent]:
+    unfinished = (p.jobs[id] for id in (*p.queue, *p.pilot_queue, *p.running, *p.troubled))
+    if ids := tuple(job.spec.id for job in unfinished if unwanted(job) and not job.withdrawn):
+        yield e.JobsWithdrawn(jobs=ids)
+
+
+def check_baseline(p: Project, contract: Contract) -> e.BaselineChecked:
+    misses = []
+    for cell in (cell for cell in contract.cells if cell.arm == BASELINE):
+        for metric in contract.plan.design(cell.experiment).metrics:
+            values = [p.jobs[id].values[metric.name] for id in cell.jobs if p.jobs[id].values]
+            if metric.expected is None or metric.tolerance is None or not values:
+                continue
+            slack = _ROUNDING * max(abs(metric.expected), metric.tolerance)
+            if abs(mean(values) - metric.expected) > metric.tolerance + slack:
+                misses.append(
+                    BaselineMiss(
+                        experiment=cell.experiment,
+                        condition=cell.condition,
+                        metric=metric.name,
+                        mean=mean(values),
+                        expected=metric.expected,
+                        tolerance=metric.tolerance,
+                    )
+                )
+    return e.BaselineChecked(misses=tuple(misses))
+
+
+def accept_baseline(
+    p: Project, command: c.AcceptBaseline, context: Context
+) -> Iterator[e.ProjectEvent]:
+    if not (p.parked and p.parked.code is Code.BASELINE_MISMATCH):
+        raise ScholarError(Code.WRONG_STATE, f"{p.id} is not parked on a baseline that missed.")
+    reason = needs_reason(command.reason, "accept a baseline that missed")
+    yield e.BaselineAccepted(by=context.actor.name, reason=reason)
+
+
+def choose_reruns(p: Project, contract: Contract) -> Iterator[e.ProjectEvent]:
+    specs = [
+        JobSpec(
+            id=f"{id}-rerun",
+            purpose="rerun",
+            contract=contract.version,
+            original=id,
+            experiment=cell.experiment,
+            condition=cell.condition,
+            arm=cell.arm,
+            seed=seed,
+            inputs=p.jobs[id].spec.inputs,
+        )
+        for id, (cell, seed) in rerun_originals(contract.plan, contract.cells).items()
+        if p.jobs[id].status == "succeeded"
+    ]
+    yield e.RerunsChosen(jobs=tuple(spec.id for spec in specs))
+    if new := tuple(s for s in specs if s.id not in p.jobs or p.jobs[s.id].status != "succeeded"):
+        yield e.JobsQueued(jobs=new)
+
+
+def check_reruns(p: Project) -> Iterator[e.ProjectEvent]:
+    """Sends the paper back to be built again if reruns have given it something new to report."""
+    failed = [attempt for attempt in p.failed_attempts if attempt.spec.purpose == "rerun"]
+    if (deviations := len(failed) + len(missed_reruns(p))) != p.rerun_deviations:
+        yield e.RerunsDeviated(deviations=deviations)

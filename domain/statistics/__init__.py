@@ -1,0 +1,1 @@
+"""The statistical tests, and the formulas behind them. Only numbers come in and go out."""

@@ -1,0 +1,106 @@
+"""Keeps this machine's paths out of the record, so that a project's events can be published.
+
+A plan writes each absolute path as a token such as `{@home}`. The `Site`, a private blob that no
+bundle holds, says where each token is.
+"""
+
+import re
+from typing import Literal
+
+from domain.core.errors import without_paths as without_paths
+from domain.core.values import Value
+from domain.snapshots.absences import Absence
+
+STUDY = "{@study}"
+HOME = "{@home}"
+TOKEN = re.compile(r"\{@[^{}]+\}")
+
+
+class OwnCode(Value):
+    """What editable installs import from the study folder, by path relative to it."""
+
+    folders: tuple[str, ...] = ()
+    """Entries of `sys.path`."""
+    modules: dict[str, str] = {}
+    """Where each package or module is, without a suffix."""
+
+
+class Toolchain(Value):
+    """Where one experiment's program and environment are on this machine."""
+
+    launch: str | None = None
+    """What replaces the command's first word. None for a program in the study folder."""
+    interpret: bool = False
+    """Whether `python` runs that program, whatever its first line names."""
+    binary: str | None = None
+    """The file that is pinned by its hash, when the program is not Python."""
+    python: str | None = None
+    roots: tuple[str, ...] = ()
+    """What a job must be able to read."""
+    watched: tuple[str, ...] = ()
+    """The folders in which installing a package leaves a trace."""
+    editable: tuple[str, ...] = ()
+    """Where editable installs lead, outside the study folder."""
+    variables: dict[str, str] = {}
+    """What activating the environment would set."""
+    own: OwnCode = OwnCode()
+    local: dict[str, str] = {}
+    """The environment that stands for one in the study folder, by that one's relative path."""
+    images: tuple[str, ...] | None = None
+    """The digests by which an engine may know the pinned image, which holds all the rest."""
+
+
+class Cluster(Value):
+    runner: str
+    """Its id in the profile."""
+    root: str
+    """The folder in which we keep things there."""
+    user: str
+
+
+class FolderFacts(Value):
+    """What the study folder had, when it was pinned, that a snapshot does not hold."""
+
+    modified: dict[str, tuple[str, int]] = {}
+    """By path, the start of a file's hash, and when that content was written, in microseconds."""
+    absences: tuple[Absence, ...] = ()
+    unpinned_order: tuple[tuple[str, ...], ...] | None = None
+    """What `Tree.older` would be, in a project whose snapshot was taken before trees had it."""
+
+
+class Site(Value):
+    format: Literal[1] = 1
+    folder: str
+    """The study folder."""
+    search_path: str
+    """The PATH of the person who ran the study."""
+    places: dict[str, str] = {}
+    """Absolute paths by token, braces included."""
+    sources: dict[str, str] = {}
+    """Where each data path and mount is. A job is given these, never a path that a plan names."""
+    links: dict[str, tuple[str, ...]] = {}
+    """By data path, the symbolic links in it that lead elsewhere."""
+    toolchains: dict[str, Toolchain] = {}
+    """By experiment."""
+    on_clusters: "dict[str, Site] | None" = None
+    """Each experiment that runs through Slurm has a site of its own, with that cluster's paths."""
+    cluster: Cluster | None = None
+    """Set in such a site."""
+    credentials: dict[str, str] | None = None
+    """The study folder's files that hold credentials, which no bundle gets, each with why."""
+    facts: FolderFacts | None = None
+
+    def of(self, experiment: str) -> "Site":
+        there = (self.on_clusters or {}).get(experiment)
+        return there.but(facts=self.facts) if there else self
+
+    def conceal(self, text: str) -> str:
+        """Writes each known path as its token. The longest path wins."""
+        tokens = {path: token for token, path in self.places.items() if path != "/"}
+        if not tokens:
+            return text
+        paths = "|".join(re.escape(path) for path in sorted(tokens, key=len, reverse=True))
+        return re.sub(rf"(?<![\w.}}])(?:{paths})(?![\w-]|\.\w)", lambda m: tokens[m[0]], text)
+
+    def reveal(self, text: str) -> str:
+        return TOKEN.sub(lambda match: self.places.get(match[0], match[0]), text)

@@ -1,0 +1,27 @@
+"""The queries for a brief when no model plans the search."""
+
+from domain.core.words import keywords
+from domain.study.study_file import Brief
+
+_ASKING = """affect affects better change changes effect explore find help helps improve improves
+    investigate know make makes really see show study understand work works"""
+_MOST_QUERIES = 4
+_MOST_WORDS = 6
+"""Two of the services want every word in a work, so a long query finds nothing."""
+_LONGEST_WORD = 40
+
+
+def keyword_queries(brief: Brief) -> tuple[str, ...]:
+    """The first words of substance in the problem, in each question, and in the scope."""
+    queries: dict[frozenset[str], str] = {}
+    for text in (brief.problem, *brief.questions, brief.scope):
+        found = [word[:_LONGEST_WORD] for word in keywords(text) if not word.isdecimal()]
+        found = [word for word in found if word not in _ASKING.split()] or found
+        parts = [found[:_MOST_WORDS]]
+        if text is brief.problem and len(found) > _MOST_WORDS:
+            parts.append(found[: 2 * _MOST_WORDS][-_MOST_WORDS:])
+        for part in parts:
+            # A lone word would bring a whole field, unless it is all that there is.
+            if len(part) > 1 or (part and (not queries or not part[0].isascii())):
+                queries.setdefault(frozenset(part), " ".join(part))
+    return tuple(queries.values())[:_MOST_QUERIES] or (" ".join(brief.problem.split())[:200],)

@@ -1,0 +1,126 @@
+"""One version of a study as it enters the record, with its files pinned."""
+
+from domain.core.fields import Name, Prose
+from domain.core.spending import Limits
+from domain.core.values import Blob, Sha256, Value, digest
+from domain.literature.works import SourceName
+from domain.study.plans import Plan
+from domain.study.repositories import Repository
+from domain.study.study_file import Brief, Idea, Mode
+
+
+class Section(Value):
+    name: str
+    path: str
+    """Of its Markdown file, within `Writing.files`."""
+
+
+class Writing(Value):
+    """The PI's own prose: Markdown sections or a LaTeX paper, with the files that they use."""
+
+    sections: tuple[Section, ...] = ()
+    latex: str | None = None
+    """The main file's path within `files`."""
+    files: Blob | None = None
+    """A `Tree`, by path relative to the study folder."""
+
+
+class Staffing(Value):
+    """What agents do for a study, with which models, and what they may spend."""
+
+    limits: Limits = Limits()
+    models: dict[str, str] = {}
+    """Ids of the profile's models, by role."""
+    sections: tuple[str, ...] = ()
+    """Those that the writer writes."""
+    team: Blob | None = None
+    """The `Team` that reviews the manuscript."""
+    revisions: int = 0
+    """How often the writer may revise on that review."""
+    engineer: bool | None = None
+    """Whether our own engineer works on the repository. Else it waits for a host's agent."""
+
+
+class Submission(Value):
+    name: str
+    mode: Mode
+    brief: Brief
+    idea: Idea | None = None
+    plan: Plan | None = None
+    site: Blob | None = None
+    """The plan's `Site`. It is private: no bundle holds it."""
+    corpus: Blob
+    """The bibliography, read into a `Corpus`."""
+    writing: Writing = Writing()
+    sources: tuple[SourceName, ...] | None = None
+    """Where searches go."""
+    staffing: Staffing | None = None
+    repository: Repository | None = None
+    """Set when study.toml has no experiment. Any plan is then one that agents proposed."""
+    not_secret: tuple[str, ...] | None = None
+    """What looks like a credential and is none: patterns of paths, and fingerprints of values."""
+
+    @property
+    def staff(self) -> Staffing:
+        return self.staffing or Staffing()
+
+    def with_prose_of(self, other: "Submission") -> "Submission":
+        """Takes what no early gate covers: title, byline, bibliography, prose and staffing."""
+        brief = self.brief.but(authors=other.brief.authors, venue=other.brief.venue)
+        keys = ("name", "corpus", "writing", "staffing", "not_secret")
+        taken = {key: getattr(other, key) for key in keys}
+        return self.but(brief=brief, **taken)
+
+
+class Opening(Value):
+    """All of a name-only project's study that the interview does not ask for."""
+
+    name: Name
+    domain: Prose = ""
+    venue: Prose = ""
+    sources: tuple[SourceName, ...] = ()
+    corpus: Blob
+    """An empty bibliography."""
+    staffing: Staffing = Staffing()
+
+
+class Targets(Value):
+    """The hashes by which gates and the manuscript name the parts of a submission."""
+
+    scope: Sha256
+    idea: Sha256 | None = None
+    contract: Sha256 | None = None
+    prose: Sha256
+
+
+class Draft(Value):
+    study: Submission
+    targets: Targets
+
+
+def draft_of(study: Submission) -> Draft:
+    scope = study.brief.but(authors=(), venue="")
+    return Draft(
+        study=study,
+        targets=Targets(
+            # A search sends the brief's words elsewhere, so the PI approves where.
+            scope=digest([scope, study.sources] if study.sources else scope),
+            idea=study.idea and digest(study.idea),
+            contract=study.plan and digest(study.plan),
+            prose=digest([study.name, study.brief, study.corpus, study.writing]),
+        ),
+    )
+
+
+def fixture_hash(study: Submission) -> str | None:
+    """What a registered fixture pins: the starting code, the data, the commands and the limits."""
+    pinned = {"command", "data", "mounts", "secrets", "runner", "network", "timeout"}
+    pinned |= {"parallel", "gpus", "memory"}
+    if own := study.repository:
+        limits = [own.protected, own.rounds, own.pilot_seeds, own.max_seeds, own.reproduction]
+        frame = own.frame.model_dump(mode="json", include=pinned)
+        return digest([own.code, own.budget, frame, limits])
+    if plan := study.plan:
+        designs = [d.model_dump(mode="json", include=pinned) for d in plan.experiments]
+        return digest([plan.code, plan.budget, designs])
+    return None

@@ -1,4 +1,0 @@
-from tests.activities.capture.conftest import bench
-from tests.activities.workspaces.conftest import open_workspace
-
-__all__ = ["bench", "open_workspace"]

@@ -1,0 +1,3 @@
+from tests.activities.files.conftest import bench
+
+__all__ = ["bench"]

@@ -1,3 +1,0 @@
-from tests.activities.capture.conftest import bench
-
-__all__ = ["bench"]
