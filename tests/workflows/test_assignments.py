@@ -228,5 +228,5 @@ def test_stop_ends_a_request_in_flight(studio):
     # Its worst case is charged once the request has been given up.
     eventually(lambda: studio.get(f"projects/{id}")["spend"]["tokens"])
     over.set()
-    eventually(lambda: "assignment/" not in running_workflows(studio, id))
+    eventually(lambda: "ideation/" not in running_workflows(studio, id))
     assert wanted(studio) == {"Ideas": 1} and not studio.events(id, "IdeasProposed")

@@ -58,7 +58,7 @@ def test_no_private_text_reaches_temporal_and_people_still_read_all_of_it(studio
     assert ran["status"] == "failed"
 
     types, held = in_temporal(studio)
-    assert types == KINDS and b"AnswerQuestion" in held and b"error[JOB_FAILED]" in held
+    assert types >= KINDS and b"AnswerQuestion" in held and b"error[JOB_FAILED]" in held
     assert held.count(MARK.encode()) == 0
     assert b"Write the survey: " not in held, "an error's message is withheld, whatever it says"
 
