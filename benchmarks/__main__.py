@@ -14,12 +14,14 @@ from benchmarks import (
     scale,
     throughput,
     waiting,
+    width,
 )
 from benchmarks.bench import running_bench
 
 BENCHMARKS = {
     "throughput": throughput,
     "scale": scale,
+    "width": width,
     "waiting": waiting,
     "at_rest": at_rest,
     "large_files": large_files,

@@ -1,6 +1,7 @@
 """A project's experiment, which dispatches its jobs: formal runs, pilots and reruns."""
 
 import asyncio
+import contextlib
 
 from temporalio import workflow
 from temporalio.exceptions import ActivityError
@@ -35,7 +36,7 @@ class ExperimentWorkflow:
                 await asyncio.gather(*map(self._start, changes.to_start, changes.to_start.values()))
                 if not (self._jobs or self._is_stale):
                     return f"Jobs: {changes.progress or 'none'}."
-                await workflow.wait_condition(lambda: self._is_stale)
+                await self._wait_for_news(changes.limits)
                 if is_long(changes.limits) or len(self._children.followed) > _MOST_CHILDREN:
                     workflow.continue_as_new(self._dispatched)
         except Exception as error:
@@ -61,6 +62,13 @@ class ExperimentWorkflow:
         self._jobs |= dict.fromkeys(changes.to_start)
         self._epoch, self._is_stale = changes.epoch, self._is_stale or changes.has_more
         return changes
+
+    async def _wait_for_news(self, limits: m.WorkflowLimits) -> None:
+        """Jobs that an earlier run started do not report their end here, so those get a timer."""
+        has_unfollowed = len(self._jobs) > len(self._children.followed)
+        with contextlib.suppress(TimeoutError):
+            timeout = limits.watch_slice if has_unfollowed else None
+            await workflow.wait_condition(lambda: self._is_stale, timeout=timeout)
 
     async def _start(self, job: str, title: str) -> None:
         ref, id = m.JobRef(project=self._project, job=job), ("Job", self._project, job)
