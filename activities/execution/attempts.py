@@ -64,7 +64,7 @@ class Attempt(Launch):
             return super().startup_code(view)
         patterns = [metric.pattern for metric in self.design.metrics if metric.pattern]
         words = sorted({word for pattern in patterns for word in literal_words(pattern) or [""]})
-        source = Path(__file__).with_name("witness.py").read_text("utf-8")
+        source = (Path(__file__).parent / "scores/witness.py").read_text("utf-8")
         source += f"\ninstall{(str(view.hook / STEPS.name), str(view.copy), words)!a}\n"
         hook = import_hook(self.environment, view, always=True)
         return f"{hook}exec(compile({source!a}, '<scholar>', 'exec'), {{'__name__': 'scholar'}})\n"
