@@ -1,4 +1,4 @@
-"""The one list of agent roles: which use a profile's model, and which tools a host's agent gets."""
+"""The one list of agent roles: which use a profile's model, and which tools MCP hosts get."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,7 +8,7 @@ from typing import Literal
 class AgentRole:
     name: str
     works_on: Literal["research", "harness"] | None = None
-    """Where our own agents take this role, and so need a model. None if only a host's do."""
+    """Where our own agents take this role, and so need a model. None if only MCP hosts do."""
     tools: tuple[str, ...] = ()
     """The modules of `activities.agents.tools` whose `TOOLS` an agent in an MCP host or DSH gets.
     One from another subject is given by its whole name."""

@@ -1,4 +1,4 @@
-"""The tools that each role has in an MCP host or DSH, and how a host's call reaches one."""
+"""The tools that each role has in an MCP host or DSH, and how such a call reaches one."""
 
 from importlib import import_module
 

@@ -23,7 +23,7 @@ _BACKSLASHES = r"In JSON, write each backslash twice: `\\text`, `\\alpha`."
 
 
 class InvalidAnswer(Exception):
-    """`faults` go to the model. `cause` is for people, and holds none of the model's words."""
+    """A refused answer. `faults` go to the model; `cause`, for people, never quotes it."""
 
     def __init__(self, cause: str, *faults: str) -> None:
         self.cause = cause
@@ -61,7 +61,7 @@ def arguments_of(call: ToolCallPart) -> Any:
 
 
 def _payload_in(text: str) -> Any:
-    """Some servers have no tool calls. An object at the end of the text serves as well."""
+    """The JSON object that ends a reply's text, for servers that have no tool calls."""
     said = text.rpartition("</think>")[2].strip().removesuffix("```").rstrip()
     if not said:
         raise InvalidAnswer("the reply was empty")

@@ -34,10 +34,10 @@ class AgentTask(Generic[T]):
     name: str
     """Names the agent within its assignment: lower-case letters, digits and hyphens."""
     label: str
-    """What people see. It holds no prompt."""
+    """The title that people see. It holds no prompt."""
     kind: PromptSpec[T]
     values: Mapping[str, object]
-    """For the kind's template."""
+    """The variables of the prompt's template."""
     parent: str | None = None
     """The name of the agent that called for this one."""
     continuable: bool = False
@@ -48,7 +48,7 @@ class AgentTask(Generic[T]):
     harness: Harness | None = None
     """Default: the one that the profile gives the role, if any."""
     conduct: str = "conduct"
-    """The template of its instructions."""
+    """The name of the template of the agent's system instructions."""
     substrate: str | None = None
     given: Blob | None = None
     references: tuple[str, ...] = ()
@@ -69,7 +69,7 @@ class AgentTask(Generic[T]):
 
 @dataclass(frozen=True)
 class TaskOutcome(Generic[T]):
-    """Exactly one of `answer` and `problem` is set."""
+    """How an agent's task ended. Exactly one of `answer` and `problem` is set."""
 
     task: AgentTask[T]
     answer: T | None
@@ -85,7 +85,7 @@ class Suspended(Exception):
     until: Literal["all agents", "any agent", "jobs"] = "all agents"
 
 
-class _Absences(Value):
+class _Failures(Value):
     problems: dict[str, Problem]
 
 
@@ -98,12 +98,12 @@ class ProcedureContext:
 
     @property
     def project(self) -> Project:
-        assert self.terms.project is not None, "an errand has no project"
+        assert self.terms.project is not None, "a standalone task has no project"
         return self.terms.project
 
     @property
     def has_panels(self) -> bool:
-        """It takes the profile and the PI. Nothing that an agent says stands for either."""
+        """Whether panels may run: the profile must enable them, and the PI must allow them."""
         p = self.terms.project
         return self.settings.panels.enabled and p is not None and p.panels_allowed
 
@@ -120,11 +120,11 @@ class ProcedureContext:
         return has_model(self.services, role, self.terms.models)
 
     def ask(self, task: AgentTask[T]) -> T:
-        """If the agent fails, so does the assignment, and a retry goes on from there."""
+        """Gets one agent's answer. Its failure fails the assignment, and a retry resumes here."""
         return self.ask_each([task])[0]
 
     def ask_each(self, tasks: Sequence[AgentTask[T]]) -> list[T]:
-        """Side by side. All must succeed."""
+        """Runs the tasks side by side and gives their answers. All must succeed."""
         outcomes = self._outcomes(tasks, as_panel=False)
         if failed := next((outcome for outcome in outcomes if outcome.problem), None):
             raise _failure(failed)
@@ -138,21 +138,21 @@ class ProcedureContext:
         as_panel: bool = False,
         needs_one: bool = True,
     ) -> list[TaskOutcome[T]]:
-        """Side by side. Failures are final once any has succeeded, so the outcome never changes.
+        """Runs the tasks side by side. Once any has succeeded, the others' failures are final.
 
         With `needs_one`, the assignment fails if all do. `as_panel` applies the panels' limits.
         """
 
-        def absences() -> _Absences:
+        def absences() -> _Failures:
             outcomes = self._outcomes(tasks, as_panel=as_panel)
             for outcome in outcomes:
                 if outcome.problem and outcome.problem.code in FOR_THE_USER:
                     raise _failure(outcome)
             if needs_one and outcomes and all(outcome.problem for outcome in outcomes):
                 raise _failure(outcomes[0])
-            return _Absences(problems={o.task.name: o.problem for o in outcomes if o.problem})
+            return _Failures(problems={o.task.name: o.problem for o in outcomes if o.problem})
 
-        absent = self.once(name, _Absences, absences).problems
+        absent = self.once(name, _Failures, absences).problems
         present = self._outcomes([t for t in tasks if t.name not in absent], as_panel=as_panel)
         found = {outcome.task.name: outcome for outcome in present}
         return [found.get(t.name) or TaskOutcome(t, None, absent[t.name]) for t in tasks]
@@ -182,6 +182,7 @@ class ProcedureContext:
         return files
 
     def once(self, name: str, type: type[T], make: Callable[[], T]) -> T:
+        """Calls `make` on the first pass, and gives its stored result on every later one."""
         scope, assignment = self.terms.scope, self.terms.assignment
         if (assignment, name) not in self.installation.session(scope).findings:
             finding = self.blobs.put_value(make())

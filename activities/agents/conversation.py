@@ -30,7 +30,7 @@ LAST_STEP = f"You have no steps left. Call `{ANSWER_TOOL}` now, with the best an
 
 
 def messages_of(agent: Agent, blobs: Blobs, room: int, *, is_last: bool) -> list[ModelMessage]:
-    """Prompts and tools' results are clipped, the longest first, to fit `room` bytes."""
+    """The agent's conversation, with its longest prompts and results clipped to `room` bytes."""
     instructions = blobs.read(agent.spec.instructions).decode()
     fixed = agent.spec.instructions.size + sum(
         t.content.size for t in agent.turns if t.type == "reply"
@@ -43,7 +43,7 @@ def messages_of(agent: Agent, blobs: Blobs, room: int, *, is_last: bool) -> list
     reply, results = ModelResponse([]), dict[int, str]()
 
     def answer_calls(verdict: str) -> None:
-        """Providers insist on a result for each call, before anything else is said."""
+        """Adds a result for each of the reply's calls, which providers want before all else."""
         for index, call in enumerate(reply.tool_calls):
             result = results.get(index, verdict if call.tool_name == ANSWER_TOOL else "Not run.")
             parts.append(ToolReturnPart(call.tool_name, result, call.tool_call_id))
@@ -90,7 +90,7 @@ def tools_of(kind: AnyPromptSpec, tools: Sequence[AnyTool]) -> list[ToolDefiniti
 
 
 def _schema(shape: type[BaseModel]) -> Any:
-    """A copy, since each provider's client rewrites it."""
+    """A fresh copy of a model's JSON schema, since each provider's client rewrites it."""
     return json.loads(_schema_text(shape))
 
 
@@ -100,14 +100,14 @@ def _schema_text(shape: type[BaseModel]) -> str:
 
 
 def _sendable(reply: ModelResponse) -> ModelResponse:
-    """Providers refuse a conversation in which the model said nothing."""
+    """The reply, with a placeholder if it is empty: providers refuse an empty one."""
     said = reply.tool_calls or (reply.text or "").strip()
     return reply if said else replace(reply, parts=[*reply.parts, TextPart("(no reply)")])
 
 
 def size_of(messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition]) -> int:
-    """In bytes, which no tokenizer can turn into more tokens."""
-    return len(_REQUEST.dump_json((list(messages), list(tools))))
+    """A request's size in bytes, which is an upper bound on its tokens."""
+    return len(_REQUEST_JSON.dump_json((list(messages), list(tools))))
 
 
-_REQUEST = TypeAdapter(tuple[list[ModelMessage], list[ToolDefinition]])
+_REQUEST_JSON = TypeAdapter(tuple[list[ModelMessage], list[ToolDefinition]])

@@ -15,13 +15,13 @@ _EXAMINED = 12
 
 
 class Candidates(Value):
-    """What a counter-search turned up."""
+    """The works that a search for an idea's prior art found, and how each source fared."""
 
     corpus: Corpus
     sources: tuple[SourceStatus, ...]
 
     def audit(self, overlaps: Collection[str], reason: str) -> Audit:
-        """From a reader's judgement: the keys of the works that already test the idea."""
+        """The idea's audit, given the keys of the works that a reader says already test it."""
         works = self.corpus.references
         same = tuple(work.but(abstract="") for work in works if work.key in overlaps)
         return Audit(
@@ -40,7 +40,7 @@ def counter_search(
     card: IdeaCard,
     corpus: Corpus,
 ) -> Candidates:
-    """The proposer's own queries could be kind to it, so its title is one more."""
+    """Searches for an idea's prior art, by its title too: its own queries may flatter it."""
     found = search(home, services, sources, (*card.queries, card.title))
     works = merged(corpus.references, found.works)
     nearest = most_relevant(works, f"{card.title} {card.hypothesis} {card.experiment}", _EXAMINED)

@@ -93,7 +93,9 @@ def _reading(path: Path) -> Iterator[None]:
     try:
         yield
     except (FileNotFoundError, NotADirectoryError):
-        raise ScholarError(Code.FILE_MISSING, f"{printable(str(path))} is no folder.") from None
+        raise ScholarError(
+            Code.FILE_MISSING, f"{printable(str(path))} does not exist, or is not a folder."
+        ) from None
     except PermissionError as error:
         name = printable(str(error.filename))
         raise ScholarError(Code.FILE_UNUSABLE, f"{name} cannot be read.") from None

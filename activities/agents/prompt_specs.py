@@ -15,14 +15,14 @@ ANSWER_TOOL = "submit_answer"
 @dataclass(frozen=True)
 class PromptSpec(Generic[T]):
     name: str
-    """Its template is `prompts/NAME.md`. Sessions store the name, so it never changes."""
+    """The name of its template, `prompts/NAME.md`. Sessions store it, so it never changes."""
     role: str
     answer: type[T]
     tools: tuple[AnyTool, ...] = ()
     check: Callable[[ToolContext, T], Iterable[str]] | None = None
-    """Each fault goes back to the model, so it says how to mend it."""
+    """Yields an answer's faults. Each goes back to the model, so it says how to mend it."""
     repairs: int | None = None
-    """Default: the setting `agents.repairs`."""
+    """How often a refused answer may be tried again. Default: the setting `agents.repairs`."""
     workflow: AgentWorkflowType = "Agent"
     """The type that the agent's workflow has in the Temporal UI."""
 

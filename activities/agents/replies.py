@@ -36,7 +36,7 @@ def received(turn: AgentTurn, reply: ModelResponse, model: str, seconds: float) 
 
 
 def use_tool(turn: AgentTurn) -> None:
-    """A refusal is the call's result, from which the model can learn."""
+    """Runs the agent's next tool call and records its result. A refusal is a result too."""
     call, began = turn.agent.calls[0], time.monotonic()
     tools, kept = {tool.name: tool for tool in turn.tools}, list[Blob]()
     try:

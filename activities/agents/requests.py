@@ -28,11 +28,11 @@ from domain.sessions.rules import shortfall
 from outbox.watch import Watch
 
 _BYTES_PER_TOKEN = 3
-"""For clipping. English has about four, and Chinese three."""
+"""An estimate for clipping prompts. English has about four, and Chinese three."""
 PROVIDER_TOKENS = 1000
-"""Providers add instructions of their own about tools."""
-_GRACE = 30
-_LOOK_EVERY = 0.5
+"""An allowance for the instructions about tools that providers add to a request."""
+_GRACE_SECONDS = 30
+_POLL_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ async def ask_model(turn: AgentTurn, watch: Watch) -> None:
         request(attempt.model, attempt.messages, attempt.tools, attempt.timeout)
     )
     try:
-        while not (await asyncio.wait([sending], timeout=_LOOK_EVERY))[0]:
+        while not (await asyncio.wait([sending], timeout=_POLL_SECONDS))[0]:
             if not await asyncio.to_thread(turn.is_wanted):
                 break
     finally:
@@ -121,13 +121,13 @@ def _seconds_left(turn: AgentTurn) -> float:
 
 
 def reserve(turn: AgentTurn, worst: Charge, timeout: float) -> Reservation | None:
-    """None if there is no room now. If there never will be, that is recorded."""
+    """Reserves a request's worst cost. None if it does not fit; a lasting shortfall is recorded."""
     now = datetime.now(UTC)
     reservation = Reservation(
         id=uuid.uuid4().hex,
         agent=turn.id,
         charge=worst,
-        expires_at=now + timedelta(seconds=timeout + _GRACE),
+        expires_at=now + timedelta(seconds=timeout + _GRACE_SECONDS),
     )
     command = Reserve(reservation=reservation, limits=turn.terms.limits, turn=turn.number)
     try:
@@ -136,12 +136,12 @@ def reserve(turn: AgentTurn, worst: Charge, timeout: float) -> Reservation | Non
         if error.code not in (Code.BUDGET_EXHAUSTED, Code.CONFLICT):
             raise
         if short := shortfall(turn.installation.session(turn.terms.scope), command, now):
-            _report(turn, short)
+            _report_shortfall(turn, short)
         return None
     return reservation
 
 
-def _report(turn: AgentTurn, short: Shortfall) -> None:
+def _report_shortfall(turn: AgentTurn, short: Shortfall) -> None:
     terms = turn.terms
     if terms.project:
         report = ReportShortfall(assignment=terms.assignment, shortfall=short)
@@ -162,7 +162,7 @@ def _settle(
     result: ModelReply | BaseException | None,
     seconds: float,
 ) -> None:
-    """Whatever is not known to have cost less is charged in full."""
+    """Records the request's outcome and its charge: the worst case, unless known to be less."""
     settle = Settle(reservation=reservation.id, turn=turn.number, charge=reservation.charge)
     if isinstance(result, ModelReply):
         if result.usage:
@@ -180,7 +180,7 @@ def _settle(
 def after_failure(
     turn: AgentTurn, failure: RequestFailure, seconds: float
 ) -> e.RequestFailed | e.AgentEnded:
-    """Retries happen here and nowhere else."""
+    """Schedules a failed request's retry, or ends the agent. Nothing else retries a request."""
     settings, problem = turn.installation.settings.agents, failure.problem
     attempts = turn.agent.effort.failures + 1
     pause = failure.retry_after or settings.first_pause * 2 ** (attempts - 1)

@@ -1,4 +1,4 @@
-"""The skills that ship, and which of them a brief calls for."""
+"""The built-in skills, and which of them suit a brief's domain and venue."""
 
 import re
 import unicodedata
@@ -45,7 +45,7 @@ def all_skills() -> tuple[Skill, ...]:
 
 
 def skills_for(domain: str, venue: str) -> tuple[str, ...]:
-    """Their texts, for an agent's instructions."""
+    """The texts of the skills that suit a domain and a venue, for an agent's instructions."""
     texts = {skill.name: skill.text for skill in all_skills()}
     chosen = [texts[_CORE], *(texts[n] for n, names in _DOMAINS.items() if _has(domain, names))]
     if title := next((t for t, names in _VENUE_PARTS.items() if _has(venue, names)), None):

@@ -1,4 +1,4 @@
-"""Holds what agents say of the literature to the corpus."""
+"""Checks what agents say about the literature against the corpus."""
 
 from collections.abc import Collection, Iterator
 
@@ -17,7 +17,7 @@ def unknown_keys(keys: Collection[str], corpus: Corpus) -> Iterator[str]:
 
 
 def unsourced(text: str, keys: Collection[str], context: ToolContext) -> Iterator[str]:
-    """A number must occur in the brief, or in one of the works with these keys."""
+    """A fault for each number in `text` that is in neither the brief nor the works in `keys`."""
     snapshot, study = context.snapshot, context.project.study
     works = (work for work in snapshot.corpus.references if work.key in keys)
     sources = [

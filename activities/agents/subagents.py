@@ -20,14 +20,14 @@ SUBAGENT = PromptSpec("subagent", "rollout", Report)
 
 
 class SubagentStarted(Exception):  # It is no error.
-    """The call has no result yet. It is made again when the subagent has ended."""
+    """Pauses a `delegate` call, which is made again when the subagent has ended."""
 
     def __init__(self, agent: str) -> None:
         self.agent = agent
 
 
 class SubagentHeld(Exception):
-    """The subagent met a limit of the whole assignment, so its caller stops where it is too."""
+    """Stops the calling agent, because its subagent met a limit of the whole assignment."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem

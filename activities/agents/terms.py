@@ -1,4 +1,4 @@
-"""Whether the log calls for an assignment, and on what terms. Nothing runs without that."""
+"""Looks up whether an assignment may run, and with which limits and models."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,28 +21,25 @@ class AssignmentTerms:
     scope: str
     assignment: str
     procedure: str
-    """A project's step, or an errand's kind."""
+    """The key in `PROCEDURES`: a project's step, or the kind of a standalone task."""
     generation: int
     limits: Limits
     models: Mapping[str, str]
     is_held: bool
-    """By a budget gate, or because the project is parked. Requests in flight still count."""
+    """Whether a budget gate or a parked project pauses it. Requests in flight still count."""
     project: Project | None = None
     standalone: StandaloneTask | None = None
 
     def check_time(self) -> None:
-        if (
-            self.standalone
-            and self.standalone.deadline
-            and datetime.now(UTC) > self.standalone.deadline
-        ):
+        deadline = self.standalone.deadline if self.standalone else None
+        if deadline and datetime.now(UTC) > deadline:
             raise ScholarError(Code.TIME_EXHAUSTED, "its time limit has passed.")
 
 
 def terms_of(installation: Installation, scope: str, assignment: str) -> AssignmentTerms | None:
     p, tokens = installation.project(scope), installation.settings.agents.tokens
 
-    def whole(limits: Limits) -> Limits:
+    def capped(limits: Limits) -> Limits:
         return limits.but(tokens=tokens) if limits.tokens is None else limits
 
     if assignment.startswith(FOLLOW_UP):
@@ -50,38 +47,29 @@ def terms_of(installation: Installation, scope: str, assignment: str) -> Assignm
         session = installation.session(scope)
         limits = session.standalone.limits if session.standalone else p.limits
         models = p.study.staff.models if p.draft else {}
-        wants = is_open(session, assignment) and not (p.ending or p.archived)
-        return (
-            AssignmentTerms(scope, assignment, FOLLOW_UP, 0, whole(limits), models, False)
-            if wants
-            else None
-        )
+        if not is_open(session, assignment) or p.ending or p.archived:
+            return None
+        return AssignmentTerms(scope, assignment, FOLLOW_UP, 0, capped(limits), models, False)
     if p.exists:
         wanted = open_assignment(p)
         if wanted is None or wanted.id != assignment:
             return None
         models, held = p.study.staff.models, due_assignment(p) != wanted
         return AssignmentTerms(
-            scope, assignment, wanted.step, p.epoch, whole(p.limits), models, held, p
+            scope, assignment, wanted.step, p.epoch, capped(p.limits), models, held, p
         )
     session = installation.session(scope)
     if (standalone := session.standalone) and is_open(session, assignment):
-        limits, models = whole(standalone.limits), standalone.models or {}
+        limits, models = capped(standalone.limits), standalone.models or {}
+        kind, generation = standalone.kind, session.generation
         return AssignmentTerms(
-            scope,
-            assignment,
-            standalone.kind,
-            session.generation,
-            limits,
-            models,
-            False,
-            standalone=standalone,
+            scope, assignment, kind, generation, limits, models, False, standalone=standalone
         )
     return None
 
 
 def is_wanted(installation: Installation, terms: AssignmentTerms) -> bool:
-    """For whoever waits on a request or a command, and ends it if this turns false.
+    """Whether the assignment is still open. Whoever waits on its work ends that work if not.
 
     A worker that is shutting down only stops waiting, since the next one attaches again.
     """

@@ -31,7 +31,7 @@ class AgentTurn:
     def find(
         cls, installation: Installation, services: ExternalServices, ref: AgentRef
     ) -> Self | None:
-        """None unless the log has the agent at work on an assignment that may go on."""
+        """The agent's present turn. None unless it is running, on an assignment that may go on."""
         agent = installation.session(ref.scope).agents.get(ref.agent)
         if agent is None or agent.status != "running":
             return None
@@ -54,7 +54,7 @@ class AgentTurn:
 
     @property
     def tools(self) -> tuple[AnyTool, ...]:
-        """A subagent has those of the agent that called it, and cannot delegate in turn."""
+        """The agent's tools. A subagent has its caller's, but cannot delegate in turn."""
         spec, first = self.agent.spec, self.agent
         is_subagent = self.kind is SUBAGENT
         while first.spec.continues or first.kind == SUBAGENT.name:

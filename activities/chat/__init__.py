@@ -1,1 +1,1 @@
-"""`dsh_scholar`: the one conversational entry, for hosts and the console."""
+"""`dsh_scholar`: the one conversational entry, for MCP hosts and the console."""

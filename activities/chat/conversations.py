@@ -1,4 +1,4 @@
-"""One caller's conversation: its link, and the commands that it may give."""
+"""One caller's conversation: the project that it is linked to, and how it gives commands."""
 
 import uuid
 from collections.abc import Callable
@@ -34,7 +34,7 @@ class Conversation:
     console: str
     """The console's address."""
     bound: str | None = None
-    """The project of a token that has one, which stands for the link."""
+    """The project that the caller's token is limited to, if any. It takes the link's place."""
     is_console: bool = False
 
     @property
@@ -44,7 +44,7 @@ class Conversation:
         return self.installation.record.load(CONVERSATIONS, self._id).state.link
 
     def project(self, named: str | None = None) -> Project | None:
-        """The linked one, else the one that is named."""
+        """The project that the conversation is linked to, else the one that is `named`."""
         link = self.link
         if link and named and named != link.project:
             raise ScholarError(Code.FORBIDDEN, f"you are bound to {link.project}, and no other.")
@@ -66,7 +66,7 @@ class Conversation:
         self._link(ConversationLinked(project=project))
 
     def create(self, name: str) -> None:
-        """The link is the one commit that decides. The project follows from it."""
+        """Links the conversation to a new project, which is then opened on first use."""
         self.installation.registry.require_spender(self.actor.name)
         opening = Opening(
             name=name,

@@ -111,8 +111,7 @@ class _Turn:
                 return intent.kind, self._carry_out(SLASHES[intent.command[1:]])
             case "suggestion":
                 self.lines += standing(self.p, self.t) if self.p else ()
-                self.lines.append(self.t("Nothing was changed. If you want that, send this:"))
-                return intent.kind, Execution(status="suggested", command=intent.command)
+                return intent.kind, self._suggest(intent.command)
             case "decision":
                 return intent.kind, self._for_a_person()
             case "other":
@@ -126,18 +125,14 @@ class _Turn:
         if word.lower() == "confirm-brief" and not self.chat.is_console:
             return "decision", self._for_a_person()
         if (slash := known.get(word.lower())) is None:
-            self.lines += [
-                *(standing(self.p, self.t) if self.p else ()),
-                self.t("Did you mean this?"),
-            ]
-            return "suggestion", Execution(
-                status="suggested", command=f"/{nearest(word, list(known))}"
-            )
+            self.lines += standing(self.p, self.t) if self.p else ()
+            self.lines.append(self.t("Did you mean this?"))
+            closest = nearest(word, list(known))
+            return "suggestion", Execution(status="suggested", command=f"/{closest}")
         if slash.special == "new":
             return "create", self._create(rest, is_agreed=True)
         if rest and (slash.work or slash.special):  # Such as "/run not yet".
-            self.lines.append(self.t("Nothing was changed. If you want that, send this:"))
-            return "suggestion", Execution(status="suggested", command=f"/{word}")
+            return "suggestion", self._suggest(f"/{word}")
         return word.lower(), self._carry_out(slash)
 
     def _create(self, name: str, is_agreed: bool) -> Execution:
@@ -153,8 +148,7 @@ class _Turn:
             self.lines.append(t("What should the project be called?"))
             return Execution(status="needs_name", command="/new ")
         if not is_agreed:
-            self.lines.append(t("Nothing was changed. If you want that, send this:"))
-            return Execution(status="suggested", command=f"/new {name}")
+            return self._suggest(f"/new {name}")
         self.chat.create(validate(_Named, {"name": name}, "/new", Code.INVALID_REQUEST).name)
         p = self.chat.project()
         assert p is not None, "it has just been linked"
@@ -179,6 +173,10 @@ class _Turn:
         self.lines += answer(slash.reads, chat, p, self.t)
         is_of_project = slash.reads not in ("help", "list")
         return outcome.but(link=self._link(p)) if p and is_of_project else outcome
+
+    def _suggest(self, command: str) -> Execution:
+        self.lines.append(self.t("Nothing was changed. If you want that, send this:"))
+        return Execution(status="suggested", command=command)
 
     def _for_a_person(self) -> Execution:
         self.lines.append(self.t("Only the PI decides, in the console. Nothing was changed."))

@@ -18,7 +18,7 @@ from domain.core.values import File, Tree
 
 
 def contents_after(copy: Path, source: Tree) -> Contents:
-    """Of the source's own files. One that is gone or unreadable is left out."""
+    """The hashes of the source's files in a task's copy, less those gone or unreadable."""
     root = os.path.realpath(copy)
     found: dict[str, tuple[Kind, str]] = {}
 
@@ -43,7 +43,7 @@ def contents_after(copy: Path, source: Tree) -> Contents:
 
 
 def products_of(installation: Installation, copy: Path, given: Collection[str]) -> Tree:
-    """What a task added to the files, and to the places of mounts, that it was `given`."""
+    """Stores the files that a task added to its copy, outside the paths that it was `given`."""
     limits, blobs, root = installation.settings.checks, installation.blobs, copy.resolve()
     added, size, files = [], 0, []
     try:

@@ -1,7 +1,7 @@
-"""Moves one run along. It keeps nothing that matters, so it can be killed, or run twice at once."""
+"""Advances a run of checks. It keeps no state, so it can be killed, or run twice at once."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -48,6 +48,7 @@ class CheckRunner:
     installation: Installation
     id: str
     number: int
+    _codes: dict[tuple[Blob, ...], Blob] = field(default_factory=dict, init=False)
 
     @property
     def run(self) -> CheckRun:
@@ -60,7 +61,7 @@ class CheckRunner:
             if run.cancelling:
                 commands.cancel(self._folder(attempt))
             if (run.cancelling or run.is_ready(attempt)) and (
-                ending := commands.ending(self._chore(attempt, self._order.source))
+                ending := commands.ending(self._command(attempt, self._order.source))
             ):
                 self._end(attempt, self._result(attempt, ending))
         run = self.run
@@ -84,14 +85,10 @@ class CheckRunner:
     def _source(self) -> Tree:
         return self.installation.blobs.read_value(self._order.source, Tree)
 
-    @cached_property
-    def _codes(self) -> dict[tuple[Blob, ...], Blob]:
-        return {}
-
     def _folder(self, attempt: TaskAttempt) -> Path:
         return attempt_folder(self.installation, self.id, attempt)
 
-    def _chore(self, attempt: TaskAttempt, code: Blob) -> SandboxCommand:
+    def _command(self, attempt: TaskAttempt, code: Blob) -> SandboxCommand:
         task, order = self._tasks[attempt.task], self._order
         timeout, variables = task.timeout or order.timeout, order.variables(task)
         folder = self._folder(attempt)
@@ -100,11 +97,11 @@ class CheckRunner:
         )
 
     def _start(self, run: CheckRun, attempt: TaskAttempt) -> bool:
-        """False while the machine has no free slot."""
+        """Starts an attempt if it is due. False while the machine has no free slot."""
         commands = self.installation.commands
         is_due = commands.look(self._folder(attempt)) in (AttemptState.ABSENT, AttemptState.LOST)
         try:
-            if is_due and not commands.start(self._chore(attempt, self._code(run, attempt))):
+            if is_due and not commands.start(self._command(attempt, self._code(run, attempt))):
                 return False
         except ScholarError as error:
             if error.code not in (Code.LINK_ESCAPES, Code.INVALID_REQUEST):  # Not the code's fault.
@@ -125,9 +122,8 @@ class CheckRunner:
         if built not in self._codes:
             products = [file for blob in built for file in blobs.read_value(blob, Tree).files]
             files = {file.path: file for file in (*products, *order.links, *self._source.files)}
-            self._codes[built] = blobs.put_value(
-                Tree(files=tuple(map(files.__getitem__, sorted(files))))
-            )
+            tree = Tree(files=tuple(files[path] for path in sorted(files)))
+            self._codes[built] = blobs.put_value(tree)
         return self._codes[built]
 
     def _end(self, attempt: TaskAttempt, result: TaskResult) -> None:
@@ -138,7 +134,7 @@ class CheckRunner:
     def _result(self, attempt: TaskAttempt, ending: CommandEnding) -> TaskResult:
         installation, order, task = self.installation, self._order, self._tasks[attempt.task]
         if ending.reason in ("lost", "disk"):
-            lost = ScholarError(Code.JOB_LOST, "it was lost with the machine, again and again.")
+            lost = ScholarError(Code.JOB_LOST, "the machine lost it on every attempt.")
             fault = Problem.of(lost if ending.reason == "lost" else disk_full())
             return TaskResult(status="aborted", log=ending.log, problem=fault)
         problem, products = self._problem(task, ending), None
@@ -182,7 +178,7 @@ class CheckRunner:
         )
 
     def _problem(self, task: CheckTask, ending: CommandEnding) -> Problem | None:
-        """The log only ever adds a hint."""
+        """Why a task failed, or None. How it ended decides; its log only adds a hint."""
         if ending.succeeded:
             return None
         if ending.reason == "cancel":
@@ -196,10 +192,10 @@ class CheckRunner:
             )
         if ending.reason == "memory":
             return Problem(code=Code.JOB_FAILED, message="it was ended for passing `memory`.")
-        last_words = self.installation.blobs.read(ending.log)[-4096:]
-        if last_words.startswith(b"bwrap: execvp"):
+        log_end = self.installation.blobs.read(ending.log)[-4096:]
+        if log_end.startswith(b"bwrap: execvp"):
             message = f"`{task.command[0]}` is neither on your PATH nor in the environment."
             return Problem(code=Code.PROGRAM_MISSING, message=message)
-        hint = next((hint for sign, hint in _HINTS.items() if re.search(sign, last_words)), "")
+        hint = next((hint for sign, hint in _HINTS.items() if re.search(sign, log_end)), "")
         message = f"it ended with exit status {ending.status}. {hint}".strip()
         return Problem(code=Code.JOB_FAILED, message=message)

@@ -31,12 +31,12 @@ class CheckEnvironment:
     folder: Path
     search_path: str
     roots: list[Path] = field(default_factory=list)
-    """What the sandbox shows, read-only."""
+    """The paths that the sandbox shows, read-only."""
     links: dict[str, str] = field(default_factory=dict)
-    """Those in `node_modules` that lead into the source. They are made anew in each copy."""
+    """The links in `node_modules` that lead into the source. Each copy gets them anew."""
     variables: dict[str, str] = field(default_factory=dict)
     environments: dict[str, str] = field(default_factory=dict)
-    """By the folder that holds it, the one whose programs come first."""
+    """The preferred virtual environment of each folder that holds one."""
 
     def __post_init__(self) -> None:
         entries = [normal(e) for e in self.search_path.split(os.pathsep) if e.startswith("/")]
@@ -57,7 +57,7 @@ class CheckEnvironment:
                 self._add_packages(path)
 
     def add_python(self) -> None:
-        """The one on the PATH. A version manager's shim would not work in the sandbox."""
+        """Adds the Python on the PATH, past any shim, which would not work in the sandbox."""
         if (found := self.find("python3")) is None:
             return
         timeout = self.installation.settings.snapshot.program_timeout
@@ -70,7 +70,7 @@ class CheckEnvironment:
                 self.variables["PYTHONUSERBASE"] = str(python.user_base)
 
     def add_programs(self, tasks: Sequence[CheckTask]) -> None:
-        """Each folder of the PATH, and the whole installation of each program that is named."""
+        """Adds each folder of the PATH, and the whole installation of each named program."""
         if (node := self.find("node")) and (node.parent.name == "shims" or ".volta" in node.parts):
             with suppress(OSError, subprocess.SubprocessError):
                 self._unshim(node, Path(self.ask(node, "-p", "process.execPath")))
@@ -85,7 +85,7 @@ class CheckEnvironment:
                 self.roots += [above for above in real.parents if above.name == PACKAGES][-1:]
 
     def find(self, program: str) -> Path | None:
-        """Outside the folder."""
+        """Finds a program on the PATH, but never inside the checked folder."""
         found = shutil.which(program, path=self._outside) if self._outside else None
         return Path(found) if found and self.folder not in Path(found).resolve().parents else None
 
@@ -104,7 +104,7 @@ class CheckEnvironment:
 
     @property
     def shown(self) -> tuple[str, ...]:
-        """Never the folder itself, nor a whole home folder."""
+        """The `roots` that are safe to show: never the folder itself, nor a whole home folder."""
         whole = (self.folder, Path.home().resolve())
         safe = (r for r in self.roots if not any(p.is_relative_to(r.resolve()) for p in whole))
         return tuple(dict.fromkeys(str(root) for root in safe if root.exists()))
@@ -139,7 +139,7 @@ class CheckEnvironment:
                 yield from self._roots_of(python)
 
     def _add_packages(self, modules: Path) -> None:
-        """Vite and others write in `node_modules`, so the copy gets one of its own to hold them."""
+        """Mounts each package by itself, which leaves `node_modules` writable for caches."""
         children = [c for c in sorted(modules.iterdir()) if c.name not in _PACKAGE_CACHES]
         most = self.installation.settings.checks.max_packages
         if modules.is_symlink() or len(self.roots) + len(children) > most:

@@ -1,4 +1,4 @@
-"""All that can be asked about the checks of one folder. The folder itself is only ever read."""
+"""Lists, plans, runs and judges the checks of one folder, which is only ever read."""
 
 import hashlib
 import os
@@ -34,13 +34,13 @@ from outbox.disk import require_space
 class CheckedFolder:
     installation: Installation
     path: Path
-    """Resolved."""
+    """The folder, with its links resolved."""
     search_path: str = os.defpath
     """The PATH of whoever asks."""
 
     @cached_property
     def id(self) -> str:
-        """Keyed, so that a receipt does not give the path away."""
+        """The folder's id in the record, keyed so that a receipt does not give the path away."""
         mark = self.installation.key.sign(b"checks " + os.fsencode(self.path))
         return f"{slug(self.path.name, 'folder')}-{hashlib.sha256(mark).hexdigest()[:12]}"
 
@@ -71,7 +71,7 @@ class CheckedFolder:
     def queue(
         self, goal: Goal, changed: Collection[str], tasks: Sequence[str], key: str, actor: Actor
     ) -> int:
-        """Returns the run's number. While the same run is under way, that is the one."""
+        """Queues a run and returns its number, or that of the same run if it is under way."""
         installation, changed = self.installation, self._relative(changed)
         if known := self.repository.keyed(key):
             return known.number
@@ -95,14 +95,14 @@ class CheckedFolder:
         return (run or self.repository.run()).number
 
     def collect(self, number: int | None, wait: float = 0) -> RunReport:
-        """Waits at most so many seconds for the run to end."""
+        """Reports on a run, after waiting at most `wait` seconds for it to end."""
         deadline, number = time.monotonic() + wait, self.repository.run(number).number
         while (run := self.repository.run(number)).open_attempts and time.monotonic() < deadline:
             time.sleep(GLANCE)
         return report(self.installation, self.id, run)
 
     def cancel(self, number: int | None, actor: Actor) -> int:
-        """Default: every run that is under way. Returns the number of the last."""
+        """Cancels a run, or with None all that are under way. Returns the number of the last."""
         known = self.repository
         under_way = [run for run in known.runs if run.open_attempts and number is None]
         for run in (runs := under_way or [known.run(number)]):
@@ -110,7 +110,7 @@ class CheckedFolder:
         return runs[-1].number
 
     def attempt(self, number: int | None, task: str) -> TaskAttempt:
-        """Default: the task's latest."""
+        """A task's attempt in run `number`, or with None its latest."""
         known = self.repository
         found = known.latest(task) if number is None else known.run(number).attempts.get(task)
         if found is None:

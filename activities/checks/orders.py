@@ -1,4 +1,4 @@
-"""An order is all that a run needs, fixed when it is queued. It is a blob, as it holds paths."""
+"""All that a run of checks needs, fixed when it is queued. It is a blob, as it holds paths."""
 
 import uuid
 from dataclasses import replace
@@ -28,7 +28,7 @@ class CheckOrder(Value):
     format: Literal[1] = 1
     plan: CheckPlan
     source: Blob
-    """A `Tree`."""
+    """The `Tree` to check."""
     options: ChecksFile
     timeout: float
     site: Site

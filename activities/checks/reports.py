@@ -1,4 +1,4 @@
-"""How a run stands, for people and agents."""
+"""Reports on a run of checks, for people and agents."""
 
 import os
 import re
@@ -58,7 +58,7 @@ def report(installation: Installation, id: str, run: CheckRun) -> RunReport:
 
 
 def read_log(installation: Installation, id: str, attempt: TaskAttempt, offset: int = 0) -> bytes:
-    """A negative offset counts from the end."""
+    """An attempt's log from `offset`, which counts from the end if it is negative."""
     if attempt.result and attempt.result.log:
         with installation.blobs.open(attempt.result.log) as log:
             log.seek(offset if offset >= 0 else max(0, log.seek(0, os.SEEK_END) + offset))

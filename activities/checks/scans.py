@@ -36,21 +36,21 @@ _ADVICE = f"If it is not source, add it to .gitignore, or to `outputs` in {OPTIO
 _CHUNK = 1 << 20
 
 
-class _Ignoring(NamedTuple):
-    """Patterns, and one expression that rules most names out before any of them is asked."""
+class _IgnoreRules(NamedTuple):
+    """Ignore patterns, with one expression that rules most names out before they are tried."""
 
     patterns: Patterns = Patterns()
     names: re.Pattern[str] = re.compile("(?!)")
 
     def under(self, prefix: str, lines: list[str]) -> Self:
         rules = (line.rstrip().rstrip("/") for line in lines if not line.startswith("#"))
-        names = {_loosely(rule.removeprefix("!").rpartition("/")[2]) for rule in rules}
+        names = {_loose_pattern(rule.removeprefix("!").rpartition("/")[2]) for rule in rules}
         either = re.compile("|".join([*names, self.names.pattern]), re.DOTALL)
         return type(self)(self.patterns.under(prefix, lines), either)
 
 
-def _loosely(glob: str) -> str:
-    """Matches at least the names that the glob does."""
+def _loose_pattern(glob: str) -> str:
+    """A regular expression that matches at least the names that the glob does."""
     start, bracket, _ = re.sub(r"[\\]", "[", glob).partition("[")
     parts = re.split(r"[*?]+", start + "*" * bool(bracket))
     if parts == ["", ""] or len(parts) > 2:
@@ -60,7 +60,7 @@ def _loosely(glob: str) -> str:
 
 @dataclass
 class Scan:
-    """What `walk` has found stays, also when it ends in a refusal."""
+    """The listing of a folder's source. What `walk` found stays, even if it ends in a refusal."""
 
     folder: Path
     options: ChecksFile
@@ -71,11 +71,11 @@ class Scan:
     files: dict[str, os.stat_result] = field(default_factory=dict)
     links: dict[str, str] = field(default_factory=dict)
     installed: list[str] = field(default_factory=list)
-    """Environments and `node_modules`."""
+    """The paths of the virtual environments and `node_modules` that were found."""
 
     def walk(self) -> None:
-        """Level by level, so that the root's manifests are found however large the rest is."""
-        pending, size, escaping = deque([("", _Ignoring(), False)]), 0, list[str]()
+        """Lists the folder level by level, so the top's manifests are found however large it is."""
+        pending, size, escaping = deque([("", _IgnoreRules(), False)]), 0, list[str]()
         try:
             while pending:
                 prefix, ignoring, hidden = pending.popleft()
@@ -110,9 +110,9 @@ class Scan:
     def _list(
         self,
         prefix: str,
-        ignoring: _Ignoring,
+        ignoring: _IgnoreRules,
         hidden: bool,
-        pending: deque[tuple[str, _Ignoring, bool]],
+        pending: deque[tuple[str, _IgnoreRules, bool]],
         escaping: list[str],
     ) -> int:
         with os.scandir(f"{self.folder}/{prefix}") as found:
@@ -174,7 +174,7 @@ class Scan:
 
     @cached_property
     def _included(self) -> re.Pattern[str]:
-        """With the folders above them, and all that is below."""
+        """Matches the paths under `include`, the folders above them, and all that is below."""
         paths = (f"{glob}/**".split("/") for glob in self.options.include)
         return matcher(p for parts in paths for p in accumulate(parts, "{}/{}".format))
 
@@ -208,7 +208,7 @@ def kind_of(status: os.stat_result) -> Kind:
 
 
 def sha256_of(path: str, size: int) -> str:
-    """`size` only spares a small file a second read."""
+    """A file's SHA-256, following no link. `size` only spares a small file a second read."""
     descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:
         content = hashlib.sha256(first := os.read(descriptor, min(size + 1, _CHUNK)))

@@ -21,7 +21,7 @@ from domain.core.values import Blob, File, Problem, Tree
 
 _MOST_LINKS = 40
 _WRITERS = 8
-"""Storing a new blob is mostly a wait for the disk."""
+"""How many threads store blobs, which is mostly a wait for the disk."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class PinnedSource:
     listing: TaskListing
     options: ChecksFile
     contents: Contents | None
-    """None for a tree that is unreadable or oversized, or has a link that leads out."""
+    """Each file's hash. None if the tree is unreadable, oversized or has a link leading out."""
 
     def plan(
         self, goal: Goal = "verify", changed: Collection[str] = (), named: Sequence[str] = ()
@@ -41,7 +41,7 @@ class PinnedSource:
 
 
 def scan_of(installation: Installation, folder: Path) -> Scan:
-    """`folder` has been resolved."""
+    """Prepares the scan of a resolved `folder`, and refuses one that is no repository."""
     home, settings = installation.home.root, installation.settings
     name = printable(str(folder))
     if not folder.is_dir():
@@ -50,11 +50,10 @@ def scan_of(installation: Installation, folder: Path) -> Scan:
         raise ScholarError(
             Code.INVALID_REQUEST, f"{name} is a home folder, or holds one. Name a repository."
         )
-    if is_environment(folder) or name != str(folder):
-        fault = (
-            "is itself an environment" if name == str(folder) else "has a name that is not UTF-8"
-        )
-        raise ScholarError(Code.FILE_UNUSABLE, f"{name} {fault}.")
+    if name != str(folder):
+        raise ScholarError(Code.FILE_UNUSABLE, f"{name} has a name that is not UTF-8.")
+    if is_environment(folder):
+        raise ScholarError(Code.FILE_UNUSABLE, f"{name} is itself an environment.")
     options = ChecksFile()
     if (folder / OPTIONS_FILE).is_file():
         with suppress(ScholarError):  # The listing says what is wrong with it.
@@ -77,7 +76,7 @@ def read_folder(installation: Installation, scan: Scan, *, hashed: bool = True) 
 
 
 def store_folder(installation: Installation, scan: Scan, contents: Contents) -> Tree:
-    """A file that is being edited meanwhile is stored as it is then."""
+    """Stores a scanned folder's files. One that is edited meanwhile is stored as it is then."""
     blobs = installation.blobs
 
     def store(name: str) -> File:
@@ -100,7 +99,7 @@ def store_folder(installation: Installation, scan: Scan, contents: Contents) -> 
 
 
 def read_tree(installation: Installation, tree: Tree) -> tuple[PinnedSource, Tree]:
-    """With the tree less its declared outputs."""
+    """The tasks and hashes of a stored tree, and that tree less its declared outputs."""
     by_path, options = {file.path: file for file in tree.files}, ChecksFile()
     read = _tree_reader(installation, by_path)
     with suppress(ScholarError):
@@ -115,10 +114,8 @@ def read_tree(installation: Installation, tree: Tree) -> tuple[PinnedSource, Tre
 
 def _fault_of(installation: Installation, tree: Tree) -> Problem | None:
     limits = installation.settings.checks
-    if (
-        len(tree.files) > limits.max_files
-        or sum(f.size for f in tree.files) > limits.max_total_size
-    ):
+    size = sum(file.size for file in tree.files)
+    if len(tree.files) > limits.max_files or size > limits.max_total_size:
         message = "the source is larger than `checks.max_files` or `checks.max_total_size` allows."
         return Problem(code=Code.LIMIT_EXCEEDED, message=message)
     for file in tree.files:
@@ -139,7 +136,7 @@ def _tree_reader(installation: Installation, files: dict[str, File]) -> Callable
             if file is not None and file.link is not None:
                 file = files.get(_target(file))
         if file is None or file.link is not None:
-            raise ScholarError(Code.INVALID_MANIFEST, f"{path} is a link to no file of the source.")
+            raise _broken_link(path)
         _check_size(installation, path, file.size)
         return installation.blobs.read(file.blob)
 
@@ -151,9 +148,7 @@ def _folder_reader(installation: Installation, folder: Path) -> Callable[[str], 
         file = folder / path
         try:
             if not S_ISREG(mode_of(file)) or not file.resolve().is_relative_to(folder):
-                raise ScholarError(
-                    Code.INVALID_MANIFEST, f"{path} is a link to no file of the source."
-                )
+                raise _broken_link(path)
             _check_size(installation, path, file.stat().st_size)
             return file.read_bytes()
         except OSError as error:
@@ -162,6 +157,10 @@ def _folder_reader(installation: Installation, folder: Path) -> Callable[[str], 
             ) from None
 
     return read
+
+
+def _broken_link(path: str) -> ScholarError:
+    return ScholarError(Code.INVALID_MANIFEST, f"{path} is a link to no file of the source.")
 
 
 def _check_size(installation: Installation, path: str, size: int) -> None:

@@ -51,7 +51,7 @@ def check_tree(
             run = _queue(
                 installation, scope, key, source, plan, code, ExecutionEnvironment.of(design, site)
             )
-        run = _see_through(CheckRunner(installation, scope, run.number), is_wanted)
+        run = _run_to_end(CheckRunner(installation, scope, run.number), is_wanted)
     attempts = run.attempts if run else {}
     found = judgement(installation, repository(installation, scope), source, plan, attempts.get)
     weakened = weakenings(start.plan(), plan)
@@ -81,7 +81,7 @@ def _queue(
     return run
 
 
-def _see_through(driver: CheckRunner, is_wanted: Callable[[], bool]) -> CheckRun:
+def _run_to_end(driver: CheckRunner, is_wanted: Callable[[], bool]) -> CheckRun:
     while driver.run.cancelling and not driver.advance():  # An earlier caller's cancel.
         time.sleep(GLANCE)
     tell(driver.installation, driver.id, ResumeRun(run=driver.number))

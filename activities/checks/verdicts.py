@@ -17,7 +17,7 @@ from domain.core.values import Tree
 
 
 def signed_receipt(installation: Installation, attempt: TaskAttempt) -> Signed | None:
-    """None also for one whose blob is missing or has changed."""
+    """An attempt's receipt. None if it has none, or its blob is missing or has changed."""
     if attempt.result and attempt.result.receipt:
         with suppress(ScholarError, ValueError):
             return installation.blobs.read_value(attempt.result.receipt, Signed)

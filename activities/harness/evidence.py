@@ -14,12 +14,12 @@ from domain.trajectories.conversations import conversation
 from domain.workspaces.lines import is_binary
 from domain.workspaces.paths import by_path
 
-_LISTING, _PART, _FILE = 6000, 4000, 256 * 1024
+_MAX_LISTING, _MAX_PART, _MAX_FILE = 6000, 4000, 256 * 1024
 _MOST_FILES = 30
 
 
 def rollout_of(run: StoredHarnessRun, node: TreeNode, answer: str) -> Rollout:
-    """A rollout that failed delivers nothing, and its files stay as evidence."""
+    """A rollout's result. One that failed delivers nothing, and keeps its files as evidence."""
     agent, *_ = crew = run.crew(node)
     assert agent.files is not None, "a rollout has a workspace"
     given, now = by_path(run.inputs), run.blobs.read_value(agent.files, Tree).files
@@ -38,12 +38,12 @@ def rollout_of(run: StoredHarnessRun, node: TreeNode, answer: str) -> Rollout:
 
 
 def inputs_listing(run: StoredHarnessRun) -> str:
-    page = listing(run.inputs, "", 0, _LISTING) if run.inputs.files else None
+    page = listing(run.inputs, "", 0, _MAX_LISTING) if run.inputs.files else None
     return page.text + "\n…" * bool(page.more) if page else ""
 
 
 def history(run: StoredHarnessRun, names: Sequence[str]) -> dict[str, str]:
-    """Each node's parts under a title, in the order of the tree."""
+    """What the named nodes did, as titled texts in the tree's order, clipped for a prompt."""
     parts = {}
     for node in (node for node in run.nodes if node.name in names):
         if node.kind == "rollout":
@@ -76,7 +76,7 @@ def deliverable(run: StoredHarnessRun, name: str) -> str:
 
 
 def reading_room(run: StoredHarnessRun, rollouts: Mapping[str, str], *, trajectories: bool) -> Blob:
-    """A `Tree` of the inputs, and of each rollout under the folder name that it is mapped from."""
+    """Stores a `Tree` of the inputs and of `rollouts`, which maps folder names to rollouts."""
     files = [file.but(path=f"inputs/{file.path}") for file in run.inputs.files]
     for folder, name in rollouts.items():
         result = run.rollout(name)
@@ -97,10 +97,10 @@ def copied_from_deliverables(
 
 def _text(run: StoredHarnessRun, file: File) -> str:
     with run.blobs.open(file.blob) as source:
-        content = source.read(_FILE)
+        content = source.read(_MAX_FILE)
     if is_binary(content):
         return f"(binary, {file.size:,} bytes)"
-    return content.decode(errors="replace") + "\n…" * (file.size > _FILE)
+    return content.decode(errors="replace") + "\n…" * (file.size > _MAX_FILE)
 
 
 def _trajectory(run: StoredHarnessRun, crew: Sequence[Agent]) -> Iterator[str]:
@@ -110,10 +110,10 @@ def _trajectory(run: StoredHarnessRun, crew: Sequence[Agent]) -> Iterator[str]:
         for exchange in conversation(agent, run.blobs.read, 1 if number else 2, len(agent.turns)):
             for part in (part for part in exchange.parts if part.type != "answer"):
                 name = " ".join(filter(None, [part.type, part.tool]))
-                yield f"[{exchange.cursor - 2}. {name}] {clipped(part.text, _PART)}"
+                yield f"[{exchange.cursor - 2}. {name}] {clipped(part.text, _MAX_PART)}"
 
 
 def _is_error(result: bytes) -> bool:
-    """A refused call, or a command that did not exit with 0."""
+    """Whether a tool's result is a refusal, or a command that did not exit with 0."""
     head = result[:40].decode(errors="replace")
     return head.startswith(("error[", '{"note"')) or bool(re.match(r'\{"status":[1-9]', head))

@@ -1,4 +1,4 @@
-"""Plans, starts, resumes and cancels runs. All that can be refused is, before any model call."""
+"""Plans, starts, resumes and cancels harness runs. Every refusal comes before any model call."""
 
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -80,33 +80,30 @@ class RunEstimate(Value):
     """If every token had the dearest price. None if a price is unknown."""
 
 
-def plan(installation: Installation, services: ExternalServices, shape: TreeOptions) -> RunEstimate:
-    most = _check_k(installation, shape)
-    nodes, depth = (
-        tree_of(shape.mode, shape.k, reflects=shape.library == "read-write"),
-        dict[str, int](),
-    )
-    if shape.k == 1:
+def plan(
+    installation: Installation, services: ExternalServices, options: TreeOptions
+) -> RunEstimate:
+    most = _check_k(installation, options)
+    nodes = tree_of(options.mode, options.k, reflects=options.library == "read-write")
+    depth: dict[str, int] = {}
+    if options.k == 1:
         nodes = [node for node in nodes if node.kind != "selector"]
     for node in nodes:
         depth[node.name] = 1 + max((depth.get(name, 0) for name in node.needs), default=0)
-    is_set_up = shape.models or all(has_model(services, role, {}) for role in HARNESS_ROLES)
-    models = _routed(services, shape.models, shape.usd) if is_set_up else {}
-    _check_substrate(shape.substrate, models)
-    tokens = installation.settings.agents.tokens if shape.tokens is None else shape.tokens
+    is_set_up = options.models or all(has_model(services, role, {}) for role in HARNESS_ROLES)
+    models = _routed(services, options.models, options.usd) if is_set_up else {}
+    _check_substrate(options.substrate, models)
+    tokens = installation.settings.agents.tokens if options.tokens is None else options.tokens
     costs = [
         worst_case(*split, m.price).cost
         for m in models.values()
         for split in ((tokens, 0), (0, tokens))
     ]
-    bounds = [
-        shape.usd,
-        max(filter(None, costs), default=0) if costs and None not in costs else None,
-    ]
+    dearest = max(filter(None, costs), default=0) if costs and None not in costs else None
     kinds: list[str] = [node.kind for node in nodes]
     return RunEstimate(
-        mode=shape.mode,
-        k=shape.k,
+        mode=options.mode,
+        k=options.k,
         max_k=most,
         rollouts=kinds.count("rollout"),
         edit_stages=sum(map(kinds.count, ("inv", "dom", "composer"))),
@@ -115,7 +112,7 @@ def plan(installation: Installation, services: ExternalServices, shape: TreeOpti
         stages_in_a_row=max(depth.values()),
         models={role: model.name for role, model in models.items()},
         max_tokens=tokens,
-        max_usd=min((bound for bound in bounds if bound is not None), default=None),
+        max_usd=min((bound for bound in (options.usd, dearest) if bound is not None), default=None),
     )
 
 
@@ -129,7 +126,7 @@ def give(
     base: Path | None,
     project: str,
 ) -> str:
-    """Returns the run's id. One that an agent orders waits for its person's consent."""
+    """Starts a run and returns its id. One that an agent orders waits for its person's consent."""
     settings, blobs = installation.settings.harness, installation.blobs
     _check_k(installation, order)
     if len(order.task.encode(errors="replace")) > settings.max_task_size:
@@ -160,7 +157,7 @@ def give(
         limits=Limits(),
         models=models,
     )
-    _give(installation, request.id, standalone, order, actor)
+    _request_run(installation, request.id, standalone, order, actor)
     return request.id
 
 
@@ -174,27 +171,26 @@ def resume(
     standalone = installation.session(id).standalone
     assert standalone is not None, "the run has been given"
     models = _routed(services, standalone.models or {}, standalone.limits.usd or allowance.usd)
-    _check_substrate(
-        installation.blobs.read_value(standalone.request, HarnessRequest).substrate, models
-    )
-    _give(installation, id, standalone, allowance, actor)
+    request = installation.blobs.read_value(standalone.request, HarnessRequest)
+    _check_substrate(request.substrate, models)
+    _request_run(installation, id, standalone, allowance, actor)
 
 
 def cancel(installation: Installation, id: str, actor: Actor) -> None:
-    """Commands are ended from here too, since the worker that waits for one may be dead."""
+    """Cancels a run, and ends its commands here since the worker that waits may be dead."""
     installation.tell_session(id, CloseAssignment(assignment=id, status="cancelled"), actor)
     for folder in (installation.home.steps / id).glob("*/*/*/"):
         installation.commands.cancel(folder)
 
 
-def _give(
+def _request_run(
     installation: Installation,
     id: str,
     standalone: StandaloneTask,
     allowance: RunLimits,
     actor: Actor,
 ) -> None:
-    """A limit on spending that is not given again stays as it was."""
+    """Records the request to start or resume a run. Spending limits not given again stay."""
     installation.registry.require_spender(actor.name)
     empty = installation.blobs.put_value(Tree(files=()))
     installation.runner.prove(environment_of(installation, Workspace(base=empty)))
@@ -209,11 +205,11 @@ def _give(
     installation.tell_session(id, command, actor)
 
 
-def _check_k(installation: Installation, shape: TreeOptions) -> int:
-    """Returns the most that it may be."""
-    setting = "max_n" if shape.mode == "best-of-n" else "max_k"
+def _check_k(installation: Installation, options: TreeOptions) -> int:
+    """Refuses a `k` that is out of range, and returns the largest that is allowed."""
+    setting = "max_n" if options.mode == "best-of-n" else "max_k"
     most: int = getattr(installation.settings.harness, setting)
-    if not 1 <= shape.k <= most:
+    if not 1 <= options.k <= most:
         raise ScholarError(
             Code.INVALID_REQUEST, f"`k` must be from 1 to {most} (setting `harness.{setting}`)."
         )

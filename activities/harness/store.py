@@ -1,4 +1,4 @@
-"""A run as the record holds it: each node's result is a finding of the run's session."""
+"""A harness run as the record holds it: each node's result is a finding of its session."""
 
 from functools import cached_property
 
@@ -33,7 +33,7 @@ class StoredHarnessRun:
         }
 
     def keep(self, node: TreeNode, result: Result) -> None:
-        """Of two workers, the first to commit decides."""
+        """Records a node's result. If two workers do, the first to commit decides."""
         kept = KeepFinding(assignment=self.id, name=node.name, finding=self.blobs.put_value(result))
         self.installation.tell_session(self.id, kept)
         stored = self.installation.session(self.id).findings[self.id, node.name]
@@ -46,7 +46,7 @@ class StoredHarnessRun:
         return self.session.agents.get(f"{self.id}.{node.name}")
 
     def crew(self, node: TreeNode) -> list[Agent]:
-        """Its agent, then that one's subagents."""
+        """The node's agent, then that agent's subagents."""
         id = f"{self.id}.{node.name}"
         return [a for a in self.session.agents.values() if id in (a.spec.id, a.spec.parent)]
 

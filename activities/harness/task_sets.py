@@ -36,7 +36,7 @@ class TaskSet:
         return path if path.is_dir() else None
 
     def grade(self, task: str, deliverable: Path) -> float | str:
-        """The score, or why there is none."""
+        """Runs the grader on a deliverable. Gives the score, or the reason why there is none."""
         words = [word.replace("{python}", sys.executable) for word in self.manifest.grader]
         try:
             done = subprocess.run(

@@ -1,4 +1,4 @@
-"""How a run stands, for people and agents. One that was cut short still has a result."""
+"""Reports on a harness run for people and agents. One that was cut short still has a result."""
 
 from typing import Literal
 
@@ -77,7 +77,7 @@ class RunView(Value):
 class NodeDetail(NodeView):
     result: Rollout | Edit | Selection | Reflection | None
     diff: str = ""
-    """Of an edit, against the harness that it started from."""
+    """An edit's diff against the harness that it started from."""
     deliverable: Tree | None = None
 
 
@@ -114,11 +114,9 @@ def detail_of(run: StoredHarnessRun, node: TreeNode) -> NodeDetail:
     detail = NodeDetail(**dict(_node(run, node)), result=run.results.get(node.name))
     if isinstance(detail.result, Edit):
         return detail.but(diff=run.harness(node.name).diff_from(run.harness(node.edit)))
-    return (
-        detail.but(deliverable=run.files(node.name))
-        if isinstance(detail.result, Rollout)
-        else detail
-    )
+    if isinstance(detail.result, Rollout):
+        return detail.but(deliverable=run.files(node.name))
+    return detail
 
 
 def _outcome(run: StoredHarnessRun) -> RunOutcome | None:

@@ -26,7 +26,7 @@ def is_public(address: str) -> bool:
 @dataclass(frozen=True)
 class PublicOnly:
     private_hosts: Collection[str]
-    """Those that the profile allows."""
+    """The hosts that the profile allows although their addresses are not public."""
 
     async def admit(self, request: httpx.Request) -> None:
         url = request.url

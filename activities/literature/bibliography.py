@@ -16,17 +16,14 @@ from domain.literature.works import Corpus, Reference
 
 
 def read_bibliography(path: Path, name: str, settings: ManuscriptSettings) -> Corpus:
-    """BibTeX or RIS, told apart by content. `name` is the path as the user wrote it."""
+    """Reads BibTeX or RIS, told apart by content. `name` is the path as the user wrote it."""
     text = decode(_content(path, name, settings), name, Code.INVALID_BIBLIOGRAPHY)
     # Exports that were joined end to end have a byte-order mark each.
     text = re.sub(r"\r\n?", "\n", text.replace("\ufeff", ""))
     ris = is_ris(text) and not re.search(r"(?m)^\s*@\w+\s*[{(]", text)
     references = _merged((read_ris if ris else read_bibtex)(text, name), name)
-    if (
-        not references
-        and re.search(r"(?m)^\s*[^\s%]", text)
-        and not re.search(r"@\w+\s*[{(]", text)
-    ):
+    has_text = re.search(r"(?m)^\s*[^\s%]", text)
+    if not references and has_text and not re.search(r"@\w+\s*[{(]", text):
         raise ScholarError(
             Code.INVALID_BIBLIOGRAPHY,
             f"{name} holds no BibTeX entry and no RIS record. Export it as one of those, in UTF-8.",
@@ -55,7 +52,7 @@ def _content(path: Path, name: str, settings: ManuscriptSettings) -> bytes:
 
 
 def _merged(entries: Iterable[BibliographyEntry], name: str) -> tuple[Reference, ...]:
-    """Entries that share a key become one, unless they disagree in a field that both have."""
+    """Merges entries that share a key, and refuses them if a field that both have differs."""
     known: dict[str, BibliographyEntry] = {}
     for entry in entries:
         first = known.setdefault(entry.reference.key, entry)

@@ -1,4 +1,4 @@
-"""BibTeX and biblatex files."""
+"""Reads BibTeX and biblatex bibliographies."""
 
 import logging
 import re

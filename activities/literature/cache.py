@@ -1,4 +1,4 @@
-"""What services have answered, as it was read. It holds no failure, and no key."""
+"""A disk cache of literature services' parsed replies. It holds no failure, and no API key."""
 
 import time
 from contextlib import suppress

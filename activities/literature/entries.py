@@ -34,7 +34,7 @@ def clean(text: str) -> str:
 def reference_of(
     key: str, kind: str, authors: Sequence[Author], fields: Mapping[str, str]
 ) -> Reference:
-    """`fields` are plain text under the names of a `Reference`, with `date` for year and month."""
+    """A `Reference` from plain-text `fields` of the same names, with `date` for year and month."""
     named = tuple(a for a in authors if a.family.rstrip(".").lower() not in ("others", "et al"))
     date = re.search(r"(?<!\d)(\d{4})(?!\d)(?:[-/](\d\d?|[A-Za-z]{3}))?", fields["date"])
     arxiv = _ARXIV.search(" ".join(fields[name] for name in ("arxiv", "venue", "volume", "url")))

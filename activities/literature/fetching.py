@@ -22,7 +22,7 @@ _HEADERS = {"user-agent": "durable-scholar", "accept-encoding": "gzip"}
 
 
 class Unanswered(ScholarError):
-    """A request that a later one may make good: after `wait` seconds, if the service says so."""
+    """A failure that a retry may mend, after `wait` seconds if the service says so."""
 
     def __init__(self, message: str, wait: float | None = None) -> None:
         super().__init__(Code.LITERATURE_UNAVAILABLE, message)
@@ -30,14 +30,14 @@ class Unanswered(ScholarError):
 
 
 class Refused(ScholarError):
-    """The service will not serve us, whatever we ask."""
+    """A failure of the whole service, after which it is asked nothing more."""
 
     def __init__(self, message: str) -> None:
         super().__init__(Code.LITERATURE_UNAVAILABLE, message)
 
 
 def unusable(message: str) -> ScholarError:
-    """This request fails however often it is sent. Another may not."""
+    """The error for a request that no retry can mend, though other requests may work."""
     return ScholarError(Code.LITERATURE_UNAVAILABLE, message)
 
 
@@ -54,7 +54,7 @@ class FetchLimits:
     size: ByteSize
     size_setting: str
     guard: PublicOnly | None = None
-    """For a link from outside. Without one, a redirect must stay on the host that was asked."""
+    """The check on a link from outside. Without one, a redirect must stay on the same host."""
 
 
 def fetch(
@@ -65,7 +65,7 @@ def fetch(
     headers: Mapping[str, str] | None = None,
     body: object = None,
 ) -> HttpReply:
-    """A POST of JSON if there is a `body`. It blocks, so call it in a thread."""
+    """Sends a GET, or a POST of JSON if there is a `body`. It blocks, so call it in a thread."""
 
     # httpx's own timeouts begin anew with each byte, so they never end a reply that trickles.
     async def exchange() -> HttpReply:
@@ -90,7 +90,7 @@ def fetch(
 
 def _client() -> httpx.AsyncClient:
     try:
-        return httpx.AsyncClient(headers=_HEADERS, timeout=None, verify=_trust())
+        return httpx.AsyncClient(headers=_HEADERS, timeout=None, verify=_ssl_context())
     except (ImportError, ValueError):
         raise Refused("the proxy that the environment names is not an HTTP proxy.") from None
 
@@ -137,5 +137,5 @@ async def _read(response: httpx.Response, bounds: FetchLimits) -> bytes:
 
 
 @cache
-def _trust() -> ssl.SSLContext:
+def _ssl_context() -> ssl.SSLContext:
     return httpx.create_ssl_context()

@@ -26,7 +26,7 @@ class _Pages(Value):
 def read_full_texts(
     home: Home, settings: LiteratureSettings, works: Sequence[Reference]
 ) -> list[tuple[FullText, list[Passage]]]:
-    """A PDF that cannot be had is recorded, and its work keeps its abstract."""
+    """Each work's open PDF as passages, or why it could not be read."""
     # One attempt: a survey does not wait on a publisher's site for what it can do without.
     once, pause = settings.but(attempts=1), settings.full_text.pause
     hosts = {host: LiteratureService(home, once, host, pause) for host in map(_host, works)}

@@ -16,7 +16,7 @@ _TAG = re.compile(
     r"""</?(?:([a-z]\w*):)?([a-z][\w-]*)(?:\s+[\w:-]+\s*=\s*(?:"[^"<]*"|'[^'<]*'|[^\s<>"']+))*\s*/?>""",
     re.I,
 )
-_UNSAID = re.compile(
+_NOT_TEXT = re.compile(
     r"<(script|style|(?:\w+:)?annotation)\b[^<>]*>.*?</\1>|<!--[^<]*?-->|<\?xml[^<]*?\?>"
     r"|<!\[CDATA\[|\]\]>|\\documentclass.*?\\begin\{document\}|\\end\{document\}",
     re.S | re.I,
@@ -43,13 +43,13 @@ _ROOM_FOR_MARKUP = 15_000
 
 
 def visible(text: str) -> str:
-    """Without what would steer a terminal, hide words from a reader, or not be UTF-8."""
+    """Text without the characters that steer a terminal, hide words, or are not UTF-8."""
     return _INVISIBLE.sub("", text)
 
 
 def as_text(marked: str | None, most: int = 500) -> str:
-    """One line of at most `most` characters. What only looks like a tag, as in `a<b`, stays."""
-    text = visible(_decoded_once((marked or "")[: most + _ROOM_FOR_MARKUP]))
+    """Markup as one plain line of at most `most` characters. A mere `a<b` stays."""
+    text = visible(_without_mojibake((marked or "")[: most + _ROOM_FOR_MARKUP]))
     # Publishers escape their markup once, twice or not at all.
     for _ in range(3):
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), _without_tags(text))
@@ -61,7 +61,7 @@ def as_text(marked: str | None, most: int = 500) -> str:
     return re.sub(r"[\d.,]*$", "", text[: most - 1]).rstrip() + "…"
 
 
-def _decoded_once(text: str) -> str:
+def _without_mojibake(text: str) -> str:
     """Mends UTF-8 that was read as Latin-1 on its way, such as "JosÃ©". "Å²" alone is meant."""
     if not _SURELY_MISREAD.search(text):
         return text
@@ -73,7 +73,7 @@ def _without_tags(text: str) -> str:
         return text
     if re.search(r"<(?:\w+:)?math\b", text):
         text = _TEX_TWIN.sub("", text)
-    text = _HEADING.sub(_heading, _UNSAID.sub("", text))
+    text = _HEADING.sub(_heading, _NOT_TEXT.sub("", text))
     # Without its tag, 10<sup>3</sup> would read as 103.
     text = _SCRIPT.sub(
         lambda m: m[3].translate(_RAISED if m[2].lower() == "sup" else _LOWERED), text

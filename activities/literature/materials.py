@@ -1,4 +1,4 @@
-"""Reads adopted material into works and passages. What is no work has no key to be cited by."""
+"""Reads adopted material into works and passages. Only works get a key to be cited by."""
 
 import re
 import tempfile
@@ -31,9 +31,9 @@ _SUFFIXES: dict[MaterialKind, str] = {
     "notes": ".md .markdown .txt .rst .tex .typ .org .qmd .rmd",
     "results": ".csv .tsv",
 }
-"""In the order in which they are read, while the limits leave room."""
+"""Each kind's file suffixes, in the order in which kinds are read while there is room."""
 _CODE = {".py", ".r", ".jl", ".m", ".c", ".cc", ".cpp", ".cu", ".h", ".rs", ".go", ".java", ".sql"}
-"""The code that is read in a folder. Settings, logs and shell scripts are not: they hold keys."""
+"""The suffixes of code that is read. Settings, logs and shell scripts are not: they hold keys."""
 _ABOVE_HEADER = 20
 
 
@@ -47,7 +47,7 @@ def is_read_in_a_folder(name: str) -> bool:
 
 
 def opening_text(source: IO[bytes], name: str, limits: MaterialLimits) -> str:
-    """As much of a file as is read, in whole characters."""
+    """The start of a text file, up to `material.max_text_size`, in whole characters."""
     content = source.read(limits.max_text_size)
     if b"\0" in content:
         raise ScholarError(
@@ -126,7 +126,7 @@ class _Reading:
     listed: tuple[Reference, ...]
     """The works of every bibliography."""
     unlisted: list[Reference] = field(default_factory=list)
-    """The PDFs that are in none."""
+    """The PDFs that no bibliography lists."""
     papers: int = 0
     passages: list[Passage] = field(default_factory=list)
 
@@ -179,7 +179,7 @@ class _Reading:
 
 
 def _table_pieces(text: str) -> list[str]:
-    """Each begins with the names of the columns, and with any title above them."""
+    """Cuts a table into passages that each begin with its title and its column names."""
     lines = [line for line in text.split("\n") if re.search(r'[^\s,;"]', line)]
     cells = (re.findall(r'(?:"[^"]*"|[^,;\t"])+', line) for line in lines[:_ABOVE_HEADER])
     is_row = (len(found) > 1 and not found[0].startswith("#") for found in cells)
@@ -189,7 +189,7 @@ def _table_pieces(text: str) -> list[str]:
 
 
 def _pieces(text: str) -> list[str]:
-    """Cut between lines where it can be, since a row or a line of code belongs together."""
+    """Cuts text into passages, between lines if it can, to keep rows and lines of code whole."""
     found = [""]
     for line in text.split("\n"):
         for part in pieces(line) if len(line) > LONGEST else [line]:

@@ -11,7 +11,7 @@ from activities.portable.home import Home
 from domain.core.values import digest
 
 _REST = struct.Struct("dd")
-"""When the pause began, and how long it is."""
+"""The layout of a lock file: when the pause began, and how long it is."""
 
 
 class RequestSlot:
@@ -20,18 +20,18 @@ class RequestSlot:
 
     @property
     def wait(self) -> float:
-        """What is left of the last pause. A clock that was set back does not lengthen it."""
+        """The seconds left of the last pause. A clock that was set back does not lengthen it."""
         since, seconds = _REST.unpack(os.pread(self._descriptor, _REST.size, 0).ljust(16, b"\0"))
         return float(max(min(since + seconds - time.time(), seconds), 0))
 
     def rest(self, seconds: float) -> None:
-        """Nobody sends for this long from now."""
+        """Starts a pause of `seconds`, in which nobody sends to the service."""
         os.pwrite(self._descriptor, _REST.pack(time.time(), seconds), 0)
 
 
 @contextmanager
 def turn_at(home: Home, service: object) -> Iterator[RequestSlot]:
-    """Waits until no other thread or process has it. The lock frees itself if its holder dies."""
+    """Takes a service's lock, among threads and processes. It frees itself if its holder dies."""
     folder = home.run / "literature"
     folder.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(folder / digest(service)[:16], os.O_RDWR | os.O_CREAT, 0o600)

@@ -1,4 +1,4 @@
-"""What a PDF says it is. Its authors are never guessed: metadata often names whoever saved it.
+"""Reads a PDF's title and arXiv id, but not its authors: metadata often names whoever saved it.
 
 The title is read by `python pdf_title.py SECONDS < FILE`, in a process of its own, because a small
 PDF can keep a parser busy for ever.
@@ -22,13 +22,13 @@ _LONGEST = 300
 
 
 def arxiv_id(first_page: str) -> str:
-    """From the stamp in arXiv's margin. A citation has no version and subject after its id."""
+    """The id in the stamp in arXiv's margin, which unlike a citation has a version and subject."""
     stamp = _STAMP.search(first_page)
     return stamp[1] if stamp else ""
 
 
 def title_of(content: bytes, timeout: float) -> str:
-    """That of the metadata, else the largest words on the first page. Empty if it is not found."""
+    """A PDF's title: its metadata's, else the first page's largest words. Empty if not found."""
     command = [sys.executable, "-P", __file__, str(math.ceil(timeout) + 1)]
     try:
         done = subprocess.run(

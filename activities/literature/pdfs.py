@@ -14,7 +14,7 @@ _READER = Path(__file__).with_name("pdf_reader.py")
 
 
 def pages_of_pdf(content: bytes, name: str, settings: LiteratureSettings) -> tuple[str, ...]:
-    """Its first pages. A scanned page is empty. `name` is what an error calls the file."""
+    """The text of each of a PDF's first pages, empty for a scan. Errors call it `name`."""
     limits = settings.full_text
     if b"%PDF-" not in content[:1024]:
         raise ScholarError(Code.FILE_UNUSABLE, f"{name} is not a PDF.")

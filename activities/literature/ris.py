@@ -1,4 +1,4 @@
-"""RIS files."""
+"""Reads RIS bibliographies."""
 
 import re
 from collections import Counter
@@ -38,7 +38,7 @@ def is_ris(text: str) -> bool:
 
 
 def read_ris(text: str, name: str) -> Iterator[BibliographyEntry]:
-    """A record with no `ID` gets a key such as `lecun1998gradient`, whatever the file's order."""
+    """Yields a file's entries. One with no `ID` gets a stable key such as `lecun1998gradient`."""
     found = [(line, _reference(record)) for line, record in _records(text, name)]
     owners = Counter(r.key or _key(r) for r in {reference for _, reference in found})
     for line, reference in found:
@@ -94,7 +94,7 @@ def _reference(record: str) -> Reference:
 
 
 def _author(person: str) -> Author:
-    """`Family, Given, Suffix`. A name with no comma is an organisation's."""
+    """Parses `Family, Given, Suffix`. A name with no comma is an organisation's."""
     family, given, suffix = (part.strip() for part in f"{person},,".split(",", 2))
     return Author(family=f"{family} {suffix.strip(', ')}".strip(), given=given)
 

@@ -1,4 +1,4 @@
-"""Asks the sources side by side. Both calls block, and record a failure instead of raising it."""
+"""Searches the literature sources side by side. Calls block, and record failures in the result."""
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -37,7 +37,7 @@ def check_sources(services: ExternalServices, sources: Sequence[SourceName]) -> 
 def search(
     home: Home, services: ExternalServices, sources: Sequence[SourceName], queries: Sequence[str]
 ) -> Found:
-    """Retracted works are among them, and say so."""
+    """Runs each query at each source. Retracted works are included, and marked."""
     cleaned = (" ".join(visible(query).split())[:_LONGEST_QUERY] for query in queries)
     questions = [partial(_search, query) for query in dict.fromkeys(cleaned) if query]
     return _ask_all(home, services, sources, questions)
@@ -46,8 +46,18 @@ def search(
 def resolve(
     home: Home, services: ExternalServices, sources: Sequence[SourceName], *, doi: str, arxiv: str
 ) -> Found:
-    """The work with one of these ids. A source that would not know of it is left out."""
+    """Looks a work up by its DOI or arXiv id, at the sources that could know of it."""
     return _ask_all(home, services, sources, [lambda source: source.resolve(doi, arxiv)])
+
+
+def require_a_source(found: Found) -> None:
+    if all(status.status == "failed" for status in found.sources):
+        message = f"no source could be searched. {failure_causes(found)}"
+        raise ScholarError(Code.LITERATURE_UNAVAILABLE, message)
+
+
+def failure_causes(found: Found) -> str:
+    return " ".join(f"{s.source}: {s.problem.message}" for s in found.sources if s.problem)
 
 
 def _search(query: str, source: LiteratureSource) -> Iterable[Reference]:

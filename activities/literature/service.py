@@ -24,14 +24,14 @@ def reply_bounds(settings: LiteratureSettings) -> FetchLimits:
 
 @dataclass
 class LiteratureService:
-    """For one search. Once the service has refused or worn out its retries, it is not asked."""
+    """One search's client of a service. It stops asking after a refusal or its last retry."""
 
     home: Home
     settings: LiteratureSettings
     address: str
     pause: float
     credentials: Mapping[str, str] = field(default_factory=dict, repr=False)
-    """Sent in each query. Each key has an allowance of its own, and all share the cache."""
+    """Query parameters such as a key. Each key is paced apart, and all share the cache."""
     _given_up: str | None = None
 
     def get(
@@ -61,17 +61,17 @@ class LiteratureService:
             if known := cache.get(question, type):
                 return known
             try:
-                answer = self._persist(turn, attempt)
+                answer = self._with_retries(turn, attempt)
             except Refused as error:
                 self._given_up = error.message
                 raise
             cache.put(question, answer)
             return answer
 
-    def _persist(self, turn: RequestSlot, attempt: Callable[[], V]) -> V:
+    def _with_retries(self, turn: RequestSlot, attempt: Callable[[], V]) -> V:
         settings = self.settings
         if turn.wait > max(settings.longest_wait, self.pause):
-            raise Refused(f"its rate limit was reached. {_come_back(turn.wait)}")
+            raise Refused(f"its rate limit was reached. {_pause_in_words(turn.wait)}")
         for tried in itertools.count(1):
             time.sleep(turn.wait)
             turn.rest(self.pause)  # In case this process dies with the request under way.
@@ -81,7 +81,7 @@ class LiteratureService:
             except Unanswered as error:
                 wait = min(error.wait or 0, settings.longest_rest)
                 if error.wait and error.wait > settings.longest_wait:
-                    raise Refused(f"{error.message} {_come_back(error.wait)}") from None
+                    raise Refused(f"{error.message} {_pause_in_words(error.wait)}") from None
                 if tried == settings.attempts:
                     times = f" It was tried {tried} times." if tried > 1 else ""
                     raise Refused(error.message + times) from None
@@ -92,7 +92,7 @@ class LiteratureService:
         raise AssertionError("the attempts are bounded")
 
 
-def _come_back(seconds: float) -> str:
+def _pause_in_words(seconds: float) -> str:
     minutes = math.ceil(seconds / 60)
     span = f"{minutes} min" if minutes < 120 else f"{math.ceil(minutes / 60)} h"
     return f"It asks for a pause of {span}."

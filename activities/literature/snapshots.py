@@ -21,7 +21,7 @@ def build_snapshot(
     own: Corpus,
     passages: Sequence[Passage],
 ) -> Snapshot:
-    """`own` works keep their keys and always stay, as do `passages`, which are the user's too."""
+    """Ranks the found works and reads their PDFs. The user's `own` and `passages` all stay."""
     settings = services.literature
     own_works = merged(own.references, ())
     mine = {work.key for work in own_works}

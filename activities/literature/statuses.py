@@ -13,7 +13,7 @@ from activities.literature.markup import as_text
 
 
 def require_success(reply: HttpReply, key: str | None = None, advice: str = "") -> None:
-    """`advice` is what the user can do about a refusal or a spent allowance."""
+    """Raises unless the status is 200. `advice` is what to do about a refusal or a quota."""
     if reply.status == 200:
         return
     said = f"it answered {reply.status}{quoted(_explanation(reply.content), key)}."
@@ -27,7 +27,7 @@ def require_success(reply: HttpReply, key: str | None = None, advice: str = "") 
 
 
 def quoted(words: str, key: str | None = None) -> str:
-    """A service's own words, for a message. They may repeat the key."""
+    """A service's own words as a quotation for an error, without the key or any URL."""
     for form in (key, quote(key, safe=""), quote_plus(key)) if key else ():
         words = words.replace(form, "…")
     words = as_text(re.sub(r"\S*(?:://|api_key=)\S*", "…", words[:2000]), 160).rstrip(".")
@@ -35,7 +35,7 @@ def quoted(words: str, key: str | None = None) -> str:
 
 
 def pause_asked(headers: Mapping[str, str]) -> float:
-    """Crossref names a number of requests and an interval in each reply."""
+    """The seconds between requests that Crossref's rate-limit headers ask for, else 0."""
     rate = f"{headers.get('x-rate-limit-limit')}/{headers.get('x-rate-limit-interval')}"
     found = re.fullmatch(r"([1-9]\d{0,8})/(\d{1,8})([sm]?)", rate)
     return int(found[2]) * (60 if found[3] == "m" else 1) / int(found[1]) if found else 0

@@ -31,14 +31,14 @@ _MATH = re.compile(r"(?<!\\)\$(?!\s)(?:\\.|[^$\\])+(?<!\s)\$(?!\d+\b[^-])")
 
 
 def plain_text(tex: str) -> str:
-    """A command that is not known to stand for text, such as `\\input{x}`, stays as typed."""
+    """TeX as plain text. A command that stands for no text, such as `\\input{x}`, stays."""
     if not re.search(r"[\\$~`]|--|''", tex):
         return clean(re.sub("[{}]", "", tex))
-    tamed = re.sub(r"\\href\{[^{}]*\}", "", tex)
-    tamed = re.sub(r"\\([A-Za-z]+)(\{[^{}]*\})?|\\.", _keeping_unknown, tamed)
-    tamed = re.sub(f"({_MATH.pattern})|\\\\.|[%&#$]", _as_meant, tamed)
+    escaped = re.sub(r"\\href\{[^{}]*\}", "", tex)
+    escaped = re.sub(r"\\([A-Za-z]+)(\{[^{}]*\})?|\\.", _keeping_unknown, escaped)
+    escaped = re.sub(f"({_MATH.pattern})|\\\\.|[%&#$]", _escape_bare, escaped)
     try:
-        return clean(_converter().latex_to_text(tamed).translate(_SHOW))
+        return clean(_converter().latex_to_text(escaped).translate(_SHOW))
     except (LookupError, AttributeError, TypeError, ValueError, RecursionError):
         # pylatexenc fails in many ways on a command that lacks its arguments.
         return clean(tex)
@@ -49,8 +49,8 @@ def _keeping_unknown(command: re.Match[str]) -> str:
     return command[0] if name is None or _stands_for_text(name) else command[0].translate(_HIDE)
 
 
-def _as_meant(found: re.Match[str]) -> str:
-    """People leave `%`, `&`, `#` and a lone `$` unescaped, and mean the character."""
+def _escape_bare(found: re.Match[str]) -> str:
+    """Escapes a bare `%`, `&`, `#` or lone `$`, and raises or lowers a formula's digits."""
     if found[1]:
         return re.sub(
             r"([_^])(?:(\d)|\{([\d+-]+)\})|(?<!\\)%",

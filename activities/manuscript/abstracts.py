@@ -49,7 +49,7 @@ def with_computed_result(
 
 
 def _paragraph(results: Results) -> str:
-    """With its numbers filled in, since the paper need not input `results.tex`."""
+    """The computed result as LaTeX with its numbers filled in, so it needs no `results.tex`."""
     return _PARAGRAPH % re.sub(
         r"\\result\{(.*?)\}",
         lambda macro: rf"\mbox{{{typeset_number(results.printed[macro[1]])}}}",

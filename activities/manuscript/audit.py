@@ -17,7 +17,7 @@ from domain.process.project import Project
 
 
 def audit_manuscript(project: Project, files: Mapping[str, bytes]) -> list[str]:
-    """Each finding starts with the path of a file among `files`. There are none if all is well."""
+    """The manuscript's faults, each starting with the path of a file among `files`."""
     if absent := [name for name in (PDF_FILE, RESULTS_FILE, LEDGER_FILE) if name not in files]:
         return [f"{name} is missing." for name in absent]
     try:

@@ -6,7 +6,7 @@ from outbox.blobs import Blobs
 
 
 def citable(project: Project, blobs: Blobs) -> Corpus:
-    """The frozen corpus. A work that the PI has under two keys answers to both."""
+    """The frozen corpus and the PI's own works. One that has two keys answers to both."""
     own = blobs.read_value(project.study.corpus, Corpus)
     if project.corpus is None or project.corpus.search is None:
         return own

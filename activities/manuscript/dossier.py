@@ -41,7 +41,7 @@ class Dossier:
     own: dict[str, str]
     """The PI's sections, without their comments."""
     report: str
-    """Of the review that is to be answered."""
+    """The report of the review that the writer is to answer."""
 
 
 def dossier(p: Project, blobs: Blobs, settings: ManuscriptSettings) -> Dossier:

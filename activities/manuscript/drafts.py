@@ -26,7 +26,7 @@ _ON_OTHERS_WORK = ("question", "related work")
 def draft_faults(
     sections: Mapping[str, str], results: Results, snapshot: Snapshot, settings: ManuscriptSettings
 ) -> list[str]:
-    """Each names its section, and says how to mend it."""
+    """The faults of drafted sections. Each names its section, and says how to mend it."""
     works = {work.key: work for work in snapshot.corpus.references}
     attribution = Attribution(results, snapshot)
     faults: list[str] = []

@@ -60,7 +60,7 @@ def exports(results: Results, charts: Sequence[Chart], lettering: FigureFonts) -
 
 
 def text_of(charts: Sequence[Chart]) -> str:
-    """Every character that they can show."""
+    """Every character that the charts can show."""
     return "−×" + "".join(find(str, charts))
 
 
@@ -78,11 +78,11 @@ def _runs_csv(results: Results) -> str:
                 row = [cell.experiment, cell.condition, cell.arm, seed, metric.name]
                 row += [job.values.get(metric.name), status, id]
                 row += [job.result and job.result.seconds, job.dropped]
-                rows.writerow(map(_inert, row))
+                rows.writerow(map(_without_formula, row))
     # The mark tells a spreadsheet that this is UTF-8, but trips some other readers.
     return text.getvalue() if text.getvalue().isascii() else "\ufeff" + text.getvalue()
 
 
-def _inert(cell: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
+def _without_formula(cell: object) -> object:
+    """A CSV cell, quoted if a spreadsheet would run it as a formula."""
     return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+@-]", cell) else cell

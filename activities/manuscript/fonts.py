@@ -18,7 +18,7 @@ _LAST_RESORT = "lastresort"
 
 @dataclass(frozen=True)
 class FigureFonts:
-    """How to set a text."""
+    """The fonts that cover a text, and the characters that none has."""
 
     fonts: typst.Fonts
     coverage: Mapping[str, frozenset[int]]
@@ -30,7 +30,7 @@ class FigureFonts:
         return tuple(self.coverage)
 
     def family_for(self, label: str) -> str:
-        """An SVG's label is set in one font, so this is the first that has the most of it."""
+        """The first family that covers most of a label, since an SVG's label has one font."""
         codes = set(map(ord, label))
         if label.isascii() or not self.coverage:
             return FIGURE_FONT
@@ -41,7 +41,7 @@ class FigureFonts:
         return next((family for family in self.families if family not in _BUNDLED), "")
 
     def visible(self, text: str) -> str:
-        """With each character that no font has written as its code point."""
+        """The text, with each character that no font has written as its code point."""
         return text.translate({ord(char): f"[U+{ord(char):04X}]" for char in self.missing})
 
 

@@ -58,7 +58,7 @@ def formula(source: str, display: bool) -> Math:
 
 
 class _Parser:
-    """Returns Typst, and notes in `tex` the LaTeX for each token that it accepts."""
+    """Translates TeX math to Typst, and notes in `tex` the LaTeX for each token that it accepts."""
 
     def __init__(self, source: str) -> None:
         self._tokens = list(_TOKEN.finditer(source))[::-1]
@@ -222,7 +222,7 @@ class _Parser:
 
 
 def _character(char: str) -> str:
-    """Escaped, so that Typst finds no syntax, shorthand or bracket to stretch in it."""
+    """A character for Typst, escaped so that it is no syntax, shorthand or stretchy bracket."""
     if char.isalnum() or char in "+-=" or (not char.isascii() and char not in "⟨⟩⌊⌋⌈⌉‖√"):
         return char
     if char in "|‖":

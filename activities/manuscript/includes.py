@@ -30,7 +30,7 @@ _PLACES = re.compile("|".join([r"\\[\\%]|%.*", _FOLDERS, _IMPORT, _COMMAND, _BAR
 class Include:
     line: int
     name: str
-    """As written, without quotes. It is relative to the main file's folder."""
+    """The file's name as written, without quotes. It is relative to the main file's folder."""
     suffixes: tuple[str, ...]
     """What TeX tries after the name, in order. There are none for a folder to search."""
 

@@ -50,7 +50,7 @@ _DEEPEST_LIST = 4
 
 
 def latex_source(document: d.Document, font: str = "") -> str:
-    """`font` is for XeLaTeX and LuaLaTeX to set the characters that their usual font lacks."""
+    """The document as LaTeX. XeLaTeX and LuaLaTeX use `font` for what their own lacks."""
     writer = LatexWriter(_bibtex_keys(document.references))
     authors = r" \and ".join(map(tex, document.authors))
     bibliography = "\\bibliographystyle{\\ReferenceStyle}\n\\bibliography{references}\n"
@@ -84,7 +84,7 @@ def bibtex_source(works: Sequence[Reference]) -> str:
 
 
 def _bibtex_keys(works: Sequence[Reference]) -> dict[str, str]:
-    """The PI's own keys, except those that BibTeX cannot take or cannot tell apart."""
+    """Each work's BibTeX key: its own, unless BibTeX cannot take it or tell it apart."""
     alike = Counter(work.key.lower() for work in works)
     return {
         key: key
@@ -124,7 +124,7 @@ def _bibtex_entry(work: Reference, key: str) -> str:
 
 
 class LatexWriter:
-    """What it writes for results needs `results.tex`, and no package."""
+    """Writes the document model's blocks as LaTeX that needs `results.tex`, and no package."""
 
     def __init__(self, keys: Mapping[str, str] | None = None) -> None:
         self._keys = keys or {}
@@ -180,7 +180,7 @@ class LatexWriter:
         return rf"\caption{{{self._text(block.caption)}}}{label}"
 
     def _table(self, table: d.Table) -> str:
-        """A float cannot break across pages, so a long table is several."""
+        """A table as floats: several for a long one, since a float cannot break across pages."""
         parts = []
         for rows in portions(table.rows, _ROWS_ON_A_PAGE) or [()]:
             body = f"\\small\\ScholarRules\n\\ScholarFit{{{self._tabular(table, rows)}}}"
@@ -217,7 +217,7 @@ class LatexWriter:
         return _within("tabular", "\n".join([*lines, r"\bottomrule"]), f"{{{columns}}}")
 
     def _cell(self, text: d.Text) -> str:
-        """A word that would run into the next column may break."""
+        """A table's cell, with break points in any word that would run into the next column."""
 
         def part(inline: d.Inline) -> str:
             if not isinstance(inline, str | d.InlineCode):

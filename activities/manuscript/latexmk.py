@@ -43,14 +43,14 @@ class Built:
     pdf: bytes
     log: str
     read: frozenset[str]
-    """The given files that went into it."""
+    """The given files that went into the PDF."""
     cited: tuple[str, ...]
 
 
 def build_latex(
     files: Mapping[str, bytes], main: str, date: int, settings: ManuscriptSettings
 ) -> Built:
-    """`files` are by path in the study folder. `date`, in Unix seconds, is what `\\today` gives."""
+    """Builds `main` from `files`, by path. `date`, in Unix seconds, is what `\\today` gives."""
     program = shutil.which(settings.latexmk)
     if program is None:
         raise ScholarError(
@@ -87,7 +87,7 @@ def build_latex(
 
 
 def _cited(notes: str, log: str) -> tuple[str, ...]:
-    """What was cited, found or not. The keys by which some styles control BibTeX are neither."""
+    """The cited keys, found or not, without those by which some styles control BibTeX."""
     found = re.findall(r"\\(?:bibcite|abx@aux@cite(?:\{\d+\})?)\{([^{}*]+)\}", notes)
     undefined = re.findall(r"Citation [`'](.+?)' (?:on page \S+ )?undefined", log)
     return tuple(dict.fromkeys([*found, *undefined]))
@@ -166,7 +166,7 @@ def _inputs(job: Path) -> set[Path]:
 
 
 def _check_confined(inputs: set[Path], root: Path, environment: dict[str, str], main: str) -> None:
-    """For a TeX that does not enforce `openin_any`. Nothing of a build that strayed is kept."""
+    """Refuses a build that read outside files, for a TeX that does not enforce `openin_any`."""
     if not inputs:
         return
     asked = ["kpsewhich", "-expand-braces=$TEXMF:$TEXMFCNF"]

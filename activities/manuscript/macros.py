@@ -40,7 +40,7 @@ def results_tex(results: Results) -> str:
 
 
 def definitions(source: str) -> Iterator[tuple[str, str]]:
-    """Each key with its number in ASCII. Bundles hold this syntax, so it stays readable."""
+    """Reads back each result's key and ASCII number. Bundles hold this syntax, so keep it."""
     for key, typeset in _DEFINITION.findall(source):
         plain = typeset.replace("$-$", "-")
         yield key, re.sub(r"\$\\times\$10\\textsuperscript\{(.*)\}", r"e\1", plain)

@@ -27,7 +27,7 @@ from domain.manuscript.sections import Prose
 
 PICTURES = (".pdf", ".png", ".jpg", ".jpeg", ".svg")
 _MOST_FAULTS = 10
-_OURS = re.compile(
+_PLACEHOLDER = re.compile(
     r"(?P<comment><!--.*?-->)|\{\{(?P<result>[^{}]*)\}\}|\[(?P<cite>@[^\[\]]+)\](?!\()", re.S
 )
 _RESULT_IN_MATH = re.compile(r"\{\{([^{}\\]*/[^{}\\]*/[^{}\\]*)\}\}")
@@ -51,7 +51,7 @@ def read_section(
 def read_leniently(
     text: str, name: str, results: Results, works: Collection[str]
 ) -> tuple[Prose | None, list[str]]:
-    """Reads on past unknown keys, to give every fault at once. None if it cannot be read."""
+    """Reads a section past unknown keys, to list every fault. The prose is None if it fails."""
     faults: list[str] = []
 
     def note(line: int, fault: str) -> None:
@@ -284,7 +284,7 @@ def _comment_block(state: StateBlock, first: int, last: int, silent: bool) -> bo
 
 
 def _placeholder(state: StateInline, silent: bool) -> bool:
-    found = _OURS.match(state.src, state.pos, state.posMax)
+    found = _PLACEHOLDER.match(state.src, state.pos, state.posMax)
     # A silent call looks for the end of a link's text, and takes a `[` that matches for a link.
     if found is None or found.lastgroup is None or (silent and found["cite"]):
         return False

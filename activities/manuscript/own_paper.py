@@ -26,7 +26,7 @@ _MOST_NAMED = 10
 def build_own_paper(
     results: Results, exported: Files, own: Files, main: str, settings: ManuscriptSettings
 ) -> tuple[dict[str, bytes], Ledger, list[str]]:
-    """The manuscript's files, what its PDF holds, and warnings."""
+    """Builds the PI's LaTeX, and gives its files, the ledger of what it prints, and warnings."""
     folders = _export_folders(own, main, exported)
     given = {posixpath.join(f, path): exported[path] for f in folders for path in exported}
     given |= own
@@ -54,7 +54,7 @@ def build_own_paper(
 
 
 def _published(path: str, content: bytes) -> bytes:
-    """Styles and classes keep their comments, which hold their licences."""
+    """A source file as it is published: without comments, but for styles' and classes' licences."""
     is_prose = path.endswith(".tex") and not is_exported(content)
     return without_comments(content, is_latex=True) if is_prose else content
 
@@ -72,7 +72,7 @@ def _export_folders(own: Files, main: str, exported: Files) -> set[str]:
 
 
 def _used(given: Files, built: Built) -> Iterator[str]:
-    """What went into the PDF. Drafts and notes that lie beside the paper are not published."""
+    """The files that went into the PDF. Drafts and notes beside the paper are not published."""
     read = {path: given[path] for path in built.read if path in given}
     yield from read
     # BibTeX's reading is in no log of LaTeX's.

@@ -146,7 +146,7 @@ class _Writing:
                 yield from (path for path in paths if (self._folder / path).is_file())
 
     def _is_for_the_paper(self, folder: str) -> bool:
-        """Whether every picture beneath it is a figure, as against an input of the code."""
+        """Whether every picture beneath a folder is a figure, and no input of the code."""
         named = _PAPER_FOLDERS.search(posixpath.basename(folder))
         return bool(folder) and bool(named or not any(map(_CODE.search, self._within(folder))))
 
@@ -157,7 +157,7 @@ class _Writing:
             yield from (posixpath.join(folder, entry.name) for entry in files)
 
     def _beneath(self, folder: str) -> Iterator[str]:
-        """Stays out of a package, an environment, and what is hidden: those are not the paper's."""
+        """The files beneath a folder, but not in a package, an environment or a hidden folder."""
         yield from self._within(folder)
         marks = ("__init__.py", "pyvenv.cfg", "conda-meta")
         for found in walk(self._folder / folder):

@@ -43,7 +43,7 @@ _CHARACTERS = {
 
 
 def tex(text: str) -> str:
-    """What pdfTeX has no glyph for goes to `\\ScholarText`, with a code point to show instead."""
+    """Escapes text for LaTeX. What pdfTeX has no glyph for goes to `\\ScholarText`."""
     text = unicodedata.normalize("NFC", re.sub(r"[^\S\u00a0]+", " ", text))
     pieces = (_character(char) or _foreign(char) for char in text)
     # Fonts join these pairs into dashes and low quotes.

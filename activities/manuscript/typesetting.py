@@ -22,7 +22,7 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def typeset(source: str, files: Mapping[str, bytes], lettering: FigureFonts, name: str) -> bytes:
-    """The PDF. `name` says what it is, for an error."""
+    """Compiles Typst source to a PDF. `name` is what an error calls the document."""
     with tempfile.TemporaryDirectory(prefix="scholar-typst-") as scratch:
         folder = Path(scratch)
         write_files(folder, {**files, "main.typ": source.encode()})
@@ -34,7 +34,7 @@ def typeset(source: str, files: Mapping[str, bytes], lettering: FigureFonts, nam
 
 
 def picture_as_pdf(content: bytes, suffix: str, lettering: FigureFonts, name: str) -> bytes:
-    """A page of the picture's own size. Text in an SVG stays text, in embedded fonts."""
+    """A picture as a PDF page of its own size. An SVG's text stays text, in embedded fonts."""
     source = (
         f"#set document(date: none, keywords: {string(EXPORT_MARK)})\n"
         "#set page(width: auto, height: auto, margin: 0pt, fill: none)\n"

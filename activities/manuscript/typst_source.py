@@ -14,7 +14,7 @@ _FUNCTIONS = {"emphasis": "emph", "strong": "strong", "footnote": "footnote"}
 
 
 def typst_source(document: d.Document, fonts: Sequence[str] = ()) -> str:
-    """`fonts` are tried, in order, for what the usual ones lack."""
+    """The document as Typst. `fonts` are tried, in order, for what the usual ones lack."""
     writer = _Writer(document)
     works = (
         f"  [{writer.text(entry(work))} <work{n}>],\n"

@@ -24,7 +24,7 @@ class PublishedModel:
         return self._highest([now + timedelta(minutes=15 * n) for n in range(97)], _ANY_SIZE)
 
     def paid(self, usage: Usage, began: datetime) -> Price | None:
-        """A request that runs across a change of rates is taken to pay the higher."""
+        """The rates that a request paid: the higher ones, if they changed while it ran."""
         return self._highest([began, datetime.now(UTC)], usage.total - usage.output)
 
     def _highest(self, times: list[datetime], input_tokens: int) -> Price | None:
@@ -37,7 +37,7 @@ class PublishedModel:
 
 @lru_cache(maxsize=256)
 def listing(provider: ProviderName, name: str, base_url: str) -> PublishedModel | None:
-    """An OpenAI-compatible service is known by its address. A name alone says nothing of it."""
+    """A model's published entry, if any. An OpenAI-compatible one is found by its address."""
     from genai_prices.data_snapshot import get_snapshot
 
     by_id, by_url = (provider, None) if provider in HOSTED else (None, base_url)

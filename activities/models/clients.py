@@ -12,7 +12,7 @@ from activities.models.transport import http_client
 
 _NO_KEY = "unused"
 _IMPORTING = threading.Lock()
-"""Two threads that enter one cycle of imports at different places can get half a module."""
+"""Guards the SDKs' imports: two threads in one import cycle can get half a module."""
 
 # At the level `debug` these write out prompts, and whatever headers a provider sends.
 for _name in ("anthropic", "openai", "httpx2", "httpcore2"):

@@ -30,7 +30,7 @@ _STATUSES = {
 # Beside those that pydantic-ai knows: llama.cpp's, and OpenAI's 429 for a request that alone passes
 # the limit for a minute, which no wait can help.
 _TOO_LONG = "exceed_context_size|request too large"
-_PASSING = (Code.MODEL_RATE_LIMITED, Code.MODEL_UNAVAILABLE)
+_TRANSIENT = (Code.MODEL_RATE_LIMITED, Code.MODEL_UNAVAILABLE)
 
 
 class RequestFailure(Exception):
@@ -39,7 +39,7 @@ class RequestFailure(Exception):
     ) -> None:
         super().__init__(message)
         self.problem = Problem(code=code, message=message)
-        self.is_transient = code in _PASSING
+        self.is_transient = code in _TRANSIENT
         self.may_be_billed = may_be_billed
         self.retry_after = retry_after
         """The seconds for which the provider asked to be left alone."""
@@ -48,7 +48,7 @@ class RequestFailure(Exception):
 def failure_of(
     error: Exception, exchange: HttpExchange, model: Model, limit: float
 ) -> RequestFailure:
-    """`limit` is the seconds that the request had."""
+    """Classifies a request's error and words it. `limit` is the seconds that it had."""
     status = exchange.status
     is_turned_down = status is not None and status >= 300 and status not in _GATEWAY_TIMEOUTS
     if not exchange.is_sent:
@@ -100,7 +100,7 @@ def _unanswered(
 
 
 def _status_within(error: Exception) -> int | None:
-    """Gateways, and OpenAI's Responses API, can put an error in a reply of HTTP 200."""
+    """The status of an error inside an HTTP 200, as gateways and OpenAI's Responses send."""
     match getattr(error, "body", None):
         case {"error": {"code": int(status)}} if 400 <= status < 600:
             return status

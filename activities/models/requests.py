@@ -36,14 +36,14 @@ class ModelReply:
     usage: Usage | None
     """None if the provider reported none."""
     price: Price | None
-    """For a request of this size at this hour. It is never above the model's."""
+    """The rates for a request of this size at this hour, never above `Model.price`."""
     seconds: float
 
 
 async def request(
     model: Model, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition], timeout: float
 ) -> ModelReply:
-    """Raises `RequestFailure`."""
+    """Sends one request to a model, with no retry. Raises `RequestFailure`."""
     # Strict mode is not offered everywhere, and drops constraints that the model should read.
     parameters = models.ModelRequestParameters(
         function_tools=[replace(tool, strict=False) for tool in tools], allow_text_output=True
@@ -68,12 +68,12 @@ async def request(
 
 @lru_cache(maxsize=32)
 def _client(model: Model, loop: asyncio.AbstractEventLoop) -> asyncio.Future[models.Model]:
-    """Connections belong to a loop. Requests that come together share the one building."""
+    """The model's client for one event loop, built once however many requests wait for it."""
     return loop.run_in_executor(None, client_of, model)
 
 
 def _usage(reported: RequestUsage) -> Usage | None:
-    """pydantic-ai counts cached tokens as input too, and gives 0 for what was not reported."""
+    """The reported usage, or None for zeros. pydantic-ai counts cached tokens as input too."""
     read = reported.cache_read_tokens or reported.details.get("prompt_cache_hit_tokens", 0)
     usage = Usage(
         input=reported.input_tokens - read - reported.cache_write_tokens,

@@ -39,9 +39,9 @@ class Model:
     timeout: float
     max_reply_size: int
     price: Price | None
-    """The most that a request can pay."""
+    """The highest rates that a request can pay."""
     listing: PublishedModel | None = field(repr=False, compare=False)
-    """Where the price came from, unless the profile gives it."""
+    """The published entry that `price` came from. None if the profile gives the price."""
 
     @property
     def table(self) -> str:
@@ -68,14 +68,14 @@ def has_model(services: ExternalServices, role: str, study_models: Mapping[str, 
 
 
 def roles_of(services: ExternalServices, id: str | None) -> list[str]:
-    """Those that a row serves unless a study says otherwise. For None, those that no row serves."""
+    """The roles that the model `id` serves by default. For None, those that no model serves."""
     return [role for role in RESEARCH_ROLES if _routed_id(services, role, {}, None) == id]
 
 
 def check_staffing(
     services: ExternalServices, study_models: Mapping[str, str], limits: Limits
 ) -> None:
-    """Refuses at once what would stop an agent later. Having no model at all is no fault."""
+    """Refuses a study's choice of models if it would stop an agent. Having none is no fault."""
     for role, id in study_models.items():
         if role not in (*RESEARCH_ROLES, DEFAULT):
             raise ScholarError(
@@ -87,26 +87,25 @@ def check_staffing(
         _check_id(services, role, id)
     if limits.usd is None:
         return
-    for id in filter(
-        None, (_routed_id(services, role, study_models, None) for role in RESEARCH_ROLES)
-    ):
+    routed = (_routed_id(services, role, study_models, None) for role in RESEARCH_ROLES)
+    for id in filter(None, routed):
         row = services.models[id]
         listed = listing(row.provider, row.name, row.url)
         if not (row.price or (listed and listed.dearest())):
-            raise ScholarError(
-                Code.PRICE_UNKNOWN,
-                f"the price of {row.name} is unknown, so a limit in dollars cannot hold. Set "
-                f"`price` in the profile's `[models.{id}]`, or limit tokens alone.",
-            )
+            raise _price_unknown(row.name, id)
 
 
 def require_price(model: Model, usd: float | None) -> None:
     if usd is not None and model.price is None:
-        raise ScholarError(
-            Code.PRICE_UNKNOWN,
-            f"the price of {model.name} is unknown, so a limit in dollars cannot hold. Set `price` "
-            f"in the profile's {model.table}, or limit tokens alone.",
-        )
+        raise _price_unknown(model.name, model.id)
+
+
+def _price_unknown(name: str, id: str) -> ScholarError:
+    return ScholarError(
+        Code.PRICE_UNKNOWN,
+        f"the price of {name} is unknown, so a limit in dollars cannot hold. Set `price` in the "
+        f"profile's `[models.{id}]`, or limit tokens alone.",
+    )
 
 
 def model_of(services: ExternalServices, id: str) -> Model:
@@ -142,7 +141,7 @@ def model_of(services: ExternalServices, id: str) -> Model:
 def _routed_id(
     services: ExternalServices, role: str, study_models: Mapping[str, str], hint: str | None
 ) -> str | None:
-    """A study's choice comes before a team's hint: it may be about where its data can go."""
+    """The id of a role's model. A study's choice beats a team's hint, as it may guard data."""
     if chosen := [study_models[key] for key in (role, DEFAULT) if key in study_models]:
         return chosen[0]
     by_name = [id for id, row in services.models.items() if row.name == hint]

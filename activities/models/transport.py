@@ -21,7 +21,7 @@ _PROBE_SECONDS = 60
 
 @dataclass
 class HttpExchange:
-    """The SDKs' errors do not always say whether the provider heard the request."""
+    """How far one request got, which the SDKs' errors do not always say."""
 
     is_sent: bool = False
     status: int | None = None
@@ -83,7 +83,7 @@ def http_client(model: Model) -> httpx2.AsyncClient:
 
 
 def _keep_alive(connection: socket.socket) -> None:
-    """A model can think for longer than a router remembers a silent connection."""
+    """Turns on TCP keep-alive: a model can think for longer than a router waits in silence."""
     idle = getattr(socket, "TCP_KEEPIDLE", None) or socket.__dict__["TCP_KEEPALIVE"]  # macOS
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     connection.setsockopt(socket.IPPROTO_TCP, idle, _PROBE_SECONDS)

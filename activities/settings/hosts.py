@@ -1,4 +1,4 @@
-"""The `[host]` table of a profile. It counts only with a `store.database`."""
+"""The `[host]` table of a lab host's profile. It counts only with a `store.database`."""
 
 import socket
 

@@ -120,7 +120,7 @@ class ModelSettings(Value):
 
     @property
     def key_variable(self) -> str | None:
-        """A provider's usual key goes only to that provider, or to a proxy on this machine."""
+        """The key's variable. A provider's usual one goes only to it, or to a local proxy."""
         usual = HOSTED.get(self.provider)
         if self.api_key_env or self.api_key_file or usual is None:
             return self.api_key_env

@@ -21,7 +21,7 @@ class NotificationSettings(Value):
     on: tuple[Occasion, ...] = ("gate", "parked")
     """Whether it is told when a gate opens, and when a project parks."""
     language: Literal["en", "zh"] = "en"
-    """That of its messages."""
+    """The language of its messages."""
     attempts: int = Field(default=4, ge=1, le=10)
     """How often one message is tried before it is given up."""
     first_pause: Seconds = 5

@@ -11,10 +11,10 @@ from activities.settings.notifications import NotificationSettings
 @dataclass(frozen=True)
 class ExternalServices:
     models: Mapping[str, ModelSettings]
-    """By id, without those that are disabled."""
+    """The profile's models by id, without those that are disabled."""
     literature: LiteratureSettings
     secret: Callable[[str], str | None]
-    """The value of a variable, from the environment or the profile's `.env`."""
+    """Looks up a variable's value, in the environment or the profile's `.env`."""
     fault: str | None = None
     """Why the profile's latest edit is not in force."""
     notifications: Mapping[str, NotificationSettings] = field(default_factory=dict)

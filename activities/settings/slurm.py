@@ -71,7 +71,7 @@ Runners = dict[Annotated[str, AfterValidator(_is_free)], SlurmSettings]
 
 
 def slurm_runner(runners: Runners, id: str) -> SlurmSettings | None:
-    """`slurm` needs no row."""
+    """The settings of an enabled Slurm runner, if any. The id `slurm` needs no table."""
     found = runners.get(id, SlurmSettings() if id == SLURM else None)
     return None if found is None or found.disabled else found
 

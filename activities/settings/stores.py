@@ -69,7 +69,7 @@ def open_record(home: Home, store: StoreSettings, *, read_only: bool = False) ->
 
 
 def heads_of(home: Home, store: StoreSettings, *, read_only: bool = False) -> Heads:
-    """Each database that the home has used has notes of its own."""
+    """The home's notes of each stream's last event, kept apart for each database it has used."""
     name = digest(store.database)[:16] if store.database else "sqlite"
     return Heads(home.heads / name, read_only=read_only)
 

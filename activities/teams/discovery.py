@@ -50,7 +50,7 @@ def find_team(
 def discover(
     folder: Path, settings: TeamSettings, dsh_home: Path | None = None
 ) -> dict[str, list[Candidate]]:
-    """By name, with the winner first. Every folder counts, so a broken team hides no other."""
+    """Each team name's folders, the winner first. None is opened, so broken ones count too."""
     found: dict[str, list[Candidate]] = {}
     for source, root in _roots(folder, settings, dsh_home or users_dsh_home()):
         for team in _folders_in(root):

@@ -1,4 +1,4 @@
-"""A project's manuscript as a subject, with the record that it rests on."""
+"""Collects a project's manuscript, and the record that it rests on, for a team's review."""
 
 from collections.abc import Iterator
 from functools import partial

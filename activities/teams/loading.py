@@ -25,7 +25,7 @@ _JSON_ADVICE = {
 
 
 def load_team(folder: Path, settings: TeamSettings) -> Team:
-    """`folder` is absolute. It may be a link, whose own name then counts."""
+    """Reads the team in an absolute `folder`. If that is a link, the link's name counts."""
     file = folder / "team.json"
     text = _read(file, str(file), Code.TEAM_READ_FAILED, settings, "max_manifest_size")
     manifest = validate(TeamManifest, _parsed(text, file), str(file), Code.INVALID_TEAM)
@@ -83,7 +83,7 @@ def _conventions(folder: Path, settings: TeamSettings) -> str:
 
 
 def _require_inside(folder: Path, path: Path, source: str) -> None:
-    """What a team names is sent to a model, so a stranger's team must not name your files."""
+    """Refuses a path outside the team's folder, since what a team names goes to a model."""
     if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder)):
         raise _invalid(f"{source} leads outside the team's folder. Copy the file into it.")
 

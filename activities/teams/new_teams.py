@@ -13,7 +13,7 @@ STARTER = Path(__file__).with_name("starter")
 
 
 def write_team(folder: Path, model: Team) -> None:
-    """The folder appears whole or not at all, since half a team would hide one of its name."""
+    """Writes a copy of a team, whole or not at all: half a team would shadow one of its name."""
     if os.path.lexists(folder):
         raise ScholarError(Code.FILE_EXISTS, f"{folder} is there already. Choose another name.")
     experts = tuple(e.but(card=f"experts/{e.id}.md") for e in model.manifest.experts)

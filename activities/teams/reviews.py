@@ -1,4 +1,4 @@
-"""Gives a review as an errand. The same review is found again, and never paid for twice."""
+"""Starts a team's review as a standalone task. The same review is never paid for twice."""
 
 from collections.abc import Iterator
 
@@ -19,13 +19,12 @@ ROLE = "reviewer"
 def latest_take(
     installation: Installation, request: ReviewRequest, *, again: bool
 ) -> ReviewRequest:
-    """`again` begins another, unless the latest is still running."""
+    """The request for the latest run of this review, or with `again` a new one if that ended."""
     while installation.session((following := request.but(take=request.take + 1)).id).standalone:
         request = following
     session = installation.session(request.id)
-    return (
-        following if again and session.standalone and not is_open(session, request.id) else request
-    )
+    has_ended = session.standalone and not is_open(session, request.id)
+    return following if again and has_ended else request
 
 
 def give_review(
@@ -35,7 +34,7 @@ def give_review(
     limits: Limits,
     by: Actor,
 ) -> StandaloneTask:
-    """A limit that is not given again stays as it was."""
+    """Starts or resumes a review. A spending limit that is not given again stays as it was."""
     session = installation.session(request.id)
     if session.standalone:
         if session.assignments[request.id].status == "succeeded":

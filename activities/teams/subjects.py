@@ -50,7 +50,9 @@ def pin_subject(
         elif S_ISREG(mode):
             opening = _take_manuscript(texts, real)
         else:
-            raise ScholarError(Code.FILE_MISSING, f"{printable(str(path))} is no file or folder.")
+            raise ScholarError(
+                Code.FILE_MISSING, f"{printable(str(path))} is no file or folder."
+            )
     except OSError as error:
         culprit = printable(str(error.filename or real))
         raise ScholarError(
@@ -66,10 +68,13 @@ def pin_subject(
 
 
 def _take_folder(installation: Installation, texts: Texts, folder: Path, git: Git) -> list[str]:
-    """Listing comes first, so a folder past a limit is refused before anything is stored."""
+    """Adds a folder's files and names its README. Limits are checked before any is stored."""
     settings = installation.settings
     if is_environment(folder):
-        raise ScholarError(Code.FILE_UNUSABLE, f"{printable(folder.name)} is an environment.")
+        raise ScholarError(
+            Code.FILE_UNUSABLE,
+            f"{printable(folder.name)} is a Python environment. Name the folder of the work.",
+        )
     home = installation.home.root.resolve()
     listed = CodeSnapshot(folder, {home}, (), git, settings.snapshot).listing()
     sizes = _within_limits(listed, settings.teams)
@@ -110,7 +115,7 @@ def _too_large(limit: str, shares: Counter[str]) -> ScholarError:
 
 
 def _take_manuscript(texts: Texts, file: Path) -> list[str]:
-    """A LaTeX file brings the sources and bibliographies that it names, in reading order."""
+    """Adds a manuscript, with the LaTeX and bibliographies it names, in reading order."""
     folder, unread, seen = file.parent, [file.name], set[str]()
     while unread:
         if (name := unread.pop()) in seen:

@@ -41,7 +41,7 @@ def is_secret_file(path: str) -> bool:
 
 
 def without_secrets(text: str) -> str:
-    """Every line keeps its number, and a reviewer can still see that a secret is there."""
+    """Text with a marker in place of each secret. Every line keeps its number."""
     text = _KEY_BLOCK.sub(lambda found: WITHHELD + "\n" * found[0].count("\n"), text)
     text = _NAMED_SECRET.sub(lambda found: (found[1] or found[2]) + WITHHELD, text)
     content = bytearray(text.encode(errors="replace"))
@@ -52,7 +52,7 @@ def without_secrets(text: str) -> str:
 
 
 def pdf_text(content: bytes) -> str:
-    """Empty for a scan, and for a damaged or locked file."""
+    """A PDF's text with page marks. Empty for a scan, and for a damaged or locked file."""
     try:
         from activities.manuscript.pdfs import pages_of  # Loads pypdf.
 
@@ -64,7 +64,7 @@ def pdf_text(content: bytes) -> str:
 
 @dataclass
 class Texts:
-    """Gathers a subject, file by file."""
+    """Collects, file by file, the text that reviewers are given and the files left out."""
 
     blobs: Blobs
     settings: TeamSettings
@@ -73,7 +73,7 @@ class Texts:
     _pdfs: int = 0
 
     def take(self, path: str, size: int, read: Callable[[], bytes]) -> str:
-        """Returns the file's text, which is empty if it was left out."""
+        """Adds a file, or notes why it is left out. Returns its text, or "" if left out."""
         is_pdf = path.lower().endswith(".pdf")
         self._pdfs += is_pdf
         if is_secret_file(path):

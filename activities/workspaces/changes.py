@@ -47,18 +47,18 @@ class WorkspaceChanges:
     def _walk(self) -> Iterator[tuple[str, os.stat_result]]:
         for found in walk(self.copy, unlock=True):
             name, status = found.name, found.status()
-            if self._is_the_sandboxs(name, status):
+            if self._is_mount_trace(name, status):
                 continue
             if self._is_dropped(name, status):
                 found.enter = False
-                if not (name.endswith(_CACHES) or self._is_near_a_grant(name)):
+                if not (name.endswith(_CACHES) or self._holds_a_mount(name)):
                     self.dropped.append(printable(name) + "/" * found.is_folder)
                 continue
             name = inside(name)  # It refuses a folder that is nested too deeply, too.
             if not found.is_folder:
                 yield name, status
 
-    def _is_the_sandboxs(self, name: str, status: os.stat_result) -> bool:
+    def _is_mount_trace(self, name: str, status: os.stat_result) -> bool:
         """It leaves a link or an empty file where it put something of the study's."""
         is_trace = stat.S_ISLNK(status.st_mode) or (
             stat.S_ISREG(status.st_mode) and not status.st_size
@@ -69,7 +69,7 @@ class WorkspaceChanges:
             and not self.guard.granted.isdisjoint((name, *folders_above(name)))
         )
 
-    def _is_near_a_grant(self, name: str) -> bool:
+    def _holds_a_mount(self, name: str) -> bool:
         return any(f"{place}/".startswith(f"{name}/") for place in self.guard.granted)
 
     def _is_dropped(self, name: str, status: os.stat_result) -> bool:
@@ -82,10 +82,10 @@ class WorkspaceChanges:
         if name in self.guard.tracked:
             return False
         is_never = has_tooling_name(path.name) if is_link else is_never_code(path, is_folder)
-        return is_never or self._sieve.drops(name, is_folder)
+        return is_never or self._filter.drops(name, is_folder)
 
     @cached_property
-    def _sieve(self) -> FileFilter:
+    def _filter(self) -> FileFilter:
         return FileFilter(self.guard.workspace.exclude, lambda: self.guard.tracked, self._gitignore)
 
     def _gitignore(self, prefix: str) -> bytes:

@@ -26,7 +26,7 @@ def run_command(
     step: Path,
     is_wanted: Callable[[], bool],
 ) -> CommandEnding:
-    """The copy stays in `step`, so a call that is made again reads it again and runs nothing."""
+    """Runs bash in a copy of `files`. The copy stays in `step`, so a repeat runs nothing."""
     folder = step / digest([files, line])[:16]
     command = SandboxCommand(
         folder, ("bash", "-c", line), files, environment, timeout, variables=_QUIET
@@ -38,7 +38,7 @@ def run_command(
 
 
 def readable(log: bytes, most: int) -> str:
-    """As a terminal would leave it: no colours, and only the last state of a progress bar."""
+    """A log as a terminal would leave it: no colours, and only a progress bar's last state."""
     lines = _ESCAPES.sub("", log.decode(errors="replace")).split("\n")
     text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
     return clipped(_CONTROLS.sub("\ufffd", text), most)

@@ -1,4 +1,4 @@
-"""What the commands of a workspace have around them."""
+"""The programs, data and mounts with which a workspace's commands run."""
 
 import sys
 from dataclasses import replace

@@ -1,6 +1,5 @@
-"""The one judge of every change to a workspace, whichever tool made it."""
+"""Accepts or refuses every change to a workspace, whichever tool made it."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +16,7 @@ from domain.study.study_file import STUDY_FILE
 from domain.study.workspace import Workspace
 from domain.workspaces.paths import Files, by_path, check_shape, folders_above, resolve
 
-_LESS = "Write what need not be kept under /tmp."
+_USE_TMP = "Write what need not be kept under /tmp."
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Guard:
 
     @cached_property
     def tracked(self) -> frozenset[str]:
-        """As in git, a pattern does not drop a file that was there at the start."""
+        """The starting files and their folders, which as in git no ignore pattern drops."""
         return frozenset(name for path in self.base for name in (path, *folders_above(path)))
 
     def stored(self, path: str, content: bytes, executable: bool = False) -> File:
@@ -46,12 +45,11 @@ class Guard:
         return File(path=path, sha256=blob.sha256, size=blob.size, executable=executable)
 
     def link(self, path: str, target: bytes) -> File:
-        sha256 = hashlib.sha256(target).hexdigest()
-        size, link = self.stored(path, target).size, target.decode(errors="surrogateescape")
-        return File(path=path, sha256=sha256, size=size, link=link)
+        blob = self.stored(path, target).blob
+        return File(path=path, **dict(blob), link=target.decode(errors="surrogateescape"))
 
     def admit(self, before: Files, after: Files) -> tuple[Files, list[str]]:
-        """What is kept of a change, and the files that it has made ignored. Or a refusal."""
+        """Checks a change, and gives the files that are kept and those that it made ignored."""
         touched = sorted(p for p in before.keys() | after.keys() if before.get(p) != after.get(p))
         added = [path for path in touched if path not in before]
         check_shape(before, after, added)
@@ -63,7 +61,7 @@ class Guard:
         return kept, dropped
 
     def is_protected(self, path: str, is_link: bool = False) -> bool:
-        """A link may stand for a folder. A file is also known by each link that leads to it."""
+        """Whether a path may not change, under its own name or that of a link to it."""
         names = [path]
         names += [
             link + path.removeprefix(real)
@@ -82,7 +80,7 @@ class Guard:
             raise ScholarError(
                 Code.LIMIT_EXCEEDED,
                 f"`{path}` is {ByteSize(size).human_readable()}, and a file may be "
-                f"{most.human_readable()} (`snapshot.max_file_size`). {_LESS}",
+                f"{most.human_readable()} (`snapshot.max_file_size`). {_USE_TMP}",
             )
 
     def check_totals(self, count: int, size: int) -> None:
@@ -93,7 +91,7 @@ class Guard:
             most = f"{limits.max_total_size.human_readable()} (`snapshot.max_total_size`)"
         else:
             return
-        raise ScholarError(Code.LIMIT_EXCEEDED, f"the workspace would pass {most}. {_LESS}")
+        raise ScholarError(Code.LIMIT_EXCEEDED, f"the workspace would pass {most}. {_USE_TMP}")
 
     @cached_property
     def _protected(self) -> Patterns:
@@ -152,9 +150,9 @@ class Guard:
         def is_dropped(name: str, is_folder: bool) -> bool:
             folder, _, last = name.rpartition("/")
             is_never = has_tooling_name(last) or bool(folder and last in MARKERS)
-            return (is_never and name not in self.tracked) or sieve.drops(name, is_folder)
+            return (is_never and name not in self.tracked) or file_filter.drops(name, is_folder)
 
-        sieve = FileFilter(self.workspace.exclude, lambda: tracked, gitignore)
+        file_filter = FileFilter(self.workspace.exclude, lambda: tracked, gitignore)
         return [
             path
             for path in paths

@@ -17,7 +17,7 @@ from domain.study.repositories import Repository
 from domain.workspaces.diffs import changed_paths, diffstat, patch_between
 from outbox.blobs import Blobs
 
-_LOG = 6000
+_MAX_LOG = 6000
 
 
 class VersionFailure(Value):
@@ -28,7 +28,7 @@ class VersionFailure(Value):
 
 def failures(blobs: Blobs, checks: Checked, tasks: Iterable[str]) -> Iterator[VersionFailure]:
     for task in (task for task in tasks if task in checks.logs):
-        yield VersionFailure(task=task, log=readable(blobs.read(checks.logs[task]), _LOG))
+        yield VersionFailure(task=task, log=readable(blobs.read(checks.logs[task]), _MAX_LOG))
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Versions:
         return self.installation.blobs.read_value(self.repository.site, Site)
 
     def check(self, code: Blob) -> Checked:
-        """A task runs once for each version, however often this is asked."""
+        """Compares a version's checks with those of the PI's code. No task runs twice for one."""
         before, now = self._judge(self.repository.code), self._judge(code)
         failed_before = [task.id for task in before.tasks if task.verdict != "passed"]
         passed = [task.id for task in now.tasks if task.verdict == "passed"]
@@ -79,7 +79,7 @@ class Versions:
         return sizing.but(rationale=self.publishable(sizing.rationale), concerns=concerns)
 
     def faults(self, code: Blob, protocol: RunProtocol) -> Iterator[str]:
-        """What can be told without running anything."""
+        """Yields a version's faults that can be found without running anything."""
         yield from faults(protocol, self.repository)
         blobs, site = self.installation.blobs, self.site
         base, tree = (blobs.read_value(blob, Tree) for blob in (self.repository.code, code))

@@ -26,7 +26,7 @@ from domain.study.jobs import Pilot
 from domain.study.plans import Plan
 from domain.study.protocols import RunProtocol, control_of, plan_for
 
-_LISTED, _DIFF = 150, 60_000
+_MOST_PATHS, _MAX_DIFF_SIZE = 150, 60_000
 
 
 class Change(Value):
@@ -62,9 +62,8 @@ def _check_change(context: ToolContext, change: Change) -> Iterator[str]:
 
 def _check_sizing(context: ToolContext, sizing: Sizing) -> Iterator[str]:
     p = context.project
-    assert context.given is not None
     if p.study.repository:
-        pilot = p.pilots[context.installation.blobs.read_value(context.given, _Number).number - 1]
+        pilot = p.pilots[context.read_given(_Number).number - 1]
         yield from Sizer(p, p.study.repository, pilot).faults(sizing)
 
 
@@ -108,7 +107,7 @@ class _Rounds:
 
     @property
     def p(self) -> Project:
-        """As it is now, with the rounds that this pass has recorded."""
+        """The project as it is now, with the rounds that this pass has recorded."""
         return self.context.installation.project(self.context.project.id)
 
     def first_task(self) -> AgentTask[Change]:
@@ -122,7 +121,7 @@ class _Rounds:
             "study": p.study,
             "card": next((i.card for i in ideas if i.card.hypothesis == self.hypothesis), None),
             "own": own,
-            "paths": sorted(sorted(paths, key=lambda path: path.count("/"))[:_LISTED]),
+            "paths": sorted(sorted(paths, key=lambda path: path.count("/"))[:_MOST_PATHS]),
             "file_count": len(paths),
             "data": [site.reveal(pin.path) for pin in own.frame.data],
             "mounts": [site.reveal(mount) for mount in own.frame.mounts],
@@ -160,14 +159,14 @@ class _Rounds:
         version = version.but(pilot=pilot.number)
         if pilots.standing(self.p, pilot) == "failed":
             return version, "pilot failed"
-        if best and pilots.score(self.p, pilot) <= pilots.score(self.p, self._numbered(best.pilot)):
+        if best and pilots.score(self.p, pilot) <= pilots.score(self.p, self._pilot_at(best.pilot)):
             return version, "reverted"
         if control := control_of(plan, self.own.code):
             version = version.but(control=self._pilot(control).number)
         return version, "kept"
 
     def _pilot(self, plan: Plan) -> Pilot:
-        """One that has ended. A plan is piloted once, unless that said nothing of the code."""
+        """The plan's finished pilot, waited for if need be. Only a spoilt one is run again."""
         p = self.p
         pilot = pilots.latest_of(p, plan)
         standing = pilots.standing(p, pilot) if pilot else None
@@ -185,9 +184,9 @@ class _Rounds:
 
     def report(self, tried: Round, best: Version | None, left: int) -> dict[str, object]:
         p, version = self.p, tried.version
-        pilot = self._numbered(version.pilot) if version.pilot else None
+        pilot = self._pilot_at(version.pilot) if version.pilot else None
         job = pilots.first_fault(p, pilot) if pilot else None
-        control = self._numbered(version.control) if version.control else None
+        control = self._pilot_at(version.control) if version.control else None
         return {
             "tried": tried,
             "left": left,
@@ -195,7 +194,7 @@ class _Rounds:
             "results": list(pilots.results(p, pilot)) if pilot else [],
             "log": log_tail(self.context.installation, p.id, job, 60) if job else "",
             "drift": pilots.drift(p, pilot, control) if pilot and control else "",
-            "best": list(pilots.results(p, self._numbered(best.pilot))) if best else [],
+            "best": list(pilots.results(p, self._pilot_at(best.pilot))) if best else [],
         }
 
     def give_up(self, number: int) -> None:
@@ -212,13 +211,13 @@ class _Rounds:
             )
 
     def propose(self, best: Version, last_word: str) -> Engineered:
-        p, blobs, pilot = self.p, self.context.blobs, self._numbered(best.pilot)
-        control = self._numbered(best.control) if best.control else None
+        p, blobs, pilot = self.p, self.context.blobs, self._pilot_at(best.pilot)
+        control = self._pilot_at(best.control) if best.control else None
         values = {
             "study": p.study,
             "version": best,
             "last_word": last_word,
-            "diff": clipped(blobs.read(best.patch).decode(errors="replace"), _DIFF),
+            "diff": clipped(blobs.read(best.patch).decode(errors="replace"), _MAX_DIFF_SIZE),
             "rounds": [round_line(p, tried) for tried in self._rounds()],
             "jobs": pilots.jobs_of(p, pilot),
             "drift": pilots.drift(p, pilot, control) if control else "",
@@ -242,7 +241,7 @@ class _Rounds:
     def _rounds(self) -> list[Round]:
         return [tried for tried in self.p.rounds if tried.assignment == self.id]
 
-    def _numbered(self, number: int | None) -> Pilot:
+    def _pilot_at(self, number: int | None) -> Pilot:
         assert number is not None, "a version that works has been piloted"
         return self.p.pilots[number - 1]
 

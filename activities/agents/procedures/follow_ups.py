@@ -13,7 +13,7 @@ class FurtherAnswer(Value):
 
 
 REPLY = PromptSpec(FOLLOW_UP, "", FurtherAnswer)
-"""The agent keeps its role, and those of its tools that only read."""
+"""The prompt for a follow-up. The agent keeps its role, and its read-only tools."""
 
 
 def follow_up(context: ProcedureContext) -> FurtherAnswer:

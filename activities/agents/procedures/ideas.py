@@ -58,14 +58,11 @@ def _check_ideas(context: ToolContext, answer: Ideas) -> Iterator[str]:
 
 
 def _check_overlaps(context: ToolContext, answer: Overlaps) -> Iterator[str]:
-    assert context.given is not None
-    candidates = context.installation.blobs.read_value(context.given, Candidates)
-    return unknown_keys(answer.overlaps, candidates.corpus)
+    return unknown_keys(answer.overlaps, context.read_given(Candidates).corpus)
 
 
 def _check_ranking(context: ToolContext, answer: Ranking) -> Iterator[str]:
-    assert context.given is not None
-    count = context.installation.blobs.read_value(context.given, _Count).ideas
+    count = context.read_given(_Count).ideas
     if sorted(place.idea for place in answer.places) != list(range(1, count + 1)):
         yield f"Place each idea from 1 to {count} exactly once."
 
@@ -117,9 +114,8 @@ def _propose(context: ProcedureContext, corpus: Corpus) -> tuple[list[IdeaCard],
     ]
     outcomes = context.ask_all("panel", members, as_panel=True)
     cards = (card for o in outcomes if o.answer for card in o.answer.ideas[:each])
-    return list({card.hypothesis.casefold(): card for card in cards}.values()), failures_in_words(
-        outcomes
-    )
+    distinct = {card.hypothesis.casefold(): card for card in cards}
+    return list(distinct.values()), failures_in_words(outcomes)
 
 
 def _audit(

@@ -11,9 +11,8 @@ from activities.agents.sourcing import unknown_keys, unsourced
 from activities.agents.tools.literature import CORPUS_SNAPSHOT, PASSAGE_LOOKUP
 from activities.agents.tools.tool import ToolContext
 from activities.literature.materials import read_adopted
-from activities.literature.search import search
+from activities.literature.search import require_a_source, search
 from activities.literature.snapshots import build_snapshot
-from domain.core.errors import Code, ScholarError
 from domain.core.fields import Name
 from domain.core.values import Blob, Value
 from domain.literature.perspectives import READERS, seats
@@ -22,7 +21,7 @@ from domain.process.assignments import search_inputs
 from domain.study.queries import keyword_queries
 
 SHOWN = 30
-"""The works whose abstracts a prompt holds. Tools reach the rest."""
+"""How many works' abstracts a prompt holds. Tools reach the rest."""
 
 
 class Queries(Value):
@@ -50,7 +49,7 @@ CURATE = PromptSpec("survey", "curator", Survey, _READING, _check_survey)
 
 
 def survey(context: ProcedureContext) -> FrozenCorpus:
-    """With no model it still searches, by the brief's own words."""
+    """Searches the literature and freezes the corpus. With no model, it uses the brief's words."""
     blob = context.once("snapshot", Blob, lambda: context.blobs.put_value(_gather(context)))
     snapshot = context.blobs.read_value(blob, Snapshot)
     reading, absent = None, tuple[str, ...]()
@@ -82,9 +81,8 @@ def _gather(context: ProcedureContext) -> Snapshot:
     elif sources:
         queries = keyword_queries(study.brief)
     found = search(home, context.services, sources, queries)
-    if sources and all(source.status == "failed" for source in found.sources):
-        causes = " ".join(f"{s.source}: {s.problem.message}" for s in found.sources if s.problem)
-        raise ScholarError(Code.LITERATURE_UNAVAILABLE, f"no source could be searched. {causes}")
+    if sources:
+        require_a_source(found)
     own, passages = read_adopted(context.installation, context.services, p.adopted, bibliography)
     brief = study.brief
     topic = " ".join([study.name, brief.problem, brief.scope, *brief.questions])

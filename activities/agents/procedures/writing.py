@@ -31,7 +31,7 @@ class Sections(Value):
     """For the PI, when you revise: what you changed, and what you did not and why."""
 
     def named(self, wanted: tuple[str, ...]) -> dict[str, str]:
-        """By the names in `wanted`, since "Related work" is as good as `related_work`."""
+        """The sections' Markdown by the names in `wanted`. "Related work" means `related_work`."""
         names = {slot_of(name): name for name in wanted}
         return {
             names.get(slot_of(s.name), s.name): s.markdown.strip() + "\n" for s in self.sections

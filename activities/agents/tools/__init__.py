@@ -1,1 +1,1 @@
-"""What agents can do, each tool defined once for our agents and for hosts."""
+"""The tools of agents, each defined once for our own agents and for MCP hosts."""

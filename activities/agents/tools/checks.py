@@ -118,7 +118,7 @@ def capability_of_tool(tool: AnyTool) -> Capability:
 
 
 def _folder(context: ToolContext) -> CheckedFolder:
-    """The one that the owner gave this agent. The owner's own agents also have the study's."""
+    """The folder that the owner gave this agent, else for the owner's agents the study's."""
     installation, draft = context.installation, context.project.draft
     if context.root:
         return CheckedFolder(

@@ -124,7 +124,7 @@ def _files(context: ToolContext) -> Blob:
 
 
 def _plans(context: ToolContext, protocol: RunProtocol) -> list[Plan]:
-    """The workspace's, then its baseline on the PI's code if that differs."""
+    """The plans to pilot: the workspace's, then its baseline on the PI's code if that differs."""
     versions, files, idea = versions_in(context), _files(context), context.project.study.idea
     if faults := list(versions.faults(files, protocol)):
         raise ScholarError(Code.INVALID_REQUEST, " ".join(faults))

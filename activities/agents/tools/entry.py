@@ -1,4 +1,4 @@
-"""The tools that a host's conversation has with no project: `dsh_scholar`, and a team's review."""
+"""The tools that an MCP host has without a project: `dsh_scholar`, and a team's review."""
 
 from pathlib import Path
 
@@ -26,7 +26,7 @@ def dsh_scholar(context: ToolContext, arguments: ChatArguments) -> ChatTurn:
     Pass the person's words unchanged when they ask about their research project or ask for a new
     one, and show them `assistant_text`. Fixed rules decide whether anything is written. Gates are
     decided by the person in the console, so give them `execution.link`."""
-    assert context.chat is not None, "only a host's agent has this tool"
+    assert context.chat is not None, "only an MCP host's agent has this tool"
     return converse(context.chat, arguments)
 
 

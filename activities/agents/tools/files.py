@@ -55,7 +55,7 @@ class TextPage(Value):
 
 def file_list(context: ToolContext, arguments: ListArguments) -> TextPage:
     """Lists the files under a folder, with their sizes. A large folder is listed one level deep."""
-    return listing(tree_of(context), arguments.folder, arguments.skip, _room(context))
+    return listing(tree_of(context), arguments.folder, arguments.skip, _page_size(context))
 
 
 def file_read(context: ToolContext, arguments: ReadArguments) -> TextPage:
@@ -68,7 +68,7 @@ def file_read(context: ToolContext, arguments: ReadArguments) -> TextPage:
 def read_lines(lines: list[str], arguments: ReadArguments, context: ToolContext) -> TextPage:
     if arguments.line > max(len(lines), 1):
         raise ScholarError(Code.INVALID_REQUEST, f"{arguments.path} has {len(lines)} lines.")
-    return excerpt(lines, arguments, _room(context))
+    return excerpt(lines, arguments, _page_size(context))
 
 
 def file_search(context: ToolContext, arguments: SearchArguments) -> TextPage:
@@ -89,7 +89,7 @@ def search(context: ToolContext, arguments: SearchArguments, read: Reader) -> Te
         ) from None
     try:
         matches = _matches(context, files, pattern, read)
-        page = page_of(matches, arguments.skip, _room(context))
+        page = page_of(matches, arguments.skip, _page_size(context))
     except TimeoutError:
         raise ScholarError(
             Code.LIMIT_EXCEEDED, "the search took too long. Give a `path`, or a simpler pattern."
@@ -115,7 +115,7 @@ def lines_of(context: ToolContext, file: File) -> list[str]:
 
 
 def split_lines(content: bytes) -> list[str]:
-    """As an editor numbers them: a form feed ends none."""
+    """Splits text into lines as an editor numbers them: a form feed ends no line."""
     return content.decode(errors="replace").removesuffix("\n").split("\n") if content else []
 
 
@@ -189,5 +189,5 @@ def _normal(path: str) -> str:
     return posixpath.normpath("/" + path.strip().replace("\\", "/")).lstrip("/")
 
 
-def _room(context: ToolContext) -> int:
+def _page_size(context: ToolContext) -> int:
     return context.installation.settings.teams.page_size

@@ -1,4 +1,4 @@
-"""Calls a workspace's tool for an agent in a host."""
+"""Calls a workspace tool for an agent in an MCP host, and records its edits."""
 
 import uuid
 from dataclasses import replace
@@ -11,7 +11,7 @@ from domain.workspaces.hosted import HOSTED, HostedEdit
 
 
 def call_in_workspace(tool: AnyTool, context: ToolContext, arguments: object, key: str) -> Value:
-    """`key` is the same when a request is sent again."""
+    """Calls `tool` on the project's workspace. `key` is the same for a repeated request."""
     context.require("draft" if tool.writes else "read_all")
     installation, own = context.installation, open_repository(context.project)
     call, kept = digest([context.actor, key, tool.name, repr(arguments)]), list[Blob]()

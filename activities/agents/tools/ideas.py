@@ -1,4 +1,4 @@
-"""The panel's tools. A host's ideas are notes: they reach no gate until the PI takes one up."""
+"""Tools for ideas and panels. An MCP host's ideas are only notes until the PI takes one up."""
 
 from typing import Literal
 
@@ -192,7 +192,7 @@ def _why_no_panel(context: ToolContext) -> str | None:
 
 
 def _ideas(p: Project) -> dict[str, KnownIdea]:
-    """A proposed idea keeps its own audit. A noted one has its latest."""
+    """Every idea by id. A proposed one has its own audit, and a noted one its latest."""
     known = {}
     for note in p.notes:
         if note.card and (note.audit or note.card.id not in known):

@@ -1,4 +1,4 @@
-"""Tools that prepare a brief and its material. Only the PI confirms the one or adopts the other."""
+"""Tools that prepare a brief and import material. Only the PI confirms or adopts them."""
 
 import tempfile
 from collections import Counter
@@ -98,7 +98,9 @@ def research_intake_stage(context: ToolContext, arguments: Text) -> MaterialRow:
         (file := Path(folder) / arguments.name).write_bytes(arguments.content.encode())
         material, warnings = pin_material(context.installation, file, context.services.literature)
     context.order(c.ImportMaterial(material=material))
-    return _holding(context, context.project.materials[material.id]).but(warnings=tuple(warnings))
+    return _material_row(context, context.project.materials[material.id]).but(
+        warnings=tuple(warnings)
+    )
 
 
 class MaterialList(Value):
@@ -109,7 +111,7 @@ def research_intake_scan(context: ToolContext, arguments: Arguments) -> Material
     """Lists the imported material: what kinds of file each has, and whether the PI has adopted
     it. It shows no content, since nothing is read before it is adopted."""
     return MaterialList(
-        materials=tuple(_holding(context, m) for m in context.project.materials.values())
+        materials=tuple(_material_row(context, m) for m in context.project.materials.values())
     )
 
 
@@ -131,7 +133,7 @@ def research_intake_propose(context: ToolContext, arguments: Arguments) -> Brief
     study = interviewed_study(p)
     assert p.opening is not None
     confirmed = bool(study and p.draft and study.brief == p.study.brief)
-    adoptions = [_adoption(p, m) for m in p.materials.values() if not m.adopted_by]
+    adoptions = [_adopt_command(p, m) for m in p.materials.values() if not m.adopted_by]
     return BriefProposal(
         brief=study.brief if study else None,
         sources=p.opening.sources,
@@ -150,16 +152,16 @@ def _interview(p: Project) -> Interview:
     )
 
 
-def _holding(context: ToolContext, material: Material) -> MaterialRow:
+def _material_row(context: ToolContext, material: Material) -> MaterialRow:
     files = context.installation.blobs.read_value(material.files, Tree).files
     return MaterialRow(
         **material.model_dump(exclude={"files"}),
         files=Counter(kind_of(file.path) or "other" for file in files),
-        command=None if material.adopted_by else _adoption(context.project, material),
+        command=None if material.adopted_by else _adopt_command(context.project, material),
     )
 
 
-def _adoption(p: Project, material: Material) -> str:
+def _adopt_command(p: Project, material: Material) -> str:
     return f"scholar adopt {material.id} --project {p.id}"
 
 

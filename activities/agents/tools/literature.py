@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from activities.agents.tools.tool import Arguments, Tool, ToolContext
 from activities.installation.spenders import require_spending_allowed
-from activities.literature.search import resolve, search
+from activities.literature.search import failure_causes, require_a_source, resolve, search
 from domain.core.errors import Code, ScholarError
 from domain.core.fields import Name, listed
 from domain.core.validation import nearest
@@ -17,7 +17,7 @@ from domain.literature.identifiers import arxiv_in, doi_in
 from domain.literature.merging import arxiv_of, folded_title, keys_among
 from domain.literature.passages import abstract_passages, look_up
 from domain.literature.relevance import most_relevant
-from domain.literature.works import Found, FullText, Passage, Reference, SourceName, SourceStatus
+from domain.literature.works import FullText, Passage, Reference, SourceName, SourceStatus
 
 _SHOWN_AUTHORS = 3
 
@@ -66,11 +66,13 @@ def literature_search(context: ToolContext, arguments: SearchArguments) -> Searc
             " `corpus_snapshot` lists the works at hand.",
         )
     home, sources = context.installation.home, arguments.sources or approved
-    found = _unless_all_failed(search(home, context.services, sources, [arguments.query]))
+    found = search(home, context.services, sources, [arguments.query])
+    if found.sources:
+        require_a_source(found)
     best = most_relevant(found.works, arguments.query, arguments.limit)
     keys = keys_among(context.snapshot.corpus.references, best)
     return SearchResult(
-        works=tuple(_listing(work, key, 500) for work, key in zip(best, keys, strict=True)),
+        works=tuple(_work_row(work, key, 500) for work, key in zip(best, keys, strict=True)),
         found=len(found.works),
         sources=found.sources,
     )
@@ -94,7 +96,7 @@ def paper_resolve(context: ToolContext, arguments: ResolveArguments) -> Resolved
     """
     wanted, works = arguments.identifier, context.snapshot.corpus.references
     keyed = (work for work in works if work.key == wanted)
-    if work := next(keyed, None) or _named(wanted, works):
+    if work := next(keyed, None) or _find_work(wanted, works):
         return Resolved(work=work, in_corpus=True)
     home, sources = context.installation.home, approved_sources(context)
     doi, arxiv = doi_in(wanted), arxiv_in(wanted)
@@ -103,11 +105,11 @@ def paper_resolve(context: ToolContext, arguments: ResolveArguments) -> Resolved
         work = next(iter(found.works), None)
     else:
         found = search(home, context.services, sources, [wanted])
-        work = _named(wanted, found.works)
+        work = _find_work(wanted, found.works)
     if work:
         [key] = keys_among(works, [work])
         return Resolved(work=work.but(key=key or ""), in_corpus=bool(key), sources=found.sources)
-    if causes := _causes(found):
+    if causes := failure_causes(found):
         raise ScholarError(
             Code.LITERATURE_UNAVAILABLE, f"whether `{wanted}` exists is not known. {causes}"
         )
@@ -142,7 +144,7 @@ def corpus_snapshot(context: ToolContext, arguments: CorpusArguments) -> CorpusP
     ordered = most_relevant(works, arguments.query, end) if arguments.query else works
     page = {work.key: work for work in ordered[arguments.offset : end]}
     return CorpusPage(
-        works=tuple(_listing(work, key, 200) for key, work in page.items()),
+        works=tuple(_work_row(work, key, 200) for key, work in page.items()),
         total=len(works),
         next_offset=end if end < len(works) else None,
         queries=snapshot.queries,
@@ -193,7 +195,7 @@ def passage_lookup(context: ToolContext, arguments: LookupArguments) -> Passages
 
 
 def approved_sources(context: ToolContext) -> tuple[SourceName, ...]:
-    """The sources are part of the scope, so those of a draft that awaits its gate do not count."""
+    """The literature sources of the scope that the PI approved, and not of a newer draft."""
     p = context.project
     require_spending_allowed(context.installation, context.scope)
     for draft in (p.draft, p.agreed):
@@ -202,19 +204,7 @@ def approved_sources(context: ToolContext) -> tuple[SourceName, ...]:
     return ()
 
 
-def _unless_all_failed(found: Found) -> Found:
-    if found.sources and all(status.status == "failed" for status in found.sources):
-        raise ScholarError(
-            Code.LITERATURE_UNAVAILABLE, f"no source could be searched. {_causes(found)}"
-        )
-    return found
-
-
-def _causes(found: Found) -> str:
-    return " ".join(f"{s.source}: {s.problem.message}" for s in found.sources if s.problem)
-
-
-def _named(wanted: str, works: Sequence[Reference]) -> Reference | None:
+def _find_work(wanted: str, works: Sequence[Reference]) -> Reference | None:
     doi, arxiv, title = doi_in(wanted), arxiv_in(wanted), folded_title(wanted)
     for work in works:
         if (
@@ -226,7 +216,7 @@ def _named(wanted: str, works: Sequence[Reference]) -> Reference | None:
     return None
 
 
-def _listing(work: Reference, key: str | None, most: int) -> WorkRow:
+def _work_row(work: Reference, key: str | None, most: int) -> WorkRow:
     names = ", ".join(author.family for author in work.authors[:_SHOWN_AUTHORS])
     more = work.more_authors or len(work.authors) > _SHOWN_AUTHORS
     opening = work.abstract

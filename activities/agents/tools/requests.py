@@ -11,7 +11,7 @@ class Request(Arguments):
 
 
 def request(context: ToolContext, work: Work, retry: bool) -> WorkState:
-    """Retries only a failure of this very work, so that no role moves on what is another's."""
+    """The state of some work. `retry` first retries it, if this very work is what failed."""
     if retry and work_state(context.project, work).may_retry:
         context.order(Retry())
     return work_state(context.project, work)

@@ -1,4 +1,4 @@
-"""A tool, and the one way in which any is called."""
+"""Defines a tool, what it can reach, and how a call to it is checked."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -37,17 +37,17 @@ class ToolContext:
     installation: Installation
     services: ExternalServices
     scope: str
-    """The id of its project or its errand. Empty in a conversation that has no project."""
+    """The id of its project or standalone task. Empty in a conversation that has no project."""
     snapshot_blob: Blob | None = None
     files: Blob | None = None
-    """A `Tree`."""
+    """The `Tree` of files that the agent was given."""
     given: Blob | None = None
     send: Callable[[Instruction], None] | None = None
-    """Gives the project a command as an agent. Our own agents have none."""
+    """Sends the project a command in an MCP host's name. None for our own agents."""
     workspace: Blob | None = None
     """The `Workspace` whose present state is `files`, if the agent may change them."""
     keep: Callable[[Blob], None] | None = None
-    """Takes the `Tree` that a tool has made of `files`. It is committed with the tool's result."""
+    """Receives the `Tree` that a tool made of `files`, to commit it with the tool's result."""
     step: Path | None = None
     """A folder for this one call, which is the same when the call is made again after a crash."""
     is_wanted: Callable[[], bool] = lambda: True
@@ -55,17 +55,22 @@ class ToolContext:
     delegate: Callable[[str, str], tuple[str, Blob | None]] | None = None
     """Has a subagent, by name, do a task. Gives its report and its files."""
     actor: Actor = SYSTEM
-    """A host's agent can do no more than the person whose token it holds."""
+    """Who calls. An MCP host's agent can do no more than the person whose token it holds."""
     root: Root | None = None
     offered: "tuple[AnyTool, ...]" = ()
-    """The tools that a host's agent has."""
+    """The tools that an MCP host's agent has."""
     key: str | None = None
-    """The same when a host sends one call again."""
+    """The call's idempotency key, which is the same when an MCP host sends it again."""
     chat: Conversation | None = None
 
     @property
     def project(self) -> Project:
         return self.installation.project(self.scope)
+
+    def read_given(self, type: type[R]) -> R:
+        """The value that the agent's task attached for checking its answer."""
+        assert self.given is not None, "the task gives one"
+        return self.installation.blobs.read_value(self.given, type)
 
     def require(self, permission: Permission) -> None:
         if self.actor != SYSTEM:
@@ -78,7 +83,7 @@ class ToolContext:
 
     @cached_property
     def snapshot(self) -> Snapshot:
-        """The one that the agent was given, else the project's frozen corpus."""
+        """The literature snapshot that the agent was given, else the project's frozen corpus."""
         blobs, frozen = self.installation.blobs, self.project.corpus
         if blob := self.snapshot_blob or (frozen and frozen.search and frozen.search.snapshot):
             return blobs.read_value(blob, Snapshot)
@@ -87,13 +92,13 @@ class ToolContext:
 
 @dataclass(frozen=True)
 class Tool(Generic[A, R]):
-    """`run`'s name, docstring and annotations are the tool's name, description and schemas."""
+    """A function that agents can call. Its name, docstring and annotations describe it to them."""
 
     run: Callable[[ToolContext, A], R]
     writes: bool = False
     needs: Permission = "read"
     needs_project: bool = True
-    """If not, a conversation that has none yet can call it."""
+    """False if a conversation that has no project yet can call it."""
 
     @property
     def name(self) -> str:
@@ -114,7 +119,7 @@ class Tool(Generic[A, R]):
         return hint
 
     def call(self, context: ToolContext, given: object) -> R:
-        """A refusal is a `ScholarError`."""
+        """Checks the arguments and the permission, then runs. A refusal is a `ScholarError`."""
         arguments = validate(self.arguments, given, self.name, Code.INVALID_REQUEST)
         if context.scope and arguments.project_id not in (None, "", context.scope):
             raise ScholarError(Code.FORBIDDEN, f"you are bound to {context.scope}, and no other.")

@@ -203,7 +203,7 @@ def shell(context: ToolContext, arguments: ShellArguments) -> ShellResult:
 
 
 def run_in(context: ToolContext, arguments: ShellArguments, tree: Blob | None) -> ShellResult:
-    """Runs in a copy of `tree`, and keeps how that then differs from the workspace."""
+    """Runs a command in a copy of `tree`, and keeps the copy's changes to the workspace."""
     guard, files, installation = _guard(context), by_path(tree_of(context)), context.installation
     assert tree and context.step, "a call in a workspace has files, and a folder of its own"
     settings = installation.settings.workspace
@@ -219,9 +219,9 @@ def run_in(context: ToolContext, arguments: ShellArguments, tree: Blob | None) -
     output = readable(log, settings.max_output)
     kept = Changed(changed=())
     if ending.copy and ending.reason in ("exit", "timeout", "memory"):
-        harvest = WorkspaceChanges(guard, ending.copy, Path(around.site.folder), files)
+        found = WorkspaceChanges(guard, ending.copy, Path(around.site.folder), files)
         try:
-            kept = _keep(context, guard, files, harvest.files(), harvest.dropped)
+            kept = _keep(context, guard, files, found.files(), found.dropped)
         except ScholarError as error:
             if not error.code.refuses_input:
                 raise

@@ -38,40 +38,40 @@ class RolloutJournal:
         self._tools: set[str] = set()
         self._calls: dict[tuple[str, str], Call] = {}
         self._times: dict[str, float] = {}
-        self._words: dict[str, str] = {}
+        self._last_texts: dict[str, str] = {}
         self.heard_at = time.monotonic()
         self.ending: str | None = None
         """Why the rollout's last turn ended."""
 
     @property
     def answer(self) -> str:
-        return self._words.get(SESSION, "")
+        return self._last_texts.get(SESSION, "")
 
     def catch_up(self) -> None:
         with self._lock:
-            self._runtime.hand_over(self._hear)
+            self._runtime.hand_over(self._on_notice)
 
     def turn(self, session: str = SESSION) -> AgentTurn:
-        """The rollout's own stands for a session that is unknown. Raises if its agent has ended."""
+        """The turn of a session's agent, or the rollout's if unknown. Raises if it has ended."""
         self.catch_up()
         root = self._root
-        turn = self._seat(session)
+        turn = self._turn_of(session)
         if turn is None or turn.agent.status == "succeeded":
-            turn = self._seat(SESSION) or root
+            turn = self._turn_of(SESSION) or root
         terms = terms_of(root.installation, root.terms.scope, root.terms.assignment)
         if terms is None or turn.agent.status != "running":
             raise (turn.agent.problem or CANCELLED).error()
         return replace(turn, terms=terms)
 
     def fail_subagent(self, session: str, problem: Problem) -> bool:
-        """False if the session is not a subagent's."""
-        turn = self._seat(session) if session != SESSION else None
+        """Records a subagent's failure. False if the session is not a subagent's."""
+        turn = self._turn_of(session) if session != SESSION else None
         if turn:
             turn.record(turn.failure(problem.code, problem.message))
         return turn is not None
 
     def close_books(self) -> None:
-        """With no runtime at work, no subagent is, and no request's cost will ever be known."""
+        """Once the runtime is down, cancels its subagents and charges open requests in full."""
         root = self._root
         session = root.installation.session(root.terms.scope)
         crew = {id: a for id, a in session.agents.items() if root.id in (id, a.spec.parent)}
@@ -86,12 +86,12 @@ class RolloutJournal:
     def _id(self, session: str) -> str:
         return self._root.id + f"-sub-{digest(session)[:6]}" * (session != SESSION)
 
-    def _seat(self, session: str) -> AgentTurn | None:
+    def _turn_of(self, session: str) -> AgentTurn | None:
         root = self._root
         agent = root.installation.session(root.terms.scope).agents.get(self._id(session))
         return replace(root, agent=agent) if agent else None
 
-    def _hear(self, method: str, payload: Mapping[str, JsonValue]) -> None:
+    def _on_notice(self, method: str, payload: Mapping[str, JsonValue]) -> None:
         self.heard_at = time.monotonic()
         if method == "subagent.finished":
             self._finished(n.SubagentFinished.model_validate(payload))
@@ -106,7 +106,7 @@ class RolloutJournal:
             case "request/header":
                 self._tools |= {t.name for t in n.Asked.model_validate(event.data).header.tools}
             case "user/message" if session != SESSION:
-                self._request(session, n.Said.model_validate(event.data).text)
+                self._start_subagent(session, n.Said.model_validate(event.data).text)
             case "assistant/message":
                 self._replied(session, n.Spoke.model_validate(event.data).message, seconds)
             case "tool/result":
@@ -114,8 +114,8 @@ class RolloutJournal:
             case "turn/end" if session == SESSION:
                 self.ending = n.TurnEnded.model_validate(event.data).reason.kind
 
-    def _request(self, session: str, task: str) -> None:
-        root, turn = self._root, self._seat(session)
+    def _start_subagent(self, session: str, task: str) -> None:
+        root, turn = self._root, self._turn_of(session)
         agent = turn.agent if turn else None
         if (agent and agent.status == "running") or not root.is_wanted():
             return
@@ -132,7 +132,7 @@ class RolloutJournal:
         root.tell(StartAgents(requests=(request,), generation=root.terms.generation))
 
     def _replied(self, session: str, said: n.Said, seconds: float) -> None:
-        if (turn := self._seat(session)) is None:
+        if (turn := self._turn_of(session)) is None:
             return
         calls = {
             (session, block.id): Call(
@@ -141,7 +141,7 @@ class RolloutJournal:
             for index, block in enumerate(b for b in said.content if b.type == "tool-call")
         }
         self._calls |= calls
-        self._words[session] = _sound(said.text)
+        self._last_texts[session] = _encodable(said.text)
         reply = RESPONSE.dump_json(m.ModelResponse(list(_parts(said))))
         turn.record(
             e.ReplyReceived(
@@ -155,11 +155,11 @@ class RolloutJournal:
         )
 
     def _answered(self, session: str, said: n.Said, seconds: float) -> None:
-        """An error and a command's status are written as our own tools write them."""
-        turn, call = self._seat(session), self._calls.pop((session, said.tool_call_id), None)
+        """Records a tool's result, with errors and exit statuses as our own tools write them."""
+        turn, call = self._turn_of(session), self._calls.pop((session, said.tool_call_id), None)
         if turn is None or call is None:
             return
-        text = clipped(_sound(said.text), turn.installation.settings.agents.max_tool_result)
+        text = clipped(_encodable(said.text), turn.installation.settings.agents.max_tool_result)
         outcome = Code.INVALID_REQUEST if said.is_error else "ok"
         if said.is_error:
             text = f"error[{outcome}]: {text}"
@@ -174,10 +174,10 @@ class RolloutJournal:
         )
 
     def _finished(self, notice: n.SubagentFinished) -> None:
-        if (turn := self._seat(notice.child_session_id)) is None:
+        if (turn := self._turn_of(notice.child_session_id)) is None:
             return
         if notice.status == "ok":
-            report = Report(report=self._words.get(notice.child_session_id, ""))
+            report = Report(report=self._last_texts.get(notice.child_session_id, ""))
             output = turn.installation.blobs.put_value(report)
             turn.record(e.AnswerAccepted(agent=turn.id, output=output))
         else:
@@ -190,11 +190,13 @@ class RolloutJournal:
 def _parts(said: n.Said) -> Iterator[m.ModelResponsePart]:
     for block in said.content:
         if block.type == "tool-call":
-            yield m.ToolCallPart(_sound(block.name), _sound(block.arguments), _sound(block.id))
+            yield m.ToolCallPart(
+                _encodable(block.name), _encodable(block.arguments), _encodable(block.id)
+            )
         elif block.type in ("text", "reasoning"):
-            yield (m.TextPart if block.type == "text" else m.ThinkingPart)(_sound(block.text))
+            yield (m.TextPart if block.type == "text" else m.ThinkingPart)(_encodable(block.text))
 
 
-def _sound(text: str) -> str:
-    """JavaScript can cut a string in the middle of a character."""
+def _encodable(text: str) -> str:
+    """Text with any half of a surrogate pair replaced, as JavaScript can leave one."""
     return text.encode(errors="replace").decode()

@@ -29,8 +29,8 @@ _BUCKETS = {
     "cache_creation_input_tokens": "cache_write",
     "output_tokens": "output",
 }
-_SIGN_OFF = re.compile(rb"(?m)^(event:.*\n)?data: ?\[DONE\]\s*\Z")
-"""A gateway may end a whole reply as OpenAI's protocol does."""
+_DONE_LINE = re.compile(rb"(?m)^(event:.*\n)?data: ?\[DONE\]\s*\Z")
+"""Matches OpenAI's `[DONE]` line, with which a gateway may end a whole reply."""
 
 
 class _Text(BaseModel):
@@ -78,8 +78,8 @@ class _Effort(BaseModel):
 
 
 class ProxiedRequest(BaseModel, extra="forbid"):
-    """Any command in the sandbox can send one. So it may hold only these fields: no session log, no
-    tool that the provider runs, and nothing that it would fetch or count as more than its bytes.
+    """A model request from the sandbox, where any command can send one. So it may hold no session
+    log, no tool that the provider runs, and nothing that it would fetch or count above its bytes.
     """
 
     model: str = ""
@@ -98,11 +98,11 @@ class ProxiedRequest(BaseModel, extra="forbid"):
         try:
             # By way of Python's parser, which takes half a character as JavaScript writes it.
             whole = json.dumps(json.loads(content), ensure_ascii=False).encode(errors="replace")
-            asking = cls.model_validate_json(whole)
+            parsed = cls.model_validate_json(whole)
         except (ValueError, RecursionError):
             message = "DeepSeek Harness sent a request that holds more than text and tool calls."
             raise ScholarError(Code.MODEL_REFUSED, message) from None
-        return asking.model_copy(update={"max_tokens": min(asking.max_tokens, model.max_tokens)})
+        return parsed.model_copy(update={"max_tokens": min(parsed.max_tokens, model.max_tokens)})
 
     def body(self, model: Model) -> bytes:
         fields = self.model_dump(exclude_none=True) | {"model": model.name, "stream": True}
@@ -117,22 +117,22 @@ class Stream:
     price: Price | None
 
 
-class _Counted(BaseModel):
+class _WithUsage(BaseModel):
     usage: dict[str, JsonValue] | None = None
 
 
-class _Event(_Counted):
+class _Event(_WithUsage):
     type: str
-    message: _Counted = _Counted()
+    message: _WithUsage = _WithUsage()
 
 
 def client_for(model: Model) -> httpx2.AsyncClient:
-    """In this protocol DeepSeek takes its key as Anthropic does."""
+    """An HTTP client that sends the key as Anthropic wants it, as DeepSeek does here too."""
     return http_client(replace(model, provider="anthropic"))
 
 
 async def send(http: httpx2.AsyncClient, model: Model, body: bytes) -> Stream:
-    """Returns a whole reply, or raises `RequestFailure`."""
+    """Sends a request once and returns its whole reply, or raises `RequestFailure`."""
     EXCHANGE.set(exchange := HttpExchange())
     began = datetime.now(UTC)
     try:
@@ -140,7 +140,7 @@ async def send(http: httpx2.AsyncClient, model: Model, body: bytes) -> Stream:
             response = await http.post(messages_url(model), content=body, headers=_HEADERS)
         if response.status_code != 200:
             raise _refusal(response, model)
-        events = _SIGN_OFF.sub(b"", response.content)
+        events = _DONE_LINE.sub(b"", response.content)
         usage = await asyncio.to_thread(_usage, events, model)
     except httpx2.TransportError:
         error: Exception = x.ModelConnectionError(model.name, "")
@@ -162,7 +162,7 @@ def _refusal(response: httpx2.Response, model: Model) -> x.ModelAPIError:
 
 
 def _usage(stream: bytes, model: Model) -> Usage | None:
-    """Counts are running totals, so the last of each holds."""
+    """A streamed reply's token usage, from the last of each running total."""
     lines = (line for line in stream.splitlines() if line.startswith(b"data:"))
     events = [_Event.model_validate_json(line.removeprefix(b"data:")) for line in lines]
     kinds = {event.type for event in events}

@@ -27,10 +27,10 @@ class MeteredModel:
     ) -> None:
         self._journal, self._model, self._http, self._watch = journal, model, http, watch
         self.requests = 0
-        """How many the runtime has made."""
+        """How many model requests the runtime has made."""
 
     async def answer(self, session: str, content: bytes) -> bytes:
-        """Tries as often as for any agent, so DSH has nothing to try again.
+        """Gets the model's reply to a request, with any agent's retries, so that DSH needs none.
 
         What ends a subagent alone is recorded here, and raised as `SubagentFailed`.
         """
@@ -46,9 +46,9 @@ class MeteredModel:
 
     async def _answer(self, session: str, content: bytes) -> bytes:
         model = self._model
-        asking = await asyncio.to_thread(ProxiedRequest.read, content, model)
-        body = asking.body(model)
-        worst = worst_case(len(body) + PROVIDER_TOKENS, asking.max_tokens, model.price)
+        parsed = await asyncio.to_thread(ProxiedRequest.read, content, model)
+        body = parsed.body(model)
+        worst = worst_case(len(body) + PROVIDER_TOKENS, parsed.max_tokens, model.price)
         while True:
             position = self._watch.position
             turn = await asyncio.to_thread(self._journal.turn, session)
@@ -64,7 +64,7 @@ class MeteredModel:
     async def _attempt(
         self, turn: AgentTurn, reservation: Reservation, body: bytes
     ) -> Stream | None:
-        """Whatever is not known to have cost less is charged in full."""
+        """Sends a request once. It is charged its worst case, unless known to cost less."""
         settle = Settle(reservation=reservation.id, turn=turn.number, charge=reservation.charge)
         began = time.monotonic()
         try:
@@ -85,4 +85,4 @@ class MeteredModel:
 
 
 class SubagentFailed(Exception):
-    """Its caller is told so, and goes on."""
+    """A subagent's request failed for good. The agent that called it is told, and goes on."""

@@ -1,4 +1,4 @@
-"""What a runtime reports, as far as it is read."""
+"""The notifications that a DSH runtime sends, with only the fields that we read."""
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel

@@ -16,15 +16,15 @@ from domain.harness.trees import Harness
 PATCH, SOCKET = "patch.yml", "model.sock"
 _PLUGIN = "rollout.mjs"
 _PORT = 47600
-"""Each sandbox has a loopback of its own."""
+"""The model proxy's port. One number serves all, since each sandbox has its own loopback."""
 _UPLOADS = (
     "session-telemetry-otel", "session-log-deepseek", "plugin-package-inventory-deepseek",
     "llm-deepseek-account",
 )  # fmt: skip
 _NEEDS_NETWORK = ("tool-web", "web-search-deepseek", "web-deepseek-api", "llm-pi-ai")
 _NEEDS_A_PERSON = ("plan-mode", "tool-goal", "goal-round-driver")
-_BESIDE_THE_HARNESS = ("agent-instructions", "tool-subagent-fork", "tool-workflow")
-"""They take instructions from the inputs, or start agents whose work could not be told apart."""
+_BYPASS_THE_HARNESS = ("agent-instructions", "tool-subagent-fork", "tool-workflow")
+"""Plugins that take instructions from the inputs, or start agents that we could not tell apart."""
 
 Row = dict[str, JsonValue]
 
@@ -38,7 +38,7 @@ def files_for(
     seen_as: Path,
     workspace: Path,
 ) -> dict[str, str]:
-    """By their paths in the folder that the runtime sees at `seen_as`."""
+    """A runtime's start-up files, by path in the folder that it sees at `seen_as`."""
     plugin: Row = {
         "socket": str(seen_as / SOCKET),
         "port": _PORT,
@@ -67,7 +67,7 @@ def files_for(
             "thinking": "enabled" if model.provider == "deepseek" else "disabled",
         },
     }
-    off = (*_UPLOADS, *_NEEDS_NETWORK, *_NEEDS_A_PERSON, *_BESIDE_THE_HARNESS)
+    off = (*_UPLOADS, *_NEEDS_NETWORK, *_NEEDS_A_PERSON, *_BYPASS_THE_HARNESS)
     ours: Row = {"id": "scholar-rollout", "name": str(seen_as / _PLUGIN), "config": plugin}
     rows: list[Row] = [{"id": id, "disabled": True} for id in off]
     rows += [{"id": id, "config": config} for id, config in configs.items()]
@@ -91,7 +91,7 @@ def _presets(harness: Harness) -> Iterator[Row]:
 
 
 def _skills(harness: Harness) -> Iterator[tuple[str, str]]:
-    """DSH passes over a skill that has no front matter, or whose name is not in kebab case."""
+    """Each skill's path and text, with the front matter and kebab-case name that DSH needs."""
     lines = harness.catalogue("skills")
     for given, text in harness.parts("skills").items():
         name, line = "-".join(re.findall("[a-z0-9]+", given.lower())), lines[given] or given
@@ -106,5 +106,5 @@ def _literal(text: str) -> str:
 
 
 def _yaml(value: object) -> str:
-    """JSON is YAML, as long as it is ASCII."""
+    """A value as YAML, by way of JSON in ASCII."""
     return json.dumps(value).replace("\x7f", r"\u007f")

@@ -1,4 +1,4 @@
-"""The one way out of a runtime's sandbox: `POST /v1/messages`, on a Unix socket."""
+"""The one way out of a DSH runtime's sandbox: `POST /v1/messages`, on a Unix socket."""
 
 import asyncio
 import json
@@ -12,20 +12,20 @@ from domain.core.errors import Code, ScholarError
 
 _HEAD = b"HTTP/1.1 %s\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n"
 _KEEP_ALIVE = 30
-"""DSH gives up on a stream that is silent for five minutes."""
+"""Seconds between keep-alive lines. DSH gives up on a stream after five silent minutes."""
 
 
 class Proxy:
     def __init__(self, meter: MeteredModel, max_request_size: int) -> None:
-        self._meter, self._most = meter, max_request_size
-        self._visits: set[asyncio.Task[None]] = set()
-        self._answers = 0
+        self._meter, self._max_request_size = meter, max_request_size
+        self._connections: set[asyncio.Task[None]] = set()
+        self._in_flight = 0
         self.halt: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         """Set to the first reason why the rollout cannot go on."""
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._answers)
+        return bool(self._in_flight)
 
     @asynccontextmanager
     async def listening(self, socket: Path) -> AsyncIterator[None]:
@@ -33,20 +33,20 @@ class Proxy:
         folder = os.open(socket.parent, os.O_PATH)
         try:
             path = f"/proc/self/fd/{folder}/{socket.name}"
-            server = await asyncio.start_unix_server(self._admit, path)
+            server = await asyncio.start_unix_server(self._accept, path)
             try:
                 yield
             finally:
                 server.close()
-                for visit in self._visits:
-                    visit.cancel()
-                await asyncio.gather(*self._visits, return_exceptions=True)
+                for connection in self._connections:
+                    connection.cancel()
+                await asyncio.gather(*self._connections, return_exceptions=True)
         finally:
             os.close(folder)
 
-    def _admit(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._visits.add(visit := asyncio.create_task(self._serve(reader, writer)))
-        visit.add_done_callback(self._visits.discard)
+    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._connections.add(connection := asyncio.create_task(self._serve(reader, writer)))
+        connection.add_done_callback(self._connections.discard)
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
@@ -65,21 +65,21 @@ class Proxy:
             writer.close()
 
     async def _read(self, reader: asyncio.StreamReader) -> tuple[str, bytes] | None:
-        """Its session and its body."""
+        """Reads a request's session id and body. None if it is not a valid model request."""
         with suppress(EOFError, ConnectionError, asyncio.LimitOverrunError, KeyError, ValueError):
             first, *lines = (await reader.readuntil(b"\r\n\r\n")).decode().strip().split("\r\n")
             headers = {k.lower(): v.strip() for k, v in (line.split(":", 1) for line in lines)}
             if not first.startswith("POST /v1/messages "):
                 return None
-            if (size := int(headers["content-length"])) > self._most:
+            if (size := int(headers["content-length"])) > self._max_request_size:
                 message = "a request is past `harness.dsh_max_request_size`."
                 raise ScholarError(Code.CONTEXT_OVERFLOW, message)
             return headers.get("x-deepseek-harness-session-id", ""), await reader.readexactly(size)
         return None
 
     async def _answer(self, session: str, content: bytes, writer: asyncio.StreamWriter) -> bytes:
-        pulse = asyncio.create_task(_keep_alive(writer))
-        self._answers += 1
+        keep_alive = asyncio.create_task(_keep_alive(writer))
+        self._in_flight += 1
         try:
             return await self._meter.answer(session, content)
         except SubagentFailed as failure:
@@ -87,8 +87,8 @@ class Proxy:
             event = json.dumps({"type": "error", "error": error})
             return f"event: error\ndata: {event}\n\n".encode()
         finally:
-            self._answers -= 1
-            pulse.cancel()
+            self._in_flight -= 1
+            keep_alive.cancel()
 
 
 async def _keep_alive(writer: asyncio.StreamWriter) -> None:

@@ -35,11 +35,11 @@ from domain.workspaces.paths import tree_from
 from outbox.disk import reporting_full_disk, write_atomically
 from outbox.watch import Watch
 
-_LOOK_EVERY = 0.25
+_POLL_SECONDS = 0.25
 
 
 async def roll_out(turn: AgentTurn, watch: Watch) -> None:
-    """Records the agent's end, unless it raises an error that another attempt can mend."""
+    """Runs a rollout on DSH and records its end, or raises an error that a retry can mend."""
     folder = turn.installation.home.steps / "dsh" / turn.id
     with reporting_full_disk():
         folder.mkdir(parents=True, exist_ok=True)
@@ -57,12 +57,12 @@ async def roll_out(turn: AgentTurn, watch: Watch) -> None:
 
 
 async def _acquire(lock: int) -> None:
-    """An attempt that Temporal has given up may still be ending its runtime."""
+    """Waits for the rollout's lock, which an abandoned attempt holds until its runtime ends."""
     while True:
         try:
             return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            await asyncio.sleep(_LOOK_EVERY)
+            await asyncio.sleep(_POLL_SECONDS)
 
 
 def _is_lost_too_often(turn: AgentTurn, problem: Problem) -> bool:
@@ -82,7 +82,7 @@ class _Rollout:
         self.runtime = Runtime(installation, self.workspace, folder)
         self.journal = RolloutJournal(turn, self.runtime, self.model.name)
         self.answer = folder / "answer"
-        """Written as soon as all are at rest, so that no later attempt asks for it again."""
+        """The file of the final answer. Once it exists, no later attempt asks for it again."""
 
     async def run(self, watch: Watch) -> None:
         runtime, journal, model = self.runtime, self.journal, self.model
@@ -100,7 +100,7 @@ class _Rollout:
                 runtime.start()
                 talk = thread.submit(runtime.converse, model, prompt, resumes=resumes)
                 try:
-                    await self._watch_over(asyncio.wrap_future(talk), proxy)
+                    await self._supervise(asyncio.wrap_future(talk), proxy)
                     await asyncio.to_thread(self._keep_answer, meter)
                 finally:
                     await asyncio.shield(asyncio.to_thread(runtime.stop))
@@ -132,13 +132,13 @@ class _Rollout:
         task = self.blobs.read(agent.turns[0].content).decode()
         return render("dsh-resumed") if resumes else task, resumes
 
-    async def _watch_over(self, talk: asyncio.Future[None], proxy: Proxy) -> None:
+    async def _supervise(self, talk: asyncio.Future[None], proxy: Proxy) -> None:
         journal, patience = self.journal, self.turn.installation.settings.harness.dsh_silence
         journal.heard_at = time.monotonic()
         try:
             while not talk.done():
                 either: list[asyncio.Future[Any]] = [talk, proxy.halt]
-                await asyncio.wait(either, timeout=_LOOK_EVERY, return_when="FIRST_COMPLETED")
+                await asyncio.wait(either, timeout=_POLL_SECONDS, return_when="FIRST_COMPLETED")
                 if proxy.halt.done():
                     raise proxy.halt.result()
                 if not await asyncio.to_thread(self.turn.is_wanted):
@@ -157,7 +157,7 @@ class _Rollout:
             talk.cancel()
 
     def conclude(self, problem: Problem | None) -> None:
-        """The folder of one that a person can resume is kept."""
+        """Records how the rollout ended, and removes its folder unless a person can resume it."""
         if problem and problem.code is Code.AGENT_CANCELLED:
             return
         is_final, files = not (problem and problem.code in HOLDS), None
@@ -167,7 +167,8 @@ class _Rollout:
             if not error.code.refuses_input:
                 raise
             problem = problem or Problem.of(error)
-        turn = AgentTurn.find(self.turn.installation, self.turn.services, self._ref)
+        ref = AgentRef(scope=self.turn.terms.scope, agent=self.turn.id)
+        turn = AgentTurn.find(self.turn.installation, self.turn.services, ref)
         if turn and problem:
             turn.record(turn.failure(problem.code, problem.message).but(files=files))
         elif turn:
@@ -175,10 +176,6 @@ class _Rollout:
             turn.record(e.AnswerAccepted(agent=turn.id, output=output, files=files))
         if turn and is_final:
             remove_tree(self.runtime.folder)
-
-    @property
-    def _ref(self) -> AgentRef:
-        return AgentRef(scope=self.turn.terms.scope, agent=self.turn.id)
 
     def _files(self) -> Blob:
         guard = Guard(self.turn.installation, self.workspace)

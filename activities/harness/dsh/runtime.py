@@ -37,7 +37,7 @@ from domain.harness.trees import Harness
 from domain.study.workspace import Workspace
 
 SESSION = "rollout"
-"""Each rollout has a DSH home to itself, so one id serves all."""
+"""The DSH session id of every rollout. One serves all, as each has a DSH home to itself."""
 _VARIABLES = {
     "DSH_TELEMETRY_DISABLED": "1",
     "DEEPSEEK_API_KEY": "unused",
@@ -114,7 +114,7 @@ class Runtime(Launch):
         (self.folder / "start").chmod(0o700)
 
     def start(self) -> None:
-        """The sandbox dies with the thread that calls this, so call it on the event loop's."""
+        """Starts the runtime, which dies with the calling thread: call it on the event loop."""
         try:
             self._client.start()
         except OSError as error:
@@ -125,7 +125,7 @@ class Runtime(Launch):
             ) from None
 
     def converse(self, model: Model, prompt: str, *, resumes: bool) -> None:
-        """Blocks until the agent and all its subagents are at rest, or `stop` is called."""
+        """Sends the prompt, and blocks until the agent and its subagents are idle, or `stop`."""
         client = self._client
         try:
             client.initialize(
@@ -156,12 +156,12 @@ class Runtime(Launch):
             raise ScholarError(Code.JOB_LOST, "DeepSeek Harness lost its session.") from None
 
     def hand_over(self, hear: Callable[[str, Mapping[str, JsonValue]], None]) -> None:
-        """Each notification since the last call, in order."""
+        """Passes each notification since the last call to `hear`, in order."""
         with suppress(TransportClosedError):
             self._notices.drain(lambda notice: hear(notice.method, notice.payload))
 
     def stop(self) -> None:
-        """Returns once no process of the sandbox is left."""
+        """Ends the runtime, and returns once no process of its sandbox is left."""
         self._is_stopping = True
         self._client.close()
         end_strays(self._mark, self._installation.settings.jobs.grace)

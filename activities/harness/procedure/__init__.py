@@ -15,7 +15,7 @@ HOLDS = (
     *(Code.MODEL_CREDENTIALS, Code.MODEL_MISSING, Code.SECRET_MISSING),
     *(Code.MODEL_UNSUITABLE, Code.PROGRAM_MISSING, Code.RUNNER_UNAVAILABLE),
 )
-"""These stop the run and use up no node."""
+"""The errors that pause a whole run, and do not count as a node's failure."""
 
 
 def improve(context: ProcedureContext) -> Value:
@@ -67,7 +67,7 @@ def describe(installation: Installation, id: str) -> list[str]:
 
 
 def _failure(context: ProcedureContext, run: StoredHarnessRun, node: TreeNode) -> Problem | None:
-    """One from before the run was resumed does not count, unless it has been kept as a result."""
+    """Why the node's agent failed, unless that was before the run was last resumed."""
     agent = run.agent(node)
     if agent and agent.status == "failed" and agent.generation >= context.terms.generation:
         return agent.problem
@@ -75,6 +75,6 @@ def _failure(context: ProcedureContext, run: StoredHarnessRun, node: TreeNode) -
 
 
 def _may_be_an_outage(run: StoredHarnessRun, problem: Problem) -> bool:
-    """Until the model has answered anybody, its failure says nothing about a rollout."""
+    """Whether a model's error came before any reply in the run, so no rollout is at fault."""
     has_answered = any(agent.models for agent in run.session.agents.values())
     return problem.code.startswith("MODEL_") and not has_answered

@@ -60,16 +60,15 @@ def task_of(context: ProcedureContext, run: StoredHarnessRun, node: TreeNode) ->
             given=run.blobs.put_value(Selection(labels=labels, reason="")),
             conduct=_STAFF,
         )
-    values["lessons"] = context.once("lessons", _Lessons, lambda: _relevant(run)).lessons
+    values["lessons"] = context.once("lessons", _Lessons, lambda: _relevant_lessons(run)).lessons
     if node.kind == "reflector":
         adopted = run.node(str(winner(run.nodes, run.results)))
         diff = run.harness(adopted.edit).diff_from(run.harness(None))
         shown = evidence.history(run, ["base-1", adopted.name]) | {"the harness's change": diff}
-        return AgentTask(
-            node.name, node.label, kinds.REFLECT, values | {"history": shown}, conduct=_STAFF
-        )
-    bench = _bench(run, node, node.kind)
-    values |= {"bench": bench, "angle": angle(node.kind, node.sibling)}
+        values["history"] = shown
+        return AgentTask(node.name, node.label, kinds.REFLECT, values, conduct=_STAFF)
+    inputs = _editor_inputs(run, node, node.kind)
+    values |= {"bench": inputs, "angle": angle(node.kind, node.sibling)}
     rollouts = {name: name for name in node.needs if run.node(name).kind == "rollout"}
     return AgentTask(
         node.name,
@@ -77,7 +76,7 @@ def task_of(context: ProcedureContext, run: StoredHarnessRun, node: TreeNode) ->
         kinds.EDITORS[node.kind],
         values | {"history": evidence.history(run, node.needs)},
         files=evidence.reading_room(run, rollouts, trajectories=True),
-        given=run.blobs.put_value(bench),
+        given=run.blobs.put_value(inputs),
         conduct=_STAFF,
     )
 
@@ -117,11 +116,12 @@ def result_of(run: StoredHarnessRun, node: TreeNode, agent: Agent) -> Result:
         if output is None:
             return Reflection(reason="The reflector failed.")
         return _reflection(run, node, run.blobs.read_value(output, kinds.Takeaway))
-    bench, edit = _bench(run, node, node.kind), Edit(harness=run.request.base, problem=problem)
-    harness = bench.start
+    inputs = _editor_inputs(run, node, node.kind)
+    edit = Edit(harness=run.request.base, problem=problem)
+    harness = inputs.start
     if output:
         said = run.blobs.read_value(output, kinds.EDITORS[node.kind].answer)
-        harness, observed = applied(bench, said), {one.path: one.observed for one in said.edits}
+        harness, observed = applied(inputs, said), {one.path: one.observed for one in said.edits}
         edit = edit.but(diagnosis=said.diagnosis, observed=observed)
         if isinstance(said, Composition):
             edit = edit.but(rulings=said.rulings, went_back_to=said.go_back_to or None)
@@ -129,7 +129,7 @@ def result_of(run: StoredHarnessRun, node: TreeNode, agent: Agent) -> Result:
     return edit.but(harness=run.blobs.put_value(harness), copied=copied)
 
 
-def _bench(run: StoredHarnessRun, node: TreeNode, editor: Editor) -> EditorInputs:
+def _editor_inputs(run: StoredHarnessRun, node: TreeNode, editor: Editor) -> EditorInputs:
     seen = [run.node(name) for name in node.needs] if editor == "composer" else []
     proposers = (one for one in seen if one.kind in ("inv", "dom") and one.edit == node.edit)
     earlier = {one.edit for one in seen if one.kind == "composer"}
@@ -144,14 +144,14 @@ def _bench(run: StoredHarnessRun, node: TreeNode, editor: Editor) -> EditorInput
     )
 
 
-def _shelf(run: StoredHarnessRun) -> str:
+def _library_id(run: StoredHarnessRun) -> str:
     return library_id(run.request.tenant, run.request.project, run.request.domain)
 
 
-def _relevant(run: StoredHarnessRun) -> _Lessons:
+def _relevant_lessons(run: StoredHarnessRun) -> _Lessons:
     if run.request.library == "off":
         return _Lessons(lessons=())
-    shelf = run.installation.record.load(LIBRARY, _shelf(run)).state
+    shelf = run.installation.record.load(LIBRARY, _library_id(run)).state
     count = run.installation.settings.harness.lessons
     return _Lessons(lessons=shelf.most_relevant(run.request.task, count))
 
@@ -163,5 +163,5 @@ def _reflection(run: StoredHarnessRun, node: TreeNode, said: kinds.Takeaway) -> 
     if evidence.copied_from_deliverables(run, written, node.needs):
         return Reflection(reason="The lesson held text that was copied from a deliverable.")
     kept = LessonKept(run=run.id, lesson=lesson)
-    run.installation.record.commit(LIBRARY, _shelf(run), kept, actor=SYSTEM, command_id=run.id)
+    run.installation.record.commit(LIBRARY, _library_id(run), kept, actor=SYSTEM, command_id=run.id)
     return Reflection(lesson=lesson)

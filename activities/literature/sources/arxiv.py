@@ -30,7 +30,7 @@ class Arxiv:
         self._hits = settings.hits
 
     def search(self, query: str) -> Sequence[Reference]:
-        """Works that hold every word, or else those that hold any."""
+        """The works that hold every word of the query, or else those that hold any."""
         terms = [f"all:{word}" for word in keywords(query)]
         for asked in filter(None, dict.fromkeys([" AND ".join(terms), " OR ".join(terms)])):
             if works := self._ask({"search_query": asked, "sortBy": "relevance"}, self._hits):
@@ -46,9 +46,8 @@ class Arxiv:
 
 
 def _read_reply(reply: HttpReply) -> ResultPage:
-    if reply.status == 400 and b"/api/errors" in reply.content:
-        return read_feed(reply.content)
-    require_success(reply)
+    if not (reply.status == 400 and b"/api/errors" in reply.content):
+        require_success(reply)
     return read_feed(reply.content)
 
 

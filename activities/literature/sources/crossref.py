@@ -32,7 +32,7 @@ _KINDS = {
     **dict.fromkeys(["book", "monograph", "edited-book"], "book"),
 }
 _NO_WORKS = ("component", "peer-review", "journal", "journal-issue", "grant")
-"""Figures, referees' reports and the like have DOIs too."""
+"""The types of record that have a DOI but are no works, such as figures and reviews."""
 
 
 class _Person(WorkRecord):

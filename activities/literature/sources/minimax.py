@@ -10,10 +10,10 @@ from activities.literature.sources.records import WorkRecord, json_of, lacking
 from activities.literature.statuses import quoted, require_success
 from activities.settings.services import ExternalServices
 
-_PASSING = (1000, 1001, 1002, 1024, 1033)
-"""Its codes for an unknown error, a timeout, the rate limit and internal errors."""
+_TRANSIENT = (1000, 1001, 1002, 1024, 1033)
+"""MiniMax's codes for an unknown error, a timeout, the rate limit and internal errors."""
 _REFUSING = (1004, 1008, 2038, 2049)
-"""Those for a failed login, an empty balance, an account without the right, and an invalid key."""
+"""MiniMax's codes for a failed login, an empty balance, a missing right and an invalid key."""
 
 
 class _Result(WorkRecord):
@@ -48,7 +48,7 @@ class MiniMax:
                 said = f"it answered with its error {code}{words}."
                 if code in _REFUSING:
                     raise Refused(f"{said} {advice}")
-                raise Unanswered(said) if code in _PASSING else unusable(said)
+                raise Unanswered(said) if code in _TRANSIENT else unusable(said)
             case {"organic": list(records)}:
                 return _results(records)[:max_results]
         raise lacking("organic")

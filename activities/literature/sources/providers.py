@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 ENTRY_POINTS = "durable_scholar.web_search"
-"""The group of entry points. Each has its provider's id, and gets the `ExternalServices`."""
+"""The providers' entry-point group. Each is named by its id, and gets `ExternalServices`."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class WebSearchProvider(Protocol):
         """Whether it has what it needs, such as a key. This makes no request."""
 
     def search(self, query: str, max_results: int) -> Sequence[WebResult]:
-        """Blocks, for at most `literature.timeout`. Caching and pauses are the caller's work.
+        """Searches the web, blocking for at most `literature.timeout`. We cache and pace it.
 
         Raise `Unanswered` to be tried again. Only a `ScholarError`'s message is recorded.
         """

@@ -24,7 +24,7 @@ _GROUP = re.compile(r"(?i)\b(?:collaboration|consortium|team|group|committee|ins
 
 class LiteratureSource(Protocol):
     def search(self, query: str) -> Iterable[Reference]:
-        """The works have no keys yet. A failure can come after some of them."""
+        """The works that match a query, with no keys yet. It may fail after yielding some."""
 
     def resolve(self, doi: str, arxiv: str) -> Sequence[Reference] | None:
         """The work with one of these ids, if any. None if this source would not know of it."""
@@ -59,7 +59,7 @@ def lacking(part: str) -> ScholarError:
 
 
 def works_of(records: Sequence[R], read: Callable[[R], Reference]) -> tuple[Reference, ...]:
-    """A damaged record does not cost the others, but a reply of nothing else is an error."""
+    """Reads records into works, skipping damaged ones. It is an error if all are damaged."""
     works = []
     for record in records:
         with suppress(ValueError):
@@ -70,7 +70,7 @@ def works_of(records: Sequence[R], read: Callable[[R], Reference]) -> tuple[Refe
 
 
 def person(name: str) -> Author:
-    """From "Ada van der Berg" or "Berg, Ada"."""
+    """Parses a name such as "Ada van der Berg" or "Berg, Ada"."""
     name = re.sub(r",? (?:Jr|Sr|II|III)\.?$", "", as_text(name, 120))
     family, comma, given = name.partition(",")
     if comma or _GROUP.search(name):
@@ -96,7 +96,7 @@ def hit(
     retracted: bool = False,
     **publication: str,
 ) -> Reference:
-    """Makes plain, bounded text of whatever a source sent. `date` is such as `2021-03`."""
+    """A `Reference` in plain, bounded text from a source's fields. `date` is such as `2021-03`."""
     abstract = as_text(abstract, _LONGEST_ABSTRACT)
     named = [author for author in authors if re.search(r"\w", author.family)]
     when = re.search(r"(?<!\d)([12]\d{3})(?!\d)(?:[-/](1[0-2]|0?[1-9])(?!\d))?", date)

@@ -19,7 +19,7 @@ Maker = Callable[[ExternalServices], WebSearchProvider]
 
 
 def provider_for(services: ExternalServices) -> WebSearchProvider:
-    """The one that the profile names, else the only usable one. Makes no request."""
+    """The web-search provider that the profile names, else the only usable one. No request."""
     makers: dict[str, Maker] = {MiniMax.id: MiniMax}
     for entry in entry_points(group=ENTRY_POINTS):
         makers.setdefault(entry.name, partial(_plugged_in, entry))

@@ -1,4 +1,4 @@
-"""An expert team's review: of a project's manuscript, or of any files as an errand."""
+"""An expert team's review: of a project's manuscript, or of any files as a standalone task."""
 
 from activities.agents.context import ProcedureContext
 from activities.agents.procedures.reviews.session import ReviewSession
@@ -7,8 +7,6 @@ from domain.study.papers import Critique
 from domain.teams.reports import TeamReview
 from domain.teams.subjects import ReviewRequest, Subject
 from domain.teams.team import Team
-
-__all__ = ["critique", "review"]
 
 
 def critique(context: ProcedureContext) -> Critique:

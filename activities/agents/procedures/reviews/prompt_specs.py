@@ -12,34 +12,29 @@ from domain.teams import answers as a
 
 
 class ReviewScope(Value):
-    """What one reviewer may name."""
+    """The specialists, escalation routes and omitted files that one reviewer may name."""
 
     specialists: tuple[str, ...]
     routes: tuple[int, ...]
     omitted: tuple[str, ...]
-    """That such a file exists can be a finding."""
-
-
-def _remit(context: ToolContext) -> ReviewScope:
-    assert context.given is not None
-    return context.installation.blobs.read_value(context.given, ReviewScope)
+    """The files left out of the review. That one exists can still be a finding."""
 
 
 def _check_triage(context: ToolContext, triage: a.Triage) -> Iterator[str]:
-    return a.triage_faults(triage, _remit(context).specialists)
+    return a.triage_faults(triage, context.read_given(ReviewScope).specialists)
 
 
 def _check_assessment(context: ToolContext, answer: a.Assessment | a.FollowUp) -> Iterator[str]:
-    yield from a.assessment_faults(answer, _remit(context).routes)
+    yield from a.assessment_faults(answer, context.read_given(ReviewScope).routes)
     yield from _check_findings(context, answer)
 
 
 def _check_findings(
     context: ToolContext, answer: a.Assessment | a.FollowUp | a.PanelFindings
 ) -> Iterator[str]:
-    """A finding cannot point at a file or a line that is not there."""
+    """Yields the faults of findings, such as a file or a line that does not exist."""
     yield from a.finding_faults(answer.findings)
-    tree, omitted = tree_of(context), _remit(context).omitted
+    tree, omitted = tree_of(context), context.read_given(ReviewScope).omitted
     paths = {file.path for file in tree.files}
     for place in (place for finding in answer.findings for place in finding.files):
         at = None if place in paths else re.fullmatch(r"(.+?):(\d{1,9})(?:[-–]\d+)?", place)
