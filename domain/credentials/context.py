@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from domain.credentials.findings import Finding
 from domain.credentials.values import (
     could_be_password,
+    is_chosen_password,
     is_like_password,
     is_placeholder,
     is_random,
@@ -49,6 +50,22 @@ _BODY_LINE = re.compile(
     rb"""([A-Za-z0-9+/=]{20,}|[A-Za-z0-9+/=]+(?=(?:[\s"',]|\\+[nr])*-----END))"""
 )
 
+_WORD = rb"""\\?["']?([^\s"'\\]+)"""
+_USER_AND_PASSWORD = (
+    rb"""[(\[]\s*(?:\w+ ?= ?)?([^\s,()]{1,100}),\s*(?!\1)\\?["']([^\s"'\\]+)\\?["']\s*[,)\]]"""
+)
+_PASSWORD_ARGUMENTS = (
+    rb"sshpass +-p *" + _WORD,
+    rb"mysql\w*(?: [^\n|;]{0,200}?)? -p" + _WORD,
+    rb"mariadb[\w-]*(?: [^\n|;]{0,200}?)? -p" + _WORD,
+    rb"mongo\w*(?: [^\n|;]{0,200}?)? -p +" + _WORD,
+    rb"docker login(?: [^\n|;]{0,200}?)? -p +" + _WORD,
+    rb"redis-cli(?: [^\n|;]{0,200}?)? -a +" + _WORD,
+    rb"""curl(?: [^\n|;]{0,200}?)? (?:-u|--user)[ =]?["']?[^\s:/]+:(?!//)""" + _WORD,
+    rb"auth(?: ?= ?)?" + _USER_AND_PASSWORD,
+    rb"login" + _USER_AND_PASSWORD,
+)
+
 _PHRASES: list[tuple[str, re.Pattern[bytes], Callable[[str], bool]]] = [
     (kind, re.compile(pattern), judge)
     for kind, pattern, judge in (
@@ -74,6 +91,7 @@ _PHRASES: list[tuple[str, re.Pattern[bytes], Callable[[str], bool]]] = [
             is_random,
         ),
         (".netrc password", rb"machine \S+\s+login \S+\s+password (\S+)", could_be_password),
+        *(("password", pattern, is_chosen_password) for pattern in _PASSWORD_ARGUMENTS),
     )
 ]
 

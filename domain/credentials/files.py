@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from urllib.parse import unquote
 
 from domain.credentials.context import is_credential_name
 from domain.credentials.values import could_be_password, is_like_password, is_random
@@ -14,6 +15,9 @@ _CERTAIN = re.compile(
     r"|\.env(?:rc|[._-][^/]*)?|[^/]*\.env|\.dev\.vars|[._]netrc|\.authinfo|pgpass\.conf"
     r"|\.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials|s3cfg|boto|dockercfg|my\.cnf|vault-token"
     r"|databrickscfg|cdsapirc|renviron|passwd-s3fs|httr-oauth|comet\.config)"
+    r"|\.[\w.-]+[_-]history|\.(?:[rz]?history|histfile|dbshell|viminfo|mylogin\.cnf)"
+    r"|fish_history|consolehost_history\.txt|\.ipython/.*history\.sqlite"
+    r"|(?:[^/]*[._-])?cookies\.(?:txt|sqlite)|\.?cookie[._-]?jar|key4\.db"
     r"|kaggle(?: \(\d+\))?\.json|rclone\.conf|clearml\.conf|(?:[^/]*\.)?kubeconfig(?:\.ya?ml)?"
     r"|id_(?:rsa|dsa|ecdsa|ed25519)[^/.]*|ssh_host_\w+_key"
     r"|[^/]*\.(?:p8|p12|pfx|ppk|jks|keystore|kdbx|keytab|tfstate)"
@@ -31,6 +35,12 @@ _SUGGESTIVE = re.compile(
     r"|(?:^|/)\.?(?:secrets|credentials)/[^/]+$",
     re.IGNORECASE,
 )
+_PASSWORD_LIST = re.compile(
+    rf"(?:^|[/._-])(?:passwords?|passwd|pwds)(?:\.(?:txt|md|csv|tsv|json|ya?ml))?{_COPY}$",
+    re.IGNORECASE,
+)
+_LARGEST_PASSWORD_LIST = 4096
+"""A longer file is a data set of passwords, not a person's own."""
 _SOURCE = re.compile(
     r"\.(?:py[iwx]?|ipynb|r|rmd|qmd|jl|m|(?:ba|z|k)?sh|fish|slurm|sbatch|pbs|ps1|bat|pl|rb|lua|php"
     r"|c|cc|cpp|cxx|h|hpp|cu|cuh|f|f90|rs|go|java|kt|scala|cs|swift|[cm]?js|tsx?|jsx|sql|do|sas"
@@ -39,6 +49,7 @@ _SOURCE = re.compile(
 )
 _PRIVATE_FORM = re.compile(
     rb"\A\s*(?:-----BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File-\d|---- BEGIN SSH2 ENCRYPTED)"
+    rb"|\A# (?:Netscape )?HTTP Cookie File"
     rb"|\A\x30(?:\x82..|\x81.|[\x2e-\x7f])\x02\x01[\x00\x01][\x30\x02\x04]",  # DER, version first.
     re.DOTALL,
 )
@@ -65,6 +76,8 @@ def is_credential_file(path: str, content: bytes) -> bool:
         return bool(re.search(r"(?:^|/)\.env\.", path))
     if is_named_like_credentials(path) or _PRIVATE_FORM.match(text) or _PGPASS.match(text + b"\n"):
         return True
+    if _PASSWORD_LIST.search(path) and len(content) <= _LARGEST_PASSWORD_LIST:
+        return any(map(could_be_password, re.split(r"[\s,;\"']+", text.decode(errors="replace"))))
     if b"PRIVATE KEY" not in text and _PUBLIC_FORM.search(text):
         return False
     if path.lower().endswith(".pem") and _PUBLIC_FORM.search(content) is None:
@@ -120,3 +133,15 @@ def values_in(content: bytes) -> set[str]:
     last_fields = re.findall(r"(?m):([^\s:@/]+)@|^(?:[^\s:]+:){4}(\S+)$|\A(\S+)\s*\Z", text)
     lone = ("".join(fields) for fields in last_fields)
     return found | {word for word in lone if "=" not in word and is_like_password(word)}
+
+
+def secret_parts(secret: str) -> set[str]:
+    """A declared secret, with the credentials inside it, such as the password in a URL."""
+    inside = re.findall(
+        r"(?i)://[^\s:/@]*:(\S+)@|\A[^\s:/]+:([^\s/]+)\Z"
+        r"|(?:pass(?:word)?|pwd|token|key|secret|sig)=([^\s;&]+)",
+        secret,
+    )
+    words = {form for groups in inside for form in ("".join(groups), unquote("".join(groups)))}
+    found = {*filter(could_be_password, words), *values_in(secret.encode(errors="replace"))}
+    return {secret, *found} - {""}

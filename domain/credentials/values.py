@@ -58,3 +58,9 @@ def is_like_password(word: str) -> bool:
     """Whether it could be a password, and mixes letters with digits as a name or label does not."""
     mixed = re.search(r"[A-Za-z]", word) and re.search(r"\d", word)
     return is_random(word) or (could_be_password(word) and bool(mixed))
+
+
+def is_chosen_password(word: str) -> bool:
+    """Whether a word in a password's place is a real one, and not like `johnpassword`."""
+    is_sample = re.search(r"(?i)pass|pwd|secret|test|token|key|wrong|invalid|demo", word)
+    return is_random(word) or (could_be_password(word) and not is_sample)

@@ -75,6 +75,13 @@ def test_no_secret_or_private_path_is_in_anything_that_is_kept(bench, runner):
     )
 
 
+def test_the_password_inside_a_secret_is_hidden_when_printed_alone(bench):
+    script = "print('as ada with', 'blue%2B' + 'heron', 'blue+' + 'heron', 'score: 5432')"
+    url = "postgresql://ada:blue%2Bheron@db.lab.test:5432/runs"
+    run = bench.run(script, secrets=["DB"], values={"DB": url})
+    assert bench.log(run) == "as ada with <secret DB> <secret DB> score: 5432\n"
+
+
 def test_a_secret_that_is_unset_or_cannot_be_kept_is_refused_before_any_job(bench):
     with refused(Code.SECRET_MISSING, "KEY is not set"):
         bench.preflight(secrets=["KEY"], values={"KEY": ""})

@@ -37,7 +37,8 @@ NAMES = """
     id_rsa keys/id_ed25519 id_rsa.bak deploy_key.pem .aws/credentials .netrc _netrc .pypirc .npmrc
     kaggle.json conf/secrets.yaml .streamlit/secrets.toml .git-credentials .pgpass kubeconfig
     .kube/config .docker/config.json service-account.json credentials.json client.p12 prod.env
-    terraform.tfstate Secrets.YML
+    terraform.tfstate Secrets.YML .bash_history .zsh_history .psql_history .mysql_history
+    .python_history .Rhistory cookies.txt www.lab.test_cookies.txt
 """
 
 
@@ -63,6 +64,8 @@ INNOCENT = {
     "users.csv": f"Access key ID,Secret access key\n{k.AWS_ID},{k.AWS_SECRET}\n",
     "requirements.txt": f"git+https://ada:{k.PASSWORD}@git.lab.test/x.git\n",
     "large.json": json.dumps({"rows": [0] * 20_000, "DB_PASSWORD": k.PASSWORD}),
+    "passwords.txt": f"gpu1 ada {k.PASSWORD}\n",
+    "session": "# Netscape HTTP Cookie File\n.lab.test\tTRUE\t/\tTRUE\t0\tid\tabc\n",
     "wandb_key.txt": k.HEX,
     "secrets/db": k.PASSWORD,
     "chain.pem": k.pem("CERTIFICATE", PICTURE[:64]) + k.PRIVATE,
@@ -91,6 +94,12 @@ LINES = {
     k.PLAIN * 2: 'notify("https://discord.com/api/webhooks/1234/%s")',
     k.PASSWORD: 'connect("postgresql://ada:%s@db.lab.test/runs")',
     k.PASSWORD + "x": 'password = "%s"',
+    k.PASSWORD + "a": 'os.system("sshpass -p %s scp ada@gpu1:x .")',
+    k.PASSWORD + "b": 'os.system("mysql -u ada -p%s runs")',
+    k.PASSWORD + "c": 'os.system("curl -s -u ada:%s $URL")',
+    k.PASSWORD + "d": 'requests.get(url, auth=("ada", "%s"))',
+    k.PASSWORD + "e": 'smtp.login("ada@lab.test","%s")',
+    k.PASSWORD + "f": "HTTPBasicAuth(user, '%s')",
 }
 
 
@@ -142,6 +151,12 @@ ORDINARY = {
     "weights.bin": random.Random(2).randbytes(200_000),
     "data.zip": zipped("a.csv", "1,2\n"),
     "damaged.tar.gz": b"\x1f\x8bnot an archive",
+    "client.py": 'get(auth=("user", "password")); a.login("test", "test"); a.login(user, word)',
+    "test_login.py": 'login("john", "johnpassword"); get(auth=("grafana", "grafana"))',
+    "fetch.sh": 'sshpass -p "$PW" ssh a\nmysql -u a -p results -P3306\ncurl -u "$USER:$PW" $URL',
+    "history.json": '{"loss": [0.5]}',
+    "train_history.txt": "0.5",
+    "common_passwords.txt": "monkey1\ndragon\n" * 1000,
     "empty.py": "",
     "serve.md": "curl -H 'X-API-Key: mysecretkey' http://localhost:5000/v1\n",
     "chats.jsonl": f'{{"reply": "Here is a strong password: {k.PASSWORD}"}}\n' * 1000,
