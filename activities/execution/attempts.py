@@ -1,5 +1,6 @@
 """An attempt at a job: one experiment, condition, arm and seed."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,12 +9,15 @@ from pathlib import Path
 from activities.execution.environments import ExecutionEnvironment
 from activities.execution.launches import Launch, filled, import_hook, variables, with_hook
 from activities.execution.scores.printed import literal_words
+from activities.execution.scores.vetting import is_python
+from activities.execution.scores.wrappers import SHIMS, shell_scripts, write_shims
 from activities.portable.isolation.layouts import STEPS, Command, JobPaths
 from activities.settings.jobs import Gpu
 from domain.core.errors import Code, ScholarError
-from domain.core.values import Blob
+from domain.core.values import Blob, Tree
 from domain.study.places import Site
 from domain.study.plans import Design
+from outbox.blobs import Blobs
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,10 @@ class Attempt(Launch):
         interpreter = [toolchain.python] if toolchain.interpret and toolchain.python else []
         argv = [*interpreter, toolchain.launch or job.argv[0], *job.argv[1:]]
         env = variables(self.environment, view, gpus, given)
-        env = env if toolchain.images else with_hook(env, view)
+        if not toolchain.images:
+            env = with_hook(env, view)
+            if not is_python(self.design.command):
+                env["PATH"] = os.pathsep.join([str(view.hook / SHIMS), env["PATH"]])
         return Command(argv, env, view.copy, self.secret_values())
 
     @property
@@ -68,6 +75,19 @@ class Attempt(Launch):
         source += f"\ninstall{(str(view.hook / STEPS.name), str(view.copy), words)!a}\n"
         hook = import_hook(self.environment, view, always=True)
         return f"{hook}exec(compile({source!a}, '<scholar>', 'exec'), {{'__name__': 'scholar'}})\n"
+
+    def shell_scripts(self, blobs: Blobs) -> dict[str, str]:
+        """The scripts that may stand between the command and its Python, by path."""
+        if is_python(self.design.command):
+            return {}
+        return shell_scripts(self.design.command, blobs.read_value(self.code, Tree), blobs)
+
+    def finish_layout(self, view: JobPaths, blobs: Blobs) -> None:
+        """Only a wrapper that sets PYTHONPATH gets shims, since they change `which python`."""
+        sets_path = any("PYTHONPATH" in text for text in self.shell_scripts(blobs).values())
+        if sets_path and not self.environment.toolchain.images:
+            search_path = variables(self.environment, view, (), {})["PATH"]
+            write_shims(self.folder / STEPS.parent, search_path)
 
     def secret_values(self) -> dict[str, str]:
         for name in self.design.secrets:

@@ -16,6 +16,7 @@ from activities.portable.inspection.paths import normal
 from activities.portable.isolation.layouts import AttemptLayout, Command, Grant, JobPaths
 from activities.settings.jobs import Gpu
 from domain.core.values import Blob, Tree, plain
+from domain.credentials.files import secret_parts
 from domain.study.places import HOME, STUDY, Site
 from domain.study.plans import Invocation, fill
 from outbox.blobs import Blobs
@@ -44,6 +45,9 @@ class Launch(ABC):
     def startup_code(self, view: JobPaths) -> str | None:
         """The `sitecustomize` module that each Python of this command runs first."""
         return import_hook(self.environment, view)
+
+    def finish_layout(self, view: JobPaths, blobs: Blobs) -> None:  # noqa: B027 (it is optional)
+        """Adds what else the command needs, once its folder is laid out on this machine."""
 
     def secret_values(self) -> dict[str, str]:
         return {}
@@ -87,6 +91,7 @@ class Launch(ABC):
 def lay_out(launch: Launch, layout: AttemptLayout, view: JobPaths, blobs: Blobs) -> None:
     code = plain(blobs.read_value(launch.code, Tree))["files"]
     layout.make(code, HomeBlobStore(blobs), launch.startup_code(view))
+    launch.finish_layout(view, blobs)
 
 
 def import_hook(
@@ -182,7 +187,8 @@ def masks(launch: Launch, home: Home) -> list[tuple[bytes, bytes]]:
         found |= {path + end: marker + end for end in ends}
     if site.cluster:
         found |= {f"/{site.cluster.user}/": "/<user>/"}
-    found |= {value: f"<secret {name}>" for name, value in launch.secrets.items() if value}
+    for name, value in launch.secrets.items():
+        found |= dict.fromkeys(secret_parts(value), f"<secret {name}>")
     found |= {json.dumps(text)[1:-1]: json.dumps(marker)[1:-1] for text, marker in found.items()}
     ordered = sorted(found, key=len, reverse=True)
     return [(os.fsencode(text), found[text].encode()) for text in ordered]

@@ -10,7 +10,7 @@ from activities.execution.failures import failure
 from activities.execution.folders import read_result, remove_tree
 from activities.execution.missing_inputs import with_lacks
 from activities.execution.scores.metrics import read_scores
-from activities.execution.scores.vetting import check_finished, read_steps, vetted
+from activities.execution.scores.vetting import check_finished, is_unreported, read_steps, vetted
 from activities.files.credentials.logs import LogMask
 from activities.portable.collection import ProblemJson
 from activities.portable.inspection.shapes import FileJson
@@ -46,6 +46,8 @@ def collect(
         try:
             steps, timeout = read_steps(found.get("steps", ())), settings.pattern_timeout
             doubts = check_finished(design, attempt.arguments, steps, timeout)
+            if is_unreported(design.command, attempt.shell_scripts(blobs), steps):
+                doubts = {name: [*others, "unreported"] for name, others in doubts.items()}
             scores = read_scores(design.metrics, metrics, log, timeout)
             values, readings = scores.values, vetted(scores, doubts, design, steps, log)
         except ScholarError as fault:

@@ -6,7 +6,7 @@ from typing import Literal
 from domain.core.values import Value
 from domain.scores.units import meaning
 
-Doubt = Literal["processes", "step", "pipe"]
+Doubt = Literal["processes", "step", "pipe", "unreported"]
 
 _WARNINGS: dict[Doubt, str] = {
     "processes": (
@@ -21,6 +21,10 @@ _WARNINGS: dict[Doubt, str] = {
     "pipe": (
         "The program that printed the score was cut off by a closed pipe, as `head` leaves one. "
         "The score may be from before the end of the run."
+    ),
+    "unreported": (
+        "A run's Python could not report how it ended, and its wrapper hides the exit status. If "
+        "it failed, the score is from before the end. Put `set -eo pipefail` in the wrapper."
     ),
 }
 

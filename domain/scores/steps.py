@@ -22,7 +22,7 @@ class ReportedProcess:
     is_nested: bool
     """Whether another Python process of the job started it, and so could see how it ended."""
     is_worker: bool
-    """Whether it is a fork or a `multiprocessing` worker, whose end is not recorded."""
+    """Whether it is a fork or a `multiprocessing` worker, which `reaped_with` judges."""
     is_own: bool
     """Whether its script is one of the study's files."""
     ended: float | None = None
@@ -34,6 +34,10 @@ class ReportedProcess:
     """The last that it printed of those that may hold a score."""
     printed_at: float = 0
     """When it printed the last of them."""
+    reaped_with: int | None = None
+    """The failing status that its parent saw, negative for a signal. None if the parent sent it."""
+    crashed_thread_lines: Sequence[str] = ()
+    """Those of its `lines` that a thread printed before that thread crashed."""
 
     @property
     def script(self) -> str:
@@ -55,6 +59,15 @@ class ReportedProcess:
         if self.status and self.status != _FLUSH_FAILED and (self.is_own or self.script == "-c"):
             return f"ended with exit status {self.status}"
         return None
+
+    @property
+    def worker_failure(self) -> str | None:
+        """How it failed, if it is a worker. One that its parent dismissed has not failed."""
+        if not (self.is_worker and self.reaped_with):
+            return None
+        if self.reaped_with < 0:
+            return f"was killed by signal {-self.reaped_with}"
+        return f"ended with exit status {self.reaped_with}"
 
     def was_given(self, arguments: Sequence[str]) -> bool:
         return _words(arguments) <= _words(self.argv[1:])
@@ -88,7 +101,9 @@ def hidden_failure(
 def doubts(
     steps: Sequence[ReportedProcess], scorers: Sequence[ReportedProcess], arguments: Sequence[str]
 ) -> Iterator[Doubt]:
-    """Those about a run that has no `hidden_failure`."""
+    """The doubts that failed processes cast on a run that has no `hidden_failure`."""
+    if any(step.worker_failure for step in steps):
+        yield "step"
     for step in _unmended(steps):
         is_stage = step.is_own and step.ended and not step.is_nested
         if is_stage or step in scorers or step.was_given(arguments):

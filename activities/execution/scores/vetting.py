@@ -15,6 +15,7 @@ from domain.core.errors import Code, ScholarError
 from domain.scores.readings import Doubt, Reading
 from domain.scores.steps import ReportedProcess, doubts, hidden_failure
 from domain.scores.tracebacks import Crash, crash_in
+from domain.scores.wrappers import hides_python_status
 from domain.study.plans import Design
 from domain.study.study_file import Metric
 
@@ -46,10 +47,32 @@ def check_finished(
     if failed := hidden_failure(steps, scorers, arguments):
         script = "its Python" if failed.script in ("", "-", "-c", "-m") else failed.script[:80]
         raise ScholarError(Code.JOB_FAILED, f"{script} {failed.failure}. {_HIDDEN}.")
+    for metric in design.metrics:
+        if fault := _unfinished_scorer(metric, printed[metric.name], timeout):
+            raise ScholarError(
+                Code.JOB_FAILED,
+                f"the {fault}, so the last `{metric.name}` may be from before the end. The "
+                "program still ended with status 0. See `scholar logs`.",
+            )
     found = list(doubts(steps, scorers, arguments))
     return {
         name: [*found, "processes"] if _disagree(last) else found for name, last in printed.items()
     }
+
+
+def is_python(command: Sequence[str]) -> bool:
+    """Whether the command is Python itself, with no wrapper that could hide its exit status."""
+    return bool(_PYTHON.fullmatch(PurePosixPath(command[0]).name))
+
+
+def is_unreported(
+    command: Sequence[str], scripts: Mapping[str, str], steps: Sequence[ReportedProcess]
+) -> bool:
+    """Whether a wrapper hides the status of a Python program, and none reported its own end."""
+    if any(step.is_own or step.lines or step.script not in ("", "-", "-c") for step in steps):
+        return False
+    named = {"", *(word.removeprefix("./") for word in " ".join(command).split())}
+    return any(hides_python_status(scripts[path]) for path in named & scripts.keys())
 
 
 def crash_after(scores: Scores, command: Sequence[str], log: bytes) -> Crash | None:
@@ -57,7 +80,7 @@ def crash_after(scores: Scores, command: Sequence[str], log: bytes) -> Crash | N
 
     Where Python is the command, its exit status has already told.
     """
-    if _PYTHON.fullmatch(PurePosixPath(command[0]).name):
+    if is_python(command):
         return None
     if scores.last_line is not None:
         return crash_in(Shown(log.rpartition(CUT)[2]).lines[scores.last_line + 1 :])
@@ -95,13 +118,37 @@ def _last_of_each(
     """The steps that printed the metric, each with its last score if that can be read."""
     found: dict[ReportedProcess, Printed | None] = {}
     for step in (step for step in steps if step.lines):
-        shown = Shown("\n".join(step.lines).encode(errors="replace"))
         try:
-            if metric.pattern and (last := last_printed("", metric.pattern, shown, timeout)):
+            if last := _last_in(step.lines, metric, timeout):
                 found[step] = last
         except ScholarError:
             found[step] = None
     return found
+
+
+def _last_in(lines: Sequence[str], metric: Metric, timeout: float) -> Printed | None:
+    shown = Shown("\n".join(lines).encode(errors="replace"))
+    return last_printed("", metric.pattern, shown, timeout) if metric.pattern else None
+
+
+def _unfinished_scorer(
+    metric: Metric, last: Mapping[ReportedProcess, Printed | None], timeout: float
+) -> str | None:
+    """What became of the worker or thread that printed the last score, if it then failed."""
+    if not last:
+        return None
+    final = max(last, key=lambda step: step.printed_at)
+    if final.worker_failure:
+        return f"worker process that printed the score {final.worker_failure}"
+    with suppress(ScholarError):
+        ours, theirs = last[final], _last_in(final.crashed_thread_lines, metric, timeout)
+        if (
+            ours
+            and theirs
+            and (ours.shape, ours.numeral.number) == (theirs.shape, theirs.numeral.number)
+        ):
+            return "thread that printed the score crashed"
+    return None
 
 
 def _disagree(last: Mapping[ReportedProcess, Printed | None]) -> bool:

@@ -41,7 +41,9 @@ def test_a_crash_behind_tee_fails_the_job(bench, runner):
         (EARLY + "raise SystemExit(3)", TEE, "exit status 3"),
         (EARLY + "os._exit(4)", TEE, "exit status 4"),
         (EARLY + "os.kill(os.getpid(), 9)", TEE, "was killed"),
-        (CRASHES, f"export PYTHONPATH=.; {TEE}", "its log ends in a crash (MemoryError)"),
+        (CRASHES, "python -I train.py 2>&1 | cat", "its log ends in a crash (MemoryError)"),
+        (EARLY + "sys.exit('diverged')", f"export PYTHONPATH=.; {TEE}", "exit status 1"),
+        (EARLY + "sys.exit('diverged')", f"PYTHONPATH=src {TEE}", "exit status 1"),
         ("", "echo score: 0.5; sh -c 'kill -SEGV $$'; true", "ends in a crash (a signal)"),
     ],
 )
@@ -78,6 +80,12 @@ def test_a_makefile_that_ignores_the_status(bench):
         (FINISHES, f"python -c 'import absent_library' || true; {TEE}", ()),
         (FINISHES, f"python chatter.py > /dev/null & {TEE}; kill $!", ()),
         (EARLY + "os.mkdir('a/b'); print('score: 0.9')", f"{TEE}; mkdir a; {TEE}", ()),
+        (FINISHES + "assert 'src' in os.environ['PYTHONPATH']", f"PYTHONPATH=src {TEE}", ()),
+        (FINISHES, "python -I train.py", ()),
+        (FINISHES, "set -eu\npython -I train.py\necho done", ()),
+        (FINISHES, "python -I train.py | tee log", ("unreported",)),
+        (FINISHES, "python -I train.py\necho done", ("unreported",)),
+        ("", "# As train.py does\necho score: 0.9 | cat", ()),
         (FINISHES, f"{TEE}; python plot.py || true", ("step",)),
         (FINISHES + "while True: print('x' * 99)", f"{TRAIN} | head -2", ("pipe",)),
     ],
@@ -108,3 +116,60 @@ def test_processes_that_each_print_a_score(bench, start, scores, last_line, doub
             {last_line}
     """
     assert bench.run(script).readings["score"].doubts == doubts
+
+
+STARTS = pytest.mark.parametrize("start", ["fork", "spawn", "forkserver"])
+RAISES, IS_KILLED = "raise MemoryError", "os.kill(os.getpid(), 9)"
+
+
+def with_worker(start, work, main):
+    return f"""
+        import multiprocessing, os, threading, time
+        context = multiprocessing.get_context("{start}")
+        def work(*_):
+            {work}
+        def join(kind):
+            worker = kind(target=work)
+            worker.start(); worker.join()
+        if __name__ == "__main__":
+            {main}
+    """
+
+
+@STARTS
+@pytest.mark.parametrize(("end", "words"), [(RAISES, "exit status 1"), (IS_KILLED, "signal 9")])
+def test_a_worker_that_scores_and_then_fails_fails_the_job(bench, start, end, words):
+    found = bench.run(with_worker(start, f"print('score: 0.5'); {end}", "join(context.Process)"))
+    assert found.outcome == "failed" and words in found.problem.message
+
+
+def test_so_does_a_thread(bench):
+    script = with_worker("fork", f"print('score: 0.5'); {RAISES}", "join(threading.Thread)")
+    assert "thread that printed the score crashed" in bench.run(script).problem.message
+
+
+@pytest.mark.parametrize("end", [RAISES, IS_KILLED])
+def test_a_failed_worker_that_did_not_score_last_is_a_doubt(bench, end):
+    found = bench.run(with_worker("fork", end, "join(context.Process); print('score: 0.9')"))
+    assert found.readings["score"].doubts == ("step",)
+
+
+@STARTS
+def test_a_pool_may_terminate_the_workers_that_scored(bench, start):
+    main = "with context.Pool(2) as pool: pool.map(work, [1])"
+    found = bench.run(with_worker(start, "print('score: 0.9')", main))
+    assert (found.values, found.readings["score"].doubts) == ({"score": 0.9}, ())
+
+
+@pytest.mark.parametrize(
+    ("work", "main"),
+    [
+        ("time.sleep(99)", "context.Process(target=work, daemon=True).start()"),
+        ("time.sleep(99)", "p = context.Process(target=work); p.start(); p.kill(); p.join()"),
+        (f"print('score: 0.5'); {RAISES}", "join(threading.Thread)"),
+        (f"print('sending the score'); {RAISES}", "threading.Timer(0.1, work).start()"),
+    ],
+)
+def test_helpers_that_are_dismissed_or_die_raise_no_alarm(bench, work, main):
+    found = bench.run(with_worker("fork", work, f"{main}; print('score: 0.9')"))
+    assert (found.values, found.readings["score"].doubts) == ({"score": 0.9}, ())
