@@ -86,13 +86,22 @@ def _bearing_on(p: Project, other: Project, blobs: Blobs) -> Iterator[ContractRe
         alike = (c for c in ours if related.is_same_program(theirs, blobs.read_value(c, Tree)))
         return code if code in ours else next(alike, None)
 
+    @functools.cache
+    def is_edit(ours: Blob, theirs: Blob) -> bool:
+        one, other = blobs.read_value(ours, Tree), blobs.read_value(theirs, Tree)
+        return related.is_mostly_same_program(one, other, blobs.read)
+
     shown = _shown_in_logs(other, blobs)
     results = [results_of(other, contract, shown) for contract in other.contracts]
     plans = [(ours.plan, theirs.plan) for ours in p.contracts for theirs in other.contracts]
-    counts = any(
-        related.shares_runs(ours, theirs) and as_our_code(theirs.code) for ours, theirs in plans
-    ) or related.shares_results((results_of(p, c, {}) for c in p.contracts), results)
-    if counts or any(related.asks_the_same(p.id, a, other.id, b) for a, b in plans):
+    same_arms = [(ours, theirs) for ours, theirs in plans if related.shares_runs(ours, theirs)]
+    edited = [(ours, theirs) for ours, theirs in same_arms if is_edit(ours.code, theirs.code)]
+    counts = (
+        any(as_our_code(theirs.code) for _, theirs in same_arms)
+        or any(ours.seeds & theirs.seeds for ours, theirs in edited)
+        or related.shares_results((results_of(p, c, {}) for c in p.contracts), results)
+    )
+    if counts or edited or any(related.asks_the_same(p.id, a, other.id, b) for a, b in plans):
         for contract, result in zip(other.contracts, results, strict=True):
             code = as_our_code(contract.plan.code) or contract.plan.code
             yield result.but(project=other.id, code=code.sha256, counts=counts)

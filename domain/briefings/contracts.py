@@ -19,7 +19,9 @@ from domain.study.history import History
 from domain.study.jobs import Job
 from domain.study.plans import Design, Original, Plan
 
-_COUNTS = "the same code, data and arguments, so its results count as this project's own"
+_COUNTS = (
+    "the same data and arguments and much the same code, so its results count as this project's own"
+)
 _IS_NAMED = "the same question with other code, data or arguments, so the paper names it"
 _CAUSES = {
     "seen": (

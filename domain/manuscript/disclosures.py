@@ -194,6 +194,12 @@ def _dropped_seeds(project: Project) -> Iterator[Disclosure]:
         yield Disclosure(f"Dropped seed {seed}", joined(told), departure=True)
 
 
+_IN_COMMON = {
+    True: "the same data and arguments and much the same code",
+    False: "other code, data or arguments",
+}
+
+
 def _earlier_projects(results: Results) -> Iterator[Disclosure]:
     by_project: defaultdict[str, list[ContractResults]] = defaultdict(list)
     for contract in results.analysis.history.earlier if results.analysis.history else ():
@@ -206,7 +212,7 @@ def _earlier_projects(results: Results) -> Iterator[Disclosure]:
             say(
                 "The authors’ project “{}” had tested this with {}, and finished {}.",
                 contracts[0].title,
-                "the same code, data and arguments" if counts else "other code, data or arguments",
+                _IN_COMMON[counts],
                 count(sum(bool(run.values) for run in runs.values()), "run"),
             ),
             say("A person stopped {} that had shown a value.", count(stopped, "run"))

@@ -1,16 +1,21 @@
 """Tells which of a researcher's other projects bear on this one."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePosixPath
 
 from domain.core.errors import Code, ScholarError
-from domain.core.values import Tree
+from domain.core.values import Blob, Tree
+from domain.credentials.files import is_source
 from domain.process.contract_results import arm_keys
 from domain.process.project import Project
 from domain.study.history import ContractResults
 from domain.study.plans import Plan
 
 _DOCUMENTS = frozenset({".md", ".rst", ".tex", ".bib", ".pdf", ".log"})
+_LAYOUT = re.compile(rb"""(?:^|\s)(?:#|//).*|[\s"',]""")
+"""Comments, and what a formatter changes in a line."""
 
 
 def have_one_researcher(one: Project, other: Project) -> bool:
@@ -26,6 +31,24 @@ def is_same_program(one: Tree, other: Tree) -> bool:
     )
     shared = ours.keys() & theirs.keys()
     return ours == theirs or (bool(shared) and all(ours[p] == theirs[p] for p in shared))
+
+
+def is_mostly_same_program(one: Tree, other: Tree, read: Callable[[Blob], bytes]) -> bool:
+    """Whether half of the smaller snapshot's source code is in the other, line for line."""
+    ours, theirs = (
+        {f.blob for f in tree.files if is_source(f.path, b"") and not f.link}
+        for tree in (one, other)
+    )
+    our_lines, their_lines = (
+        Counter(_LAYOUT.sub(b"", line) for blob in changed for line in read(blob).splitlines())
+        for changed in (ours - theirs, theirs - ours)
+    )
+
+    def size(lines: Counter[bytes]) -> int:
+        unchanged = sum(blob.size for blob in ours & theirs)
+        return unchanged + sum(len(line) * times for line, times in lines.items())
+
+    return 2 * size(our_lines & their_lines) >= max(1, min(size(our_lines), size(their_lines)))
 
 
 def shares_runs(plan: Plan, other: Plan) -> bool:

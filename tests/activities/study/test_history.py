@@ -32,11 +32,15 @@ class Recorded(Story):
         self.home.record.commit(PROJECTS, id, command, actor=actor, command_id=uuid.uuid4().hex)
         self.project = self.home.project(id)
 
-    def pinned(self, files=None, **changes):
+    def pinned(self, files=None, hypothesis=None, reproduction=None, **changes):
         texts = {"train.py": "print(1)"} | (files or {})
         tree = Tree(files=tuple(File(path=p, **dict(blob(x))) for p, x in sorted(texts.items())))
         self.home.blobs.put_value(tree)
-        return submission(canonical(tree).decode(), experiment=experiment(**changes))
+        for text in texts.values():
+            self.home.blobs.put(text.encode())
+        tables = {"idea": {"hypothesis": hypothesis}} if hypothesis else {}
+        tables |= {"reproduction": reproduction, "idea": None} if reproduction else {}
+        return submission(canonical(tree).decode(), experiment=experiment(**changes), **tables)
 
     def begin(self, **changes):
         self.submit(self.pinned(**changes), approve=True)
@@ -119,6 +123,45 @@ def test_other_code_in_the_same_folder_is_named_and_counted_but_can_confirm(proj
     analysis = project().run(other_values, files={"train.py": "print(2)"}).analysis
     assert (analysis.claims[0].verdict, analysis.family, analysis.tries) == ("supported", 1, 2)
     assert [claim.confirmatory for claim in analysis.earlier] == [False]
+
+
+SCRIPT = "import sys\nrate = 0.1\nprint('accuracy:', train(sys.argv, rate))\n"
+EDITS = [SCRIPT + "# Tidy", SCRIPT.replace("0.1", "0.2"), SCRIPT.replace("'", '"') + "log()\n" * 99]
+
+
+@pytest.mark.parametrize("edited", EDITS, ids=["comment", "constant", "longer"])
+def test_an_edit_of_the_code_does_not_hide_results_on_the_same_seeds(project, edited):
+    project().run(metrics=LOWER, files={"train.py": SCRIPT})
+
+    again = project("other").run(other_values, files={"train.py": edited}, hypothesis="It helps.")
+
+    assert (again.verdicts, again.analysis.tries) == (["exploratory", "contradicted"], 2)
+
+
+def test_edited_code_on_fresh_seeds_can_confirm_and_is_a_second_try(project):
+    project().run(files={"train.py": SCRIPT})
+    again = project("other").run(seeds=[4, 5, 6], files={"train.py": EDITS[1]}, hypothesis="Up.")
+    assert (again.verdicts[0], again.analysis.tries) == ("supported", 2)
+
+
+def test_a_reproduction_is_not_settled_by_a_stopped_run_or_a_wider_tolerance(project):
+    def begun(tolerance, seeds):
+        reported = [{"arm": "baseline", "value": 0.5, "tolerance": tolerance}]
+        return project().begin(seeds=seeds, reproduction={"paper": "Widths", "reported": reported})
+
+    def number(story):
+        return story.work(until="analyse").analysis.reproduction.numbers[0]
+
+    assert number(begun(0.001, [11, 12, 13])).verdict == "fail"
+    widened = number(begun(0.4, [11, 12, 13]))
+    assert widened.verdict == "inconclusive" and "had been seen in" in widened.warnings[-1]
+    assert number(begun(0.4, [4, 5, 6])).verdict == "pass"
+
+    story = begun(0.4, [7, 8, 9])
+    story.stop(story.startable()[0])
+    story.do(c.Retry())
+    stopped = number(story)
+    assert stopped.verdict == "inconclusive" and "A person stopped" in stopped.warnings[-1]
 
 
 def test_voiding_an_ended_project_helps_only_before_the_next_is_approved(project):
