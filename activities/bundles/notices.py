@@ -5,17 +5,28 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice, pairwise
 
 from activities.bundles.audit import Audit
+from domain.analysis.cautions import cautions
+from domain.analysis.verdicts import analyse
 from domain.bundles import layout
 from domain.core.amounts import duration
 from domain.core.log import Entry
 from domain.core.signatures import Signed
 from domain.manuscript.typed_results import typed_results
+from domain.study.changes import listing
 from domain.study.runs import Manifest
 
 _SKEW = timedelta(seconds=2)
 """How far two honest clocks may differ."""
 _MOST_PASSAGES = 30
 _MOST_STEPS = 5
+_MOST_NAMED = 4
+
+
+def caution_notices(audit: Audit) -> Iterator[str]:
+    """The claims' warnings. They are computed again, since no check compares stored wording."""
+    if stored := audit.project.analysis:
+        for warning, names in cautions(analyse(audit.project, history=stored.history)).items():
+            yield f"Caution for {listing(names, _MOST_NAMED)}: {warning}"
 
 
 def typed_notices(audit: Audit) -> Iterator[str]:

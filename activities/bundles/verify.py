@@ -9,7 +9,7 @@ from pydantic import computed_field
 from activities.bundles.archive import Archive, DamagedBundle, open_archive
 from activities.bundles.audit import Audit
 from activities.bundles.history import history_notices
-from activities.bundles.notices import clock_notices, typed_notices
+from activities.bundles.notices import caution_notices, clock_notices, typed_notices
 from activities.bundles.seal import changed_files, read_entries, read_seal, signature_faults
 from activities.bundles.withholding import withholding_notices
 from activities.settings.bundles import BundleSettings
@@ -114,6 +114,7 @@ def examine(archive: Archive, key: str | None) -> tuple[Verification, Audit | No
     if not result.ok:
         return result, None
     for notices in (
+        caution_notices(audit),
         history_notices(project),
         audit.score_notices(),
         typed_notices(audit),

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from domain.process.project import Project
 from domain.scores.readings import doubts_about
+from domain.scores.scales import scale_warnings
 from domain.statistics.formulas import mean_and_sd, mean_interval
 from domain.study.claims import Agreement, Reproduced, Reproducibility
 from domain.study.contracts import Contract
@@ -49,6 +50,7 @@ def _judged(
     verdict, (low, high) = agreement(values, target, alpha, family), mean_interval(values, alpha)
     warnings = [f"Seed {job.spec.seed} is left out." for job in jobs if job.dropped]
     warnings += doubts_about(target.metric, (job.readings for job in jobs))
+    warnings += scale_warnings([*values, target.value])
     if len(values) > 1 and len(set(values)) == 1:
         warnings.append("Every seed gave the same value. Check that the script uses its seed.")
     if verdict == "inconclusive" and agreement(values, target, alpha, 1) == "fail":

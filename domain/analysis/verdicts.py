@@ -9,6 +9,7 @@ from domain.analysis.standing import Trial, spoilt_targets, trials_of
 from domain.process.contract_results import in_order
 from domain.process.project import Project
 from domain.scores.readings import doubts_about
+from domain.scores.scales import scale_warnings
 from domain.statistics.formulas import holm, mean_and_sd, verdict
 from domain.statistics.protocol import TestResult
 from domain.statistics.registry import frozen_test
@@ -106,6 +107,7 @@ def _unadjusted(trial: Trial) -> Claim:
     test = frozen_test(comparison).run(pairs, comparison)
     warnings = list(_history_warnings(trial))
     warnings += doubts_about(metric.name, (run.doubted or {} for _, run in trial.runs))
+    warnings += scale_warnings(v for pair in pairs for v in (pair.value, pair.against_value))
     if all(run.finished for _, run in trial.runs):
         warnings += test.cautions
     else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from domain.analysis.cautions import cautions
 from domain.briefings.details import LISTED, Detail, detail
 from domain.core.values import Blob
 from domain.manuscript.attempts import attempts_in_words
@@ -11,11 +12,12 @@ from domain.study.changes import listing
 from domain.study.papers import Replication
 
 _MOST_TYPED = 100
+_MOST_NAMED = 4
 
 
 def release(p: Project, read: Callable[[Blob], bytes]) -> Iterator[Detail]:
     assert p.analysis and p.manuscript and p.review and p.bundle
-    yield detail(
+    claims = detail(
         "Claims",
         *(
             f"{c.verdict}: {c.arm} against {c.against} on {c.metric} {c.condition}".strip()
@@ -24,6 +26,12 @@ def release(p: Project, read: Callable[[Blob], bytes]) -> Iterator[Detail]:
         ),
         most=LISTED,
     )
+    warnings = [
+        line
+        for warning, names in cautions(p.analysis).items()
+        for line in (f"Caution for {listing(names, _MOST_NAMED)}:", warning)
+    ]
+    yield claims.but(lines=(*claims.lines, *warnings))
     yield detail("Attempts", *attempts_in_words(p))
     if found := p.analysis.reproduction:
         numbers = (f"{number.verdict}: {number.label}" for number in found.numbers)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from domain.analysis.cautions import cautions
 from domain.core.numbers import as_given
 from domain.manuscript import reproductions
 from domain.manuscript.charts import Chart
@@ -34,6 +35,7 @@ _COMPUTED = "Computed result"
 _TOLD_ONE_BY_ONE = 3
 _IN_ABSTRACT = 4
 _MOST_NAMED = 6
+_CAUTIONS_IN_ABSTRACT = 3
 _OUTCOMES = {
     "supported": "better",
     "contradicted": "worse",
@@ -100,6 +102,11 @@ def _in_brief(results: Results) -> Iterator[Text]:
     if (tries := results.analysis.tries or 1) > 1:
         times = "twice" if tries == 2 else f"{tries} times"
         yield say("The hypothesis was tested {}, and Deviations gives the earlier results.", times)
+    # A warning's first sentence says what happened, and the rest what to do about it.
+    if gists := list(dict.fromkeys(w.partition(". ")[0] for w in cautions(results.analysis))):
+        yield say("*Caution.* {}", " ".join(map(sentence, gists[:_CAUTIONS_IN_ABSTRACT])))
+    if more := len(gists[_CAUTIONS_IN_ABSTRACT:]):
+        yield say("The analysis has {}.", count(more, "more warning"))
 
 
 def results_section(

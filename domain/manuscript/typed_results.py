@@ -52,6 +52,17 @@ _MEASURED = (
     r"|increas|decreas|reduc|rais|lower|rose|fell|drop{metrics})\w*(?: \w+){{0,2}}? "
     r"(?:(?:by|to|of|from|was|is|about|over) )+[-+]?$|\b(?:reached|achieved|scored|gained) $|± ?$"
 )
+_GETS = re.compile(
+    r"\b(?:gets?|got|getting|hits?|(?:obtain|yield|reach|achiev|attain|scor|manag|averag|deliver)\w*"
+    r"|from \d+ to) (?:(?:about|over|nearly|only|just|up to) )?[-+]?$",
+    re.I,
+)
+_COUNTED_THING = re.compile(
+    r" (?!(?:on|in|at|for|with|against|and|or|but|while|when|where\w*|versus|vs|compared|after"
+    r"|across|over|under|using|test|accuracy|bleu|f1)\b)[a-z]",
+    re.I,
+)
+"""What follows the number in "gets 5 seeds", and not in "gets 97 on the test set"."""
 
 
 def typed_results(project: Project, read: Callable[[Blob], bytes]) -> Iterator[str]:
@@ -116,11 +127,14 @@ def _numbers(text: str, measured: re.Pattern[str]) -> Iterator[str]:
     words, start = re.sub(r"([\d.,]{40})[\d.,]+", r"\1", words), 0
     for quantity in quantities(rest := _P_VALUE.sub("…", words)):
         start = max(start, rest.find(quantity.written, start))
-        if _is_measure(quantity) or (
-            quantity.written.isdigit() and measured.search(rest[max(0, start - 60) : start])
-        ):
+        before, end = rest[max(0, start - 60) : start], start + len(quantity.written)
+        is_score = quantity.written.isdigit() and (
+            measured.search(before)
+            or (_GETS.search(before) and not _COUNTED_THING.match(rest, end))
+        )
+        if is_score or _is_measure(quantity):
             yield quantity.written[:40]
-        start += len(quantity.written)
+        start = end
     yield from (p[:40] for p in _P_VALUE.findall(words))
 
 

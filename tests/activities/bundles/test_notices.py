@@ -41,6 +41,20 @@ def test_a_typed_result_meets_the_computed_one_and_is_named(lab, tmp_path):
     assert "Dates are by the authors’ clock" in text
 
 
+def test_a_claims_warning_is_at_the_gate_in_the_abstract_and_in_verify(lab, tmp_path):
+    study = lab.study("value *= 1 if arm == 'baseline' else 100", {"seeds": [1, 2]})
+    id = lab.json("run", study, "--approve")["id"]
+    lab.scholar("bundle", id, "--out", tmp_path / "scaled.zip")
+    with zipfile.ZipFile(tmp_path / "scaled.zip") as bundle:
+        paper = " ".join(" ".join(pages_of(bundle.read("manuscript/manuscript.pdf"))).split())
+
+    warning = "Some values look like fractions"
+    said = f"Caution for shifted against baseline on accuracy: {warning}"
+    assert said in " ".join(lab.scholar("gate", "show", id).stdout.split())
+    assert said in " ".join(verify_bundle(tmp_path / "scaled.zip", BundleSettings()).notices)
+    assert f"Caution. {warning}" in paper.partition("Introduction")[0]
+
+
 def test_honest_dates_get_no_notice(published):
     assert clock_notices(published.path) == []
 

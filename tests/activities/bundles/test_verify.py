@@ -9,7 +9,7 @@ from activities.settings.bundles import BundleSettings
 from domain.core.errors import Code, ScholarError
 from domain.core.signatures import fingerprint
 from domain.core.values import canonical
-from tests.activities.bundles.copies import blob_of, signed
+from tests.activities.bundles.copies import Copy, Published, blob_of, signed
 
 RECORDED = [
     "runs/*/metrics.json",
@@ -176,6 +176,28 @@ def test_an_edited_macro_fails_even_if_the_log_is_rewritten(copy, failures):
     edited = re.sub(macro, rb"\1{0.9}", copy.files["manuscript/results.tex"])
     found = failures(copy.rewrite("manuscript/results.tex", edited).resealed())
     assert found.startswith("manuscript/results.tex: main/shifted/accuracy/effect is given as 0.9")
+
+
+def test_the_record_of_a_failed_attempt_cannot_be_forged(lab, published, failures, tmp_path):
+    crash = "if (desk / 'crash').exists(): print('accuracy: 0.51'); sys.exit(3)"
+    study = lab.study(crash, {"seeds": [1, 2], "parallel": 1})
+    (study.desk / "crash").touch()
+    lab.settled(id := lab.submit(study))
+    (study.desk / "crash").unlink()
+    lab.scholar("retry", id)
+    real = Published(id, study, lab.json("wait", id)["bundle"], published.key)
+    assert failures(Copy(real, tmp_path / "same.zip").resealed()) == ""
+
+    silent = Copy(real, tmp_path / "silent.zip")
+    silent.events = json.loads(
+        json.dumps(silent.events).replace('"shown": ["accuracy"]', '"shown": []')
+    )
+    assert "shows accuracy, and the event log does not say so" in failures(silent.resealed())
+
+    edited = Copy(real, tmp_path / "edited.zip")
+    name = edited.find("runs/*/attempt-1/manifest.json")
+    edited.rewrite(name, edited.files[name].replace(b'"exit_status":3', b'"exit_status":4'))
+    assert f"{name}: job " in failures(edited.resealed())
 
 
 def test_a_log_that_no_project_could_have_written_fails_cleanly(copy, failures):

@@ -38,6 +38,8 @@ def listed(tmp_path_factory):
         ("a.md", "| arm | F1 |\n|--|--|\n| ours | 0,93 |", "“0,93”"),
         ("a.md", "Twelve percent better, 3× faster.", "“Twelve percent”, “3×”"),
         ("a.md", "It won in 20 of 20 seeds, with an accuracy of 97.", "“20 of 20”, “97”"),
+        ("a.md", "Each arm gets 5 seeds. Ours gets 97 on the test set.", "line 1: “97”"),
+        ("a.md", "Accuracy rose from 81 to 99.", "“81”, “99”"),
         ("a.md", "准确率提高了１２．４个百分点。", "“12.4个百分点”"),
         ("a.md", "![Up 12.4%](plot.png)", "“12.4%”"),
         ("a.tex", r"We gain 12.4~points, $p<10^{-3}$.", "“12.4 points”, “p<10^-3”"),

@@ -1,3 +1,5 @@
+import pytest
+
 from domain.analysis.verdicts import analyse
 from domain.core.errors import Code
 from domain.process import commands as c
@@ -36,3 +38,24 @@ def test_a_claim_names_the_doubt_of_any_of_its_runs():
 
     (claim,) = analyse(story.project).claims
     assert sum("Several processes" in warning for warning in claim.warnings) == 1
+
+
+@pytest.mark.parametrize(
+    ("baseline", "shifted", "words"),
+    [
+        (0.8, 90.4, "others like percentages"),
+        (90.4, 0.8, "others like percentages"),
+        (1.2, 1180, "a thousand times"),
+        (0.01, 0.9, ""),
+        (0.9, 4.5, ""),
+        (3, 300, ""),
+        (0, 90, ""),
+    ],
+)
+def test_a_claim_names_a_likely_change_of_scale(baseline, shifted, words):
+    def values(spec):
+        return {"accuracy": (baseline if spec.arm == "baseline" else shifted) + spec.seed / 1e4}
+
+    (claim,) = analyse(approved().work(values).project).claims
+    named = [warning for warning in claim.warnings if "scale" in warning]
+    assert [words in warning for warning in named] == [True] * bool(words)
