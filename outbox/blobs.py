@@ -32,11 +32,11 @@ log = logging.getLogger(__name__)
 
 class Blobs:
     def __init__(self, folder: Path, copies: Copies | None = None) -> None:
-        """A blob that is missing or damaged when it is read is mended from `copies`."""
+        """Opens the store. A blob found missing or damaged on a read is mended from `copies`."""
         self._folder, self._elsewhere = folder, copies
 
     def put_stream(self, source: IO[bytes]) -> Blob:
-        """Storing content again replaces a damaged copy of it."""
+        """Stores a stream's content as a blob, replacing any damaged copy of it."""
         return self._store(source, self.has)
 
     def _store(self, source: IO[bytes], is_unwanted: Callable[[Blob], bool]) -> Blob:
@@ -71,13 +71,12 @@ class Blobs:
         return self.put(canonical(value))
 
     def has(self, blob: Blob) -> bool:
-        """Whether it is stored and intact."""
         if source := self._open_intact(blob):
             source.close()
         return source is not None
 
     def is_sound(self, blob: Blob) -> bool:
-        """Like `has`, but trusts no cache."""
+        """Whether the blob is intact in the store itself, whatever any cache holds."""
         return self.has(blob)
 
     def mend(self, blob: Blob, sources: Iterable[IO[bytes]]) -> bool:
@@ -91,7 +90,7 @@ class Blobs:
         return False
 
     def copies(self, blob: Blob) -> Iterator[IO[bytes]]:
-        """What may mend the blob."""
+        """Opens each file elsewhere that may have the blob's content, to mend it from."""
         yield from self._elsewhere(blob) if self._elsewhere else ()
 
     def prove(self) -> None:
@@ -151,7 +150,7 @@ class Blobs:
 
 
 def is_a_blobs_name(name: str) -> bool:
-    """A shared folder or a bucket can hold other things."""
+    """Whether a file's name is a hash. A shared folder or a bucket can hold other things."""
     return re.fullmatch(r"[0-9a-f]{64}", name) is not None
 
 

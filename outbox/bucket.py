@@ -1,4 +1,4 @@
-"""Blobs in an S3 bucket. Each host keeps a copy of those that it has used."""
+"""Blobs in an S3 bucket. Each lab host keeps a copy of those that it has used."""
 
 import hashlib
 import tempfile
@@ -17,7 +17,7 @@ from outbox.blobs import Blobs, Copies, is_a_blobs_name
 
 
 class BucketBlobs(Blobs):
-    """A blob enters the copy only after the bucket has it."""
+    """A blob store in S3 with a local cache, which a blob enters only once the bucket has it."""
 
     def __init__(
         self, url: str, endpoint: str | None, cache: Path, copies: Copies | None = None

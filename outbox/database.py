@@ -12,7 +12,7 @@ SCHEMA_VERSION = "3"
 
 
 class Database(ABC):
-    """Making one opens it, and creates or migrates its tables as needed.
+    """The record's database. Making one opens it, and creates or migrates its tables as needed.
 
     One that is opened `read_only` is left as it is.
     """
@@ -24,11 +24,11 @@ class Database(ABC):
 
     @abstractmethod
     def writing(self, subject: str) -> AbstractContextManager[sa.Connection]:
-        """A transaction. From its first read to its commit, no other writes of that subject."""
+        """A write transaction, which excludes other writers of `subject` until it commits."""
 
     @abstractmethod
     def queue_to_append(self, connection: sa.Connection) -> None:
-        """From here to its commit no other transaction appends, so positions show in order."""
+        """Takes the lock on the log's end until the commit, so that positions appear in order."""
 
     @abstractmethod
     def forget_cached_pages(self, connection: sa.Connection) -> None:

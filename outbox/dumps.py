@@ -9,14 +9,14 @@ from domain.core.errors import Code, ScholarError
 from domain.core.log import GENESIS, Entry
 from outbox.cursors import move_cursor
 from outbox.database import Database
-from outbox.rows import ROWS, checked, row_of
+from outbox.rows import LAST_POSITION, ROWS, checked, row_of
 from outbox.tables import events
 
 _BATCH = 1000
 
 
 def dump(database: Database, head: int) -> Iterator[Entry]:
-    """The log never changes below its head, so this needs no lock and no long transaction."""
+    """Every event up to position `head`. The log never changes below that, so no lock is needed."""
     for position in range(0, head, _BATCH):
         with database.reading() as connection:
             within = events.c.position.between(position + 1, min(position + _BATCH, head))
@@ -25,13 +25,13 @@ def dump(database: Database, head: int) -> Iterator[Entry]:
 
 
 def load(database: Database, entries: Iterator[Entry], caught_up: Iterable[str]) -> None:
-    """All or nothing, into an empty log. The consumers in `caught_up` will see none of it."""
+    """Loads events into an empty log, all or nothing. The consumers in `caught_up` skip them."""
     with database.writing("a restore") as connection:
         database.queue_to_append(connection)
         require_empty(connection)
         while batch := list(islice(entries, _BATCH)):
             connection.execute(events.insert(), list(map(row_of, batch)))
-        head = connection.scalar(sa.select(sa.func.max(events.c.position))) or 0
+        head = connection.scalar(LAST_POSITION) or 0
         for consumer in caught_up:
             move_cursor(connection, consumer, head)
 

@@ -19,7 +19,7 @@ class Head:
     stream: str
     revision: int
     hash: str = ""
-    """Empty when only the revision is known."""
+    """The last event's hash, or empty when only the revision is known."""
 
 
 class Heads:
@@ -28,7 +28,7 @@ class Heads:
         self._first: dict[str, Head] = {}
 
     def begin_with(self, heads: Iterable[Head]) -> None:
-        """Takes what is known of a record that has no notes yet."""
+        """Seeds the notes of a record that has none yet."""
         self._first = {head.stream: head for head in heads}
         for head in self._first.values():
             self.note(head)
@@ -71,7 +71,7 @@ def _read(path: Path) -> Head | None:
 
 
 def _parsed(content: bytes) -> Head | None:
-    """A note that is itself damaged, or half written, says nothing."""
+    """Reads a note, or gives None for one that is damaged or half written."""
     check, _, line = content.partition(b"\n")[0].partition(b" ")
     if not line or check != b"%08x" % zlib.crc32(line):
         return None

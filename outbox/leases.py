@@ -1,4 +1,4 @@
-"""Who has been heard from lately, by PostgreSQL's clock, so that the hosts' need not agree."""
+"""Leases that lab hosts renew, timed by PostgreSQL's clock so that their own need not agree."""
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert

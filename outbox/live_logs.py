@@ -1,4 +1,4 @@
-"""The logs of running jobs, for readers on other hosts. An ended job's log is a blob."""
+"""The logs of running jobs, for readers on other lab hosts. An ended job's log is a blob."""
 
 import sqlalchemy as sa
 
@@ -15,7 +15,7 @@ def shared_size(database: Database, job: str, attempt: int) -> int:
 
 
 def share(database: Database, job: str, attempt: int, start: int, content: bytes) -> None:
-    """Does nothing unless it goes on from the end."""
+    """Appends to a running job's shared log, unless `start` is not where that log ends."""
     with database.writing(f"log/{job}") as connection:
         query = sa.select(_END).where(live_logs.c.job == job, live_logs.c.attempt == attempt)
         if (connection.scalar(query) or 0) == start:

@@ -1,4 +1,4 @@
-"""Questions about assignments and agents. Each catches the view up first."""
+"""Queries of assignments and agents. Each first brings the table of nodes up to date."""
 
 import sqlalchemy as sa
 
@@ -21,7 +21,7 @@ _STANDALONE = _NODES.where(nodes.c.giver > "")  # Unlike IS NOT NULL, this alway
 
 
 def lineage(database: Database, scope: str, id: str) -> list[TrajectoryNode]:
-    """A node's assignment first, and the node last. Empty if there is no such node."""
+    """The path from a node's assignment down to the node. Empty if there is no such node."""
     line: list[TrajectoryNode] = []
     wanted: str | None = id
     while wanted and (found := _read(database, _NODES.filter_by(scope=scope, id=wanted))):
@@ -33,7 +33,7 @@ def lineage(database: Database, scope: str, id: str) -> list[TrajectoryNode]:
 def children(
     database: Database, scope: str, parent: str | None, after: int, limit: int
 ) -> list[tuple[int, TrajectoryNode]]:
-    """Oldest first, each with its cursor. Those of no parent are the assignments."""
+    """A page of a node's children with their cursors, oldest first. No parent gives assignments."""
     query = _NODES.filter_by(scope=scope, parent=parent).where(nodes.c.revision > after)
     return _read(database, query.order_by(nodes.c.revision).limit(limit))
 
@@ -51,7 +51,7 @@ def spend_of(database: Database, scope: str) -> Spend:
 def standalone_tasks_of(
     database: Database, person: str, id: str | None = None
 ) -> list[TrajectoryNode]:
-    """The assignments of the errands that a person gave, or of the one named. Oldest first."""
+    """The nodes of the standalone tasks that a person requested, or of one. Oldest first."""
     query = _NODES.filter_by(giver=person).order_by(first_position(SESSIONS, nodes.c.scope))
     found = _read(database, query if id is None else query.filter_by(scope=id))
     return [node for _, node in found]
@@ -62,7 +62,7 @@ def open_standalone_tasks(database: Database) -> list[TrajectoryNode]:
 
 
 def open_follow_ups(database: Database) -> list[tuple[str, str]]:
-    """The scope and the assignment of each."""
+    """The scope and the assignment of each follow-up that is running."""
     NODE_VIEW.catch_up(database)
     query = sa.select(nodes.c.scope, nodes.c.id).filter_by(status="running", parent=None)
     with database.reading() as connection:

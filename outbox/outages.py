@@ -1,4 +1,4 @@
-"""Work that has been paid for waits out an outage of the store."""
+"""Retries through an outage of the store, so that work which has been paid for is not lost."""
 
 import time
 from collections.abc import Callable
@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 def retry_on_outage(act: Callable[[], T], seconds: float) -> T:
-    """`act` must be safe to repeat, since a commit can succeed as its connection breaks."""
+    """Calls `act` until the store is back. It must be safe to repeat: a broken commit may land."""
     deadline = time.monotonic() + seconds
     while True:
         try:

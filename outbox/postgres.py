@@ -29,7 +29,7 @@ class Postgres(Database):
     def __init__(
         self, url: str, *, connections: int = 10, silence: float = 20, read_only: bool = False
     ) -> None:
-        """`silence` is how long a writer may say nothing before the server rolls it back."""
+        """Connects. `silence` is how long a writer may idle before the server rolls it back."""
         address = sa.make_url(url).set(drivername="postgresql+psycopg")
         self._name = f"{address.database} on {address.host or 'this machine'}"
         self._silence = f"{silence * 1000:.0f}"
@@ -44,7 +44,7 @@ class Postgres(Database):
                 hide_parameters=True,
             )
         except sa.exc.ArgumentError as error:
-            raise _misnamed(str(error)) from error
+            raise _bad_setting(str(error)) from error
         self._reader = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         if not read_only:
             self._migrate()
@@ -57,25 +57,25 @@ class Postgres(Database):
     @contextmanager
     def writing(self, subject: str) -> Iterator[sa.Connection]:
         with self._coded_errors(), self.engine.begin() as connection:
-            connection.execute(_BEGIN, {"silence": self._silence, "key": _key(subject)})
+            connection.execute(_BEGIN, {"silence": self._silence, "key": _lock_key(subject)})
             yield connection
 
     def queue_to_append(self, connection: sa.Connection) -> None:
         # The server frees the lock only once the commit can be seen.
-        connection.execute(_LOCK, {"key": _key("the end of the log")})
+        connection.execute(_LOCK, {"key": _lock_key("the end of the log")})
 
     def forget_cached_pages(self, connection: sa.Connection) -> None:
-        """A connection to PostgreSQL keeps none."""
+        """Does nothing, since a connection to PostgreSQL caches no pages."""
 
     def check_structure(self) -> None:
-        """The server checks each page as it reads it."""
+        """Does nothing, since the server checks each page as it reads it."""
 
     @contextmanager
     def _coded_errors(self) -> Iterator[None]:
         try:
             yield
         except sa.exc.TimeoutError as error:
-            message = "all of `store.connections` are in use, and stay so."
+            message = "no database connection came free in time. Raise `store.connections`."
             raise ScholarError(Code.RECORD_BUSY, message) from error
         except sa.exc.DBAPIError as error:
             said, state = str(error.orig).partition("\n")[0], getattr(error.orig, "sqlstate", None)
@@ -91,7 +91,7 @@ class Postgres(Database):
                 raise ScholarError(Code.INVALID_SETTINGS, message) from error
             is_connecting = error.statement is None and not error.connection_invalidated
             if state == "3F000" or (is_connecting and isinstance(error, sa.exc.ProgrammingError)):
-                raise _misnamed(said) from error  # A schema or an option that does not exist.
+                raise _bad_setting(said) from error  # A schema or an option that does not exist.
             if error.connection_invalidated or isinstance(error, sa.exc.OperationalError):
                 raise ScholarError(
                     Code.STORE_UNREACHABLE,
@@ -101,9 +101,9 @@ class Postgres(Database):
             raise
 
 
-def _misnamed(reason: str) -> ScholarError:
+def _bad_setting(reason: str) -> ScholarError:
     return ScholarError(Code.INVALID_SETTINGS, f"`store.database` cannot be used: {reason}.")
 
 
-def _key(subject: str) -> int:
+def _lock_key(subject: str) -> int:
     return int.from_bytes(hashlib.sha256(subject.encode()).digest()[:8], signed=True)

@@ -30,12 +30,12 @@ from outbox.rows import AFTER_REVISION, chain_of
 
 _MODULUS = 2**63
 _RELAY_TRUSTS_FOR = 60
-"""The relay runs after each commit and shows the rows to nobody, so it seldom checks them."""
+"""The seconds between the relay's checks of a checksum. It shows the rows to nobody."""
 
 
 @dataclass(frozen=True)
 class Projection:
-    """Its cursor moves in the transaction that applies the events, so each is applied once."""
+    """A table derived from the log. Its cursor moves with its rows, so each event applies once."""
 
     table: sa.Table
     apply: Callable[[sa.Connection, str, Entry], None]
@@ -68,30 +68,30 @@ class Projection:
                 self._apply_batch(connection)
 
     def rebuild(self, database: Database) -> int:
-        """Returns the number of rows. Readers see the old table until the new one is whole."""
+        """Refills the table and returns its row count. Readers see the old one until then."""
         with database.writing(self.name) as connection:
             self._refill(connection)
             return connection.scalar(sa.select(sa.func.count()).select_from(self.table)) or 0
 
     @property
-    def _checksum(self) -> str:
-        """The name under which the table of cursors keeps it."""
+    def _checksum_name(self) -> str:
+        """The name under which the table of cursors keeps this table's checksum."""
         return f"{self.name}/checksum"
 
     def _mend(self, database: Database) -> None:
         with database.reading() as connection:
-            if self._adds_up(connection):
+            if self._checksum_matches(connection):
                 return
         with database.writing(self.name) as connection:
-            if not self._adds_up(connection):  # The first look may have straddled a write.
+            if not self._checksum_matches(connection):  # The first look may have straddled a write.
                 self._refill(connection)
 
-    def _adds_up(self, connection: sa.Connection) -> bool:
-        return self._sum(connection) % _MODULUS == read_cursor(connection, self._checksum)
+    def _checksum_matches(self, connection: sa.Connection) -> bool:
+        return self._sum(connection) % _MODULUS == read_cursor(connection, self._checksum_name)
 
     def _refill(self, connection: sa.Connection) -> None:
         connection.execute(self.table.delete())
-        for name in (self.name, self._checksum):
+        for name in (self.name, self._checksum_name):
             move_cursor(connection, name, 0)
         while self._apply_batch(connection):
             pass
@@ -108,8 +108,8 @@ class Projection:
                 if _is_whole(connection, entry.stream):
                     raise
         move_cursor(connection, self.name, batch.last)
-        checksum = read_cursor(connection, self._checksum) + self._sum(connection, *touched)
-        move_cursor(connection, self._checksum, (checksum - before) % _MODULUS)
+        checksum = read_cursor(connection, self._checksum_name) + self._sum(connection, *touched)
+        move_cursor(connection, self._checksum_name, (checksum - before) % _MODULUS)
         return batch.moves_cursor
 
     def _touched_by(self, entries: Sequence[tuple[str, Entry]]) -> list[sa.ColumnElement[bool]]:
@@ -121,18 +121,18 @@ class Projection:
         return [columns.scope.in_(ids), columns.id.in_(nodes)]
 
     def _sum(self, connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> int:
-        """Of those rows, and of the cursor with the event at it, which must not have been lost."""
-        total = sum(map(_number, connection.execute(self.table.select().where(*conditions))))
+        """The checksum of the matching rows and of the event at the cursor, so its loss shows."""
+        total = sum(map(_row_hash, connection.execute(self.table.select().where(*conditions))))
         if cursor := read_cursor(connection, self.name):
             at_cursor = sa.select(tables.events.c.hash).filter_by(position=cursor)
-            total += _number([cursor, connection.scalar(at_cursor)])
+            total += _row_hash([cursor, connection.scalar(at_cursor)])
         return total
 
     def _next_batch(self, connection: sa.Connection) -> Batch:
         return next_batch(connection, self.name, self.aggregate.stream(""))
 
 
-def _number(row: Iterable[object]) -> int:
+def _row_hash(row: Iterable[object]) -> int:
     return int.from_bytes(hashlib.sha256("\0".join(map(str, row)).encode()).digest()[:8])
 
 
@@ -144,7 +144,7 @@ def _is_whole(connection: sa.Connection, stream: str) -> bool:
     return True
 
 
-def _project(connection: sa.Connection, project: str, entry: Entry) -> None:
+def _apply_to_projects(connection: sa.Connection, project: str, entry: Entry) -> None:
     table = tables.projects
     row: dict[str, object] = {"revision": entry.revision, "updated_at": entry.time}
     match PROJECTS.event_of(entry):
@@ -161,7 +161,7 @@ def _project(connection: sa.Connection, project: str, entry: Entry) -> None:
     connection.execute(table.update().where(table.c.id == project), row)
 
 
-def _member(connection: sa.Connection, project: str, entry: Entry) -> None:
+def _apply_to_members(connection: sa.Connection, project: str, entry: Entry) -> None:
     table = tables.members
     match event := PROJECTS.event_of(entry):
         case e.ProjectCreated(pi=person):
@@ -181,7 +181,7 @@ _CLOSED = {
 }
 
 
-def _gate(connection: sa.Connection, project: str, entry: Entry) -> None:
+def _apply_to_gates(connection: sa.Connection, project: str, entry: Entry) -> None:
     table = tables.gates
     match event := PROJECTS.event_of(entry):
         case e.GateOpened(gate=gate):
@@ -192,7 +192,7 @@ def _gate(connection: sa.Connection, project: str, entry: Entry) -> None:
             connection.execute(closing.values(status=_CLOSED[type(event)]))
 
 
-def _node(connection: sa.Connection, scope: str, entry: Entry) -> None:
+def _apply_to_nodes(connection: sa.Connection, scope: str, entry: Entry) -> None:
     table, time = tables.nodes, datetime.fromisoformat(entry.time)
     event = cast(SessionEvent, SESSIONS.event_of(entry))
     key = {"scope": scope, "id": subject(scope, event)}
@@ -207,8 +207,8 @@ def _node(connection: sa.Connection, scope: str, entry: Entry) -> None:
         connection.execute(table.insert().values(**key, revision=entry.revision, giver=giver), row)
 
 
-PROJECT_VIEW = Projection(tables.projects, _project)
-MEMBER_VIEW = Projection(tables.members, _member)
-GATE_VIEW = Projection(tables.gates, _gate)
-NODE_VIEW = Projection(tables.nodes, _node, SESSIONS, trusted_for=60)
+PROJECT_VIEW = Projection(tables.projects, _apply_to_projects)
+MEMBER_VIEW = Projection(tables.members, _apply_to_members)
+GATE_VIEW = Projection(tables.gates, _apply_to_gates)
+NODE_VIEW = Projection(tables.nodes, _apply_to_nodes, SESSIONS, trusted_for=60)
 PROJECTIONS = (PROJECT_VIEW, MEMBER_VIEW, GATE_VIEW, NODE_VIEW)

@@ -18,7 +18,7 @@ from domain.core.people import Actor
 from domain.core.values import Value, digest, plain
 from outbox.database import Database
 from outbox.heads import Head, Heads
-from outbox.rows import AFTER_REVISION, ROWS, Row, chain_of, checked, intact, row_of
+from outbox.rows import AFTER_REVISION, LAST_POSITION, ROWS, Row, chain_of, checked, intact, row_of
 from outbox.tables import events
 
 S = TypeVar("S")
@@ -32,7 +32,6 @@ _LAST_OF_COMMAND = (
     .order_by(events.c.revision.desc())
     .limit(1)
 )
-_HEAD = sa.select(sa.func.max(events.c.position))
 
 
 @dataclass(frozen=True)
@@ -43,18 +42,18 @@ class Version(Generic[S]):
     revision: int = 0
     hash: str = GENESIS
     rows_hash: bytes = b""
-    """Of its rows as the database gave them, which is far quicker to check than their chain."""
+    """The hash of the stream's raw rows, which is far quicker to check than their chain."""
 
 
 class Record:
-    """Folded states stay in memory, and each use reads only the events that are newer.
+    """The event store. It caches folded states, and each use reads only the newer events.
 
     So a commit costs the same however long its stream is, whichever process wrote last. Every
     event is checked against its hash as it is read, and damage raises RECORD_CORRUPT.
     """
 
     def __init__(self, database: Database, heads: Heads | None = None) -> None:
-        """Without `heads`, the loss of a stream's last events goes unnoticed."""
+        """Opens the store. Without `heads`, the loss of a stream's last events goes unnoticed."""
         self.database, self.heads = database, heads
         self.listeners: list[Callable[[], None]] = []
         """Called after each commit of this process, on the committing thread."""
@@ -62,7 +61,7 @@ class Record:
         self._versions_lock = threading.Lock()
 
     def load(self, aggregate: Aggregate[S, C], id: str, *, recheck: bool = False) -> Version[S]:
-        """With `recheck`, the events that this process folded earlier must still be intact."""
+        """A stream's current state. `recheck` also verifies the events folded earlier."""
         with self.database.reading() as connection:
             return self._current(connection, aggregate, id, recheck)
 
@@ -138,7 +137,7 @@ class Record:
         return {*map(str, stored), *(self.heads.all() if self.heads else ())}
 
     def revisions(self, prefix: str) -> dict[str, int]:
-        """The latest of each stream of one kind."""
+        """The latest revision of each stream of one kind."""
         latest = sa.func.max(events.c.revision)
         query = sa.select(events.c.stream, latest).where(*_of_kind(prefix))
         with self.database.reading() as connection:
@@ -147,7 +146,7 @@ class Record:
     def head(self) -> int:
         """The position of the log's last event."""
         with self.database.reading() as connection:
-            return connection.scalar(_HEAD) or 0
+            return connection.scalar(LAST_POSITION) or 0
 
     def _current(
         self, connection: sa.Connection, aggregate: Aggregate[S, C], id: str, recheck: bool
@@ -191,12 +190,12 @@ class Record:
 def entries_after(
     connection: sa.Connection, position: int, span: int, prefix: str
 ) -> tuple[list[Entry], int]:
-    """Of the next `span` positions: the events of streams with a prefix, and the last position.
+    """The events with a stream prefix among the next `span` positions, and the last position.
 
     They come in the order of their commits. Writers queue to append, so no lower position can
     appear later. Damaged events are passed over, so that one project's cannot hold up the others'.
     """
-    last = min(position + span, connection.scalar(_HEAD) or 0)
+    last = min(position + span, connection.scalar(LAST_POSITION) or 0)
     query = ROWS.where(
         events.c.position.between(position + 1, last), events.c.stream.startswith(prefix)
     )

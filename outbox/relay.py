@@ -33,9 +33,9 @@ class Consumer(Protocol):
 class Batch:
     entries: Sequence[Entry]
     last: int
-    """The position that it reaches to."""
+    """The last position in the log that the batch covers."""
     moves_cursor: bool
-    """Other streams' events cost a consumer no write until a whole batch of them has gathered."""
+    """Whether to store the cursor: if there are entries, or a whole batch of others' events."""
 
 
 def next_batch(connection: sa.Connection, consumer: str, prefix: str) -> Batch:
@@ -51,7 +51,7 @@ class Delivery:
     name: str
     deliver: Callable[[Sequence[Entry]], Awaitable[None]]
     prefix: str = ""
-    """Of the streams that it wants."""
+    """The prefix of the streams whose events it wants."""
 
     async def advance(self, database: Database) -> int:
         unread = await asyncio.to_thread(self._unread, database)

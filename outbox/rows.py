@@ -17,10 +17,11 @@ _JSON = ("actor", "payload")
 ROWS = sa.select(
     *(sa.cast(column, sa.Text) if column.name in _JSON else column for column in events.c)
 )
-"""JSON stays text here, so that one row which does not parse cannot fail a whole query."""
+"""Selects events with their JSON as text, so that one bad row cannot fail a whole query."""
 AFTER_REVISION = ROWS.where(
     events.c.stream == sa.bindparam("stream"), events.c.revision > sa.bindparam("after")
 ).order_by(events.c.revision)
+LAST_POSITION = sa.select(sa.func.max(events.c.position))
 _COLUMNS = tuple(events.c.keys())
 
 WAY_BACK = (
@@ -76,7 +77,7 @@ def chain_of(
 
 
 def row_of(entry: Entry) -> dict[str, Any]:
-    """What to insert. The database gives the position."""
+    """An entry as a row to insert, without its position, which the database assigns."""
     return entry.model_dump(mode="json", exclude={"position"})
 
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from domain.core.errors import ScholarError
 from domain.core.log import GENESIS, Entry
 from outbox.database import Database
-from outbox.rows import ROWS, intact
+from outbox.rows import LAST_POSITION, ROWS, intact
 from outbox.tables import events
 
 _BATCH = 50
@@ -18,7 +18,7 @@ _BATCH = 50
 def intact_entries(database: Database) -> Iterator[Entry]:
     """Every event that can still be read and matches its hash. A bad page costs only its batch."""
     with suppress(ScholarError), database.reading() as connection:
-        last = connection.scalar(sa.select(sa.func.max(events.c.position))) or 0
+        last = connection.scalar(LAST_POSITION) or 0
         for first in range(1, last + 1, _BATCH):
             within = events.c.position.between(first, first + _BATCH - 1)
             with suppress(sa.exc.DBAPIError):

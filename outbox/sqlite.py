@@ -20,10 +20,10 @@ _SIGNS_OF_DAMAGE = ("no such table", "no such column", "unsupported file format"
 
 class Sqlite(Database):
     def __init__(self, path: Path, *, read_only: bool = False, must_exist: bool = False) -> None:
-        """With `must_exist`, a file that is missing or empty is damage, and is not made anew."""
+        """Opens the file. With `must_exist`, a missing or empty one is damage, and is not made."""
         self._path, self._inode = path, 0
         if must_exist and not (path.is_file() and path.stat().st_size):
-            raise _emptied()
+            raise _missing_file_error()
         url = sa.URL.create("sqlite", database=str(path))
         if read_only:
             # With no write-ahead log nobody has it open, and `mode=ro` would leave one behind.
@@ -43,7 +43,7 @@ class Sqlite(Database):
         with path.with_suffix(".lock").open("a") as turn:
             fcntl.flock(turn, fcntl.LOCK_EX)
             if must_exist and self.schema() is None:
-                raise _emptied()
+                raise _missing_file_error()
             self._migrate()
         self._inode = path.stat().st_ino
 
@@ -61,7 +61,7 @@ class Sqlite(Database):
             yield connection
 
     def queue_to_append(self, connection: sa.Connection) -> None:
-        """SQLite has one writer at a time."""
+        """Does nothing, since SQLite has one writer at a time."""
 
     def forget_cached_pages(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("PRAGMA shrink_memory")
@@ -73,7 +73,7 @@ class Sqlite(Database):
                 raise _damaged()
 
     def _require_file(self) -> None:
-        """An open connection would go on reading and writing a file that has been deleted."""
+        """Raises if the file was deleted or replaced, which an open connection would not notice."""
         if self._inode:
             with suppress(FileNotFoundError):
                 if (status := self._path.stat()).st_ino == self._inode and status.st_size:
@@ -85,7 +85,7 @@ class Sqlite(Database):
 
 
 def _read_any_text(connection: sqlite3.Connection, _: object) -> None:
-    """A damaged row then fails its hash, and does not fail every query that comes across it."""
+    """Tolerates invalid UTF-8, so that a damaged row fails its hash and not the whole query."""
     connection.text_factory = partial(str, encoding="utf-8", errors="replace")
 
 
@@ -114,7 +114,7 @@ def _coded_errors() -> Iterator[None]:
         raise _damaged() from error
 
 
-def _emptied() -> ScholarError:
+def _missing_file_error() -> ScholarError:
     return damaged_database(
         "(record.sqlite in SCHOLAR_HOME) is missing or empty, though this home has been used"
     )

@@ -72,9 +72,9 @@ nodes = sa.Table(
     sa.Column("parent", sa.Text),
     # Of the event that began the node, which orders siblings and is their cursor.
     sa.Column("revision", sa.Integer, nullable=False),
-    # Set on an errand's assignment alone.
+    # Set on a standalone task's assignment alone.
     sa.Column("giver", sa.Text),
-    # A `Node`, as JSON.
+    # A `TrajectoryNode`, as JSON.
     sa.Column("node", sa.Text, nullable=False),
     sa.Index("nodes_by_parent", "scope", "parent", "revision"),
     sa.Index("nodes_by_giver", "giver"),

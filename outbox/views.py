@@ -1,4 +1,4 @@
-"""Questions across projects. Each view catches up first, so a caller reads its own writes."""
+"""Queries across projects. Each catches its table up first, so a caller reads its own writes."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +23,7 @@ class ProjectRow:
 
 
 def list_projects(database: Database, member: str | None = None) -> list[ProjectRow]:
-    """Oldest first."""
+    """All projects, or those of one member, oldest first."""
     PROJECT_VIEW.catch_up(database)
     query = sa.select(projects.c.id, projects.c.name, projects.c.revision)
     if member is not None:
@@ -73,7 +73,7 @@ def list_gates(database: Database, member: str, *, pending: bool) -> dict[str, s
 
 
 def waiting_gates(database: Database) -> list[tuple[str, int, str]]:
-    """Of each kind that is pending: the kind, how many, and when the oldest opened."""
+    """For each kind of pending gate: the kind, how many there are, and when the oldest opened."""
     GATE_VIEW.catch_up(database)
     query = sa.select(gates.c.kind, sa.func.count(), sa.func.min(gates.c.opened_at))
     with database.reading() as connection:

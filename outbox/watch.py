@@ -9,7 +9,7 @@ from outbox.record import Record
 
 
 class Watch:
-    """A commit of this process wakes sleepers at once. One of another is seen within `interval`.
+    """Wakes tasks when the log grows: at once for this process's commits, else within `interval`.
 
     Note `position` before you read what you are waiting on, and no commit can slip in between.
     """

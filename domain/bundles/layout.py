@@ -19,7 +19,7 @@ from domain.study.plans import DataPin
 from domain.study.runs import Run
 
 FORMAT = 3
-"""Raised when a bundle gains files or events that an earlier verifier would take for damage."""
+"""The bundle format. It goes up when an earlier verifier would take new content for damage."""
 
 LISTING = "listing.json"
 KEY = "signing-key.pem"
@@ -53,7 +53,7 @@ class BundleListing(Value):
     files: dict[str, Blob]
     withheld: dict[str, Withheld] | None = None
     data_left_out: dict[str, str] | None = None
-    """By its name in the plan, why data is only listed by hash."""
+    """Why each data path is only listed by hash, by its name in the plan."""
 
 
 class Replications(Value):
@@ -65,7 +65,7 @@ def plan_path(version: int) -> str:
 
 
 def code_folder(project: Project, code: Blob) -> str:
-    """Contracts that share their code share the folder of the first."""
+    """The bundle's folder for a code snapshot, named for the first contract that used it."""
     return f"code/{next(c.version for c in project.contracts if c.plan.code == code)}"
 
 
@@ -78,12 +78,12 @@ def run_path(job: Job, name: str) -> str:
 
 
 def attempt_folder(attempt: FailedAttempt) -> str:
-    """From format 3 on, it holds the files of an attempt that gave no result."""
+    """The bundle's folder for an attempt that gave no result. It exists from format 3 on."""
     return f"runs/{attempt.id}/"
 
 
 def data_path(pin: DataPin) -> str:
-    """The file or folder keeps its name, which a script may rely on."""
+    """Where pinned data lies in a bundle. It keeps its name, which a script may rely on."""
     name = re.sub(r"^\{@|\}$", "", pin.path) if pin.path.startswith("{@") else pin.path
     return f"data/{pin.sha256[:12]}/{PurePosixPath(name).name.strip('.') or 'data'}"
 
@@ -98,7 +98,7 @@ def bundled_jobs(project: Project) -> list[Job]:
 
 
 def data_pins(project: Project) -> list[DataPin]:
-    """Those of the latest contract come first."""
+    """The pinned data of every contract, each once, the latest contract's first."""
     designs = (d for contract in reversed(project.contracts) for d in contract.plan.experiments)
     return list(dict.fromkeys(pin for design in designs for pin in design.data))
 
@@ -129,7 +129,7 @@ def recorded_files(project: Project, read: Reader, format: int = FORMAT) -> dict
 
 
 def data_files(pin: DataPin, read: Reader) -> dict[str, Blob]:
-    """What a bundle holds when the data travels in it."""
+    """The files of pinned data by their paths in a bundle, for when the data is included."""
     if pin.listing is None:
         return {data_path(pin): Blob(sha256=pin.sha256, size=pin.size)}
     listing = read(data_listing_path(pin), pin.listing)

@@ -25,7 +25,7 @@ Kind = Topic | Literal["create", "work", "decision", "suggestion", "other"]
 class Intent(NamedTuple):
     kind: Kind
     name: str = ""
-    """Of the project to create. Empty if none was given."""
+    """The name of the project to create, or empty if none was given."""
     work: Work | None = None
     command: str = ""
     """The slash command that does what the sentence may have meant."""
@@ -66,7 +66,7 @@ _CREATIONS = (
 )
 _QUOTED = re.compile(r'"([^"]+)"|“([^“”]+)”|「([^「」]+)」|《([^《》]+)》|\'([^\']+)\'|‘([^‘’]+)’')
 # In a name with no quotes. A title spells "Not" or "If" with a capital, and a clause does not.
-_SECOND_THOUGHT = re.compile(
+_RETRACTION = re.compile(
     r"[,;?!\"“”()（）—–…，；？！。、]|\.\s|\.\.|\s-+\s|n['’]t\b"
     r"|\b(?:not|no|nope|never|nevermind|but|if|unless|only|once|when|after|until|later|tomorrow|next"
     r"|maybe|perhaps|actually|instead|wait|cancel|scratch|forget|kidding|jk|or|then|though|right"
@@ -143,7 +143,7 @@ def plain_name(name: str) -> str:
 def intent_of(text: str) -> Intent:
     sentence = plain_name(text)
     if len(text.strip().splitlines()) == 1:  # A second line may take the first back.
-        if (name := _created(sentence)) is not None:
+        if (name := _name_to_create(sentence)) is not None:
             return Intent("create", name)
         for work, (english, chinese, command) in _WORK.items():
             whole = rf"{_POLITE}(?:{english})(?: now)?(?:,? please)?"
@@ -159,12 +159,12 @@ def intent_of(text: str) -> Intent:
     return Intent("decision" if _DECISION.search(sentence) else topic or "other")
 
 
-def _created(sentence: str) -> str | None:
+def _name_to_create(sentence: str) -> str | None:
     for creation in _CREATIONS:
         if found := creation.fullmatch(sentence):
             name = (found["name"] or found["quoted"] or "").strip()
             if quoted := _QUOTED.fullmatch(name):
                 return plain_name(next(filter(None, quoted.groups())))
-            if not found["quoted"] and not _SECOND_THOUGHT.search(name):
+            if not found["quoted"] and not _RETRACTION.search(name):
                 return name
     return None

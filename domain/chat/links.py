@@ -11,7 +11,7 @@ from domain.study.submissions import Opening
 class ConversationLinked(Event):
     project: str
     opening: Opening | None = None
-    """Set if the conversation creates the project. Whoever finds that undone completes it."""
+    """Set if the conversation creates the project. Whoever finds it missing creates it."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Conversation:
 
 
 def conversation_id(person: str, key: str) -> str:
-    """Two people never share one, whatever keys their hosts use."""
+    """A conversation's id, which two people never share, whatever keys their MCP hosts use."""
     return digest([person, key])[:32]
 
 

@@ -10,7 +10,7 @@ class SlashCommand(NamedTuple):
     description: str
     reads: Topic = "status"
     work: Work | None = None
-    """It has this tried again, if the project is parked on it."""
+    """The work that the command retries, if the project is parked on it."""
     special: Literal["new", "release", "confirm"] | None = None
     hint: str = ""
 

@@ -1,4 +1,4 @@
-"""Finds the tasks and tools that some words ask for."""
+"""Searches a repository's tasks and the agents' tools by keyword."""
 
 import re
 from collections.abc import Iterable
@@ -24,13 +24,15 @@ def capability_of(task: CheckTask) -> Capability:
 
 
 def search(query: str, known: Iterable[Capability]) -> list[Capability]:
-    """Best first. A word counts most in a name, then as a purpose, then in a description."""
+    """A query's matches, best first. Words count most in a name, then purpose, then description."""
     asked = _words(query) - _FILLER
 
     def score(one: Capability) -> int:
         name, text = _words(one.name), _words(one.description)
         is_for = [one.purpose == purpose_of(word) != "other" for word in asked]
-        return 2 * sum(is_for) + sum(4 * _has(name, word) + _has(text, word) for word in asked)
+        return 2 * sum(is_for) + sum(
+            4 * _occurs(name, word) + _occurs(text, word) for word in asked
+        )
 
     scored = [(score(one), one) for one in known]
     return [one for points, one in sorted(scored, key=lambda s: -s[0]) if points or not asked]
@@ -40,6 +42,6 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"[a-z0-9]+|[^\W\x00-\x7f]", text.lower()))
 
 
-def _has(words: set[str], asked: str) -> bool:
+def _occurs(words: set[str], asked: str) -> bool:
     pairs = (sorted([word, asked], key=len) for word in words)
     return asked in words or any(len(a) >= _SHORTEST_STEM and b.startswith(a) for a, b in pairs)

@@ -23,7 +23,7 @@ class TaskVerdict(Value):
     id: str
     verdict: Verdict
     outcome: Status | Literal["missing"]
-    """Of its latest attempt, on whichever source that was."""
+    """The status of the task's latest attempt, on whichever source that ran."""
     run: int | None = None
     attempt: int | None = None
     receipt: Blob | None = None
@@ -33,7 +33,7 @@ class TaskVerdict(Value):
 class ChecksVerdict(Value):
     verdict: Verdict
     reasons: tuple[str, ...]
-    """Each begins with its code."""
+    """Why the checks have not passed. Each reason begins with its code."""
     source: Sha256 | None = None
     plan: Sha256 | None = None
     tasks: tuple[TaskVerdict, ...] = ()
@@ -43,9 +43,9 @@ class ChecksVerdict(Value):
 class TaskEvidence:
     attempt: TaskAttempt
     signed: Signed | None = None
-    """None if it has no receipt, or that cannot be read."""
+    """The attempt's signed receipt, or None if it has none that can be read."""
     edited: Sequence[str] = ()
-    """The files that differ now from those that it ran on."""
+    """The files that have changed since the attempt ran."""
 
 
 class _Finding(NamedTuple):
@@ -61,15 +61,15 @@ def judge(
     key: Ed25519PublicKey,
     expected_plan: str | None = None,
 ) -> ChecksVerdict:
-    found: dict[_Finding, list[str]] = {finding: [] for finding in _of_plan(plan, expected_plan)}
+    found: dict[_Finding, list[str]] = {finding: [] for finding in _on_plan(plan, expected_plan)}
     rows = []
     for task in plan.tasks:
         given = evidence.get(task.id)
-        finding = _of_task(task, plan, project, given, key) if plan.source else None
+        finding = _on_task(task, plan, project, given, key) if plan.source else None
         if finding:
             found.setdefault(finding, []).append(task.id)
         verdict: Verdict = finding.verdict if finding else "passed" if plan.source else "stale"
-        rows.append(_row(task, verdict, given))
+        rows.append(_task_verdict(task, verdict, given))
     ordered = sorted(found, key=lambda finding: _WORST_FIRST.index(finding.verdict))
     return ChecksVerdict(
         verdict=ordered[0].verdict if ordered else "passed",
@@ -83,7 +83,7 @@ def judge(
 
 
 def weakenings(before: CheckPlan, now: CheckPlan) -> dict[str, str]:
-    """By task, why the new plan may ask less than the one that it started from."""
+    """Why a new plan may check less than the plan at the start did, by task."""
     current, reasons = {task.id: task for task in now.tasks}, {}
     for task in before.tasks:
         if task.id not in current:
@@ -101,7 +101,7 @@ def named(paths: Sequence[str]) -> str:
     return ", ".join(paths[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
-def _of_plan(plan: CheckPlan, expected: str | None) -> Iterator[_Finding]:
+def _on_plan(plan: CheckPlan, expected: str | None) -> Iterator[_Finding]:
     for problem in plan.problems:
         yield _Finding("failed" if plan.source else "stale", problem.code, problem.message)
     if plan.source is None and not plan.problems:
@@ -113,7 +113,7 @@ def _of_plan(plan: CheckPlan, expected: str | None) -> Iterator[_Finding]:
         yield _Finding("pending", "NO_CHECKS", words)
 
 
-def _of_task(
+def _on_task(
     task: CheckTask,
     plan: CheckPlan,
     project: str,
@@ -160,7 +160,7 @@ def rewriting(receipt: Receipt) -> str:
     )
 
 
-def _row(task: CheckTask, verdict: Verdict, given: TaskEvidence | None) -> TaskVerdict:
+def _task_verdict(task: CheckTask, verdict: Verdict, given: TaskEvidence | None) -> TaskVerdict:
     if given is None:
         return TaskVerdict(id=task.id, verdict=verdict, outcome="missing")
     attempt, result = given.attempt, given.attempt.result

@@ -58,7 +58,7 @@ class _Reader:
             attributes = ""
 
     def _add(self, entry: DeclaredTask, attributes: str) -> None:
-        """Of a recipe that is written once for each system, all forms count as its entry."""
+        """Adds a recipe. If it is written once for each system, every form enters its digest."""
         if earlier := self.entries.get(entry.name):
             kept, other = (
                 (earlier, entry) if _OTHER_SYSTEMS.search(attributes) else (entry, earlier)

@@ -36,7 +36,7 @@ _TOOLS = {
 class TaskListing(Value):
     tasks: tuple[CheckTask, ...] = ()
     workspaces: dict[str, tuple[str, ...]] = {}
-    """Each with those that it depends on. A workspace comes after them, and the root last."""
+    """Each workspace with its dependencies, which come before it. The root is last."""
     problems: tuple[Problem, ...] = ()
 
     def find(self, id: str) -> CheckTask:
@@ -51,18 +51,18 @@ class TaskListing(Value):
 
 
 def list_tasks(files: Files) -> TaskListing:
-    """A broken manifest is a problem, and the others are still read."""
+    """Lists a repository's tasks. A broken manifest becomes a problem, and the rest are read."""
     finder = _Finder(files)
-    with finder.noting():
+    with finder.collecting_problems():
         finder.options = read_options(files)
     finder.read_manifests()
     workspaces = finder.workspaces()
-    tasks = tuple(_with_builds(finder.tasks, workspaces))
+    tasks = tuple(_with_build_dependencies(finder.tasks, workspaces))
     listing = TaskListing(tasks=tasks, workspaces=workspaces)
-    with finder.noting():
+    with finder.collecting_problems():
         in_order({task.id: task.needs for task in tasks}, "what the tasks need")
     for id, given in finder.options.tasks.items() if not finder.problems else ():
-        with finder.noting(f"{OPTIONS_FILE}: ", Code.INVALID_MANIFEST):
+        with finder.collecting_problems(f"{OPTIONS_FILE}: ", Code.INVALID_MANIFEST):
             for named in (id, *given.needs):
                 listing.find(named)
     return listing.but(problems=tuple(dict.fromkeys(finder.problems)))
@@ -78,7 +78,7 @@ class _Finder:
     problems: list[Problem] = field(default_factory=list)
 
     @contextmanager
-    def noting(self, where: str = "", code: Code | None = None) -> Iterator[None]:
+    def collecting_problems(self, where: str = "", code: Code | None = None) -> Iterator[None]:
         try:
             yield
         except ScholarError as error:
@@ -90,7 +90,7 @@ class _Finder:
         self.folders = [ROOT, *sorted(filter(named.fullmatch, folders))]
         for folder in self.folders:
             self._read_folder(folder)
-        with self.noting():
+        with self.collecting_problems():
             members = (
                 npm.workspaces_of(self.files, root) if (root := self.packages.get(ROOT)) else []
             )
@@ -99,17 +99,17 @@ class _Finder:
                 self._read_package(folder, {})
 
     def workspaces(self) -> dict[str, tuple[str, ...]]:
-        """Packages often need each other for their tests alone, which is no cycle."""
+        """Orders the workspaces. Packages that need each other only for tests are no cycle."""
         members = {p.name: folder for folder, p in self.packages.items() if folder != ROOT}
         before: dict[str, list[str]] = {folder: [] for folder in self.folders[1:]}
         for to_develop in (False, True):
             for folder in sorted(self.packages.keys() - {ROOT}):
-                with self.noting():
+                with self.collecting_problems():
                     names = self.packages[folder].depends_on(to_develop=to_develop)
                     for other in sorted(members[name] for name in names & members.keys()):
                         if not (to_develop and folder in reached([other], before)):
                             before[folder].append(other)
-        with self.noting():
+        with self.collecting_problems():
             ordered = in_order(before, "the workspaces' dependencies")
             shared = sorted({other for others in before.values() for other in others})
             return {**{f: tuple(before[f]) for f in ordered}, ROOT: tuple(shared)}
@@ -124,12 +124,12 @@ class _Finder:
             *(python.poe, python.tox, python.nox, python.mypy, python.ruff, python.pytest),
         )
         for read in readers:
-            with self.noting():
+            with self.collecting_problems():
                 if manifest := read():
                     self.tasks += _tasks_of(manifest, folder, self.options, ran)
 
     def _read_package(self, folder: str, ran: dict[str, str]) -> None:
-        with self.noting():
+        with self.collecting_problems():
             if package := npm.read_package(self.files, folder):
                 self.packages[folder] = package
                 manifest = npm.read_scripts(self.files, package, self.packages.get(ROOT))
@@ -139,7 +139,7 @@ class _Finder:
 def _tasks_of(
     manifest: BuildFile, folder: str, options: ChecksFile, ran: dict[str, str]
 ) -> list[CheckTask]:
-    """`ran` gathers which check runs each of Python's tools, so that no plan runs one twice."""
+    """A manifest's tasks. `ran` gathers which runs each Python tool, so no plan runs one twice."""
     entries = {entry.name: entry for entry in manifest.entries}
     calls = {name: [c for c in entry.calls if c in entries] for name, entry in entries.items()}
     shared = digest([manifest.context, options.but(tasks={})])
@@ -179,7 +179,7 @@ def _tasks_of(
             timeout=given.timeout,
             entry=digest([digests[name], given]),
         )
-    _spare_repeats(tasks, calls, {name for name in tasks if not entries[name].script})
+    _skip_redundant_tasks(tasks, calls, {name for name in tasks if not entries[name].script})
     for name, task in tasks.items():
         if (chosen := options.tasks.get(task.id, TaskOptions()).automatic) is not None:
             why_not = None if chosen else f"{OPTIONS_FILE} says so"
@@ -189,10 +189,10 @@ def _tasks_of(
     return list(tasks.values())
 
 
-def _spare_repeats(
+def _skip_redundant_tasks(
     tasks: dict[str, CheckTask], calls: Mapping[str, list[str]], empty: set[str]
 ) -> None:
-    """`check: lint test` adds nothing to its parts, nor `test-unit` to a `test` that runs it."""
+    """Keeps out of plans a task that only runs other checks, or that another check runs."""
     checks = {name for name, t in tasks.items() if t.automatic and t.purpose != "build"}
     for name, task in tasks.items():
         is_sum = name in empty and calls[name] and checks.issuperset(calls[name])
@@ -205,10 +205,10 @@ def _spare_repeats(
                 tasks[name] = part.but(automatic=False, why_not=f"{caller.id} runs it")
 
 
-def _with_builds(
+def _with_build_dependencies(
     tasks: list[CheckTask], workspaces: Mapping[str, tuple[str, ...]]
 ) -> Iterator[CheckTask]:
-    """A package is imported as it was built, so its build comes before its dependents' tasks."""
+    """Makes each task need its dependencies' builds, since a package is imported as built."""
     builds: dict[str, list[CheckTask]] = {}
     for task in tasks:
         if task.automatic and task.purpose == "build":

@@ -20,7 +20,7 @@ _DEEPEST, _LONGEST = 8, 100_000
 @dataclass
 class _Rule:
     prerequisites: list[str] = field(default_factory=list)
-    perhaps: list[str] = field(default_factory=list)
+    conditional: list[str] = field(default_factory=list)
     """Prerequisites under a condition, whose branches together may look like a cycle."""
     recipe: list[str] = field(default_factory=list)
 
@@ -32,7 +32,7 @@ def read_makefile(files: Files, folder: str) -> BuildFile | None:
     reader.read(path)
     rules = reader.rules
     phony = rules.pop(".PHONY", _Rule())
-    named = {*phony.prerequisites, *phony.perhaps}
+    named = {*phony.prerequisites, *phony.conditional}
     # Times mean nothing in a copy, and a target that is "up to date" has checked nothing. So all
     # is made anew, except the installed packages, which a task is given and cannot change.
     installed = [name for name in rules if _INSTALLED.search(name)]
@@ -44,7 +44,7 @@ def read_makefile(files: Files, folder: str) -> BuildFile | None:
             command=(*command, name),
             script=reader.expand("\n".join(rule.recipe)),
             calls=tuple(rule.prerequisites),
-            context=repr([rule, *(rules.get(other) for other in rule.perhaps)]),
+            context=repr([rule, *(rules.get(other) for other in rule.conditional)]),
             listed=name not in special and (name in named or not re.search(r"[./$]", name)),
         )
         for name, rule in rules.items()
@@ -101,7 +101,7 @@ class _Reader:
             raise broken(path, "an `endif` or `endef` is missing, or is one too many")
 
     def expand(self, text: str) -> str:
-        """Plain variables only."""
+        """Fills in plain variables. Make's functions stay as they are."""
         for _ in range(_DEEPEST):
             known = sum(len(self.variables.get(name, "")) for name in _REFERENCE.findall(text))
             if not known or known > _LONGEST:
@@ -122,7 +122,7 @@ class _Reader:
                 self.read(path)
 
     def _rule(self, raw: str, line: str, is_conditional: bool) -> list[_Rule] | None:
-        """The rules that the next recipe lines belong to."""
+        """Records a rule's line, and returns the rules that the next recipe lines belong to."""
         text = self.expand(line.partition(";")[0])
         for _ in range(_DEEPEST):
             text = _FUNCTION.sub("$", text)
@@ -135,14 +135,14 @@ class _Reader:
             name for name in match[2].rpartition(":")[2].split() if not set(name) & set("$%|")
         ]
         for rule in rules:
-            (rule.perhaps if is_conditional else rule.prerequisites).extend(before)
+            (rule.conditional if is_conditional else rule.prerequisites).extend(before)
             rule.recipe += [raw.partition(";")[2].strip()] * (";" in line)
         self.context += [line] * ("$" in text)
         return rules
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
-    """Each with the lines that continue it, and its number."""
+    """Each line's number, and the line joined with its continuation lines."""
     number = 1
     for line in re.split(r"(?<!\\)\n", text):
         yield number, re.sub(r"\\\n\s*", " ", line)

@@ -14,7 +14,7 @@ from domain.core.validation import parse_toml
 
 @dataclass(frozen=True)
 class Files:
-    """The source, whether it lies in a folder or in blobs."""
+    """A repository's source files, whether they lie in a folder or in blobs."""
 
     paths: Collection[str]
     read: Callable[[str], bytes]
@@ -34,15 +34,15 @@ class Files:
 
 @dataclass(frozen=True)
 class DeclaredTask:
-    """A script, target or recipe."""
+    """A script, target or recipe as its manifest declares it."""
 
     name: str
     command: tuple[str, ...]
     script: str = ""
     calls: tuple[str, ...] = ()
-    """Entries of the same manifest that its own tool runs with it."""
+    """The entries of the same manifest that run along with this one."""
     context: str = ""
-    """All else that decides what it does, such as variables or a tool's options."""
+    """What else decides the task's behaviour, such as variables or a tool's options."""
     purpose: Purpose | None = None
     why_not: str | None = None
     listed: bool = True
@@ -54,7 +54,7 @@ class BuildFile:
     path: str
     entries: tuple[DeclaredTask, ...]
     context: str = ""
-    """What holds for all its entries."""
+    """The variables and settings that apply to every entry of the file."""
 
 
 def at(folder: str, name: str) -> str:
@@ -66,7 +66,7 @@ def broken(path: str, fault: str) -> ScholarError:
 
 
 def matcher(globs: Iterable[str]) -> re.Pattern[str]:
-    """Its `fullmatch` takes a path from the root. `*` stays within a name, and `**` does not."""
+    """A pattern whose `fullmatch` tests a path against globs. Only `**` crosses folders."""
     wild = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
     parts = (re.split(r"(\*\*/|\*\*|\*|\?)", posixpath.normpath(glob)) for glob in globs)
     each = ["".join(wild.get(part) or re.escape(part) for part in glob) for glob in parts]
@@ -74,7 +74,7 @@ def matcher(globs: Iterable[str]) -> re.Pattern[str]:
 
 
 def in_order(before: Mapping[str, Iterable[str]], where: str) -> list[str]:
-    """Each name after those that it lists. Names that may go either way keep their order."""
+    """Sorts names so that each follows those it lists, and otherwise keeps their order."""
     sorter = TopologicalSorter({name: [n for n in before[name] if n in before] for name in before})
     try:
         sorter.prepare()
@@ -92,7 +92,7 @@ def in_order(before: Mapping[str, Iterable[str]], where: str) -> list[str]:
 
 
 def reached(starts: Iterable[str], edges: Mapping[str, Iterable[str]]) -> set[str]:
-    """With the starts themselves."""
+    """The start nodes, and every node of a graph that can be reached from them."""
     found, pending = set[str](), list(starts)
     while pending:
         if (name := pending.pop()) not in found:

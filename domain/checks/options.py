@@ -38,7 +38,7 @@ class TaskOptions(Value):
 
 class ChecksFile(Value):
     outputs: tuple[Inside, ...] = ()
-    """What builds and tests write. It is no part of the source."""
+    """The paths that builds and tests write, which do not count as source."""
     include: tuple[Inside, ...] = ()
     """Ignored files and folders that are source all the same."""
     workspaces: tuple[Inside, ...] = ()

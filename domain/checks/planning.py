@@ -21,11 +21,11 @@ class CheckPlan(Value):
     goal: Goal
     changed: tuple[str, ...] = ()
     tasks: tuple[CheckTask, ...] = ()
-    """Each after those that it needs."""
+    """The tasks to run, each after those that it needs."""
     source: Sha256 | None = None
     """The source's digest. An unreadable or oversized tree has none."""
     digest: Sha256 | None = None
-    """Of the tasks and the source together."""
+    """The digest of the tasks and the source together."""
     problems: tuple[Problem, ...] = ()
 
 
@@ -36,8 +36,8 @@ def plan_checks(
     changed: Collection[str] = (),
     named: Sequence[str] = (),
 ) -> CheckPlan:
-    """Tasks that are `named` take the place of the goal's. With nothing `changed`, all has."""
-    paths = sorted(set(map(_within, changed)))
+    """Plans the `named` tasks, else the goal's. An empty `changed` counts every file as changed."""
+    paths = sorted(set(map(_relative_path, changed)))
     plan = CheckPlan(goal=goal, changed=tuple(paths), source=source, problems=listing.problems)
     if any(problem.code is Code.TASK_CYCLE for problem in listing.problems):
         return plan
@@ -57,7 +57,7 @@ def plan_checks(
     return plan.but(tasks=tasks, digest=source and digest([source, tasks]))
 
 
-def _within(path: str) -> str:
+def _relative_path(path: str) -> str:
     normal = posixpath.normpath(path.replace("\\", "/"))
     if normal.split("/")[0] in ("", ".."):
         raise ScholarError(
@@ -68,7 +68,7 @@ def _within(path: str) -> str:
 
 
 def _affected(listing: TaskListing, changed: Collection[str]) -> set[str]:
-    """A file in no workspace, such as a lock file or shared options, affects them all."""
+    """The workspaces that changed files affect. One in none, such as a lock file, affects all."""
     workspaces = listing.workspaces
     holders = [
         {w for w in workspaces if f"{path}/".startswith(f"{w}/")} - {ROOT} for path in changed

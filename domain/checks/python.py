@@ -22,7 +22,7 @@ _MOST_READ = 50
 
 @dataclass
 class PythonProject:
-    """Each public method reads one tool's manifest, so a broken one hides no other."""
+    """Reads a folder's Python checks, one tool a method, so a broken manifest hides no other."""
 
     files: Files
     folder: str
@@ -39,9 +39,9 @@ class PythonProject:
             if is_plain and len(places) == 1 and all("/test_" in f"/{path}" for path in tests):
                 start = posixpath.relpath(f"/{places.pop()}", f"/{self.folder}")
                 command = ("python3", "-m", "unittest", "discover", "-s", start)
-                return _tool(found, DeclaredTask("unittest", command))
-        hooks = sorted(p for p in self._below if posixpath.basename(p) == "conftest.py")
-        return _tool(
+                return _build_file(found, DeclaredTask("unittest", command))
+        hooks = sorted(p for p in self._python_files if posixpath.basename(p) == "conftest.py")
+        return _build_file(
             found, DeclaredTask("pytest", pytest, context=repr(list(map(self.files.text, hooks))))
         )
 
@@ -53,26 +53,26 @@ class PythonProject:
             entries.append(
                 DeclaredTask("ruff-format", ("ruff", "format", "--check", "."), purpose="format")
             )
-        return _tool(found, *entries)
+        return _build_file(found, *entries)
 
     def mypy(self) -> BuildFile | None:
         if (found := self._options("mypy", ("mypy.ini", ".mypy.ini"))) is None:
             return None
         says_where = re.search(r"(?m)(?:^|')(?:files|packages|modules)(?:':|\s*=)", found[1])
-        return _tool(found, DeclaredTask("mypy", ("mypy",) if says_where else ("mypy", ".")))
+        return _build_file(found, DeclaredTask("mypy", ("mypy",) if says_where else ("mypy", ".")))
 
     def tox(self) -> BuildFile | None:
         if path := self.files.first(self.folder, "tox.ini"):
             ini = self._ini(path)
             listed = ini.get("tox", {}).get("envlist") or ini.get("tox", {}).get("env_list", "")
-            names = [*_factors(listed), *(s[8:] for s in ini if s.startswith("testenv:"))]
+            names = [*_expand_env_list(listed), *(s[8:] for s in ini if s.startswith("testenv:"))]
             context = self.files.text(path)
         else:
             own = self.files.first(self.folder, "tox.toml")
             path, table = (own, self.files.toml(own)) if own else (self._path, self._table("tox"))
             if not path or not table:
                 return None
-            names = [*_of(table.get("env_list"), list), *_of(table.get("env"), dict)]
+            names = [*_typed(table.get("env_list"), list), *_typed(table.get("env"), dict)]
             context = repr(table)
         entries = (
             DeclaredTask(
@@ -111,10 +111,10 @@ class PythonProject:
 
     @cached_property
     def _tools(self) -> Mapping[str, Any]:
-        return _of(self.files.toml(self._path).get("tool"), dict) if self._path else {}
+        return _typed(self.files.toml(self._path).get("tool"), dict) if self._path else {}
 
     @cached_property
-    def _below(self) -> list[str]:
+    def _python_files(self) -> list[str]:
         prefix = "" if self.folder == ROOT else f"{self.folder}/"
         return [
             path for path in self.files.paths if path.endswith(".py") and path.startswith(prefix)
@@ -149,22 +149,22 @@ class PythonProject:
         return {name: dict(parser[name]) for name in parser.sections()}
 
     def _tests(self) -> dict[str, str]:
-        """In research, `test_model.py` is often a script that evaluates a model."""
-        named = sorted(filter(_TEST_FILE.search, self._below))[:_MOST_READ]
+        """The files that define tests. In research, `test_model.py` often evaluates a model."""
+        named = sorted(filter(_TEST_FILE.search, self._python_files))[:_MOST_READ]
         texts = {path: self.files.read(path).decode(errors="replace") for path in named}
         return {path: text for path, text in texts.items() if _HAS_TESTS.search(text)}
 
 
-def _tool(found: tuple[str, str], *entries: DeclaredTask) -> BuildFile:
+def _build_file(found: tuple[str, str], *entries: DeclaredTask) -> BuildFile:
     return BuildFile("python", found[0], entries, found[1])
 
 
-def _of(value: Any, kind: type) -> Any:
+def _typed(value: Any, kind: type) -> Any:
     return value if isinstance(value, kind) else kind()
 
 
-def _factors(listed: str) -> Iterator[str]:
-    """`py{311,312}-unit, lint` is three names."""
+def _expand_env_list(listed: str) -> Iterator[str]:
+    """Expands tox's list of environments: `py{311,312}-unit, lint` is three names."""
     for name in re.findall(r"(?:\{[^{}]*\}|[^\s,{}])+", re.sub(r"#.*", "", listed)):
         choices = [[c.strip() for c in part.split(",")] for part in re.split(r"[{}]", name)]
         yield from map("".join, itertools.islice(itertools.product(*choices), _MOST_READ))
@@ -187,7 +187,7 @@ def _poe_task(name: str, task: object) -> DeclaredTask:
     fields = (
         task if isinstance(task, dict) else {"sequence" if isinstance(task, list) else "cmd": task}
     )
-    steps = [*_of(fields.get("deps"), list), *_of(fields.get("sequence"), list), fields]
+    steps = [*_typed(fields.get("deps"), list), *_typed(fields.get("sequence"), list), fields]
     calls = [step.get("ref") if isinstance(step, dict) else step for step in steps]
     tables = (step for step in steps if isinstance(step, dict))
     script = (str(t[key]) for t in tables for key in ("cmd", "shell", "script", "expr") if key in t)

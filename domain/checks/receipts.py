@@ -20,14 +20,14 @@ class Receipt(Value):
     plan: Sha256
     command: tuple[str, ...]
     outcome: Outcome
-    """From the exit status alone."""
+    """How the task ended, judged by its exit status alone."""
     exit_status: int | None = None
     problem: Problem | None = None
     source_before: Sha256
     source_after: Sha256 | None = None
-    """Of the same files when it had ended. Files that it added are no part of the source."""
+    """The digest of the same files after the task. Files that it added do not count."""
     rewritten: tuple[str, ...] = ()
-    """The first of the files that it changed or removed."""
+    """The first few source files that the task changed or removed."""
     started_at: datetime
     seconds: float
     isolation: tuple[str, ...]

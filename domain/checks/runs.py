@@ -1,4 +1,4 @@
-"""The stream of one repository's runs. A repeated command does nothing, so none needs a key."""
+"""The event stream of a repository's check runs. Repeating a command changes nothing."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -11,7 +11,7 @@ from domain.core.log import Aggregate, Context, Event
 from domain.core.values import Blob, Problem, Sha256, Value
 
 Ended = Literal[Outcome, "blocked", "aborted"]
-"""`blocked`: a task that it needs did not pass. `aborted`: the machine could not run it."""
+"""How a task ended: `blocked` if one it needs did not pass, `aborted` if the machine failed it."""
 Status = Literal["queued", "running", Ended]
 
 
@@ -31,12 +31,12 @@ class TaskResult(Value):
 
 class CheckRequest(Value):
     key: str
-    """The same key names the same run."""
+    """An idempotency key: requests with the same key get the same run."""
     order: Blob
     source: Sha256
     steps: tuple[PlannedTask, ...]
     attended: bool = False
-    """Whether its caller sees it through, in place of a workflow."""
+    """Whether the caller runs the tasks itself, in place of a workflow."""
 
 
 class QueueRun(Value):
@@ -100,7 +100,7 @@ CheckEvent = RunQueued | RunResumed | TaskStarted | TaskEnded | RunCancelled
 class TaskAttempt(PlannedTask):
     run: int
     number: int
-    """Among all attempts at its task in this repository."""
+    """The attempt's number among all attempts at its task in this repository."""
     source: Sha256
     started: bool = False
     result: TaskResult | None = None
@@ -116,7 +116,7 @@ class CheckRun:
     request: CheckRequest
     queued_at: datetime
     attempts: Mapping[str, TaskAttempt]
-    """By task, in the plan's order."""
+    """The run's attempt at each task, in the plan's order."""
     cancelling: bool = False
 
     @property
@@ -135,7 +135,7 @@ class CheckedRepository:
     """By task, the run that has its latest attempt."""
 
     def run(self, number: int | None = None) -> CheckRun:
-        """Default: the latest."""
+        """The run with this number, by default the latest."""
         if not self.runs:
             raise ScholarError(Code.NOT_FOUND, "no check has run here. Use `scholar check run`.")
         if number is not None and not 1 <= number <= len(self.runs):
@@ -191,7 +191,7 @@ def decide(r: CheckedRepository, command: CheckCommand, context: Context) -> lis
 
 
 def _without_failed(run: CheckRun, tasks: list[str]) -> tuple[str, ...]:
-    """Those of them that can still run."""
+    """Those of the tasks that can still run, since nothing that they need has failed."""
     able = {task for task, attempt in run.attempts.items() if attempt.status == "passed"}
     for task in tasks:
         able.update([task] if able.issuperset(run.attempts[task].needs) else [])
@@ -213,21 +213,23 @@ def evolve(r: CheckedRepository, event: CheckEvent) -> CheckedRepository:
     match event:
         case RunQueued(request=request):
             run = CheckRun(len(r.runs) + 1, request, event.at, {})
-            return _queued(replace(r, runs=(*r.runs, run)), run, request.steps)
+            return _with_queued(replace(r, runs=(*r.runs, run)), run, request.steps)
         case RunResumed():
             run = replace(r.run(event.run), cancelling=False)
-            return _queued(r, run, tuple(s for s in run.request.steps if s.task in event.tasks))
+            return _with_queued(
+                r, run, tuple(s for s in run.request.steps if s.task in event.tasks)
+            )
         case TaskStarted():
-            return _changed(r, event.run, event.task, started=True)
+            return _with_task(r, event.run, event.task, started=True)
         case TaskEnded():
-            return _changed(r, event.run, event.task, result=event.result)
+            return _with_task(r, event.run, event.task, result=event.result)
         case RunCancelled():
-            return _with(r, replace(r.run(event.run), cancelling=True))
+            return _with_run(r, replace(r.run(event.run), cancelling=True))
         case _:
             assert_never(event)
 
 
-def _queued(
+def _with_queued(
     r: CheckedRepository, run: CheckRun, steps: tuple[PlannedTask, ...]
 ) -> CheckedRepository:
     attempts = dict(run.attempts)
@@ -237,16 +239,18 @@ def _queued(
             **dict(step), run=run.number, number=number, source=run.request.source
         )
     latest = {**r.latest_run, **{step.task: run.number for step in steps}}
-    return replace(_with(r, replace(run, attempts=attempts)), latest_run=latest)
+    return replace(_with_run(r, replace(run, attempts=attempts)), latest_run=latest)
 
 
-def _changed(r: CheckedRepository, number: int, task: str, **changes: object) -> CheckedRepository:
+def _with_task(
+    r: CheckedRepository, number: int, task: str, **changes: object
+) -> CheckedRepository:
     run = r.run(number)
     attempt = run.attempts[task].but(**changes)
-    return _with(r, replace(run, attempts={**run.attempts, task: attempt}))
+    return _with_run(r, replace(run, attempts={**run.attempts, task: attempt}))
 
 
-def _with(r: CheckedRepository, run: CheckRun) -> CheckedRepository:
+def _with_run(r: CheckedRepository, run: CheckRun) -> CheckedRepository:
     return replace(r, runs=(*r.runs[: run.number - 1], run, *r.runs[run.number :]))
 
 

@@ -8,11 +8,11 @@ from domain.core.values import File, Tree, canonical
 
 Kind = Literal["file", "executable", "link"]
 Contents = Mapping[str, tuple[Kind, str]]
-"""By path: what it is, and the hash of its bytes or of a link's target."""
+"""Each path's kind of file, and the hash of its bytes or of its link's target."""
 
 
 def source_digest(contents: Contents, outputs: Iterable[str]) -> str:
-    """The outputs are left out of the contents, so the list of them is put in."""
+    """Hashes a source tree, together with the list of outputs that were left out of it."""
     rows = "".join([f"{kind} {hash} {path}\0" for path, (kind, hash) in sorted(contents.items())])
     return hashlib.sha256(canonical(sorted(outputs)) + b"\0" + rows.encode()).hexdigest()
 

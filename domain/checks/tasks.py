@@ -19,7 +19,7 @@ _WHOLE_NAMES: dict[str, Purpose] = {
     **dict.fromkeys(["check", "checks", "verify", "validate", "ci"], "test"),
     "all": "build",
 }
-_ACTS = {
+_EFFECTS = {
     "fixes or writes files": {"fix", "autofix", "write", "update", "generate", "gen", "clean"},
     "watches, and never ends": {"watch"},
     "serves, or needs a person": {"serve", "server", "dev", "start", "preview", "debug", "open"},
@@ -30,19 +30,19 @@ _ON = r"(?![\w-]|[= ]false)"
 _FORMATTER = (
     r"\b(?:black|isort|ruff format|cargo fmt|go fmt)(?![\w.-])(?![^\n;&|]*--(?:check|diff))"
 )
-_SCRIPTED_ACTS = {
+_EFFECT_SIGNS = {
     "fixes or writes files": re.compile(
         rf"--(?:fix|write|update-?[Ss]napshots?|snapshot-update){_ON}|\bgofmt\b.* -w\b|{_FORMATTER}"
     ),
     "watches, and never ends": re.compile(rf"--watch(?:All)?{_ON}|\bnodemon\b|\btsc\b.* -w\b"),
 }
 _NOT_RUN = re.compile(r"(?m)^\s*@?#.*|\b(?:echo|printf)\b[^\n;&|]*|\binstall\b[^\n;&|]*")
-_ONLY_LOOKS = re.compile(r"check|--diff|--list-different|--dry-run|\bgofmt\b.* -[ld]\b")
+_CHECK_ONLY = re.compile(r"check|--diff|--list-different|--dry-run|\bgofmt\b.* -[ld]\b")
 
 
 class CheckTask(Value):
     id: str
-    """Such as `make:test`, or `npm:test@packages/core` in a workspace."""
+    """The task's id, such as `make:test`, or `npm:test@packages/core` in a workspace."""
     name: str
     workspace: str
     """The folder that it runs in."""
@@ -50,9 +50,9 @@ class CheckTask(Value):
     purpose: Purpose
     command: tuple[str, ...]
     script: str
-    """What its manifest says that it does."""
+    """The task's script or recipe, as its manifest gives it."""
     automatic: bool
-    """Whether a plan may pick it."""
+    """Whether a plan may pick the task without being asked for it by name."""
     why_not: str | None = None
     needs: tuple[str, ...] = ()
     """Tasks that run first, and whose output it is given."""
@@ -66,7 +66,7 @@ def task_id(kind: str, name: str, workspace: str) -> str:
 
 
 def purpose_of(name: str) -> Purpose:
-    """`test:types` checks types, and `build:test` builds."""
+    """Guesses a task's purpose from its name: `test:types` checks types, `build:test` builds."""
     words = _words(name)
     if words[:1] == ["build"]:
         return "build"
@@ -75,13 +75,13 @@ def purpose_of(name: str) -> Purpose:
 
 
 def what_runs(script: str) -> str:
-    """Without comments, messages and the names of packages to install."""
+    """A script without its comments, messages and names of packages to install."""
     return _NOT_RUN.sub("", script)
 
 
 def act_in_script(script: str) -> str | None:
     run = what_runs(script)
-    return next((f"it {act}" for act, sign in _SCRIPTED_ACTS.items() if sign.search(run)), None)
+    return next((f"it {act}" for act, sign in _EFFECT_SIGNS.items() if sign.search(run)), None)
 
 
 def act_in_name(name: str, purpose: Purpose, script: str) -> str | None:
@@ -89,9 +89,9 @@ def act_in_name(name: str, purpose: Purpose, script: str) -> str | None:
     words = _words(name)
     if purpose == "test" and words[0] in ("test", "tests"):  # `test:server` tests the server.
         words = [word for word in words if word != "server"]
-    if act := next((act for act, signs in _ACTS.items() if signs.intersection(words)), None):
+    if act := next((act for act, signs in _EFFECTS.items() if signs.intersection(words)), None):
         return f"it {act}"
-    if purpose == "format" and not _ONLY_LOOKS.search(f"{name} {what_runs(script)}"):
+    if purpose == "format" and not _CHECK_ONLY.search(f"{name} {what_runs(script)}"):
         return "it fixes or writes files"
     return "its name is not that of a check or a build" if purpose == "other" else None
 

@@ -6,7 +6,7 @@ SHORTEST = 600
 
 
 def clipped(text: str, most: int) -> str:
-    """At most `most` bytes of UTF-8. Both ends are kept, since a log's cause is at its end."""
+    """Cuts the middle from a text to fit `most` bytes. The end is kept: a log's cause is there."""
     content = text.encode(errors="replace")
     if len(content) <= most:
         return content.decode()
@@ -17,7 +17,7 @@ def clipped(text: str, most: int) -> str:
 
 
 def fair_share(sizes: Sequence[int], room: int) -> int:
-    """The largest cap on each text with which all fit. Short ones stay whole."""
+    """The largest size limit at which all the texts fit in `room`. Short ones stay whole."""
     for taken, size in enumerate(ordered := sorted(sizes)):
         if size > (share := room // (len(ordered) - taken)):
             return max(share, SHORTEST)

@@ -143,7 +143,7 @@ class ScholarError(Exception):
     """A failure whose message names the file, field or id at fault, and the way out."""
 
     def __init__(self, code: Code, cause: str, advice: str = "") -> None:
-        """`advice` is given apart where a caller may have better advice to put in its place."""
+        """Keeps `advice` apart from `cause`, so that a caller can replace it with better."""
         super().__init__(code, cause, advice)
         self.code, self.cause, self.advice = code, cause, advice
         self.message = f"{cause} {advice}" if advice else cause

@@ -21,8 +21,8 @@ def _without_nul(text: str) -> str:
     return text
 
 
-def _without(controls: str) -> AfterValidator:
-    """In double quotes, TOML reads the `\\b` of `\\beta` as a backspace."""
+def _refusing_controls(controls: str) -> AfterValidator:
+    """A validator that refuses control characters, as TOML makes of the `\\b` in "\\beta"."""
 
     def check(text: str) -> str:
         if re.search(controls, text):
@@ -36,7 +36,7 @@ def _without(controls: str) -> AfterValidator:
 
 
 def distinct_keys(table: object) -> object:
-    """Names lose their outer spaces, which must not make one row replace another."""
+    """Refuses a table with two keys that are equal once their outer spaces are stripped."""
     if isinstance(table, dict) and (twice := repeated(str(key).strip() for key in table)):
         raise ValueError(f"`{twice}` is given twice.")
     return table
@@ -67,8 +67,8 @@ def repeated(items: Iterable[Hashable]) -> Hashable | None:
     return next((item for item, count in Counter(items).items() if count > 1), None)
 
 
-_ONE_LINE = _without(r"[\x00-\x1f\x7f]")
-_PRINTABLE = _without(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)")
+_ONE_LINE = _refusing_controls(r"[\x00-\x1f\x7f]")
+_PRINTABLE = _refusing_controls(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)")
 
 Prose = Annotated[str, StringConstraints(strip_whitespace=True), _PRINTABLE]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), _PRINTABLE]
@@ -82,5 +82,5 @@ Seed = Annotated[int, Field(ge=0, lt=2**53), BeforeValidator(_not_a_flag)]
 Size = Annotated[ByteSize, Field(gt=0, lt=2**53)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(listed)]
 Words = Annotated[tuple[Argument, ...], BeforeValidator(_split)]
-"""A list, or one text that is split as a shell would."""
+"""A command's words, given as a list or as one text that is split as a shell would."""
 Paths = Annotated[tuple[PathText, ...], BeforeValidator(listed)]

@@ -9,7 +9,7 @@ _COMMON_NAME = re.compile(r"(?:[fhlr]|rq|top|ℓ)[0-5]|[1-4]d|fp(?:8|16|32|64)|b
 
 
 class KnownNumbers:
-    """The quantities of some sources. "5 seeds" is no ground for "5%", nor "CIFAR-10" for "10"."""
+    """The quantities that sources state. "5 seeds" does not back "5%", nor "CIFAR-10" "10"."""
 
     def __init__(self, sources: Iterable[str]) -> None:
         found = [quantity for source in sources for quantity in quantities(source)]

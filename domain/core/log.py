@@ -34,7 +34,7 @@ class Entry(Value):
     stream: str
     revision: int
     position: int
-    """In the whole log. It is outside the hash, so a stream can move to another store."""
+    """The event's place in the whole log. It is not hashed, so a stream can change stores."""
     type: str
     schema_version: int
     actor: Actor

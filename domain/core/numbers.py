@@ -30,7 +30,7 @@ class Rounded:
     place: int
     scientific: bool = False
     thresholds: Sequence[float] = ()
-    """It is printed on its true side of each of these, and of zero."""
+    """The values that rounding must not carry the number across, besides zero."""
 
     def __post_init__(self) -> None:
         if self.scientific:
@@ -42,13 +42,13 @@ class Rounded:
 
     @classmethod
     def to_digits(cls, value: float, digits: int, thresholds: Sequence[float] = ()) -> "Rounded":
-        """With so many significant digits at least."""
+        """Rounds a value to at least `digits` significant digits."""
         first = magnitude(value) if value else 0
         return cls(value, first - digits + 1, not -4 <= first < 7, thresholds)
 
     @property
     def text(self) -> str:
-        """In ASCII, such as `-1.2e-5`."""
+        """The rounded number in ASCII, such as `-1.2e-5`."""
         if not self.scientific:
             return f"{self.value:z.{-self.place}f}"
         if not self.value:
@@ -89,7 +89,7 @@ def keep_apart(groups: Iterable[Iterable[Rounded]]) -> None:
 def side_by_side(
     values: Iterable[float | None], digits: int = 6, thresholds: Sequence[float] = ()
 ) -> list[str]:
-    """Values that a reader will compare, each to so many digits, or more where that would mislead.
+    """Prints values for comparison, each to `digits` digits, or more where fewer would mislead.
 
     Zeros at the end are left out.
     """
@@ -103,12 +103,12 @@ def side_by_side(
 
 
 def alone(value: float | None, digits: int = 6, thresholds: Sequence[float] = ()) -> str:
-    """One value, by the rules of `side_by_side`."""
+    """Prints one value, by the rules of `side_by_side`."""
     return side_by_side([value], digits, thresholds)[0]
 
 
 def against_target(value: float | None, target: float, tolerance: float) -> tuple[str, str, str]:
-    """A value, its target and the tolerance, so that the reader can work out whether it missed."""
+    """Prints a value, its target and the tolerance with enough digits to show whether it missed."""
 
     def misses(*texts: str) -> bool:
         found, wanted, allowed = map(Decimal, texts)
@@ -123,7 +123,7 @@ def against_target(value: float | None, target: float, tolerance: float) -> tupl
 
 
 def probability(p: float | None, alpha: float, least: int = 2) -> str:
-    """A p-value to so many digits, or as many more as show which side of alpha it is on."""
+    """Prints a p-value to `least` digits, or as many as show which side of alpha it is on."""
     if not p:
         return MISSING if p is None else "0"
     number = Rounded.to_digits(p, least, (alpha,))
@@ -134,12 +134,12 @@ def probability(p: float | None, alpha: float, least: int = 2) -> str:
 
 
 def in_full(value: float) -> str:
-    """A number that somebody wrote, such as a margin, in ASCII."""
+    """Prints a number that somebody wrote, such as a margin, unrounded and in ASCII."""
     return alone(value, 12)
 
 
 def as_given(value: float) -> str:
-    """A number that somebody wrote, for a page."""
+    """Prints a number that somebody wrote, unrounded and with a typeset minus sign."""
     return with_minus_sign(in_full(value))
 
 

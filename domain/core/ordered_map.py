@@ -8,7 +8,7 @@ _CHUNK = 128
 
 
 class OrderedMap(Mapping[str, V]):
-    """Its values lie in chunks. A copy shares every chunk in which nothing has changed."""
+    """An immutable, ordered mapping whose copies share each chunk of values that is unchanged."""
 
     __slots__ = ("_chunks", "_places")
 

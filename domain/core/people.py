@@ -11,7 +11,7 @@ Permission = Literal["decide", "draft", "run", "read_logs", "read_all", "read"]
 Person = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}$")]
 
 OWNER = "owner"
-"""The person whose home this is."""
+"""The name of the person who owns the installation."""
 
 _GRANTS: dict[Role, frozenset[Permission]] = {
     "pi": frozenset({"decide", "draft", "run", "read_logs", "read_all", "read"}),
@@ -23,7 +23,7 @@ _GRANTS: dict[Role, frozenset[Permission]] = {
 
 
 class Actor(Value):
-    """An agent acts under the name of the person who owns its token."""
+    """Who gives a command. An agent acts under the name of the person who owns its token."""
 
     kind: Literal["person", "agent", "system"]
     name: str

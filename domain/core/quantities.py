@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Literal
 
 Unit = Literal["", "percent", "times", "level", "phrase"]
-"""`level` is that of a confidence interval. A `phrase`, such as "two thirds", has no value."""
+"""A quantity's unit. `level` is a confidence level; a `phrase` ("two thirds") has no value."""
 
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve"
 _TEENS = "thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
@@ -67,14 +67,14 @@ _BLANKS = "\u115f\u1160\u3164\uffa0\u2800"
 class Quantity:
     written: str
     value: Decimal | str
-    """A string where the digits are no one number, as in a version."""
+    """The number, or a string where the digits are not one number, as in a version."""
     unit: Unit
     name: str = ""
-    """With the letters that touch it, folded: `cifar10`."""
+    """The number with the letters that touch it, in lower case: `cifar10`."""
     spaced_name: str = ""
-    """With the word before it, so that "CIFAR 10" can be matched too."""
+    """The number with the word before it, so that "CIFAR 10" can be matched too."""
     is_small_count: bool = False
-    """A word up to ten with no unit, as in "two arms"."""
+    """Whether it is a word up to ten with no unit, as in "two arms"."""
 
 
 def legible(text: str) -> str:
@@ -114,7 +114,7 @@ def _numbers(text: str, found: re.Match[str]) -> Iterator[Quantity]:
         # "Two points deserve a word" counts, and measures nothing.
         if suffix.lower().startswith(" point") and re.search(r"(^|[.!?:] |\n)$", lead):
             unit = ""
-        value = _spelled(words)
+        value = _value_of_words(words)
         small = not unit and value <= _MOST_COUNTED
         yield Quantity(found[0] + suffix, Decimal(value), unit, is_small_count=small)
         return
@@ -143,7 +143,7 @@ def _values(digits: str) -> Iterator[Decimal | str]:
         yield part if part.count(".") > 1 else Decimal(part)
 
 
-def _spelled(words: str) -> int:
+def _value_of_words(words: str) -> int:
     total = current = 0
     for word in re.findall(_WORD, words.lower()):
         if word in _WORDS:
@@ -157,7 +157,7 @@ def _spelled(words: str) -> int:
 
 
 def _without_list_markers(text: str) -> str:
-    """A marker counts up from one. A lone "93." at the start of a line is a number."""
+    """Removes list numbers that count up from one. A lone "93." starting a line is kept."""
     last = 0
 
     def blanked(marker: re.Match[str]) -> str:

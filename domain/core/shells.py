@@ -1,4 +1,4 @@
-"""What the stack must know of the shell in which a person names a folder."""
+"""The variables of a user's shell that decide which files of their folder git ignores."""
 
 import re
 from collections.abc import Mapping

@@ -13,7 +13,7 @@ Subject = Literal["command", "manifest", "bundle", "receipt", "host"]
 
 
 class Signed(Value):
-    """`signature` is hex, over the canonical JSON of `{"subject": ..., "body": ...}`.
+    """A body with its signature: hex, over the canonical JSON of `{"subject": …, "body": …}`.
 
     The body stays plain data, so a signature checks the same in every later release.
     """
@@ -23,12 +23,12 @@ class Signed(Value):
     key: str
     signature: str
     endorsement: "Signed | None" = None
-    """On a runner host's manifest: the installation's signature of that host's key."""
+    """The installation's signature of a lab host's key, on a manifest that this host signed."""
 
 
 class Endorsed(Value):
     key: str
-    """In hex."""
+    """The lab host's public key, in hex."""
 
 
 def fingerprint(key: Ed25519PublicKey) -> str:

@@ -11,7 +11,7 @@ class Usage(Value):
     """Tokens in four buckets that do not overlap."""
 
     input: int = 0
-    """Not read from or written to a cache."""
+    """The input tokens that were neither read from nor written to a cache."""
     cache_read: int = 0
     cache_write: int = 0
     output: int = 0
@@ -29,16 +29,16 @@ class Charge(Value):
 
     tokens: int = 0
     usd: float = 0
-    """Of the tokens whose price is known."""
+    """The cost of the tokens whose price is known."""
     unpriced: int = 0
-    """The tokens whose price is not."""
+    """How many of the tokens have no known price."""
 
     def __add__(self, other: Self) -> Self:
         return self.but(**{name: amount + getattr(other, name) for name, amount in self})
 
     @property
     def cost(self) -> float | None:
-        """In dollars, or None if any of it is unknown."""
+        """The cost in dollars, or None if any token's price is unknown."""
         return None if self.unpriced else self.usd
 
 
@@ -59,7 +59,7 @@ class Price(Value):
 
 class Limits(Value):
     tokens: int | None = Field(default=None, ge=0, lt=2**53)
-    """None stands for the profile's limit, so that one always applies."""
+    """The most tokens to spend. None stands for the profile's limit, so one always applies."""
     usd: float | None = Field(default=None, ge=0)
 
     def allow(self, charge: Charge) -> bool:
@@ -68,7 +68,7 @@ class Limits(Value):
 
 
 class Shortfall(Value):
-    """A request that does not fit, with no other in flight whose settling could make room."""
+    """A model request that exceeds the budget, with no other in flight that could free room."""
 
     limits: Limits
     spent: Charge
@@ -91,7 +91,7 @@ def charge_for(usage: Usage, price: Price | None) -> Charge:
 
 
 def worst_case(input_tokens: int, max_tokens: int, price: Price | None) -> Charge:
-    """All input at its dearest rate, and the longest reply."""
+    """The most that a request can cost: all input at its dearest rate, and the longest reply."""
     buckets = ("input", "cache_read", "cache_write")
     dearest = max(buckets, key=price.rate) if price else "input"
     return charge_for(Usage(**{dearest: input_tokens}, output=max_tokens), price)

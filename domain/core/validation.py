@@ -64,7 +64,7 @@ def validate(model: type[M], data: object, source: str, code: Code) -> M:
 
 
 def explain(error: ValidationError, model: type[BaseModel], most: int = 5) -> str:
-    """The faults in words. Unknown keys come alone, since a misspelling causes the others."""
+    """A validation error in words. Unknown keys come alone, as a misspelling causes the rest."""
     faults = error.errors()
     unknown = [fault for fault in faults if fault["type"] == "extra_forbidden"]
     # A list whose only item is at fault is also reported as empty, which would mislead.

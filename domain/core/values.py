@@ -18,18 +18,13 @@ Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 
 
 class Value(BaseModel):
-    """Immutable and closed.
+    """The base of all stored values: immutable, and with no unknown fields.
 
     Stored values outlive releases, so a field added later defaults to None. Order is kept in
     tuples: canonical JSON sorts the keys of a dict.
     """
 
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        allow_inf_nan=False,
-        defer_build=True,
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     def but(self, **changes: Any) -> Self:
         """A copy with some fields replaced. A name that is no field is a TypeError."""
@@ -75,8 +70,7 @@ class Tree(Value):
 
     files: tuple[File, ...]
     older: tuple[tuple[str, ...], ...] | None = None
-    """Where a program compares file times, as `make` does: groups of files, the oldest first, that
-    are older than all the others."""
+    """Groups of files, oldest first, that predate the rest. Set if a program compares times."""
 
 
 class Problem(Value):

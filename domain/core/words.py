@@ -27,7 +27,7 @@ _ENDING = re.compile(r"(?<=\w{3})(?:ifications?|ifiers?|ations?|ings?|ions?|ers?
 
 
 def folded(text: str) -> str:
-    """Without case, accents or the widths of characters."""
+    """A text without differences of case, accent or character width."""
     if text.isascii():
         return text.lower()
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
@@ -35,7 +35,7 @@ def folded(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    """In lower case. A run of Chinese is one word."""
+    """A text's words, in lower case. A run of Chinese is one word."""
     return _WORD.findall(unicodedata.normalize("NFKC", text).lower())
 
 
@@ -46,7 +46,7 @@ def keywords(text: str) -> list[str]:
 
 
 def terms(text: str) -> list[str]:
-    """Stems, and of Chinese each two characters in a row, which needs no dictionary."""
+    """A text's search terms: word stems, and each pair of adjacent Chinese characters."""
     found: list[str] = []
     for word in _WORD.findall(folded(text)):
         if not word.isascii() and _IS_UNSPACED(word):
@@ -58,6 +58,6 @@ def terms(text: str) -> list[str]:
 
 @lru_cache(maxsize=50_000)
 def _stem(word: str) -> str:
-    """ "classifier", "classifies" and "classification" have one stem."""
+    """A word's stem, which "classifier", "classifies" and "classification" share."""
     word = re.sub(r"(?<=\w{2})ie[sd]$", "y", word)
     return re.sub(r"(?<=\w{3})(?:ify|at)$|(?<=\w{2}([^\Wls\d]))\1$", "", _ENDING.sub("", word))

@@ -1,4 +1,4 @@
-"""What editors answer, and the harness that follows from an answer."""
+"""The answers of the agents that edit a harness, and the harness that follows from one."""
 
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Literal
@@ -63,32 +63,32 @@ class EditorInputs(Value):
         }
 
 
-def applied(bench: EditorInputs, answer: Revision) -> Harness:
-    start, kept = bench.start, dict[str, str]()
+def applied(inputs: EditorInputs, answer: Revision) -> Harness:
+    start, kept = inputs.start, dict[str, str]()
     if isinstance(answer, Composition):
-        start, proposed = bench.earlier.get(answer.go_back_to or "", start), bench.proposed
+        start, proposed = inputs.earlier.get(answer.go_back_to or "", start), inputs.proposed
         rulings = (ruling for ruling in answer.rulings if ruling.decision == "kept")
         kept = {r.path: proposed.get((r.candidate, r.path), "") for r in rulings}
     return start.with_files(kept | {edit.path: edit.content for edit in answer.edits})
 
 
-def edit_faults(bench: EditorInputs, answer: Revision) -> Iterator[str]:
+def edit_faults(inputs: EditorInputs, answer: Revision) -> Iterator[str]:
     if twice := repeated(edit.path for edit in answer.edits):
         yield f"{twice}: it is edited twice."
     if isinstance(answer, Composition):
-        yield from _ruling_faults(bench, answer, bench.proposed)
-    result = applied(bench, answer)
-    if bench.editor == "dom":
-        for path in (path for path in result.changed_from(bench.start) if not is_knowledge(path)):
+        yield from _ruling_faults(inputs, answer, inputs.proposed)
+    result = applied(inputs, answer)
+    if inputs.editor == "dom":
+        for path in (path for path in result.changed_from(inputs.start) if not is_knowledge(path)):
             yield f"{path}: you may change only memory.md and skills."
-    yield from faults(result, bench.limits, scripts=bench.scripts)
+    yield from faults(result, inputs.limits, scripts=inputs.scripts)
 
 
 def _ruling_faults(
-    bench: EditorInputs, answer: Composition, proposed: Mapping[tuple[str, str], str]
+    inputs: EditorInputs, answer: Composition, proposed: Mapping[tuple[str, str], str]
 ) -> Iterator[str]:
-    if answer.go_back_to and answer.go_back_to not in bench.earlier:
-        yield f"`go_back_to` must be left out, or be one of: {', '.join(bench.earlier) or 'none'}."
+    if answer.go_back_to and answer.go_back_to not in inputs.earlier:
+        yield f"`go_back_to` must be left out, or be one of: {', '.join(inputs.earlier) or 'none'}."
     ruled = [(ruling.candidate, ruling.path) for ruling in answer.rulings]
     for name, path in (edit for edit in proposed if ruled.count(edit) != 1):
         yield f"{path}: give exactly one ruling on {name}'s edit."

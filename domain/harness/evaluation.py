@@ -21,7 +21,7 @@ Interval = tuple[float, float]
 
 
 class MethodComparison(Value):
-    """Of `harness2` minus another method."""
+    """The scores of `harness2` minus those of another method."""
 
     against: Method
     tasks: int
@@ -42,7 +42,7 @@ class MethodSummary(Value):
     delivery_rate: float
     tool_error_rate: float | None
     tokens: float | None
-    """A mean over runs, as `cost` is."""
+    """The mean tokens of a run. `cost` is a mean too."""
     cost: float | None
 
 
@@ -62,7 +62,7 @@ def evaluate(observations: Sequence[Observation], margin: float | None = None) -
         by_method[one.method][one.task, one.seed] = one
     methods = tuple(_summary(method, list(runs.values())) for method, runs in by_method.items())
     others: list[Method] = ["base", "best-of-n"] if "best-of-n" in by_method else ["base"]
-    margin = _usual_margin(observations) if margin is None else margin
+    margin = _default_margin(observations) if margin is None else margin
     ours = by_method["harness2"]
     pairs = {
         other: [(ours[key], one) for key, one in by_method[other].items() if key in ours]
@@ -70,9 +70,9 @@ def evaluate(observations: Sequence[Observation], margin: float | None = None) -
     }
     comparisons = tuple(_compared(other, pairs[other], margin) for other in others)
     reasons = (
-        *(reason for c in comparisons for reason in _shortfalls(c, margin)),
-        *(reason for c in comparisons for reason in _ungraded(c, pairs[c.against])),
-        *_rates(pairs["base"]),
+        *(reason for c in comparisons for reason in _unmet_gain_conditions(c, margin)),
+        *(reason for c in comparisons for reason in _grading_failures(c, pairs[c.against])),
+        *_worse_rates(pairs["base"]),
     )
     unpaired = (
         f"Runs of {other} and harness2 with no partner of the same task and seed: {len(alone)}, "
@@ -102,8 +102,8 @@ def bootstrap(values: Sequence[float]) -> Interval:
     return float(low), float(high)
 
 
-def _usual_margin(observations: Sequence[Observation]) -> float:
-    """A tenth of the range: 0 to 1 if every score fits in that, else the one that was seen."""
+def _default_margin(observations: Sequence[Observation]) -> float:
+    """The default margin: a tenth of 0 to 1 if all scores fit that, else of the scores' range."""
     scores = [one.score for one in observations if one.score is not None]
     return 0.1 if all(0 <= score <= 1 for score in scores) else (max(scores) - min(scores)) / 10
 
@@ -133,7 +133,7 @@ def _compared(
     )
 
 
-def _shortfalls(c: MethodComparison, margin: float) -> Iterator[str]:
+def _unmet_gain_conditions(c: MethodComparison, margin: float) -> Iterator[str]:
     if c.tasks < FEWEST_TASKS:
         yield f"Tasks with a scored pair against {c.against}: {c.tasks}. It takes {FEWEST_TASKS}."
     for name, interval in (("bootstrap interval", c.bootstrap), ("t-interval", c.t_interval)):
@@ -151,17 +151,17 @@ def _shortfalls(c: MethodComparison, margin: float) -> Iterator[str]:
         )
 
 
-def _ungraded(
+def _grading_failures(
     c: MethodComparison, pairs: Sequence[tuple[Observation, Observation]]
 ) -> Iterator[str]:
-    """A deliverable that breaks the grader may be a loss, so leaving it out would flatter."""
+    """Reports if `harness2` broke the grader more often, since those runs may be hidden losses."""
     ours, theirs = (sum(pair[side].score is None for pair in pairs) for side in (0, 1))
     if c.tasks >= FEWEST_TASKS and ours - theirs > _MOST_REGRESSING * len(pairs):
         yield f"Gradings that failed: {ours} of harness2, and only {theirs} of {c.against}."
 
 
-def _rates(pairs: Sequence[tuple[Observation, Observation]]) -> Iterator[str]:
-    """Unscored runs count here, or a failure to deliver could hide behind a failure to grade."""
+def _worse_rates(pairs: Sequence[tuple[Observation, Observation]]) -> Iterator[str]:
+    """Reports a worse delivery or tool-error rate. Unscored runs count, so they hide no failure."""
     if not pairs:
         return
     ours, base = ([pair[side] for pair in pairs] for side in (0, 1))
@@ -208,7 +208,7 @@ def _summary(method: Method, runs: Sequence[Observation]) -> MethodSummary:
 
 
 def _error_rate(runs: Sequence[Observation]) -> float | None:
-    """Errors for each call, or for each run that does not count its calls."""
+    """Tool errors per call. A run that does not count its calls counts as one call."""
     known = [one for one in runs if one.tool_errors is not None]
     calls = sum(1 if one.tool_calls is None else one.tool_calls for one in known)
     return sum(one.tool_errors or 0 for one in known) / (calls or 1) if known else None

@@ -1,4 +1,4 @@
-"""Lessons that earlier runs left, on one shelf for each tenant, project and domain."""
+"""Lessons from earlier harness runs, in one library for each tenant, project and domain."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
@@ -35,7 +35,7 @@ class LessonLibrary:
     kept: tuple[LessonKept, ...] = ()
 
     def most_relevant(self, task: str, count: int) -> tuple[Lesson, ...]:
-        """Of equally relevant ones, the newest."""
+        """The `count` lessons that best match a task. In a tie, the newest comes first."""
         lessons = [entry.lesson for entry in reversed(self.kept)]
         scores = Index(f"{x.cue} . {x.cue} . {x.lesson}" for x in lessons).scores(task)
         return tuple(lessons[at] for at in best_first(scores)[:count])
@@ -45,13 +45,13 @@ def library_id(tenant: str, project: str, domain: str) -> str:
     return digest([tenant, project, " ".join(domain.casefold().split())])[:32]
 
 
-def decide(shelf: LessonLibrary, new: LessonKept, context: Context) -> list[LessonKept]:
-    """A run leaves one lesson at most."""
-    return [] if any(entry.run == new.run for entry in shelf.kept) else [new]
+def decide(library: LessonLibrary, new: LessonKept, context: Context) -> list[LessonKept]:
+    """Keeps a lesson, unless its run has already left one."""
+    return [] if any(entry.run == new.run for entry in library.kept) else [new]
 
 
-def evolve(shelf: LessonLibrary, event: LessonKept) -> LessonLibrary:
-    return replace(shelf, kept=(*shelf.kept, event))
+def evolve(library: LessonLibrary, event: LessonKept) -> LessonLibrary:
+    return replace(library, kept=(*library.kept, event))
 
 
 LIBRARY: Aggregate[LessonLibrary, LessonKept] = Aggregate(

@@ -16,7 +16,7 @@ Count = Annotated[int, Field(ge=0, lt=2**53)]
 
 
 def _as_label(value: object) -> object:
-    """Runs are paired by these, so 1 and 1.0 are one seed, and an accent has one spelling."""
+    """Normalises a task's or seed's label, so 1 pairs with 1.0 and an accent has one spelling."""
     if type(value) is int or (type(value) is float and value.is_integer()):
         return str(int(value))
     return unicodedata.normalize("NFC", value) if isinstance(value, str) else value
@@ -30,7 +30,7 @@ class Observation(Value):
     seed: Label
     method: Method
     score: Annotated[float, Field(strict=True, ge=-1e100, le=1e100)] | None
-    """None if the grading failed. That is no zero."""
+    """The run's score, or None if grading failed, which does not count as zero."""
     delivered: StrictBool
     tool_calls: Count | None = None
     tool_errors: Count | None = None

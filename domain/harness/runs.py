@@ -1,4 +1,4 @@
-"""A run: what is asked, the nodes of its tree, and which deliverable it returns."""
+"""A harness run: its request, the nodes of its tree, and which deliverable it returns."""
 
 from collections.abc import Iterator, Mapping
 from typing import Literal
@@ -11,25 +11,25 @@ from domain.harness.edits import Editor, Ruling
 from domain.harness.library import Access, Lesson
 
 Mode = Literal["parallel", "sequential", "best-of-n"]
-"""`best-of-n` edits nothing: `k` base rollouts and the selector. It is evaluation's control."""
+"""How a run is laid out. `best-of-n`, the control, has only `k` base rollouts and the selector."""
 NodeKind = Literal["rollout", "selector", "reflector"] | Editor
 SELECTOR, REFLECTOR = "selector", "reflector"
 
 
 class HarnessRequest(Value):
-    """Its hash is the run's id, so the same request finds all that it has paid for."""
+    """A request for a harness run. Its hash is the run's id, so a repeat reuses paid work."""
 
     task: Text
     inputs: Blob
-    """A `Tree`."""
+    """The `Tree` of the task's input files."""
     base: Blob
-    """A `Harness`."""
+    """The `Harness` that the run starts from."""
     k: int = Field(ge=1)
     mode: Mode
     models: dict[str, str] = {}
     """Ids of the profile's models, by role."""
     model_names: tuple[str, ...] = ()
-    """What those ids stood for, so that a change of model is another run."""
+    """The models behind those ids, so that a change of model makes another run."""
     scripts: bool = False
     library: Access = "off"
     tenant: str
@@ -38,7 +38,7 @@ class HarnessRequest(Value):
     seed: int = 0
     """Tells repeats of one request apart."""
     substrate: str | None = None
-    """What runs the rollouts, if not our own agents."""
+    """The outside agent runtime that runs the rollouts. None stands for our own agents."""
 
     @property
     def id(self) -> str:
@@ -62,7 +62,7 @@ class Rollout(Value):
     status: Literal["delivered", "empty", "failed"]
     answer: str = ""
     files: Blob
-    """A `Tree` of what it added or changed."""
+    """A `Tree` of the files that the rollout added or changed."""
     trajectory: Blob
     tool_calls: int
     tool_errors: int
@@ -79,7 +79,7 @@ class Edit(Value):
     copied: tuple[str, ...] = ()
     """Text in the harness that comes from a deliverable."""
     problem: Problem | None = None
-    """Set if no valid edit came, so that the harness is the one that it started from."""
+    """Why no valid edit came. The harness is then the one that the editor started from."""
 
 
 class Selection(Value):
@@ -93,7 +93,7 @@ class Selection(Value):
 class Reflection(Value):
     lesson: Lesson | None = None
     reason: str = ""
-    """Why there is none."""
+    """Why the reflector drew no lesson."""
 
 
 Result = Rollout | Edit | Selection | Reflection
@@ -109,7 +109,7 @@ def result_type(node: TreeNode) -> type[Result]:
 
 
 def tree_of(mode: Mode, k: int, *, reflects: bool = False) -> list[TreeNode]:
-    """Each node comes after those that it needs."""
+    """The nodes of a harness run, each after those that it needs."""
     nodes = [
         TreeNode(
             name=f"base-{n}",
@@ -124,7 +124,7 @@ def tree_of(mode: Mode, k: int, *, reflects: bool = False) -> list[TreeNode]:
         seen = tuple(node.name for node in nodes)
         for kind in kinds:
             for place, number in enumerate(numbers):
-                nodes.extend(_edited(kind, number, place, seen, start))
+                nodes.extend(_edit_and_rollout_nodes(kind, number, place, seen, start))
 
     if mode == "parallel":
         stage(("inv", "dom"), range(1, k + 1), None)
@@ -140,7 +140,7 @@ def tree_of(mode: Mode, k: int, *, reflects: bool = False) -> list[TreeNode]:
     return nodes
 
 
-def _edited(
+def _edit_and_rollout_nodes(
     kind: Editor, number: int, sibling: int, seen: tuple[str, ...], start: str | None
 ) -> Iterator[TreeNode]:
     name, title = (
@@ -173,7 +173,7 @@ def delivered(nodes: list[TreeNode], results: Mapping[str, Result]) -> tuple[lis
 def contestants(
     request: HarnessRequest, nodes: list[TreeNode], results: Mapping[str, Result]
 ) -> dict[str, str]:
-    """By anonymous label, in shuffled order. One base is among them, so a regression can lose."""
+    """The rollouts to select from, by anonymous label. One is a base, so a regression can lose."""
     finals, bases = delivered(nodes, results)
     names = dict.fromkeys([*finals, *bases[: request.k > 1 or not finals]])
     shuffled = sorted(names, key=lambda name: digest([request.id, name]))
@@ -181,7 +181,7 @@ def contestants(
 
 
 def winner(nodes: list[TreeNode], results: Mapping[str, Result]) -> str | None:
-    """Of a run that was cut short: the latest delivered final, else a base."""
+    """The selector's choice. If the run was cut short: the latest delivered final, else a base."""
     if isinstance(selection := results.get(SELECTOR), Selection):
         return selection.winner
     finals, bases = delivered(nodes, results)

@@ -19,7 +19,7 @@ ALWAYS_ON = {
     "memory.md": "What is known",
     "tool-guidance.md": "Using the tools",
 }
-"""C1 to C4, with the heading that each gets in the system prompt."""
+"""The files that every request includes (C1 to C4), with their headings in the system prompt."""
 Part = Literal["subagents", "skills", "scripts"]
 _PATHS: dict[Part, str] = {
     "subagents": "subagents/{}/AGENT.md",
@@ -39,7 +39,7 @@ class HarnessLimits(Value):
     max_files: int = Field(default=128, gt=0)
     """The most files in a harness."""
     max_file_size: ByteSize = ByteSize(256_000)
-    """The largest of them."""
+    """The largest file in a harness."""
     max_always_on: ByteSize = ByteSize(64_000)
     """The most text that a harness adds to every request."""
 
@@ -49,7 +49,7 @@ class Harness(Value):
 
     @classmethod
     def of(cls, files: Mapping[str, str]) -> "Harness":
-        """The same harness however its files were saved. A blank file is no file."""
+        """Makes a harness of files, normalising their text and dropping blank ones."""
         texts = {path: _normal(text) for path, text in sorted(files.items())}
         return cls(files={path: text for path, text in texts.items() if text})
 
@@ -62,12 +62,12 @@ class Harness(Value):
         return {title: self.files[path] for path, title in ALWAYS_ON.items() if path in self.files}
 
     def parts(self, part: Part) -> dict[str, str]:
-        """Their texts, by name."""
+        """The text of each subagent, skill or script, by name."""
         found = (_PATTERNS[part].fullmatch(path) for path in self.files)
         return {match[1]: self.files[match[0]] for match in found if match}
 
     def catalogue(self, part: Part) -> dict[str, str]:
-        """A line on each, by name."""
+        """A one-line description of each subagent, skill or script, by name."""
         return {name: _description(text) for name, text in self.parts(part).items()}
 
     def with_files(self, changes: Mapping[str, str]) -> "Harness":
@@ -87,7 +87,7 @@ class Harness(Value):
 
 
 def faults(harness: Harness, limits: HarnessLimits, *, scripts: bool) -> Iterator[str]:
-    """Each begins with the path at fault."""
+    """What is wrong with a harness, as sentences that each begin with the path at fault."""
     if len(harness.files) > limits.max_files:
         yield f"It has {len(harness.files):,} files, and may have {limits.max_files}."
         return
@@ -154,14 +154,14 @@ def _text_fault(path: str, text: str, limits: HarnessLimits, scripts: bool) -> s
 
 
 def _missing(harness: Harness, text: str) -> list[str]:
-    """A harness with no scripts may well speak of a task's own `scripts/train.py`."""
+    """The missing harness files that a text names. With no scripts, `scripts/` is the task's."""
     parts = [part for part in _PATHS if part != "scripts" or harness.parts(part)]
     named = (re.finditer(rf"(?<![\w./-]){_PATTERNS[part].pattern}\b", text) for part in parts)
     return sorted({match[0] for found in named for match in found} - harness.files.keys())
 
 
 def _description(text: str) -> str:
-    """That of the front matter, else the first line with words."""
+    """A file's description from its front matter, else its first line with words."""
     front = re.match(r"(?s)\s*---[ \t]*\n(.*?\n)---[ \t]*\n", text)
     given = front and re.search(r"(?m)^description:[ \t>|-]*(.*(?:\n[ \t].*)*)", front[1])
     lines = [" ".join(given[1].split())] if given else []

@@ -1,1 +1,1 @@
-"""What belongs to a whole installation: its tokens, fixtures and lab machines."""
+"""What belongs to a whole installation: its tokens, fixtures and lab hosts."""

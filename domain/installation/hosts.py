@@ -1,4 +1,4 @@
-"""The machines that run jobs. Each is known by its key, so no name of it enters a bundle."""
+"""The lab hosts that run jobs. Each is known by its key, so its name enters no bundle."""
 
 import hashlib
 from typing import Annotated
@@ -14,7 +14,7 @@ Queue = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[\w.-
 
 class Host(Value):
     key: str
-    """Its public key, in hex."""
+    """The lab host's public key, in hex."""
     name: str
     queues: tuple[str, ...]
     is_runner: bool
@@ -31,7 +31,7 @@ class Host(Value):
 
 
 def of_queue(queue: str | None) -> str:
-    """The end of a task queue's name."""
+    """The last part of the name of the Temporal task queue that serves a job queue."""
     return f"jobs/{queue or DEFAULT_QUEUE}"
 
 

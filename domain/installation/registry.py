@@ -1,4 +1,4 @@
-"""The installation's private facts: its tokens, fixtures and hosts, and who may spend."""
+"""The installation's private facts: its tokens, fixtures and lab hosts, and who may spend."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -19,14 +19,14 @@ class Root(Value):
     folder: str
     search_path: str
     dsh_home: Path | None = None
-    """Where more expert teams are."""
+    """DeepSeek Harness's home folder, which holds more expert teams."""
 
 
 class Binding(Value):
     """What confines an agent's token to the tools of one role."""
 
     project: str | None = None
-    """With none it is a host's: each conversation has the project that it is linked to."""
+    """The token's project. None for an MCP host, whose conversations each link to their own."""
     role: str
     root: Root | None = None
     follows_sessions: bool | None = None
@@ -40,9 +40,9 @@ class Token(Value):
     label: str = ""
     binding: Binding | None = None
     use: Literal["link", "cookie"] | None = None
-    """The console's. Neither is good as a bearer token."""
+    """Set on the console's sign-in links and cookies, neither of which is a bearer token."""
     parent: Sha256 | None = None
-    """The token that it was made with, and ends with."""
+    """The hash of the token that this one was made with. Revoking that ends this one too."""
     expires_at: datetime | None = None
     account: str | None = None
     """For a cookie, the user account of the machine that signed in. It is good for no other."""
@@ -120,10 +120,10 @@ RegistryEvent = (
 class Registry:
     id: str
     tokens: Mapping[str, Token] = field(default_factory=dict)
-    """Those in force, by hash."""
+    """The tokens that have not been revoked, by hash."""
     revoked: frozenset[str] = frozenset()
     fixtures: Mapping[str, str] = field(default_factory=dict)
-    """Names by hash."""
+    """The registered fixtures' names, by hash."""
     key: str | None = None
     """The fingerprint of the installation's key, once several homes can share the record."""
     hosts: Mapping[str, Host] = field(default_factory=dict)

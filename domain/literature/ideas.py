@@ -54,7 +54,7 @@ class IdeaCard(Value):
 
 
 class Audit(Value):
-    """A search for work that already has the idea."""
+    """The result of a search for published work that already has an idea."""
 
     verdict: Novelty
     reason: str
@@ -67,7 +67,7 @@ class AuditedIdea(Value):
     card: IdeaCard
     audit: Audit
     comparison: str = ""
-    """How it stands against the others, in a judge's words."""
+    """How the idea compares with the others, in a judge's words."""
 
 
 class Proposal(Value):
@@ -81,7 +81,7 @@ class Proposal(Value):
 
 
 def novelty(overlaps: int, examined: int, sources: Sequence[SourceStatus]) -> Novelty:
-    """Code decides. Finding nothing counts only if every source answered, with works to read."""
+    """The novelty verdict. "No match" needs every source to have answered, and works to read."""
     if overlaps:
         return "overlap found"
     whole = bool(sources) and all(source.status == "ok" for source in sources)
@@ -89,5 +89,5 @@ def novelty(overlaps: int, examined: int, sources: Sequence[SourceStatus]) -> No
 
 
 def ranked(ideas: Sequence[AuditedIdea]) -> tuple[AuditedIdea, ...]:
-    """Keeps the judge's order, but an idea that has been done never leads one that may not have."""
+    """Moves ideas that overlap published work to the end, and otherwise keeps the judge's order."""
     return tuple(sorted(ideas, key=lambda idea: idea.audit.verdict == "overlap found"))

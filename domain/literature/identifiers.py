@@ -9,12 +9,12 @@ _ARXIV = re.compile(rf"^{_ID}$|arxiv(?:\.org/(?:abs|pdf|html)/|[:.]\s*){_ID}(?!\
 
 
 def doi_in(text: str) -> str:
-    """In lower case, since case means nothing in one. Empty if there is none."""
+    """The DOI in a text, in lower case, or an empty string."""
     found = _DOI.search(unquote(re.split("[?#]", text)[0]) if "://" in text else text)
     return found[0].rstrip(".,;").lower() if found else ""
 
 
 def arxiv_in(text: str) -> str:
-    """Without its version, or the subject class of an old id. Empty if there is none."""
+    """The arXiv id in a text, without its version or old subject class, or an empty string."""
     found = _ARXIV.search(text.strip().lower())
     return re.sub(r"\.[a-z]{2}/", "/", found[1] or found[2]) if found else ""

@@ -10,7 +10,7 @@ from domain.literature.works import Reference
 
 _PUBLICATION = ("kind", "year", "month", "venue", "publisher", "volume", "number", "pages", "url")
 _DISTINCTIVE = 25
-"""The letters in a title that two unrelated works hardly share."""
+"""The length from which two unrelated works are unlikely to share a title."""
 
 
 def distinct(hits: Sequence[Reference]) -> tuple[Reference, ...]:
@@ -18,13 +18,13 @@ def distinct(hits: Sequence[Reference]) -> tuple[Reference, ...]:
 
     A key such as `okafor2021shifted` follows from the work, whatever the order of the hits.
     """
-    groups = (sorted((hits[at] for at in group), key=_standing) for group in _groups(hits))
+    groups = (sorted((hits[at] for at in group), key=_preference) for group in _groups(hits))
     works = [_completed(group[0].but(abstract=""), group) for group in groups]
     keys = [_key(work) for work in works]
     shared = Counter(keys)
     taken = set(keys)
     return tuple(
-        work.but(key=key if shared[key] == 1 else _free(key, work, taken))
+        work.but(key=key if shared[key] == 1 else _unused_key(key, work, taken))
         for work, key in zip(works, keys, strict=True)
     )
 
@@ -47,7 +47,7 @@ def merged(first: Sequence[Reference], second: Sequence[Reference]) -> tuple[Ref
     unique: dict[str, Reference] = {}
     for at, work in sorted(kept.items()):
         if work.key in unique or (at >= len(first) and work.key.lower() in given):
-            work = work.but(key=_free(work.key, work, taken))
+            work = work.but(key=_unused_key(work.key, work, taken))
         given.add(work.key.lower())
         unique[work.key] = work
     return tuple(unique.values())
@@ -98,7 +98,8 @@ def _groups(works: Sequence[Reference]) -> list[list[int]]:
             continue
         by_name: dict[str, int] = {}
         for at in namesakes:
-            for name in _names(works[at]) or [f"{works[at].doi} {works[at].url} {works[at].year}"]:
+            work = works[at]
+            for name in _surnames(work) or [f"{work.doi} {work.url} {work.year}"]:
                 join(at, by_name.setdefault(name, at))
         # With no authors to go by, a title decides only if it is distinctive and undisputed.
         signed = {root(at) for at in namesakes if works[at].authors}
@@ -113,20 +114,20 @@ def _groups(works: Sequence[Reference]) -> list[list[int]]:
     return list(groups.values())
 
 
-def _names(work: Reference) -> list[str]:
-    """Services differ on where "van der Maaten" begins, and agree on where it ends."""
+def _surnames(work: Reference) -> list[str]:
+    """The last word of each author's family name, on which services agree ("van der Maaten")."""
     return [name for author in work.authors for name in words(folded(author.family))[-1:]]
 
 
-def _standing(work: Reference) -> tuple[bool, bool, bool, int, int, str]:
-    """The published and fuller record first."""
+def _preference(work: Reference) -> tuple[bool, bool, bool, int, int, str]:
+    """A sort key that puts a work's published and fuller records first."""
     filled = sum(bool(getattr(work, name)) for name in _PUBLICATION)
     is_unpublished = (work.kind == "misc", not work.authors, not _publisher_doi(work))
     return *is_unpublished, -filled, -len(work.title), work.model_dump_json()
 
 
 def _completed(work: Reference, others: Sequence[Reference]) -> Reference:
-    """A citation never mixes one version's year with another's venue, DOI or retraction."""
+    """Fills a work's gaps from its other records, never mixing two versions' venue, year or DOI."""
     for other in others:
         names = ["title", "arxiv", "pdf"]
         if not work.authors:
@@ -152,15 +153,15 @@ def _key(work: Reference) -> str:
     title = (w for w in words(folded(work.title)) if w.isascii() and w not in COMMON)
     word = next((w for w in title if w[0].isalpha()), "")[:16]
     key = f"{name or 'work'}{work.year or ''}{word}"
-    return key if name and word else f"{key}-{_mark(work)[:4]}"
+    return key if name and word else f"{key}-{_work_digest(work)[:4]}"
 
 
-def _mark(work: Reference) -> str:
+def _work_digest(work: Reference) -> str:
     return digest([folded_title(work.title), doi_in(work.doi) or arxiv_of(work) or work.url])
 
 
-def _free(key: str, work: Reference, taken: set[str]) -> str:
-    mark = _mark(work)
+def _unused_key(key: str, work: Reference, taken: set[str]) -> str:
+    mark = _work_digest(work)
     while (free := f"{key}-{mark[:4]}") in taken:
         mark = digest(mark)
     taken.add(free)

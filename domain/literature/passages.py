@@ -29,7 +29,7 @@ def page_passages(key: str, pages: Sequence[str]) -> list[Passage]:
 
 
 def pieces(text: str) -> Iterator[str]:
-    """Cut after a sentence where that can be, else between words, so that numbers stay whole."""
+    """Cuts a text into passages, after a sentence or else between words, so numbers stay whole."""
     start = 0
     while len(text) - start > LONGEST:
         window = (start + LONGEST // 3, start + LONGEST)
@@ -42,13 +42,13 @@ def pieces(text: str) -> Iterator[str]:
 
 
 def look_up(passages: Sequence[Passage], question: str) -> list[Passage]:
-    """Those that share a word with the question, the best first."""
+    """The passages that share a word with the question, the best first."""
     scores = Index(passage.text for passage in passages).scores(question)
     return [passages[at] for at in best_first(scores) if scores[at]]
 
 
 def _without_references(pages: Sequence[str]) -> Iterator[str]:
-    """A list of other works matches every question, and its numbers would ground any claim."""
+    """Drops a paper's reference list, which would match every question and ground any number."""
     listing = False
     for number, page in enumerate(pages):
         kept = ""

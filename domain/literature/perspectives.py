@@ -11,11 +11,11 @@ class Perspective(Value):
     brief: str
 
 
-def _all(**briefs: str) -> tuple[Perspective, ...]:
+def _perspectives(**briefs: str) -> tuple[Perspective, ...]:
     return tuple(Perspective(name=name, brief=brief) for name, brief in briefs.items())
 
 
-READERS = _all(
+READERS = _perspectives(
     methods="Which techniques have been tried, and how do they differ in mechanism?",
     evidence="How strong is the evidence: baselines, repeated runs, uncertainty, held-out data?",
     sceptic="Where do results conflict, fail to repeat, or turn out negative?",
@@ -23,7 +23,7 @@ READERS = _all(
     theory="Which explanations are offered for the effects, and which have been tested?",
     practice="What does it cost to use these results, and in which settings do they stop holding?",
 )
-PROPOSERS = _all(
+PROPOSERS = _perspectives(
     mechanism="Find an accepted explanation that was never isolated, and ablate it.",
     boundary="Find a setting in which an accepted result may stop holding: scale, noise or shift.",
     sceptic="Find a reported gain that a fairly tuned or equal-budget baseline might match.",
@@ -31,7 +31,7 @@ PROPOSERS = _all(
     simplicity="Find a part of a standard recipe that might be removed or made cheaper at no loss.",
     conflict="Find two works that disagree, and the one factor that could reconcile them.",
 )
-REVIEWERS = _all(
+REVIEWERS = _perspectives(
     sceptic="Assume that the main claim is false. What else would have given these results?",
     replicator="You must repeat this work from the paper alone. Where would you have to guess?",
     practitioner="You would act on this result. What might you wrongly expect of it?",
@@ -42,7 +42,7 @@ REVIEWERS = _all(
 
 
 def seats(perspectives: Sequence[Perspective], members: int) -> list[Perspective]:
-    """In a large panel each is taken again, with a turn of mind that keeps the requests apart."""
+    """A perspective for each panel member. A repeated one is reworded, so that requests differ."""
     taken = itertools.islice(itertools.product(range(members), perspectives), members)
     return [
         view.but(

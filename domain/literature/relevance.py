@@ -23,7 +23,7 @@ class Index:
         ]
 
     def scores(self, question: str) -> list[float]:
-        """One for each text: 1 for the best, and 0 for one that shares no word."""
+        """Each text's relevance to a question: 1 for the best, 0 for one that shares no word."""
         scores = [0.0] * len(self._counts)
         for term in dict.fromkeys(terms(question)):
             holders = [(at, held[term]) for at, held in enumerate(self._counts) if term in held]
@@ -43,7 +43,7 @@ def most_relevant(works: Sequence[Reference], text: str, count: int) -> list[Ref
 
 
 def ranked(works: Sequence[Reference], topic: str, queries: Sequence[str] = ()) -> list[Reference]:
-    """A work's best query counts as much as the topic.
+    """Sorts works by relevance. A work's best query counts as much as the topic.
 
     So the one answer to a narrow query is not buried under the many to a broad one, and a topic
     in Chinese still ranks papers in English.

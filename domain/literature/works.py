@@ -9,12 +9,12 @@ SourceName = Literal["openalex", "crossref", "arxiv", "web"]
 
 class Author(Value):
     family: str
-    """Or the whole name of an organisation."""
+    """The family name, or the whole name of an organisation."""
     given: str = ""
 
 
 class Reference(Value):
-    """Every field is plain Unicode text, with no TeX left in it."""
+    """A work that can be cited. Every field is plain Unicode text, with no TeX left in it."""
 
     key: str
     kind: str = "misc"
@@ -34,7 +34,7 @@ class Reference(Value):
     url: str = ""
     abstract: str = ""
     pdf: str | None = None
-    """Where a source says that the full text is open to all."""
+    """The URL of the full text, where a source says that it is open to all."""
     retracted: bool | None = None
 
 
@@ -45,7 +45,7 @@ class Corpus(Value):
 class SourceStatus(Value):
     source: SourceName
     status: Literal["ok", "partial", "failed"]
-    """`partial`: some of its queries failed. A failure is never "no results"."""
+    """How the source answered; `partial` if some queries failed. A failure is not "no results"."""
     found: int
     problem: Problem | None = None
 
@@ -62,12 +62,12 @@ class Passage(Value):
     key: str | None = None
     """The work that it is from. Adopted notes and results have none, and cannot be cited."""
     origin: str
-    """Such as `abstract`, `full text, page 3`, or an adopted file's name."""
+    """Where the text is from: `abstract`, `full text, page 3`, or an adopted file's name."""
     text: str
 
 
 class FullText(Value):
-    """How the reading of a work's open PDF went."""
+    """The outcome of reading a work's open PDF."""
 
     key: str
     pages: int = 0
@@ -78,7 +78,7 @@ class Snapshot(Value):
     """A corpus with its passages. Full texts may not be passed on, so no bundle holds it."""
 
     corpus: Corpus
-    """The most relevant work first."""
+    """The works, the most relevant first."""
     passages: tuple[Passage, ...] = ()
     queries: tuple[str, ...] = ()
     sources: tuple[SourceStatus, ...] = ()
@@ -101,7 +101,7 @@ class Survey(Value):
 
 
 class Search(Value):
-    """How a corpus that is more than a bibliography was gathered."""
+    """The record of a literature search: its queries, its sources and what it found."""
 
     inputs: Sha256
     snapshot: Blob

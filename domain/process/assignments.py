@@ -16,7 +16,7 @@ class Assignment(Value):
 
 
 def assignment_in(p: Project, phase: State) -> Assignment | None:
-    """The one that a phase calls for, whether or not the project is free to go on with it."""
+    """The assignment that a phase calls for, whether or not the project is free to run it."""
     match phase:
         case State.SURVEYING | State.WRITING if searches(p) and not is_surveyed(p):
             return _assignment("search", search_inputs(p))
@@ -36,7 +36,7 @@ def assignment_in(p: Project, phase: State) -> Assignment | None:
 
 
 def searches(p: Project) -> bool:
-    """Whether the corpus is more than the bibliography."""
+    """Whether the corpus takes a search or adopted material, besides the bibliography."""
     return bool(p.study.sources or p.adopted)
 
 
@@ -77,7 +77,7 @@ def needs_draft(p: Project) -> bool:
 
 
 def needs_critique(p: Project) -> bool:
-    """A manuscript that fails the checks is not worth a model's opinion."""
+    """Whether the team's review is due. It is skipped for a manuscript that fails the checks."""
     passed = p.review is not None and not p.review.failures
     return passed and p.study.staff.team is not None and p.critique is None
 

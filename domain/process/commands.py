@@ -46,7 +46,7 @@ class AnswerQuestion(Value):
     type: Literal["AnswerQuestion"] = "AnswerQuestion"
     topic: Topic
     answer: Annotated[Prose, Field(max_length=20_000)] = ""
-    """An empty answer skips the question."""
+    """The answer to the interview's question. An empty one skips it."""
 
 
 class ConfirmBrief(Value):
@@ -82,7 +82,7 @@ class RequestPilot(Value):
 
 
 class ProposeExperiment(Value):
-    """Only the tool that has run the checks and read the pilots gives it. No route takes it."""
+    """Proposes an agent's experiment. Only the tool that ran its checks sends it, and no route."""
 
     type: Literal["ProposeExperiment"] = "ProposeExperiment"
     proposal: Engineered
@@ -251,13 +251,13 @@ class ReportShortfall(Value):
 
 
 class WithdrawBundle(Value):
-    """An earlier release sealed credentials into this bundle."""
+    """Withdraws a bundle into which an earlier release sealed credentials."""
 
     file: Blob
 
 
 class ReportFault(Value):
-    """The machinery itself failed, outside any step."""
+    """Reports a failure of Durable Scholar itself, outside any step."""
 
     problem: Problem
 

@@ -30,7 +30,7 @@ from domain.study.states import PHASES, State
 
 def decide(p: Project, command: c.Command, context: Context) -> list[e.ProjectEvent]:
     """The events that a command leads to. A refusal is a `ScholarError`."""
-    _admit(p, command, context)
+    _check_allowed(p, command, context)
     decided: list[e.ProjectEvent] = []
     batch = list(_handle(p, command, context))
     while batch:
@@ -41,7 +41,7 @@ def decide(p: Project, command: c.Command, context: Context) -> list[e.ProjectEv
     return decided
 
 
-def _admit(p: Project, command: c.Command, context: Context) -> None:
+def _check_allowed(p: Project, command: c.Command, context: Context) -> None:
     if isinstance(command, c.Report):
         if context.actor.kind != "system":
             raise ScholarError(Code.FORBIDDEN, "only a worker reports on work.")
@@ -146,7 +146,7 @@ def _handle(p: Project, command: c.Command, context: Context) -> Iterator[e.Proj
 
 
 def _next_consequence(p: Project, now: datetime) -> Iterator[e.ProjectEvent]:
-    """The first way in which the record lags behind what is due. Nothing once it has caught up."""
+    """The next events that bring the project in line with what is due. None once it is."""
     state, gate, problem = _next_state(p), progress.due_gate(p), progress.due_problem(p)
     if p.pending and (state is not p.state or gate != (p.pending.kind, p.pending.target)):
         yield e.GateWithdrawn(gate=p.pending.id)
@@ -170,7 +170,7 @@ def _next_consequence(p: Project, now: datetime) -> Iterator[e.ProjectEvent]:
 
 
 def _next_state(p: Project) -> State:
-    """Forward one phase at a time, so that the log shows each; back in one step."""
+    """The state to move to: forward one phase at a time, so the log shows each; back at once."""
     interruption = progress.due_interruption(p)
     if interruption in (State.ARCHIVED, State.STOPPED, State.FAILED):
         return interruption

@@ -13,7 +13,7 @@ NEXT_IN_LINE = 32
 
 
 def may_start(p: Project, id: str) -> bool:
-    """Jobs start in the order of their queue, as far as `parallel` and the budget allow."""
+    """Whether a job may start now: in its queue's order, as `parallel` and the budget allow."""
     spec = p.jobs[id].spec
     queue = _open_queue(p, pilots=bool(spec.pilot))
     running = [other for other in p.running if bool(p.jobs[other].spec.pilot) == bool(spec.pilot)]
@@ -45,5 +45,4 @@ def _open_queue(p: Project, *, pilots: bool) -> Sequence[str]:
 
 
 def _parallel(p: Project, id: str) -> int:
-    spec = p.jobs[id].spec
-    return p.origin(spec)[0].design(spec.experiment).parallel
+    return p.design_of(p.jobs[id].spec).parallel

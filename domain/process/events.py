@@ -73,7 +73,7 @@ class InterviewOpened(Event):
 class QuestionAnswered(Event):
     topic: Topic
     answer: str | None = None
-    """None if it was skipped."""
+    """The answer, or None if the question was skipped."""
 
 
 class BriefConfirmed(Event):
@@ -223,9 +223,9 @@ class AttemptLost(Event):
     attempt: int
     seconds: float
     preempted: bool | None = None
-    """A scheduler took its place back, which uses up no attempt."""
+    """Whether a scheduler pre-empted the attempt, which then does not count as lost."""
     log: Blob | None = None
-    """What it had printed, if that could still be read."""
+    """The attempt's output, if that could still be read."""
     shown: tuple[str, ...] | None = None
     """The metrics that it had printed."""
 
@@ -285,7 +285,7 @@ class RerunsDeviated(Event):
     """Reruns missed or failed after the manuscript was built, so it is built again to say so."""
 
     deviations: int
-    """How many the project has had in all."""
+    """How many missed or failed reruns the project has had in all."""
 
 
 class BundleSealed(Event):

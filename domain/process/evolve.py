@@ -5,7 +5,7 @@ from typing import assert_never
 
 from domain.core.values import digest
 from domain.process import events as e
-from domain.process.evolve_jobs import evolve_jobs
+from domain.process.evolve_jobs import JobEvent, evolve_jobs
 from domain.process.project import Project
 from domain.study.contracts import BaselineCheck
 from domain.study.contributions import Contribution
@@ -17,6 +17,8 @@ from domain.study.submissions import Draft, Staffing, draft_of
 
 
 def evolve(p: Project, event: e.ProjectEvent) -> Project:
+    if isinstance(event, JobEvent):
+        return evolve_jobs(p, event)
     match event:
         case e.ProjectCreated():
             return replace(
@@ -83,13 +85,15 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
             # The writer may have cited a work that is gone.
             same = p.corpus is not None and p.corpus.corpus == event.corpus.corpus
             if search := event.corpus.search:
-                p = _crediting(p, "search", search.models)
+                p = _with_credit(p, "search", search.models)
             # The paper reports the search.
             if search != (p.corpus and p.corpus.search):
                 p = _without_paper(p)
             return replace(p, corpus=event.corpus, prose=p.prose if same else None)
         case e.IdeasProposed():
-            return replace(_crediting(p, "ideate", event.proposal.models), proposal=event.proposal)
+            return replace(
+                _with_credit(p, "ideate", event.proposal.models), proposal=event.proposal
+            )
         case e.IdeaChosen():
             assert p.proposal is not None
             idea = Idea(hypothesis=p.proposal.ideas[event.number - 1].card.hypothesis)
@@ -98,7 +102,7 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
         case e.RoundEnded():
             return replace(p, rounds=(*p.rounds, event.round))
         case e.ExperimentProposed(proposal=proposal):
-            p = _crediting(replace(p, engineered=proposal), "engineer", proposal.models)
+            p = _with_credit(replace(p, engineered=proposal), "engineer", proposal.models)
             return _with_draft(p, event.draft)
         case e.PreflightPassed():
             return replace(p, preflight=event.checks)
@@ -106,11 +110,11 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
         case e.GateOpened(gate=gate):
             return replace(p, gates={**p.gates, gate.id: gate}, pending=gate)
         case e.GateWithdrawn():
-            return _closing(p, p.gates[event.gate].but(status="withdrawn"))
+            return _close_gate(p, p.gates[event.gate].but(status="withdrawn"))
         case e.GateApproved():
             gate = p.gates[event.gate].but(status="approved", basis=event.basis)
-            p = _closing(p, _signed(gate, event))
-            return _noting_agreement(replace(p, approved={**p.approved, gate.kind: gate.target}))
+            p = _close_gate(p, _decided(gate, event))
+            return _with_agreed_draft(replace(p, approved={**p.approved, gate.kind: gate.target}))
         case e.GateRejected() | e.GateRevised():
             gate = p.gates[event.gate]
             setback = Setback(
@@ -118,14 +122,14 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
                 how="rejected" if isinstance(event, e.GateRejected) else "revised",
                 reason=event.reason,
             )
-            p = _closing(p, _signed(gate.but(status=setback.how, basis="decision"), event))
-            return _sending_back(replace(p, endorsed_by=None), gate.kind, setback)
+            p = _close_gate(p, _decided(gate.but(status=setback.how, basis="decision"), event))
+            return _with_setback(replace(p, endorsed_by=None), gate.kind, setback)
 
         case e.ContractApproved(contract=contract):
             p = replace(p, contracts=(*p.contracts, contract), baseline=None, reruns=None)
-            return _noting_agreement(_without_analysis(p))
+            return _with_agreed_draft(_without_analysis(p))
         case e.ContractVoided():
-            return _voiding(p, event)
+            return _with_voided_contract(p, event)
         case e.BudgetSet():
             return replace(p, job_hours=event.job_hours)
         case e.ModelBudgetExhausted():
@@ -135,16 +139,6 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
         case e.PilotRequested():
             return replace(p, pilots=(*p.pilots, event.pilot))
 
-        case (
-            e.JobsQueued()
-            | e.JobsWithdrawn()
-            | e.AttemptStarted()
-            | e.AttemptLost()
-            | e.JobCancelRequested()
-            | e.JobEnded()
-            | e.JobDropped()
-        ):
-            return evolve_jobs(p, event)
         case e.BaselineChecked():
             known = p.accepted_baseline and p.accepted_baseline.misses == event.misses
             checked = p.accepted_baseline if known else BaselineCheck(misses=event.misses)
@@ -157,13 +151,13 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
         case e.EvidenceAnalysed():
             return replace(p, analysis=event.analysis)
         case e.ProseDrafted():
-            p = _crediting(p, "draft", event.prose.models, *event.prose.sections)
+            p = _with_credit(p, "draft", event.prose.models, *event.prose.sections)
             p = replace(_without_paper(p), revisions=p.revisions + isinstance(p.feedback, Critique))
             return replace(
                 p, prose=event.prose, feedback=None, drafts=p.drafts + 1, epoch=p.epoch + 1
             )
         case e.ManuscriptCritiqued(critique=critique):
-            p, staff = _crediting(p, "critique", critique.models), p.study.staff
+            p, staff = _with_credit(p, "critique", critique.models), p.study.staff
             revises = critique.asks_for_changes and staff.sections and p.revisions < staff.revisions
             return replace(p, critique=critique, feedback=critique if revises else None)
         case e.ManuscriptBuilt():
@@ -200,7 +194,7 @@ def _with_draft(p: Project, draft: Draft) -> Project:
         if setback.target in standing or kind in ("budget", "release")
     }
     p = replace(
-        _restaffed(p, draft),
+        _without_outdated_agent_work(p, draft),
         setbacks=setbacks,
         name=draft.study.name,
         draft=draft,
@@ -210,11 +204,11 @@ def _with_draft(p: Project, draft: Draft) -> Project:
         failure=None,
         epoch=p.epoch + 1,
     )
-    return _noting_agreement(p)
+    return _with_agreed_draft(p)
 
 
-def _restaffed(p: Project, draft: Draft) -> Project:
-    """Drops what agents made, and what was said to them, that a new version outdates."""
+def _without_outdated_agent_work(p: Project, draft: Draft) -> Project:
+    """Drops the agents' work, and the feedback on it, that a new version of the study outdates."""
     old, new = p.study.staff if p.draft else Staffing(), draft.study.staff
     if old.limits != new.limits:
         # Limits raised at a gate stand until the study itself names others.
@@ -231,8 +225,8 @@ def _restaffed(p: Project, draft: Draft) -> Project:
     return replace(p, critique=None, bundle=None) if old.team != new.team else p
 
 
-def _sending_back(p: Project, kind: GateKind, setback: Setback) -> Project:
-    """A reason goes to whoever drafted. Agents act on it at once; a file waits for its author."""
+def _with_setback(p: Project, kind: GateKind, setback: Setback) -> Project:
+    """Records a refusal at a gate. Agents act on the reason now; a file waits for its author."""
     if kind == "idea" and p.study.idea is None and p.proposal and setback.how != "voided":
         hypotheses = tuple(idea.card.hypothesis for idea in p.proposal.ideas)
         remark = Remark(how=setback.how, reason=setback.reason, hypotheses=hypotheses)
@@ -248,20 +242,20 @@ def _sending_back(p: Project, kind: GateKind, setback: Setback) -> Project:
     return replace(p, setbacks={**p.setbacks, kind: setback})
 
 
-def _crediting(p: Project, step: AgentStep, models: tuple[str, ...], *sections: str) -> Project:
+def _with_credit(p: Project, step: AgentStep, models: tuple[str, ...], *sections: str) -> Project:
     made = Contribution(step=step, models=models, sections=sections)
     return replace(p, contributions=(*p.contributions, made))
 
 
-def _noting_agreement(p: Project) -> Project:
+def _with_agreed_draft(p: Project) -> Project:
     return replace(p, agreed=p.draft, endorsed_by=None) if p.is_agreed else p
 
 
-def _signed(gate: Gate, event: e.GateApproved | e.GateRejected | e.GateRevised) -> Gate:
+def _decided(gate: Gate, event: e.GateApproved | e.GateRejected | e.GateRevised) -> Gate:
     return gate.but(decided_by=event.by, decided_at=event.at, reason=event.reason)
 
 
-def _closing(p: Project, gate: Gate) -> Project:
+def _close_gate(p: Project, gate: Gate) -> Project:
     return replace(p, gates={**p.gates, gate.id: gate}, pending=None)
 
 
@@ -274,7 +268,7 @@ def _without_analysis(p: Project) -> Project:
     return replace(p, analysis=None, failure=None, epoch=p.epoch + 1)
 
 
-def _voiding(p: Project, event: e.ContractVoided) -> Project:
+def _with_voided_contract(p: Project, event: e.ContractVoided) -> Project:
     voided = p.contracts[event.version - 1]
     if voided is p.contract:
         setback = Setback(target=voided.digest, how="voided", reason=event.reason)

@@ -23,7 +23,7 @@ JobEvent = (
 def evolve_jobs(p: Project, event: JobEvent) -> Project:
     match event:
         case e.JobsQueued():
-            return _queueing(p, event)
+            return _with_queued_jobs(p, event)
         case e.JobsWithdrawn():
             return _with_jobs(p, *(_withdrawn(p.jobs[id]) for id in event.jobs))
         case e.AttemptStarted():
@@ -35,18 +35,18 @@ def evolve_jobs(p: Project, event: JobEvent) -> Project:
                 ),
             )
         case e.AttemptLost():
-            return _losing(p, event)
+            return _with_lost_attempt(p, event)
         case e.JobCancelRequested():
             return _with_jobs(p, p.jobs[event.job].but(cancelling=True))
         case e.JobEnded():
-            return _ending(p, event)
+            return _with_ended_job(p, event)
         case e.JobDropped():
             return _with_jobs(p, p.jobs[event.job].but(dropped=event.reason))
         case _:
             assert_never(event)
 
 
-def _queueing(p: Project, event: e.JobsQueued) -> Project:
+def _with_queued_jobs(p: Project, event: e.JobsQueued) -> Project:
     queued = {}
     for spec in event.jobs:
         before = p.jobs.get(spec.id) or Job(spec=spec)
@@ -72,11 +72,11 @@ def _withdrawn(job: Job) -> Job:
     return job.but(withdrawn=True, status=status, cancelling=status == "running")
 
 
-def _spending(p: Project, job: Job, seconds: float) -> Project:
+def _with_time_spent(p: Project, job: Job, seconds: float) -> Project:
     return p if job.spec.pilot else replace(p, spent_seconds=p.spent_seconds + seconds)
 
 
-def _losing(p: Project, event: e.AttemptLost) -> Project:
+def _with_lost_attempt(p: Project, event: e.AttemptLost) -> Project:
     job = p.jobs[event.job]
     attempt = FailedAttempt(
         spec=job.spec,
@@ -90,13 +90,13 @@ def _losing(p: Project, event: e.AttemptLost) -> Project:
         lost=job.lost + (not event.preempted),
         failed_attempts=(*job.failed_attempts, attempt),
     )
-    return _with_jobs(_spending(p, job, event.seconds), queued)
+    return _with_jobs(_with_time_spent(p, job, event.seconds), queued)
 
 
-def _ending(p: Project, event: e.JobEnded) -> Project:
+def _with_ended_job(p: Project, event: e.JobEnded) -> Project:
     job = p.jobs[event.job]
     seconds = event.result.seconds if event.result else 0
-    p = _spending(p, job, seconds)
+    p = _with_time_spent(p, job, seconds)
     if event.outcome == "succeeded" and not job.spec.pilot:
         p = replace(p, successes=p.successes + 1, success_seconds=p.success_seconds + seconds)
     if event.outcome != "succeeded" and job.status == "running":
@@ -133,9 +133,9 @@ def _with_jobs(p: Project, *changed: Job) -> Project:
         queue=index(p.queue, lambda job: job.status == "queued" and not job.spec.pilot),
         pilot_queue=index(p.pilot_queue, lambda j: j.status == "queued" and bool(j.spec.pilot)),
         running=index(p.running, lambda job: job.status == "running"),
-        troubled=index(p.troubled, lambda job: _is_trouble(job) and not job.spec.pilot),
+        troubled=index(p.troubled, lambda job: _blocks_the_study(job) and not job.spec.pilot),
     )
 
 
-def _is_trouble(job: Job) -> bool:
+def _blocks_the_study(job: Job) -> bool:
     return job.status in ("failed", "cancelled") and not job.withdrawn and not job.dropped

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from domain.core.values import digest, slug
 from domain.process.events import JobsQueued
@@ -38,33 +39,39 @@ def lay_out(p: Project, plan: Plan) -> ContractLayout:
                 ids = []
                 for seed in design.seeds:
                     spec = _spec(p, plan, design, condition.label, arm.name, seed)
-                    reusable = (j for j in done[spec.inputs] if _measured(p, j, design.metrics))
+                    reusable = (j for j in done[spec.inputs] if _has_metrics(p, j, design.metrics))
                     earlier = next(reusable, None) or p.jobs.get(spec.id)
-                    if earlier is None or not _stands(p, earlier, design):
+                    if earlier is None or not _needs_no_new_run(p, earlier, design):
                         to_run.append(spec)
                     ids.append(earlier.spec.id if earlier else spec.id)
                 cells[design.name, condition.label, arm.name] = Cell(
                     experiment=design.name, condition=condition.label, arm=arm.name, jobs=tuple(ids)
                 )
-    foreseen = tuple(_foreseen(p, plan, cells))
+    foreseen = tuple(_late_targets(p, plan, cells))
     return ContractLayout(
         tuple(cells.values()), _comparisons(p, plan, cells), tuple(to_run), foreseen
     )
 
 
-def as_if_approved(p: Project, plan: Plan, layout: ContractLayout) -> Project:
-    """The project with the plan as its last contract, so that a gate can say what would follow."""
-    assert p.study.site is not None and p.created_at is not None
-    contract = Contract(
+def contract_for(p: Project, plan: Plan, layout: ContractLayout, by: str, at: datetime) -> Contract:
+    """The contract that approving the plan makes."""
+    assert p.study.site is not None
+    return Contract(
         version=len(p.contracts) + 1,
         digest=digest(plan),
         plan=plan,
         site=p.study.site,
         cells=layout.cells,
         comparisons=layout.comparisons,
-        approved_by="",
-        approved_at=p.created_at,
+        approved_by=by,
+        approved_at=at,
     )
+
+
+def as_if_approved(p: Project, plan: Plan, layout: ContractLayout) -> Project:
+    """The project with the plan as its last contract, so that a gate can say what would follow."""
+    assert p.created_at is not None
+    contract = contract_for(p, plan, layout, "", p.created_at)
     queued = evolve_jobs(p, JobsQueued(jobs=layout.to_run))
     return replace(queued, contracts=(*p.contracts, contract))
 
@@ -94,18 +101,18 @@ def _spec(p: Project, plan: Plan, design: Design, condition: str, arm: str, seed
     )
 
 
-def _stands(p: Project, job: Job, design: Design) -> bool:
-    """Whether a job needs no new start. One that was dropped gets it if its limits have changed."""
+def _needs_no_new_run(p: Project, job: Job, design: Design) -> bool:
+    """Whether an earlier job needs no new start. A dropped one needs it if its limits changed."""
     if job.dropped:
-        then = p.origin(job.spec)[0].design(job.spec.experiment)
+        then = p.design_of(job.spec)
         limits = ("timeout", "memory", "shared_memory")
         return all(getattr(then, limit) == getattr(design, limit) for limit in limits)
     return job.status in ("succeeded", "running")
 
 
-def _measured(p: Project, job: Job, metrics: tuple[Metric, ...]) -> bool:
+def _has_metrics(p: Project, job: Job, metrics: tuple[Metric, ...]) -> bool:
     """Whether a finished job recorded each metric in the way that is now declared."""
-    then = p.origin(job.spec)[0].design(job.spec.experiment).metrics
+    then = p.design_of(job.spec).metrics
     patterns = {metric.name: metric.pattern for metric in then}
     return all(m.name in job.values and patterns.get(m.name) == m.pattern for m in metrics)
 
@@ -114,7 +121,7 @@ def _comparisons(
     p: Project, plan: Plan, cells: dict[tuple[str, str, str], Cell]
 ) -> tuple[Comparison, ...]:
     registered = {c.id for k in p.contracts if not k.void for c in k.comparisons if c.confirmatory}
-    seen = _Seen(p)
+    seen = _SeenResults(p)
     comparisons = []
     for design in plan.experiments:
         for condition in (c.label for c in design.conditions):
@@ -125,7 +132,7 @@ def _comparisons(
                     for name in (arm, against)
                 )
                 for metric in design.metrics:
-                    fresh = not (one & other or (one | other) & seen.other_way_round(metric))
+                    fresh = not (one & other or (one | other) & seen.seeds_seen_in_reverse(metric))
                     pairs = sorted(zip(*runs, strict=True))
                     test = stored_name(chosen_test(design, metric))
                     terms = [metric.name, metric.better, metric.margin, design.alpha]
@@ -146,7 +153,9 @@ def _comparisons(
     return tuple(comparisons)
 
 
-def _foreseen(p: Project, plan: Plan, cells: dict[tuple[str, str, str], Cell]) -> Iterator[Target]:
+def _late_targets(
+    p: Project, plan: Plan, cells: dict[tuple[str, str, str], Cell]
+) -> Iterator[Target]:
     def question(plan: Plan, target: Target, cell: Cell) -> object:
         return target, frozenset(cell.jobs), plan.design(target.experiment).alpha
 
@@ -157,7 +166,7 @@ def _foreseen(p: Project, plan: Plan, cells: dict[tuple[str, str, str], Cell]) -
         for target in k.plan.original.targets
         if target not in (k.foreseen or ())
     }
-    seen = _Seen(p)
+    seen = _SeenResults(p)
     for target in plan.original.targets if plan.original else ():
         design = plan.design(target.experiment)
         is_known = any(seen.has(design, target.condition, target.arm, s) for s in design.seeds)
@@ -165,7 +174,7 @@ def _foreseen(p: Project, plan: Plan, cells: dict[tuple[str, str, str], Cell]) -
             yield target
 
 
-class _Seen:
+class _SeenResults:
     """The results that the researcher has had the chance to look at, voided ones included.
 
     A run is recognised by its names, so changing its code does not hide it, and also by its
@@ -198,7 +207,7 @@ class _Seen:
         names = self._commands and self._commands.get((_command(design, condition, arm), seed))
         return bool(names and names - siblings)
 
-    def other_way_round(self, metric: Metric) -> set[int]:
+    def seeds_seen_in_reverse(self, metric: Metric) -> set[int]:
         """The seeds on which a comparison was seen while the metric had the opposite direction."""
         flipped = (
             seeds

@@ -56,10 +56,10 @@ class NextAction(Value):
 
 
 def next_action(p: Project) -> NextAction:
-    return _headline(p).but(jobs=active_jobs(p))
+    return _main_action(p).but(jobs=active_jobs(p))
 
 
-def _headline(p: Project) -> NextAction:
+def _main_action(p: Project) -> NextAction:
     if p.archived:
         return _done("archived", "The project is archived.", f"scholar archive {p.id} --undo")
     if p.ending:
@@ -67,7 +67,7 @@ def _headline(p: Project) -> NextAction:
     if p.parked:
         return _blocked(p, p.parked)
     if p.pending:
-        return _deciding(p, p.pending)
+        return _awaiting_gate(p, p.pending)
     if assignment := due_assignment(p):
         return _running(assignment.step, _ASSIGNMENTS[assignment.step]).but(assignment=assignment)
     if is_awaited(p):
@@ -75,7 +75,7 @@ def _headline(p: Project) -> NextAction:
     if step := due_step(p):
         return _running(step, _STEPS[step]).but(step=step)
     if setback := standing_setback(p):
-        return _turned_down(p, *setback)
+        return _after_setback(p, *setback)
     match p.state:
         case State.RELEASED:
             return _done("released", "The study is released.")
@@ -111,7 +111,7 @@ def _no_experiment(p: Project) -> str:
     )
 
 
-def _deciding(p: Project, gate: Gate) -> NextAction:
+def _awaiting_gate(p: Project, gate: Gate) -> NextAction:
     question, command = _QUESTIONS[gate.kind], f"scholar gate approve {gate.id}"
     if gate.limits:
         question = "The next model request could pass the limit. The PI has to decide on a new one."
@@ -143,7 +143,7 @@ def _blocked(p: Project, problem: Problem) -> NextAction:
     )
 
 
-def _turned_down(p: Project, kind: GateKind, setback: Setback) -> NextAction:
+def _after_setback(p: Project, kind: GateKind, setback: Setback) -> NextAction:
     how = "sent back" if setback.how == "revised" else setback.how
     said = f'The {kind} was {how}: "{setback.reason}"'
     reopen = f"scholar retry {p.id}"

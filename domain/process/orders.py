@@ -23,7 +23,7 @@ class StoredCommand(Value):
 
 
 class CommandOrder(Value):
-    """An instruction with all that its signature covers."""
+    """A person's or agent's command, with all that its signature covers."""
 
     project: str
     actor: Actor

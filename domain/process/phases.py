@@ -99,7 +99,7 @@ def standing_setback(p: Project) -> tuple[GateKind, Setback] | None:
 
 
 def open_assignment(p: Project) -> Assignment | None:
-    """The one whose results still count, though the project may be parked or at a budget gate."""
+    """The assignment whose results still count, even while parked or at a budget gate."""
     return None if p.ending or p.archived else assignment_in(p, due_phase(p))
 
 
@@ -176,7 +176,7 @@ def baselines_are_done(p: Project) -> bool:
 
 
 def fits_budget(p: Project, jobs: int) -> bool:
-    """Whether so many more jobs, at the mean length so far, stay within the job-hours limit."""
+    """Whether `jobs` more jobs, at the mean length so far, stay within the job-hours limit."""
     if p.job_hours is None:
         return True
     left = p.job_hours * 3600 - p.spent_seconds

@@ -1,4 +1,4 @@
-"""What pilots showed. It guides the plan, and is never evidence."""
+"""Reads the results of pilots, which guide the plan and are never evidence."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -30,7 +30,7 @@ def latest_of(p: Project, plan: Plan) -> Pilot | None:
 
 
 def standing(p: Project, pilot: Pilot) -> Literal["open", "succeeded", "failed", "spoilt"]:
-    """`spoilt` says nothing of the code: it was cancelled, or the data or the machine failed it."""
+    """A pilot's status. `spoilt` is cancelled, or failed by the data or machine, not the code."""
     if any(job.is_open for job in jobs_of(p, pilot)):
         return "open"
     if (job := first_fault(p, pilot)) is None:
@@ -49,7 +49,7 @@ def mean_of(p: Project, pilot: Pilot, arm: str, metric: str) -> float | None:
 
 
 def score(p: Project, pilot: Pilot) -> float:
-    """Of the best treatment on the first metric, the higher the better.
+    """A pilot's score: its best treatment's mean on the first metric, signed so higher is better.
 
     It is not the difference from the baseline, which a worse baseline would raise.
     """
@@ -60,7 +60,7 @@ def score(p: Project, pilot: Pilot) -> float:
 
 
 def results(p: Project, pilot: Pilot) -> Iterator[str]:
-    """A line for each metric, or the failure."""
+    """A pilot's results in words: a line for each metric, or one for its failure."""
     if job := first_fault(p, pilot):
         yield f"{job.spec.label}: {job.problem.message if job.problem else 'it was cancelled.'}"
         return
@@ -77,7 +77,7 @@ def results(p: Project, pilot: Pilot) -> Iterator[str]:
 
 
 def drift(p: Project, pilot: Pilot, control: Pilot) -> str:
-    """Whether the baseline is still the PI's own: the same arm and seeds, before and after."""
+    """A sentence on whether the agents' changes moved the baseline from the PI's own result."""
     if standing(p, control) != "succeeded":
         return "The baseline arm does not run on the PI's own code, so the two cannot be compared."
     metric = pilot.plan.experiments[0].metrics[0].name
@@ -102,12 +102,12 @@ def spread(jobs: Iterable[Job], design: Design, metric: str) -> float | None:
 
 
 def agents_open_jobs(p: Project) -> Iterator[tuple[str, Job]]:
-    """Of the pilots that an assignment waits for, each with that assignment."""
+    """The unfinished jobs of agents' pilots, each with the assignment that waits for it."""
     for job in (p.jobs[id] for id in (*p.pilot_queue, *p.running)):
         if job.spec.pilot and (assignment := p.pilots[job.spec.pilot - 1].assignment):
             yield assignment, job
 
 
 def is_awaited(p: Project) -> bool:
-    """An assignment that waits for a pilot has no workflow. It goes on when the jobs have ended."""
+    """Whether an assignment is waiting for a pilot's jobs. It has no workflow until they end."""
     return any(not job.withdrawn for _, job in agents_open_jobs(p))

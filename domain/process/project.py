@@ -1,4 +1,4 @@
-"""A project as its events leave it."""
+"""A project's state, as folded from its events."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -31,7 +31,7 @@ class Project:
     name: str = ""
     created_at: datetime | None = None
     created_by: str = ""
-    """Its first PI. Its agents and searches run only while the owner lets that person spend."""
+    """The project's first PI. Its agents and searches run only while that person may spend."""
     members: Mapping[str, Role] = field(default_factory=dict)
     state: State = State.DRAFT
     phase: State = State.DRAFT
@@ -41,12 +41,12 @@ class Project:
     archived: bool = False
     parked: Problem | None = None
     failure: Problem | None = None
-    """Of a step, or of the machinery."""
+    """Why a step, or Durable Scholar itself, last failed. A retry clears it."""
     epoch: int = 0
     """Counts changes to what steps read, so that a result that comes too late is known."""
 
     opening: Opening | None = None
-    """Set while the brief comes from an interview, and not from a folder."""
+    """How the project was opened, while its brief comes from an interview and not a folder."""
     answers: Answers = field(default_factory=dict)
     materials: Mapping[str, Material] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
@@ -74,7 +74,7 @@ class Project:
     objections: tuple[Remark, ...] = ()
     """What the PI said of agents' experiments for the present idea, the oldest first."""
     preflight: tuple[str, ...] | None = None
-    """What was proved usable for the draft's plan."""
+    """The checks that the preflight passed for the draft's plan."""
     contracts: tuple[Contract, ...] = ()
     voided_after: Mapping[int, int] = field(default_factory=dict)
     """For each void contract's version, how many had been approved when it was voided."""
@@ -86,7 +86,7 @@ class Project:
     pilot_queue: tuple[str, ...] = ()
     running: tuple[str, ...] = ()
     troubled: tuple[str, ...] = ()
-    """Failed or cancelled, and still needed."""
+    """The failed or cancelled jobs whose results are still needed."""
     job_hours: float | None = None
     spent_seconds: float = 0
     successes: int = 0
@@ -96,17 +96,17 @@ class Project:
     panels_allowed: bool = False
     limits: Limits = field(default_factory=Limits)
     shortfall: tuple[str, Shortfall] | None = None
-    """With the assignment that met it."""
+    """The assignment that ran out of model budget, and by how much."""
 
     baseline: BaselineCheck | None = None
     accepted_baseline: BaselineCheck | None = None
-    """Kept across amendments, so that the PI is not asked about the same miss again."""
+    """The miss that the PI accepted, kept across amendments so that they are not asked again."""
     analysis: Analysis | None = None
     prose: AgentProse | None = None
     drafts: int = 0
-    """How many the writer has delivered, in all."""
+    """How many drafts the writer has delivered, in all."""
     revisions: int = 0
-    """How many of them answered a critique of the present analysis."""
+    """How many drafts answered a critique of the present analysis."""
     feedback: Critique | str | None = None
     """What the writer has yet to answer: a critique, or the PI's reason."""
     manuscript: Manuscript | None = None
@@ -168,7 +168,7 @@ class Project:
 
     @property
     def failed_attempts(self) -> list[FailedAttempt]:
-        """Those of formal runs and reruns, under any contract."""
+        """The failed attempts of formal runs and reruns, under any contract."""
         jobs = (job for job in self.jobs.values() if not job.spec.pilot)
         return [attempt for job in jobs for attempt in job.failed_attempts]
 

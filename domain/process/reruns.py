@@ -13,7 +13,7 @@ _ROUNDING = 1e-9
 
 
 def replications(project: Project) -> tuple[Replication, ...]:
-    """Of the reruns that were chosen before release."""
+    """Compares the reruns that were chosen before release with their originals."""
     reruns = (project.jobs[id] for id in project.reruns or ())
     return compare_reruns(project, {j.spec.original: j.values for j in reruns if j.spec.original})
 
@@ -37,7 +37,7 @@ def missed_reruns(project: Project) -> list[Replication]:
 def compare_reruns(
     project: Project, reruns: Mapping[str, Mapping[str, float]]
 ) -> tuple[Replication, ...]:
-    """Sets new values, by original job of the contract in force, beside the recorded ones."""
+    """Compares rerun values, keyed by original job, with those of the contract in force."""
     return _compared(project, project.contract, reruns) if project.contract else ()
 
 

@@ -43,7 +43,7 @@ def stages(p: Project) -> tuple[Stage, ...]:
 
 
 def current_jobs(p: Project) -> tuple[str, ...]:
-    """Those of the latest contract, with its reruns."""
+    """The ids of the latest contract's jobs and reruns."""
     return (*p.contracts[-1].jobs, *(p.reruns or ())) if p.contracts else ()
 
 
@@ -52,7 +52,7 @@ def count(p: Project, jobs: tuple[str, ...]) -> JobCounts:
 
 
 def seconds_left(p: Project, now: datetime, machine_slots: int) -> float | None:
-    """Until the jobs are done, at their mean length so far. Unknown before the first has ended."""
+    """Estimates the seconds until all jobs are done, by their mean length. None if unknown."""
     each, contract = p.mean_job_seconds, p.contract
     if each is None or contract is None or p.state not in WORKING or p.parked:
         return None

@@ -35,13 +35,13 @@ class WorkState(Value):
     command: str | None = None
     """What a person types to move the project on. Pass it to them."""
     may_retry: bool = False
-    """Whether an agent can have it tried again."""
+    """Whether an agent may ask for a retry of the work."""
 
 
 def work_state(p: Project, work: Work) -> WorkState:
     action = next_action(p)
     said = WorkState(state="not due", now=action.reason, command=action.command)
-    if _action_in_hand(p) in _ACTIONS[work]:
+    if _current_action_code(p) in _ACTIONS[work]:
         return said.but(state="parked" if p.parked else "running", may_retry=is_retryable(p))
     if _is_done(p, work):
         return said.but(state="done")
@@ -49,12 +49,12 @@ def work_state(p: Project, work: Work) -> WorkState:
 
 
 def is_retryable(p: Project) -> bool:
-    """A baseline that missed is for the PI to accept or amend."""
+    """Whether a retry could move a parked project on. A missed baseline is for the PI to settle."""
     return p.parked is not None and p.parked.code is not Code.BASELINE_MISMATCH
 
 
-def _action_in_hand(p: Project) -> str:
-    """For a parked project, the one that failed."""
+def _current_action_code(p: Project) -> str:
+    """The code of the project's current action, or for a parked project, of the one that failed."""
     if p.parked and p.parked.code is Code.REVIEW_FAILED:
         return "review"
     return next_action(replace(p, parked=None, failure=None)).code

@@ -10,7 +10,7 @@ from domain.core.values import Blob, Problem, Value
 Status = Literal["running", "succeeded", "failed", "cancelled"]
 CANCELLED = Problem(code=Code.AGENT_CANCELLED, message="its answer was no longer wanted.")
 FOLLOW_UP = "followup"
-"""Names the play, the kind and the start of the assignment's id."""
+"""The name of a follow-up's procedure and prompt kind, and the start of its assignment's id."""
 FOR_THE_USER = (
     Code.BUDGET_EXHAUSTED,
     Code.TIME_EXHAUSTED,
@@ -18,14 +18,14 @@ FOR_THE_USER = (
     Code.MODEL_BALANCE,
     Code.FORBIDDEN,
 )
-"""These say nothing of an agent, so none is final: the user mends it, and the agent goes on."""
+"""Failures that are not the agent's fault. Once the user mends one, the agent goes on."""
 
 
 class AgentSpec(Value):
     id: str
     assignment: str
     parent: str
-    """Its assignment, or the agent that called for it."""
+    """The id of the agent's assignment, or of the agent that called for it."""
     role: str
     label: str
     mode: Literal["one-shot", "continuable"]
@@ -38,13 +38,13 @@ class AgentSpec(Value):
     workspace: Blob | None = None
     """The `Workspace` in which it may change those files."""
     continues: str | None = None
-    """The agent whose conversation it takes up. That one stays as its play left it."""
+    """The agent whose conversation this one takes up. That agent stays as it was."""
     harness: Blob | None = None
     """The `Harness` whose subagents, skills and scripts it can call."""
     substrate: str | None = None
-    """What runs its loop and its tools, if we do not."""
+    """The outside runtime that runs the agent's loop and tools. None stands for our own."""
     given: Blob | None = None
-    """Whatever else its checks need."""
+    """Any further input that the checks of the agent's answer need."""
     seconds: float | None = None
     """How long it may work on one message. Waits and outages do not count."""
     max_output: int | None = None
@@ -83,7 +83,7 @@ class Effort(Value):
     refusals: int = 0
     last_refusal: str = ""
     failures: int = 0
-    """Of requests, in a row."""
+    """How many model requests have failed in a row."""
     seconds: float = 0
 
 
@@ -91,19 +91,19 @@ class Agent(Value):
     spec: AgentSpec
     kind: str
     generation: int
-    """Of its assignment, when it was last set going. A retry starts the next generation."""
+    """The assignment's generation when the agent last started. A retry starts the next one."""
     status: Status = "running"
     problem: Problem | None = None
     turns: tuple[Turn, ...] = ()
     calls: tuple[Call, ...] = ()
-    """Of the last reply, not yet answered."""
+    """The last reply's tool calls that have no result yet."""
     unjudged: bool = False
     """Whether the last reply was meant as the answer, and has not been checked."""
     outputs: tuple[Blob, ...] = ()
-    """One for each message that it has answered."""
+    """The accepted answer to each message so far."""
     files: Blob | None = None
     handed_in: tuple[Blob | None, ...] = ()
-    """Its files as they were at each answer."""
+    """The agent's files as they were at each answer."""
     effort: Effort = Effort()
     waits_until: datetime | None = None
     waits_for: Problem | None = None
@@ -119,10 +119,10 @@ class Agent(Value):
 
 
 class Reservation(Value):
-    """The worst case of one attempt at a request. It counts as spent until it is settled."""
+    """Budget held for one model request at its worst case. It counts as spent until settled."""
 
     id: str
     agent: str
     charge: Charge
     expires_at: datetime
-    """By then its request has timed out, so whoever finds it may write it off."""
+    """When the request will have timed out, so that any worker may write it off."""

@@ -1,4 +1,4 @@
-"""What workers, and whoever gives an errand, ask of a session."""
+"""What workers, and whoever requests a standalone task, ask of a session."""
 
 from domain.core.spending import Charge, Limits, Usage
 from domain.core.values import Blob, Problem, Value
@@ -9,14 +9,14 @@ from domain.sessions.standalone import StandaloneTask
 
 
 class RequestTask(Value):
-    """Given again, an errand that failed or was cancelled goes on from where it was.
+    """Requests a standalone task. Repeating it resumes one that failed or was cancelled.
 
-    One that is running takes the new limits.
+    A task that is running takes the new limits.
     """
 
     standalone: StandaloneTask
     awaits: Problem | None = None
-    """Set if it must not start until a person gives it too."""
+    """Why the task must not start until a person requests it too."""
 
 
 class OpenAssignment(Value):
@@ -41,7 +41,7 @@ class AgentRequest(Value):
     spec: AgentSpec
     message: Message
     number: int
-    """How many messages came before it."""
+    """How many messages the agent had before this one."""
 
 
 class StartAgents(Value):
@@ -57,7 +57,7 @@ class FollowUp(Value):
     assignment: str
     agent: str
     parent: str
-    """The agent's, as the person saw it."""
+    """The agent's parent, as the person saw it."""
     prompt: Blob
 
 
@@ -69,7 +69,7 @@ class Reserve(Value):
 
 
 class Settle(Value):
-    """Ends an attempt. It is charged even if what came of it is no longer wanted."""
+    """Ends a model request's attempt, which is charged even if its result is no longer wanted."""
 
     reservation: str
     turn: int
@@ -79,7 +79,7 @@ class Settle(Value):
 
 
 TurnOutcome = e.ReplyReceived | e.ToolAnswered | e.AnswerRefused | e.AnswerAccepted | e.AgentEnded
-"""A reply is among them for a substrate, which reports it after its request has been settled."""
+"""How an agent's turn can end. An outside runtime reports a reply after its request is settled."""
 
 
 class TakeTurn(Value):

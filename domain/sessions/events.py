@@ -27,7 +27,7 @@ class AssignmentClosed(Event):
 
 
 class FindingKept(Event):
-    """The result of a search or a panel, so that it is the same after a crash."""
+    """A search's or panel's result was stored, so that it is the same after a crash."""
 
     assignment: str
     name: str
@@ -60,7 +60,7 @@ class RequestSettled(Event):
     agent: str
     charge: Charge
     usage: Usage | None = None
-    """None after a refusal, which costs nothing, or an unknown outcome, which costs it all."""
+    """The reported tokens. None after a refusal (free) or an unknown outcome (fully charged)."""
 
 
 class ReplyReceived(Event):
@@ -84,7 +84,7 @@ class ToolAnswered(Event):
     call: Call
     result: Blob
     outcome: str
-    """`ok`, or an error's code."""
+    """How the call ended: `ok`, or an error's code."""
     seconds: float
     files: Blob | None = None
     """The agent's files, if the call changed them."""
@@ -101,7 +101,7 @@ class AnswerAccepted(Event):
     agent: str
     output: Blob
     files: Blob | None = None
-    """What a substrate left in the agent's workspace."""
+    """The files that an outside runtime left in the agent's workspace."""
 
 
 class AgentEnded(Event):
@@ -109,31 +109,28 @@ class AgentEnded(Event):
     status: Status
     problem: Problem
     files: Blob | None = None
-    """What a substrate left in the agent's workspace."""
+    """The files that an outside runtime left in the agent's workspace."""
 
 
 class HostActed(Event):
-    """In a host's conversation that is linked to the project."""
+    """Something happened in an MCP host's conversation that is linked to the project."""
 
     conversation: str
     act: Act
 
 
-SessionEvent = (
-    ErrandGiven
-    | AssignmentOpened
-    | AssignmentClosed
-    | FindingKept
-    | AgentStarted
-    | AgentContinued
+AgentEvent = (
+    AgentContinued
     | AgentResumed
-    | RequestReserved
-    | RequestSettled
     | ReplyReceived
     | RequestFailed
     | ToolAnswered
     | AnswerRefused
     | AnswerAccepted
     | AgentEnded
-    | HostActed
+)
+"""The events that change one agent, and nothing else in its session."""
+AssignmentEvent = ErrandGiven | AssignmentOpened | AssignmentClosed | FindingKept
+SessionEvent = (
+    AssignmentEvent | AgentStarted | AgentEvent | RequestReserved | RequestSettled | HostActed
 )

@@ -16,7 +16,7 @@ from domain.sessions.session import Session, evolve
 def decide(s: Session, command: c.SessionCommand, context: Context) -> list[e.SessionEvent]:
     match command:
         case c.RequestTask():
-            return list(_give(s, command))
+            return list(_request_task(s, command))
         case c.OpenAssignment(assignment=id):
             return (
                 [] if is_open(s, id) else [e.AssignmentOpened(assignment=id, label=command.label)]
@@ -30,7 +30,7 @@ def decide(s: Session, command: c.SessionCommand, context: Context) -> list[e.Se
             return [
                 event
                 for request in command.requests
-                for event in _request(s, request, command.generation)
+                for event in _run_agent(s, request, command.generation)
             ]
         case c.FollowUp():
             return list(_follow_up(s, command, context))
@@ -39,7 +39,7 @@ def decide(s: Session, command: c.SessionCommand, context: Context) -> list[e.Se
         case c.Settle():
             return list(_settle(s, command))
         case c.TakeTurn(outcome=outcome):
-            return [outcome] if _is_at(s, outcome.agent, command.turn) else []
+            return [outcome] if _is_running_at_turn(s, outcome.agent, command.turn) else []
         case c.ForwardActs():
             return list(_forward(s, command))
         case _:
@@ -51,26 +51,23 @@ def is_open(s: Session, assignment: str) -> bool:
 
 
 def shortfall(s: Session, command: c.Reserve, now: datetime) -> Shortfall | None:
-    """Set if a reservation cannot fit however the requests in flight turn out."""
-    wanted, lost = command.reservation.charge, _lost(s, now)
+    """The shortfall, if a reservation cannot fit however the requests in flight turn out."""
+    wanted, lost = command.reservation.charge, _expired_reservations(s, now)
     spent = sum((reservation.charge for reservation in lost), s.spent)
     if len(lost) < len(s.reserved) or command.limits.allow(spent + wanted):
         return None
     return Shortfall(limits=command.limits, spent=spent, wanted=wanted)
 
 
-def _give(s: Session, command: c.RequestTask) -> Iterator[e.SessionEvent]:
-    standing = s.assignments.get(s.id)
-    if command.awaits:
-        if standing is None:
-            yield e.ErrandGiven(errand=command.standalone)
-            yield e.AssignmentOpened(assignment=s.id, label=command.standalone.label)
-            yield e.AssignmentClosed(assignment=s.id, status="cancelled", problem=command.awaits)
-    elif standing is None or standing.status in ("failed", "cancelled"):
-        yield e.ErrandGiven(errand=command.standalone)
+def _request_task(s: Session, command: c.RequestTask) -> Iterator[e.SessionEvent]:
+    known, given = s.assignments.get(s.id), e.ErrandGiven(errand=command.standalone)
+    if known is None or (known.status in ("failed", "cancelled") and not command.awaits):
+        yield given
         yield e.AssignmentOpened(assignment=s.id, label=command.standalone.label)
-    elif standing.status == "running" and command.standalone != s.standalone:
-        yield e.ErrandGiven(errand=command.standalone)
+        if command.awaits:
+            yield e.AssignmentClosed(assignment=s.id, status="cancelled", problem=command.awaits)
+    elif known.status == "running" and not command.awaits and command.standalone != s.standalone:
+        yield given
 
 
 def _close(s: Session, command: c.CloseAssignment) -> Iterator[e.SessionEvent]:
@@ -80,7 +77,7 @@ def _close(s: Session, command: c.CloseAssignment) -> Iterator[e.SessionEvent]:
         yield e.AssignmentClosed(**dict(command))
 
 
-def _request(s: Session, request: c.AgentRequest, generation: int) -> Iterator[e.SessionEvent]:
+def _run_agent(s: Session, request: c.AgentRequest, generation: int) -> Iterator[e.SessionEvent]:
     if not is_open(s, request.spec.assignment):
         raise ScholarError(Code.CONFLICT, f"the assignment {request.spec.assignment} is over.")
     agent = s.agents.get(request.spec.id)
@@ -126,18 +123,18 @@ def _follow_up(s: Session, command: c.FollowUp, context: Context) -> Iterator[e.
 
 def _reserve(s: Session, command: c.Reserve, now: datetime) -> Iterator[e.SessionEvent]:
     wanted = command.reservation
-    if not _is_at(s, wanted.agent, command.turn):
-        raise ScholarError(Code.CONFLICT, f"the agent {wanted.agent} has moved on.")
+    if not _is_running_at_turn(s, wanted.agent, command.turn):
+        raise ScholarError(Code.CONFLICT, f"the agent {wanted.agent} has ended or taken this turn.")
     held = sum((reservation.charge for reservation in s.reserved.values()), s.spent)
     if not command.limits.allow(held + wanted.charge):
         raise ScholarError(Code.BUDGET_EXHAUSTED, "the next model request could pass the limit.")
-    for lost in _lost(s, now):
+    for lost in _expired_reservations(s, now):
         yield e.RequestSettled(reservation=lost.id, agent=lost.agent, charge=lost.charge)
     yield e.RequestReserved(reservation=wanted)
 
 
-def _lost(s: Session, now: datetime) -> list[Reservation]:
-    """A crash cut their attempts short. Nobody knows what those cost, so they stay charged."""
+def _expired_reservations(s: Session, now: datetime) -> list[Reservation]:
+    """The expired reservations. A crash cut them short at an unknown cost, so they stay charged."""
     return [reservation for reservation in s.reserved.values() if reservation.expires_at < now]
 
 
@@ -149,7 +146,7 @@ def _settle(s: Session, command: c.Settle) -> Iterator[e.SessionEvent]:
             charge=command.charge,
             usage=command.usage,
         )
-    if command.outcome and _is_at(s, command.outcome.agent, command.turn):
+    if command.outcome and _is_running_at_turn(s, command.outcome.agent, command.turn):
         yield command.outcome
 
 
@@ -161,8 +158,8 @@ def _forward(s: Session, command: c.ForwardActs) -> Iterator[e.SessionEvent]:
             yield e.HostActed(conversation=command.conversation, act=act)
 
 
-def _is_at(s: Session, id: str, turn: int) -> bool:
-    """A cancel or a timeout beats a late result, and of two attempts the first to finish counts."""
+def _is_running_at_turn(s: Session, id: str, turn: int) -> bool:
+    """Whether an agent is still running at this turn. Late or repeated results fail this."""
     agent = s.agents.get(id)
     return agent is not None and agent.status == "running" and len(agent.turns) == turn
 

@@ -10,7 +10,7 @@ from domain.core.values import Blob, Problem, Value
 
 
 class StandaloneTask(Value):
-    """It has a session to itself, and its one assignment has the session's id."""
+    """Agents' work outside any project. It has its own session, whose id its assignment shares."""
 
     kind: Literal["review", "harness"]
     label: str
@@ -23,6 +23,6 @@ class StandaloneTask(Value):
 
 
 def consent_needed(actor: Actor, command: str) -> Problem | None:
-    """An agent can ask for an errand, and only a person can start one."""
+    """Why a standalone task must wait for a person, if it was an agent that asked for it."""
     message = f"it would spend money, so a person starts it: `{command}`."
     return Problem(code=Code.CONSENT_REQUIRED, message=message) if actor.kind == "agent" else None

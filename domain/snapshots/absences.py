@@ -9,13 +9,13 @@ class Absence(Value):
     """A path in the study folder that a job would not find as its author does."""
 
     path: str
-    """That of a folder ends in a slash."""
+    """The path within the study folder. A folder's ends in a slash."""
     cause: Literal["ignored", "variables", "empty", "submodule", "Git LFS", "git-annex", "DVC"]
-    """`variables` is for a `.env` file. A tool's name says that only its pointer is there."""
+    """Why it is absent: `variables` for a `.env` file, or a tool that left only a pointer."""
     within: str | None = None
     """The outermost folder above it that the copy lacks."""
     variables: dict[str, bool] | None = None
-    """Those of a `.env` file that are no credentials, each with whether its value is a number."""
+    """A `.env` file's variables, credentials aside, each with whether its value is a number."""
 
     @property
     def is_pointer(self) -> bool:
@@ -24,7 +24,7 @@ class Absence(Value):
 
 
 class Sightings(Value):
-    """What was seen of a job's dealings with its copy. None stands for what could not be seen."""
+    """The paths that a job was seen to use in its copy. None where that could not be observed."""
 
     missed: frozenset[str] | None = None
     """The absent paths that it looked for."""

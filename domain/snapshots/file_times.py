@@ -21,12 +21,12 @@ _COMPARES = re.compile(
     r"|\bstat .*%[Ym]|\bdate -r|\bcp -\w*u|(?m:^rule \w+:)"
 )
 _LONG_AGO = 10**15
-"""In microseconds: a day in 2001."""
+"""The earliest stand-in file time, in microseconds: a day in 2001."""
 _A_MINUTE = 60 * 10**6
 
 
 def older_files(sources: Sources, modified: Callable[[str], int | None]) -> Groups | None:
-    """The value of `Tree.older`. `modified` gives the time of any path in the study folder."""
+    """Works out `Tree.older`. `modified` gives the time of any path in the study folder."""
     if not any(MAKEFILE.fullmatch(n) or _COMPARES.search(sources.text(n)) for n in sources.reached):
         return None
     times = {name: modified(name) or 0 for name in _compared(sources)}
@@ -37,7 +37,7 @@ def older_files(sources: Sources, modified: Callable[[str], int | None]) -> Grou
 
 
 def stand_in_times(tree: Tree) -> dict[str, tuple[str, int]]:
-    """A `FolderFacts.modified` with the pinned order, for where the study folder is not at hand."""
+    """Made-up file times in the pinned order, for when the study folder is not at hand."""
     groups = enumerate(tree.older or ())
     return {name: ("", _LONG_AGO + at * _A_MINUTE) for at, names in groups for name in names}
 

@@ -12,8 +12,8 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 Use = Literal["tests", "lists", "reads", "imports", "may import", "writes", "removes", "names"]
-"""`tests` is any look that passes over a missing file in silence. `may import` is an import that
-runs only if its function is called, and then fails aloud."""
+"""What a program does with a path. `tests` is a look that passes over a missing file in silence.
+`may import` is an import that runs only if its function is called, and then fails aloud."""
 
 
 class Mention(NamedTuple):
@@ -21,7 +21,7 @@ class Mention(NamedTuple):
     """A glob, with `*` for what only running the program would tell."""
     use: Use
     folder: str = ""
-    """That of the file which mentions it."""
+    """The folder of the file that mentions the path."""
 
     @property
     def is_anchored(self) -> bool:
@@ -72,7 +72,7 @@ _LISTS = re.compile(
 
 
 def text_mentions(text: str, folder: str) -> Iterator[Mention]:
-    """Those of a shell script, a Makefile, a configuration file or a command line."""
+    """The paths mentioned in a shell script, a Makefile, a configuration file or a command line."""
     text = plain_words(text)
     for use, before in _USES:
         for word in re.findall(f"{before}({_WORD})", text, re.MULTILINE):

@@ -15,30 +15,30 @@ from domain.snapshots.mentions import Mention, Use
 from domain.snapshots.pointers import FETCH
 from domain.snapshots.sources import COMMAND, Sources
 
-_LOOKS: tuple[Use, ...] = ("tests", "lists", "reads")
+_LOOKUPS: tuple[Use, ...] = ("tests", "lists", "reads")
 _SETTINGS = re.compile(r"(?i)conf|setting|param|local|override")
-_SETTINGS_FORMS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".py", ".sh", ".mk")
-_RECORDS = (".log", ".out", ".err", ".bak", ".orig", ".tmp")
-_RESULTS = (*_RECORDS, ".pt", ".pth", ".ckpt", ".safetensors", ".png", ".jpg", ".pdf", ".svg")
+_SETTINGS_SUFFIXES = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".py", ".sh", ".mk")
+_LOGS = (".log", ".out", ".err", ".bak", ".orig", ".tmp")
+_OUTPUTS = (*_LOGS, ".pt", ".pth", ".ckpt", ".safetensors", ".png", ".jpg", ".pdf", ".svg")
 _FILL_FIELDS_FROM_VARIABLES = {
     "BaseSettings",
     "Dynaconf",
     "auto_envvar_prefix",
     "auto_env_var_prefix",
 }
-"""Code with one of these reads `APP_WIDTH` as `width`, and never spells the variable."""
+"""Signs of a library that reads `APP_WIDTH` as `width`, so the code never spells the variable."""
 _WRITTEN_BY_BUILDS = ("_version.py", "version.py", "__version__.py")
 
 
 @dataclass(frozen=True)
 class Needs:
-    """Of one job that has ended."""
+    """Works out which absent paths one finished job needed."""
 
     absences: Sequence[Absence]
     seen: Sightings
     sources: Sources
     variables: Collection[str]
-    """The names of those that the job was given."""
+    """The names of the environment variables that the job was given."""
     has_failed: bool
 
     def unmet(self) -> list[Absence]:
@@ -48,7 +48,7 @@ class Needs:
         return [absence for absence in found if absence.path not in holders]
 
     def explanation(self) -> str | None:
-        """Sentences that follow the job's name. None if it lacked nothing."""
+        """What the job lacked and how to mend that, to follow its name. None if nothing."""
         if not (unmet := self.unmet()):
             return None
         first, path = unmet[0], unmet[0].path
@@ -80,11 +80,11 @@ class Needs:
         path = absence.path.rstrip("/")
         if absence.is_pointer:
             if self.seen.read is None or self.sources.files[path].link:
-                return bool(self._uses(absence, *_LOOKS)) or self._is_argument(absence)
+                return bool(self._uses(absence, *_LOOKUPS)) or self._is_argument(absence)
             return path in self.seen.read and path not in self.seen.made
         if path in self.seen.made:
             # A script that writes its default settings where it finds none has missed the author's.
-            is_settings = path.endswith(_SETTINGS_FORMS) and _SETTINGS.search(
+            is_settings = path.endswith(_SETTINGS_SUFFIXES) and _SETTINGS.search(
                 absence.within or path
             )
             is_kept = not self._uses(absence, "removes")
@@ -103,7 +103,7 @@ class Needs:
         ended_above = bool(top) and top not in self.seen.made
         if (top if ended_above else path) not in missed or self._uses(absence, "removes"):
             return False
-        if self._uses(absence, *_LOOKS) or (self.has_failed and not ended_above):
+        if self._uses(absence, *_LOOKUPS) or (self.has_failed and not ended_above):
             return True
         if self._uses(absence, "writes"):
             return False
@@ -111,23 +111,23 @@ class Needs:
             return bool(self._uses(absence, "names"))
         if absence.path.endswith("/"):
             # Libraries look for folders of their own, and a look for a file inside is that file's.
-            looks_inside = (m.pattern.startswith(absence.path) for m in self._all(*_LOOKS))
+            looks_inside = (m.pattern.startswith(absence.path) for m in self._all(*_LOOKUPS))
             return bool(self._uses(absence, "names")) and not any(looks_inside)
         return True
 
     def _seems_sought(self, absence: Absence) -> bool:
-        """By the text alone. A plain read of a missing file would have failed the job."""
+        """Whether the code's text suggests a look for the path. A plain read would fail."""
         is_folder = absence.path.endswith("/")
         looks: list[Use] = ["tests", "reads"] if self.has_failed else ["tests"]
         if not (self._uses(absence, *looks) or (self._is_argument(absence) and not is_folder)):
             return False
-        is_output = (is_folder or absence.path.endswith(_RESULTS)) and self._uses(absence, "writes")
+        is_output = (is_folder or absence.path.endswith(_OUTPUTS)) and self._uses(absence, "writes")
         return not (is_output or self._uses(absence, "removes"))
 
     def _was_listed(self, absence: Absence) -> bool:
         path = absence.path.rstrip("/")
         folder, listed = posixpath.dirname(path), self.seen.listed
-        if path.endswith(_RECORDS) or posixpath.basename(path).startswith("."):
+        if path.endswith(_LOGS) or posixpath.basename(path).startswith("."):
             return False
         # Python lists each folder that it imports from, once.
         is_imported = folder in self._folders_with_modules
@@ -143,7 +143,7 @@ class Needs:
         is_shared = is_imported or not folder
         # Scripts list the Python files beside them to save a copy of their own code.
         is_beside = not folder and absence.path.endswith(("/", ".py"))
-        if is_beside or (is_shared and path.endswith(_RESULTS)):
+        if is_beside or (is_shared and path.endswith(_OUTPUTS)):
             return False
         globs = [m for m in self._all("lists") if m.is_anchored or not (is_shared or is_new)]
         globs = [m for m in globs if folder or not re.fullmatch(r"[./*]+", m.pattern)]
@@ -189,7 +189,7 @@ class Needs:
         return any(not m.is_vague and m.matches(absence.path) for m in words)
 
     def _uses(self, absence: Absence, *uses: Use) -> list[Mention]:
-        """`DIR/config.json` is not taken to mean a file in some ignored folder of old outputs."""
+        """The mentions of an absent path. `DIR/config.json` is not one in an ignored folder."""
         top = posixpath.basename(absence.within[:-1]) if absence.within else ""
         return [
             mention
@@ -199,16 +199,16 @@ class Needs:
 
     def _by_suffix(self, uses: tuple[Use, ...], suffix: str) -> list[Mention]:
         """The definite mentions that can match a path with that suffix."""
-        if (uses, suffix) not in self._sorted:
+        if (uses, suffix) not in self._cache:
             fitting = (m for m in self._all(*uses) if m.pattern.endswith((suffix, "*", "/")))
-            self._sorted[uses, suffix] = [mention for mention in fitting if not mention.is_vague]
-        return self._sorted[uses, suffix]
+            self._cache[uses, suffix] = [mention for mention in fitting if not mention.is_vague]
+        return self._cache[uses, suffix]
 
     def _all(self, *uses: Use) -> list[Mention]:
         return [mention for use in uses for mention in self._mentions.get(use, ())]
 
     @cached_property
-    def _sorted(self) -> dict[tuple[tuple[Use, ...], str], list[Mention]]:
+    def _cache(self) -> dict[tuple[tuple[Use, ...], str], list[Mention]]:
         return {}
 
     @cached_property
@@ -220,7 +220,7 @@ class Needs:
 
     @cached_property
     def _files(self) -> list[str]:
-        """Those that the job read, or else may have."""
+        """The files that the job read, or if that is unknown, those that it may have read."""
         return sorted(
             self.sources.reached if self.seen.read is None else {COMMAND, *self.seen.read}
         )

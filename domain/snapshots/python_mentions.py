@@ -13,8 +13,8 @@ _READS = re.compile(r"open|(?:load|read)\w*|from_(?:pretrained|file)|fromfile|ge
 _WRITES = re.compile(r"(?:save|write|to_|dump|mk|make|touch|rename|move)\w*")
 _REMOVES = {"remove", "unlink", "rmtree", "rmdir"}
 _JOINS = {"join", "joinpath", "Path", "PurePath"}
-_KEEPS = {"str", "fspath", "abspath", "realpath", "normpath", "expanduser", "resolve", "absolute"}
-_STARTS = {"system", "popen", "run", "call", "check_call", "check_output", "Popen"}
+_CASTS = {"str", "fspath", "abspath", "realpath", "normpath", "expanduser", "resolve", "absolute"}
+_SPAWNS = {"system", "popen", "run", "call", "check_call", "check_output", "Popen"}
 _DEEPEST = 8
 
 
@@ -101,7 +101,7 @@ class _Reader:
                 [f"{p}/" + "**/" * (name == "rglob") for p in owner or "*"] if is_method else [""]
             )
             yield from self._each([lead + path for lead in leads for path in first], "lists")
-        elif name in _STARTS and given:
+        elif name in _SPAWNS and given:
             words = given[0].elts if isinstance(given[0], ast.List | ast.Tuple) else given[:1]
             yield from text_mentions(" ".join(self._paths(w)[0] for w in words), self._folder)
         elif _WRITES.fullmatch(name) or (name == "open" and any(map(_is_writing_mode, given))):
@@ -140,9 +140,9 @@ class _Reader:
                 return joined([owner, *parts], "/")
             case ast.Call(ast.Attribute(_, "with_name"), [name]):
                 return [f"*/{path}" for path in self._paths(name, depth + 1)]
-            case ast.Call(called, [_, *_] as parts) if _name(called) in _JOINS | _KEEPS:
+            case ast.Call(called, [_, *_] as parts) if _name(called) in _JOINS | _CASTS:
                 return joined(parts, "/")
-            case ast.Call(ast.Attribute(owner, method), []) if method in _KEEPS:
+            case ast.Call(ast.Attribute(owner, method), []) if method in _CASTS:
                 return self._paths(owner, depth + 1)
             case ast.Name(name) | ast.Attribute(_, name) if name in self._values:
                 values = self._values[name][:3]

@@ -34,7 +34,7 @@ class Sources:
         return {file.path: file for file in self.tree.files}
 
     def text(self, name: str) -> str:
-        """Empty for what is neither a program nor its configuration."""
+        """A file's text, or an empty string if it is neither a program nor configuration."""
         if name == COMMAND:
             return "\n".join("\n".join([" ".join(words), *words]) for words in self.commands)
         file = self.files.get(name)
@@ -49,7 +49,7 @@ class Sources:
         return [mention for name in names for mention in _mentions(name, self.text(name))]
 
     def matching(self, mention: Mention) -> list[str]:
-        """The files of the snapshot that it may mean."""
+        """The files of the snapshot that a mention may mean."""
         last = posixpath.basename(mention.pattern)
         candidates = self.files if re.search(r"[*?[]", last) else self._by_name.get(last, ())
         return [name for name in candidates if mention.matches(name)]
@@ -63,7 +63,7 @@ class Sources:
             if name in self.files and (link := self.files[name].link):
                 leads = [Mention(link, "reads", posixpath.dirname(name))]
             else:
-                leads = [lead for m in self.mentions([name]) for lead in _leads(m, name)]
+                leads = [lead for m in self.mentions([name]) for lead in _files_to_follow(m, name)]
             for lead in dict.fromkeys(leads):
                 fresh = [file for file in self.matching(lead) if file not in found]
                 found |= dict.fromkeys(fresh)
@@ -78,7 +78,7 @@ class Sources:
         return found
 
 
-def _leads(mention: Mention, origin: str) -> list[Mention]:
+def _files_to_follow(mention: Mention, origin: str) -> list[Mention]:
     word = mention.pattern
     if mention.use in ("writes", "removes") or mention.is_vague or word.endswith(".so"):
         return []

@@ -21,14 +21,14 @@ _EXACT_PAIRS = 20
 _DRAWS = 100_000
 _BATCH = 500
 _EQUAL = 1e-9
-"""Differences that agree to this share of their size are equal."""
+"""The relative tolerance within which two differences count as equal."""
 _NOISE = 1e-12
 """The share of a value that is put down to rounding in the job that computed it."""
 
 
 @dataclass(frozen=True)
 class PairedTest:
-    """A number that cannot be computed, or that no float can hold, is None."""
+    """A paired test's result. A number that cannot be computed, or fits no float, is None."""
 
     method: Method
     """The test that gives `p`, or why there is none."""
@@ -51,7 +51,7 @@ def paired_test(
     differences = [Fraction(a) - Fraction(b) for a, b in zip(values, against, strict=True)]
     noise = [_NOISE * max(abs(a), abs(b)) for a, b in zip(values, against, strict=True)]
     mean = statistics.mean(differences)
-    effect = _representable(mean)
+    effect = _float_or_none(mean)
     if all(abs(d) <= slack for d, slack in zip(differences, noise, strict=True)):
         return PairedTest("identical arms", effect, p=1.0, p_exact=1.0)
     if _is_constant(values) and _is_constant(against):
@@ -69,8 +69,8 @@ def paired_test(
     return PairedTest(
         "t",
         effect,
-        ci_low=_representable(mean - reach),
-        ci_high=_representable(mean + reach),
+        ci_low=_float_or_none(mean - reach),
+        ci_high=_float_or_none(mean + reach),
         p=2 * _t_below(-abs(mean) / error, n),
         p_exact=p_exact,
         # Of the two one-sided tests, that against the nearer margin has the larger p.
@@ -138,7 +138,7 @@ def mean_interval(values: Sequence[float], alpha: float) -> tuple[float | None, 
     if mean is None or sd is None:
         return None, None
     reach = Fraction(t_reach(len(values), alpha)) * Fraction(sd)
-    return _representable(Fraction(mean) - reach), _representable(Fraction(mean) + reach)
+    return _float_or_none(Fraction(mean) - reach), _float_or_none(Fraction(mean) + reach)
 
 
 def _is_constant(values: Sequence[float]) -> bool:
@@ -155,9 +155,9 @@ def _are_equal(differences: Sequence[Fraction], noise: Sequence[float]) -> bool:
 
 
 def _t_below(t: Fraction, n: int) -> float:
-    bounded = _representable(t)
+    bounded = _float_or_none(t)
     return float(t > 0) if bounded is None else float(stdtr(n - 1, bounded))
 
 
-def _representable(number: Fraction) -> float | None:
+def _float_or_none(number: Fraction) -> float | None:
     return float(number) if abs(number) <= sys.float_info.max else None

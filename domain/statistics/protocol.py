@@ -25,10 +25,10 @@ class TestResult:
 
 
 class StatisticalTest(Protocol):
-    """A test's module is loaded by every process, so it imports SciPy only inside its methods."""
+    """A test that compares two arms. Every process loads it, so import SciPy inside methods."""
 
     name: str
-    """Contracts store it, and it enters each comparison's id, so it never changes."""
+    """The test's id. Contracts and comparisons' ids hold it, so it never changes."""
     title: str
     """What the contract gate calls it."""
     method: str
@@ -38,7 +38,7 @@ class StatisticalTest(Protocol):
         """Whether the plan calls for this test. It must not look at any result."""
 
     def run(self, pairs: Sequence[Pair], comparison: Comparison) -> TestResult:
-        """Tests the arm's minus the other's. `verify` runs it again, to the same result."""
+        """Tests an arm minus its control. `verify` runs it again, and must get the same result."""
 
     def detectable_effect(self, sd: float, seeds: int, alpha: float) -> float:
         """The true effect that it finds 80% of the time, when paired differences have this `sd`."""

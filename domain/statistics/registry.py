@@ -10,7 +10,7 @@ from domain.study.study_file import Metric
 TESTS: list[StatisticalTest] = [
     PairedT(),
 ]
-"""The first that applies is used."""
+"""The available statistical tests. A comparison gets the first that applies."""
 
 
 def chosen_test(design: Design, metric: Metric) -> StatisticalTest:
@@ -28,5 +28,5 @@ def frozen_test(comparison: Comparison) -> StatisticalTest:
 
 
 def stored_name(test: StatisticalTest) -> str | None:
-    """What a `Comparison` stores. For the paired t-test that is nothing, so earlier ids hold."""
+    """The name that a `Comparison` stores for a test: None for the paired t, so old ids hold."""
     return None if test.name == PairedT.name else test.name

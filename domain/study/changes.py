@@ -21,30 +21,32 @@ _SETTINGS = {
 
 
 def plan_changes(before: Plan, after: Plan) -> list[str]:
-    """Short sentences. There is at least one unless the plans are equal."""
+    """A short sentence for each difference between two plans. Empty only if they are equal."""
     changes = []
     if before.hypothesis != after.hypothesis:
         changes.append(f"The hypothesis changed from “{before.hypothesis}” to “{after.hypothesis}”")
     if before.code != after.code:
         changes.append("The code changed")
     old, new = ({design.name: design for design in plan.experiments} for plan in (before, after))
-    changes += _membership("Experiment", list(old), list(new))
+    changes += _set_change("Experiment", list(old), list(new))
     for name in (name for name in new if name in old):
         for change in _design_changes(old[name], new[name]):
             alone = len(old) == len(new) == 1
             changes.append(change if alone else f"{change} (experiment {name})")
     for key, was in before.budget:
-        changes += _value(f"The budget of {key.replace('_', ' ')}", was, getattr(after.budget, key))
+        changes += _change(
+            f"The budget of {key.replace('_', ' ')}", was, getattr(after.budget, key)
+        )
     changes += _original_changes(before, after)
-    changes += _value("The choice of seeds to rerun", before.rerun, after.rerun)
-    changes += _value("The rerun tolerance", before.rerun_tolerance, after.rerun_tolerance)
+    changes += _change("The choice of seeds to rerun", before.rerun, after.rerun)
+    changes += _change("The rerun tolerance", before.rerun_tolerance, after.rerun_tolerance)
     if not changes and before != after:
         changes.append("Only the order of entries changed")
     return [f"{change}." for change in changes]
 
 
 def listing(items: Sequence[str], most: int | None = None) -> str:
-    """Such as "a, b and c", or "a, b and 7 more"."""
+    """Joins items in words, such as "a, b and c", or "a, b and 7 more"."""
     if most and len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1} more"]
     separator = "; " if any("," in item for item in items) else ", "
@@ -60,36 +62,36 @@ def _original_changes(before: Plan, after: Plan) -> Iterator[str]:
         }
 
     papers = (plan.original and plan.original.paper for plan in (before, after))
-    yield from _value("The paper to reproduce", *papers)
+    yield from _change("The paper to reproduce", *papers)
     both = numbers(before), numbers(after)
-    yield from _keyed("Reported number", *both, lambda n, a, b: _value(f"The reported {n}", a, b))
+    yield from _by_key("Reported number", *both, lambda n, a, b: _change(f"The reported {n}", a, b))
 
 
 def _design_changes(old: Design, new: Design) -> Iterator[str]:
     def both(read: Callable[[Design], T]) -> tuple[T, T]:
         return read(old), read(new)
 
-    yield from _value("The command", *both(lambda d: d.command))
+    yield from _change("The command", *both(lambda d: d.command))
     arms = both(lambda d: {arm.name: arm.arguments for arm in d.arms})
-    yield from _keyed("Arm", *arms, lambda n, a, b: _value(f"The arguments of arm {n}", a, b))
-    yield from _membership("Condition", *both(lambda d: [c.label for c in d.conditions if c.label]))
-    yield from _membership("Seed", *both(lambda d: [str(seed) for seed in d.seeds]))
-    yield from _keyed("Metric", *both(lambda d: {m.name: m for m in d.metrics}), _metric_changes)
+    yield from _by_key("Arm", *arms, lambda n, a, b: _change(f"The arguments of arm {n}", a, b))
+    yield from _set_change("Condition", *both(lambda d: [c.label for c in d.conditions if c.label]))
+    yield from _set_change("Seed", *both(lambda d: [str(seed) for seed in d.seeds]))
+    yield from _by_key("Metric", *both(lambda d: {m.name: m for m in d.metrics}), _metric_changes)
     # That an arm comes or goes with its comparison against the baseline needs no sentence.
     implied = {(arm, BASELINE) for arm in arms[0].keys() ^ arms[1].keys()}
     pairs = both(lambda d: [" against ".join(pair) for pair in d.compare if pair not in implied])
-    yield from _membership("Comparison", *pairs)
+    yield from _set_change("Comparison", *pairs)
     data = both(lambda d: {pin.path: pin for pin in d.data})
-    yield from _keyed("Data path", *data, lambda path, *_: [f"The data in {path} changed"])
+    yield from _by_key("Data path", *data, lambda path, *_: [f"The data in {path} changed"])
     if old.environment.but(editable=()) != new.environment.but(editable=()):
         yield f"The environment changed, and is now {new.environment.summary}"
     editable = both(lambda d: {pin.path: pin for pin in d.environment.editable})
-    yield from _keyed("Editable install", *editable, lambda p, *_: [f"The package in {p} changed"])
-    yield from _keyed("Variable", old.env, new.env, lambda n, a, b: _value(f"Variable {n}", a, b))
-    yield from _membership("Mount", old.mounts, new.mounts)
-    yield from _membership("Secret", old.secrets, new.secrets)
+    yield from _by_key("Editable install", *editable, lambda p, *_: [f"The package in {p} changed"])
+    yield from _by_key("Variable", old.env, new.env, lambda n, a, b: _change(f"Variable {n}", a, b))
+    yield from _set_change("Mount", old.mounts, new.mounts)
+    yield from _set_change("Secret", old.secrets, new.secrets)
     for key, subject in _SETTINGS.items():
-        yield from _value(subject, getattr(old, key), getattr(new, key))
+        yield from _change(subject, getattr(old, key), getattr(new, key))
 
 
 def _metric_changes(name: str, old: Metric, new: Metric) -> list[str]:
@@ -97,30 +99,30 @@ def _metric_changes(name: str, old: Metric, new: Metric) -> list[str]:
     return [
         change
         for key, was in old
-        for change in _value(f"The {subjects.get(key, key)} of {name}", was, getattr(new, key))
+        for change in _change(f"The {subjects.get(key, key)} of {name}", was, getattr(new, key))
     ]
 
 
-def _keyed(
+def _by_key(
     noun: str,
     old: Mapping[str, T],
     new: Mapping[str, T],
     describe: Callable[[str, T, T], list[str]],
 ) -> Iterator[str]:
-    yield from _membership(noun, list(old), list(new))
+    yield from _set_change(noun, list(old), list(new))
     for key, value in new.items():
         if key in old and old[key] != value:
             yield from describe(key, old[key], value)
 
 
-def _membership(noun: str, old: Sequence[str], new: Sequence[str]) -> Iterator[str]:
+def _set_change(noun: str, old: Sequence[str], new: Sequence[str]) -> Iterator[str]:
     for verb, items, others in (("added", new, set(old)), ("removed", old, set(new))):
         if names := [item for item in items if item not in others]:
             plural, was = ("s", "were") if len(names) > 1 else ("", "was")
             yield f"{noun}{plural} {listing(names, _MOST_NAMED)} {was} {verb}"
 
 
-def _value(subject: str, old: object, new: object) -> list[str]:
+def _change(subject: str, old: object, new: object) -> list[str]:
     return [] if old == new else [f"{subject} changed from {_shown(old)} to {_shown(new)}"]
 
 

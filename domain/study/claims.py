@@ -32,7 +32,7 @@ class Claim(Value):
 
     id: str
     project: str | None = None
-    """Set on a result of one of the researcher's earlier projects."""
+    """The earlier project that this result is from. None for this project's own."""
     contract: int
     """The latest contract that holds the comparison."""
     experiment: str
@@ -57,7 +57,7 @@ class Claim(Value):
     p: float | None = None
     p_adjusted: float | None = None
     p_exact: float | None = None
-    """The sign-flip test's."""
+    """The p-value of the sign-flip test."""
     p_equivalence: float | None = None
     p_equivalence_adjusted: float | None = None
     warnings: tuple[str, ...] = ()
@@ -109,11 +109,11 @@ class Analysis(Value):
     """The number of confirmatory comparisons that Holm's correction covers."""
     claims: tuple[Claim, ...]
     arms: tuple[ArmSummary, ...]
-    """Of the contract in force."""
+    """The mean and spread of each arm of the contract in force."""
     evidence: tuple[Evidence, ...]
     reproduction: Reproducibility | None = None
     history: History | None = None
-    """None in formats 1 and 2, as the next two are."""
+    """The study's history. This, `earlier` and `tries` are None in formats 1 and 2."""
     earlier: tuple[Claim, ...] | None = None
     """The results of void contracts, and of the researcher's earlier projects."""
     tries: int | None = None

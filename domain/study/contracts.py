@@ -18,12 +18,12 @@ class Cell(Value):
     condition: str
     arm: str
     jobs: tuple[str, ...]
-    """One for each of the design's seeds, in their order."""
+    """The id of the job for each of the design's seeds, in their order."""
 
 
 class Comparison(Value):
     id: str
-    """The same in every contract that asks the same question of the same runs."""
+    """An id that is the same in every contract that asks the same question of the same runs."""
     experiment: str
     condition: str
     arm: str
@@ -33,13 +33,13 @@ class Comparison(Value):
     test: str | None = None
     """The name of its statistical test. None stands for the paired t-test."""
     confirmatory: bool
-    """False when it was made or changed after both arms' results were seen on one of its seeds."""
+    """Whether it can confirm: not if made or changed after both arms were seen on a seed."""
 
 
 class Contract(Value):
     version: int
     digest: Sha256
-    """Of the plan."""
+    """The digest of the plan."""
     plan: Plan
     site: Blob
     cells: tuple[Cell, ...]

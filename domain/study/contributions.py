@@ -1,4 +1,4 @@
-"""What language models have done for a study. Later work replaces their products, but not this."""
+"""The record of what language models did for a study, kept even when their work is replaced."""
 
 from domain.core.values import Value
 from domain.study.states import AgentStep
@@ -8,4 +8,4 @@ class Contribution(Value):
     step: AgentStep
     models: tuple[str, ...]
     sections: tuple[str, ...] = ()
-    """Those of a draft."""
+    """The sections that the models wrote, if the step was a draft."""

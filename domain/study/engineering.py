@@ -13,7 +13,7 @@ Outcome = Literal["kept", "reverted", "checks failed", "pilot failed"]
 
 
 class Checked(Value):
-    """The repository's own checks on one version of the code."""
+    """The result of the repository's own checks on one version of the code."""
 
     verdict: Literal["stale", "failed", "pending", "passed"]
     reasons: tuple[str, ...] = ()
@@ -23,19 +23,19 @@ class Checked(Value):
     failed_before: tuple[str, ...] = ()
     receipts: tuple[Blob, ...] = ()
     logs: dict[str, Blob] = {}
-    """Of the tasks that failed."""
+    """The log of each task that failed."""
 
 
 class Version(Value):
     """Changed code, with the way to run it and what is known of it."""
 
     summary: str
-    """In its author's words."""
+    """What was changed, in the words of the agent that changed it."""
     code: Blob
     patch: Blob
-    """Against the PI's code."""
+    """The patch from the PI's code to this version."""
     files: tuple[str, ...]
-    """A line for each that differs."""
+    """A summary line for each file that differs from the PI's code."""
     protocol: RunProtocol
     checks: Checked
     pilot: int | None = None
@@ -48,9 +48,9 @@ class Round(Value):
     number: int
     version: Version
     outcome: Outcome
-    """`reverted`: it works, and does no better than the one that is kept."""
+    """How the round ended. `reverted` code works, and does no better than the kept version."""
     corrects: bool = False
-    """The engineer found a fault in the one that was kept, which is then never proposed."""
+    """Whether the engineer found a fault in the kept version, which is then never proposed."""
 
 
 class Sizing(Value):
@@ -72,4 +72,4 @@ class Engineered(Value):
     version: Version
     sizing: Sizing
     models: tuple[str, ...] = ()
-    """None are known of a host's agent."""
+    """The models that built the experiment. Empty for an MCP host's agent."""

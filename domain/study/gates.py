@@ -21,7 +21,7 @@ class Gate(Value):
     job_hours: float | None = None
     """The limit that a budget gate proposes for jobs."""
     limits: Limits | None = None
-    """Those that it proposes for agents."""
+    """The limits that a budget gate proposes for agents."""
     status: GateStatus = "pending"
     decided_by: str | None = None
     decided_at: datetime | None = None

@@ -13,7 +13,7 @@ from domain.study.study_file import Brief, Idea
 
 Topic = Literal["problem", "scope", "questions", "metrics", "outputs", "constraints", "material"]
 Answers = Mapping[Topic, str | None]
-"""None is a question that was skipped."""
+"""The interview's answers by topic. None stands for a skipped question."""
 
 QUESTIONS: dict[Topic, str] = {
     "problem": "What problem do you want to study, and why does it matter?",
@@ -53,7 +53,7 @@ class Material(Value):
     name: str
     kind: MaterialKind
     files: Blob
-    """A `Tree`."""
+    """The `Tree` of the imported files."""
     size: int
     adopted_by: str | None = None
 

@@ -48,7 +48,7 @@ class FailedAttempt(Value):
     """An attempt that started and did not succeed. Retrying the job does not erase it."""
 
     spec: JobSpec
-    """As it was then. A later contract may have queued the job again."""
+    """The job's spec at that attempt. A later contract may have queued the job again."""
     number: int
     outcome: Literal["failed", "cancelled", "lost"]
     problem: Problem | None = None
@@ -76,16 +76,16 @@ class Job(Value):
     """Attempts lost with the machine since the job was last queued by a person."""
     started_at: datetime | None = None
     host: str | None = None
-    """The id of the one that holds the latest attempt, where there are several."""
+    """The id of the lab host that has the latest attempt, where there are several."""
     cancelling: bool = False
     withdrawn: bool = False
-    """Nothing needs its result any more."""
+    """Whether the job's result is no longer needed."""
     result: Result | None = None
     problem: Problem | None = None
     dropped: str | None = None
     """A PI's reason for going on without it."""
     failed_attempts: tuple[FailedAttempt, ...] = ()
-    """Oldest first, the latest attempt included if it did not succeed."""
+    """The attempts that did not succeed, oldest first, including the latest."""
 
     @property
     def is_open(self) -> bool:
@@ -119,4 +119,4 @@ class Pilot(Value):
     assignment: str | None = None
     """The agents' assignment that asked for it."""
     epoch: int | None = None
-    """The project's, at that time."""
+    """The project's epoch when the pilot was requested."""

@@ -16,7 +16,7 @@ class Note(Value):
     kind: Literal["evidence", "claim", "idea"]
     text: NoteText
     cites: tuple[str, ...] = Field(default=(), max_length=100)
-    """Ids of jobs, or for a claim those of the contract's comparisons."""
+    """The ids of the jobs that the note cites, or for a claim, of the contract's comparisons."""
     asserts: Verdict | None = None
     """The verdict that a claim's author takes those comparisons to have."""
     card: IdeaCard | None = None

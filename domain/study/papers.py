@@ -47,7 +47,7 @@ class Critique(Value):
     asks_for_changes: bool
     """Whether it has findings for the writer, and not only gaps in coverage."""
     report: Blob
-    """In Markdown."""
+    """The full review, in Markdown."""
     models: tuple[str, ...]
 
 
@@ -58,7 +58,7 @@ class Replication(Value):
     metric: str
     original: float
     rerun: float | None = None
-    """None if the rerun gave no result."""
+    """The rerun's value, or None if it gave no result."""
     tolerance: float
     matches: bool
 

@@ -20,7 +20,7 @@ class OwnCode(Value):
     """What editable installs import from the study folder, by path relative to it."""
 
     folders: tuple[str, ...] = ()
-    """Entries of `sys.path`."""
+    """The folders that they add to `sys.path`."""
     modules: dict[str, str] = {}
     """Where each package or module is, without a suffix."""
 
@@ -36,7 +36,7 @@ class Toolchain(Value):
     """The file that is pinned by its hash, when the program is not Python."""
     python: str | None = None
     roots: tuple[str, ...] = ()
-    """What a job must be able to read."""
+    """The folders that a job must be able to read."""
     watched: tuple[str, ...] = ()
     """The folders in which installing a package leaves a trace."""
     editable: tuple[str, ...] = ()
@@ -45,16 +45,16 @@ class Toolchain(Value):
     """What activating the environment would set."""
     own: OwnCode = OwnCode()
     local: dict[str, str] = {}
-    """The environment that stands for one in the study folder, by that one's relative path."""
+    """The environment used in place of each one in the study folder, by its relative path."""
     images: tuple[str, ...] | None = None
     """The digests by which an engine may know the pinned image, which holds all the rest."""
 
 
 class Cluster(Value):
     runner: str
-    """Its id in the profile."""
+    """The id of the cluster's runner in the profile."""
     root: str
-    """The folder in which we keep things there."""
+    """The folder on the cluster that holds Durable Scholar's files."""
     user: str
 
 
@@ -71,7 +71,7 @@ class FolderFacts(Value):
 class Site(Value):
     format: Literal[1] = 1
     folder: str
-    """The study folder."""
+    """The absolute path of the study folder."""
     search_path: str
     """The PATH of the person who ran the study."""
     places: dict[str, str] = {}
@@ -81,11 +81,11 @@ class Site(Value):
     links: dict[str, tuple[str, ...]] = {}
     """By data path, the symbolic links in it that lead elsewhere."""
     toolchains: dict[str, Toolchain] = {}
-    """By experiment."""
+    """Each experiment's toolchain, by the experiment's name."""
     on_clusters: "dict[str, Site] | None" = None
-    """Each experiment that runs through Slurm has a site of its own, with that cluster's paths."""
+    """The site of each experiment that runs through Slurm, with that cluster's paths."""
     cluster: Cluster | None = None
-    """Set in such a site."""
+    """The cluster, if this is one of the sites in `on_clusters`."""
     credentials: dict[str, str] | None = None
     """The study folder's files that hold credentials, which no bundle gets, each with why."""
     facts: FolderFacts | None = None

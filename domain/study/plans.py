@@ -29,22 +29,22 @@ class DataPin(Value):
     """A file or folder that is used in place, and must not change."""
 
     path: str
-    """Relative to the study folder, or beginning with a place's token."""
+    """The data's path, relative to the study folder or beginning with a place's token."""
     kind: Literal["file", "folder"]
     sha256: Sha256
-    """Of the file's bytes; for a folder, of its listing."""
+    """The hash of the file's bytes, or of a folder's listing."""
     size: int
     listing: Blob | None = None
-    """A folder's `Tree`."""
+    """The `Tree` of the files, if the data is a folder."""
 
 
 class Environment(Value):
     """The program that a command starts, and what is installed beside it."""
 
     program: str
-    """Its name, without a folder."""
+    """The program's name, without a folder."""
     summary: str
-    """For people, such as "Python 3.11.7 (venv), 42 packages"."""
+    """A description for people, such as "Python 3.11.7 (venv), 42 packages"."""
     description: Blob
     """JSON with versions and the package list. Its hash is the environment's identity."""
     editable: tuple[DataPin, ...] = ()
@@ -90,7 +90,7 @@ class Design(Value):
     within: str | None = None
     """The runner that Slurm wraps. Which cluster it is, only the `Site` says."""
     image: str | None = None
-    """A container's, by digest."""
+    """The container image, by digest."""
 
     @property
     def isolation(self) -> str:
@@ -136,7 +136,7 @@ class Target(Value):
 
 
 class Original(Value):
-    """What a reproduction is to find again."""
+    """The paper that a reproduction repeats, and the numbers that it reported."""
 
     paper: str
     targets: tuple[Target, ...]
@@ -152,7 +152,7 @@ class Plan(Value):
     rerun: Rerun
     rerun_tolerance: float | None = None
     original: Original | None = None
-    """Set in a reproduction, which has no comparisons and so no use for `test`."""
+    """What a reproduction must find again. Such a plan has no comparisons, and ignores `test`."""
 
     @property
     def seeds(self) -> set[int]:
@@ -160,7 +160,7 @@ class Plan(Value):
 
     @property
     def trial_queue(self) -> str | None:
-        """That of the host that makes the preflight, where there are several."""
+        """The queue whose lab host runs the preflight: that of the experiment with most GPUs."""
         return max(self.experiments, key=lambda design: design.gpus).queue
 
     def design(self, name: str) -> Design:

@@ -65,7 +65,7 @@ def plan_for(
     seeds: Sequence[int] = (1, 2),
     margin: float | None = None,
 ) -> Plan:
-    """A pilot takes seeds of its own, whatever its plan says."""
+    """The plan that runs an agent's protocol on some code. A pilot ignores the plan's seeds."""
     frame = repository.frame
     kind = Repetition if repository.reproduction else Experiment
     experiment = _experiment(kind, protocol, seeds, None if repository.reproduction else margin)
@@ -93,7 +93,7 @@ def control_of(plan: Plan, code: Blob) -> Plan | None:
 
 
 def drawn_seeds(code: Blob, protocol: RunProtocol, count: int) -> tuple[int, ...]:
-    """They follow from the finished code, so whoever wrote it cannot have tuned it to them."""
+    """Draws seeds from the finished code's hash, so its author cannot have tuned it to them."""
     seeds, span = dict[int, None](), FIRST_PILOT_SEED - 1 - _FIRST_DRAWN_SEED
     source = digest([code, protocol])
     for draw in itertools.takewhile(lambda _: len(seeds) < count, itertools.count()):

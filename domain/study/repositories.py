@@ -38,7 +38,7 @@ class Repository(Value):
 
     @property
     def substance(self) -> str:
-        """The hash of what agents' work rests on. Another limit, or PATH, does not outdate that."""
+        """The hash of what agents' work depends on. Resource limits and PATH are left out."""
         limits = {"timeout", "parallel", "memory", "shared_memory"}
         frame = self.frame.model_dump(mode="json", exclude=limits, exclude_none=True)
         return digest([self.code, frame, self.protected, self.reproduction])

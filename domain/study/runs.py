@@ -26,7 +26,7 @@ class Run(Value):
     problem: Problem | None = None
     """Why it did not succeed."""
     exit_status: int | None = None
-    """Negative for a signal."""
+    """The process's exit status, negative for a signal."""
     started_at: datetime
     ended_at: datetime
     isolation: tuple[str, ...]

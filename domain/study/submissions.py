@@ -12,7 +12,7 @@ from domain.study.study_file import Brief, Idea, Mode
 class Section(Value):
     name: str
     path: str
-    """Of its Markdown file, within `Writing.files`."""
+    """The path of the section's Markdown file, within `Writing.files`."""
 
 
 class Writing(Value):
@@ -22,7 +22,7 @@ class Writing(Value):
     latex: str | None = None
     """The main file's path within `files`."""
     files: Blob | None = None
-    """A `Tree`, by path relative to the study folder."""
+    """The `Tree` of the prose's files, by path relative to the study folder."""
 
 
 class Staffing(Value):
@@ -32,13 +32,13 @@ class Staffing(Value):
     models: dict[str, str] = {}
     """Ids of the profile's models, by role."""
     sections: tuple[str, ...] = ()
-    """Those that the writer writes."""
+    """The sections that the writer agent writes."""
     team: Blob | None = None
     """The `Team` that reviews the manuscript."""
     revisions: int = 0
     """How often the writer may revise on that review."""
     engineer: bool | None = None
-    """Whether our own engineer works on the repository. Else it waits for a host's agent."""
+    """Whether our own engineer works on the repository, or it waits for an MCP host's agent."""
 
 
 class Submission(Value):
@@ -53,10 +53,10 @@ class Submission(Value):
     """The bibliography, read into a `Corpus`."""
     writing: Writing = Writing()
     sources: tuple[SourceName, ...] | None = None
-    """Where searches go."""
+    """The literature services that searches are sent to."""
     staffing: Staffing | None = None
     repository: Repository | None = None
-    """Set when study.toml has no experiment. Any plan is then one that agents proposed."""
+    """The code for agents to build on, if study.toml has no experiment. Any plan is theirs."""
     not_secret: tuple[str, ...] | None = None
     """What looks like a credential and is none: patterns of paths, and fingerprints of values."""
 
@@ -73,7 +73,7 @@ class Submission(Value):
 
 
 class Opening(Value):
-    """All of a name-only project's study that the interview does not ask for."""
+    """The parts of a study that are set when a project begins as a name, before its interview."""
 
     name: Name
     domain: Prose = ""

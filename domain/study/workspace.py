@@ -1,4 +1,4 @@
-"""What stays the same while an agent changes files."""
+"""The fixed settings of the workspace in which an agent changes files."""
 
 from domain.core.values import Blob, Value
 from domain.study.plans import Design
@@ -11,9 +11,8 @@ class Workspace(Value):
     """Gitignore patterns of what no step may add, change or remove."""
     design: Design | None = None
     site: Blob | None = None
-    """With `design`, the experiment whose surroundings commands get. Without, they get the
-    system's programs and a Python."""
+    """The site of `design`, whose environment commands get. Else they get the system's."""
     drops_ignored: bool = True
-    """Whether what a job's snapshot leaves out stays out. False keeps all, as for deliverables."""
+    """Whether to drop the files that a job's snapshot would. False keeps all, for deliverables."""
     exclude: tuple[str, ...] = ()
-    """The study's `exclude`."""
+    """The study's `exclude` patterns."""

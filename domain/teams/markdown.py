@@ -13,7 +13,7 @@ _MARKUP = re.compile(
 
 
 def inline(text: str) -> str:
-    """One line with no markup but `code`, which shows as it was typed."""
+    """Escapes a text to one line of Markdown, in which only `code` spans stay markup."""
     escaped = _MARKUP.sub(lambda m: m["code"] or f"\\{m[0]}", one_line(text))
     return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", escaped)
 

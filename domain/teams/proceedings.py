@@ -1,4 +1,4 @@
-"""A review as its answers leave it, and the verdict that follows. No model gives the verdict."""
+"""The state of a team's review, and the verdict that code, never a model, works out from it."""
 
 from collections.abc import Mapping
 from typing import Literal, Self
@@ -12,7 +12,7 @@ FAILING_SCORE = 3
 
 
 class Opinion(Value):
-    """All that one reviewer holds by now."""
+    """One reviewer's scores, findings and blockers so far."""
 
     by: str
     scores: tuple[Score, ...] = ()
@@ -20,7 +20,7 @@ class Opinion(Value):
     blockers: tuple[str, ...] = ()
 
     def after(self, answer: Assessment | FollowUp) -> Self:
-        """What an answer does not mention stands."""
+        """The opinion updated by a new answer. What the answer does not mention stands."""
         scores = {s.dimension.casefold(): s for s in (*self.scores, *answer.scores)}
         findings = {f.id: f for f in (*self.findings, *answer.findings)}
         blocks = any(finding.severity == "P0" for finding in findings.values())
@@ -32,14 +32,14 @@ class Opinion(Value):
 
 
 class Question(Value):
-    """An escalation that was raised."""
+    """A question that one expert has escalated to another."""
 
     source: str
     target: str
     priority: Priority
     text: str
     round: int
-    """In which it is due."""
+    """The round in which the answer is due."""
     response: str | None = None
 
 
@@ -53,15 +53,15 @@ class Proceedings(Value):
     opinions: tuple[Opinion, ...] = ()
     questions: tuple[Question, ...] = ()
     failures: tuple[MissingOpinion, ...] = ()
-    """Of the team's experts. Each is a gap in coverage."""
+    """The team's experts who did not finish. Each is a gap in coverage."""
     absences: tuple[MissingOpinion, ...] = ()
-    """Of the panel's members, who only add to the team."""
+    """The panel's members who did not finish. They only add to the team, so leave no gap."""
     closing: Closing | None = None
 
     def heard(
         self, by: str, answer: Assessment | FollowUp, routes: Mapping[int, ExpertRoute], round: int
     ) -> Self:
-        """Round 0 is the first reading."""
+        """The proceedings with an expert's answer added. Round 0 is the first reading."""
         opinions = {opinion.by: opinion for opinion in self.opinions}
         opinions[by] = opinions.get(by, Opinion(by=by)).after(answer)
         questions = [
@@ -90,7 +90,7 @@ class Proceedings(Value):
         return any(failure.by == expert for failure in self.failures)
 
     def due(self, round: int) -> dict[str, list[Question]]:
-        """By target, the most urgent first."""
+        """The questions to answer in a round, by the expert asked, the most urgent first."""
         due: dict[str, list[Question]] = {}
         for question in sorted(self.questions, key=lambda q: q.priority):
             if question.round == round and not self.has_failed(question.target):
@@ -98,7 +98,7 @@ class Proceedings(Value):
         return due
 
     def findings(self, *severities: Priority) -> list[tuple[str, Finding]]:
-        """With their authors, in the order of the severities."""
+        """The findings of these severities, in that order, each with its author."""
         every = [(o.by, finding) for o in self.opinions for finding in o.findings]
         return [(by, f) for severity in severities for by, f in every if f.severity == severity]
 
@@ -108,7 +108,7 @@ class Proceedings(Value):
 
     @property
     def open_questions(self) -> list[Question]:
-        """Those that are gaps in coverage. A P2 matter would not have moved the verdict."""
+        """The unanswered P0 and P1 questions, which are gaps in coverage."""
         return [q for q in self.questions if q.response is None and q.priority != "P2"]
 
     @property

@@ -1,4 +1,4 @@
-"""A review in Markdown, and in a few lines."""
+"""Writes a team's review as a Markdown report, and as a short summary."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -17,12 +17,12 @@ class TeamReview(Value):
     summary: tuple[str, ...]
     proceedings: Proceedings
     report: Blob
-    """In Markdown."""
+    """The full report, in Markdown."""
     models: tuple[str, ...]
 
 
 def summary(review: Proceedings) -> tuple[str, ...]:
-    """In English plain text: the reasons for the verdict, then the findings behind it."""
+    """A review's summary in plain English: the verdict's reasons, then the findings behind it."""
     weighty = (f"{f.severity} from {by}: {f.title}" for by, f in review.findings("P0", "P1"))
     return tuple(map(one_line, (*_reasons(review, WORDS["en"]), *weighty)))
 
@@ -61,7 +61,7 @@ def report(request: ReviewRequest, review: Proceedings, models: Sequence[str]) -
 
 
 def is_report(text: str) -> bool:
-    """One that was saved beside its subject is no part of that subject."""
+    """Whether a text is a review's report, which is left out when its folder is reviewed again."""
     return text.rstrip().endswith(tuple(f"\n{words['colophon']}" for words in WORDS.values()))
 
 
@@ -130,7 +130,7 @@ def _coverage(review: Proceedings, words: Words) -> Iterator[str]:
 
 
 def _omissions(omissions: Sequence[Omission], words: Words) -> Iterator[str]:
-    """Pictures and the like come last, since nobody expects them to be read."""
+    """Lists the files that were not read. Pictures and the like come last."""
     for omission in sorted(omissions, key=lambda o: o.cause == "not text")[:_LISTED]:
         yield _labelled(inline(omission.path), words[omission.cause], words)
     if len(omissions) > _LISTED:

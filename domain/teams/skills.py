@@ -1,4 +1,4 @@
-"""A team as one text, for an agent host that reads skills."""
+"""Describes a team in one text, for an MCP host that reads skills."""
 
 from domain.teams.markdown import inline
 from domain.teams.team import Team

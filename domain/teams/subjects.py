@@ -18,18 +18,18 @@ class Subject(Value):
     files: Blob
     """A `Tree` of UTF-8 text with no secrets. Under a PDF's name is the PDF's text."""
     opening: tuple[str, ...] = ()
-    """The paths that a reviewer's prompt holds, as far as they fit."""
+    """The paths whose text goes into a reviewer's prompt, as far as they fit."""
     omissions: tuple[Omission, ...] = ()
 
 
 class ReviewRequest(Value):
-    """Models and limits are no part of it, so a review can go on under others."""
+    """What a team is asked to review. It omits models and limits, so a review can switch them."""
 
     team: Team
     subject: Subject
     focus: str = ""
     take: int = 1
-    """Counts the reviews that were asked for afresh, of the same things."""
+    """A number that tells apart fresh reviews of the same subject by the same team."""
 
     @property
     def id(self) -> str:

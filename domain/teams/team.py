@@ -43,7 +43,7 @@ def _inline(text: str) -> str:
     return text.strip()
 
 
-def _brief(text: str) -> str:
+def _check_description_length(text: str) -> str:
     if len(text) > LONGEST_DESCRIPTION:
         raise ValueError(f"it has {len(text):,} characters, and may have {LONGEST_DESCRIPTION}.")
     return text
@@ -59,7 +59,7 @@ def _relative(path: str) -> str:
     return path
 
 
-def _few(experts: object) -> object:
+def _check_expert_count(experts: object) -> object:
     if isinstance(experts, list) and not 1 <= len(experts) <= MOST_EXPERTS:
         raise ValueError(f"a team has 1 to {MOST_EXPERTS} experts, not {len(experts)}.")
     return experts
@@ -75,18 +75,18 @@ Kebab = Annotated[_Unicode, AfterValidator(_kebab)]
 Inline = Annotated[_Unicode, AfterValidator(_inline)]
 
 
-class _Written(Value):
+class _ManifestPart(Value):
     model_config = ConfigDict(serialize_by_alias=True)
 
 
-class Expert(_Written):
+class Expert(_ManifestPart):
     id: Kebab
     role: Literal["coordinator", "specialist"] = "specialist"
     card: Annotated[_Unicode, AfterValidator(_relative)]
     model_hint: Inline | None = Field(default=None, alias="modelHint")
 
 
-class ExpertRoute(_Written):
+class ExpertRoute(_ManifestPart):
     """An escalation that the team allows."""
 
     source: Kebab = Field(alias="from")
@@ -95,13 +95,13 @@ class ExpertRoute(_Written):
     priority: Priority
 
 
-class TeamManifest(_Written):
+class TeamManifest(_ManifestPart):
     name: Kebab
-    description: Annotated[Inline, AfterValidator(_brief)]
+    description: Annotated[Inline, AfterValidator(_check_description_length)]
     when_to_use: Inline | None = Field(default=None, alias="whenToUse")
     workflow: Literal["review"]
     language: Annotated[Language, _null_is("zh")] = Field(default="zh", alias="reportLanguage")
-    experts: Annotated[tuple[Expert, ...], BeforeValidator(_few)]
+    experts: Annotated[tuple[Expert, ...], BeforeValidator(_check_expert_count)]
     escalations: Annotated[tuple[ExpertRoute, ...], _null_is(())] = ()
 
     @model_validator(mode="after")
@@ -125,13 +125,13 @@ class TeamManifest(_Written):
 
 
 class Team(Value):
-    """Nothing in it says where it was found."""
+    """An expert team with the text of its files. It does not say where it was found."""
 
     manifest: TeamManifest
     cards: dict[str, str]
-    """By the expert's id."""
+    """The text of each expert's card, by the expert's id."""
     conventions: str = ""
-    """`TEAM.md`."""
+    """The text of `TEAM.md`."""
 
     @property
     def name(self) -> str:
@@ -146,6 +146,6 @@ class Team(Value):
         return tuple(expert for expert in self.manifest.experts if expert.role == "specialist")
 
     def routes_from(self, id: str) -> dict[int, ExpertRoute]:
-        """By their place in `escalations`, from 1. Two may join the same experts."""
+        """An expert's escalation routes, by their place in `escalations`, counted from 1."""
         numbered = enumerate(self.manifest.escalations, 1)
         return {number: route for number, route in numbered if route.source == id}

@@ -1,4 +1,4 @@
-"""What was said to an agent and by it. It is shown only to those who ask and may read all."""
+"""An agent's conversation for display, which only members who may read everything can ask for."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -15,7 +15,7 @@ class Part(Value):
         "instructions", "prompt", "thinking", "text", "call", "result", "refusal", "answer"
     ]
     tool: str | None = None
-    """Of a call or its result."""
+    """The tool's name, for a call or its result."""
     text: str
 
 
@@ -27,7 +27,7 @@ class Exchange(Value):
 
 
 def conversation(agent: Agent, read: Read, after: int, limit: int) -> Iterator[Exchange]:
-    """Texts are as stored. A request may have clipped them to fit the model's context."""
+    """A page of an agent's conversation as stored. A request may have clipped these texts."""
     for index in range(after, min(after + limit, len(agent.turns) + 1)):
         if index == 0:
             parts = [Part(type="instructions", text=read(agent.spec.instructions).decode())]
@@ -37,17 +37,17 @@ def conversation(agent: Agent, read: Read, after: int, limit: int) -> Iterator[E
 
 
 def _parts(turns: tuple[Turn, ...], read: Read) -> list[Part]:
-    """Of the last of the turns."""
+    """The displayed parts of the last of the turns."""
     turn = turns[-1]
     content = read(turn.content).decode()
     match turn.type:
         case "message":
             return [Part(type="prompt", text=content)]
         case "reply":
-            return list(_said(content))
+            return list(_parsed(content))
         case "tool":
             reply = next(earlier for earlier in reversed(turns) if earlier.type == "reply")
-            calls = [part for part in _said(read(reply.content).decode()) if part.type == "call"]
+            calls = [part for part in _parsed(read(reply.content).decode()) if part.type == "call"]
             return [Part(type="result", tool=calls[turn.call or 0].tool, text=content)]
         case "refusal":
             return [Part(type="refusal", text=content)]
@@ -55,8 +55,8 @@ def _parts(turns: tuple[Turn, ...], read: Read) -> list[Part]:
             return [Part(type="answer", text=content)]
 
 
-def _said(reply: str) -> Iterator[Part]:
-    """A reply is pydantic-ai's `ModelResponse` as JSON. Its ids and signatures are left out."""
+def _parsed(reply: str) -> Iterator[Part]:
+    """The parts of a pydantic-ai `ModelResponse` in JSON, without its ids and signatures."""
     for part in json.loads(reply)["parts"]:
         if part["part_kind"] == "tool-call":
             given = part["args"] or {}

@@ -15,22 +15,22 @@ class Spend(Value):
     requests: int = 0
     """Attempts at a model request, whatever came of them."""
     usage: Usage = Usage()
-    """As providers reported it."""
+    """The tokens that providers reported."""
     unknown_tokens: int = 0
-    """Charged for requests whose usage nobody knows, at their worst case. Not in `usage`."""
+    """The worst-case tokens charged for requests of unknown usage. They are not in `usage`."""
     cost: float | None = 0
-    """The dollars charged for both. Null if any price is unknown."""
+    """The dollars charged for reported and unknown tokens. Null if any price is unknown."""
 
 
 class ToolUse(Value):
     tool: str
     outcome: str
-    """`ok`, or an error's code."""
+    """How the calls ended: `ok`, or an error's code."""
     calls: int
 
 
 class TrajectoryNode(Spend):
-    """What it spent is its own. Its children's is theirs."""
+    """An assignment or an agent in a session's tree. Its spending excludes its children's."""
 
     id: str
     type: Literal["assignment", "agent"]
@@ -40,23 +40,23 @@ class TrajectoryNode(Spend):
     label: str
     mode: Literal["one-shot", "continuable"] | None = None
     status: Status | Literal["queued", "waiting"] = "running"
-    """`queued` is before an agent's first request."""
+    """The node's status, which is `queued` before an agent's first request."""
     problem: Problem | None = None
     """Why it failed, was cancelled or waits."""
     waits_until: datetime | None = None
     started_at: datetime
     ended_at: datetime | None = None
     seconds: float = 0
-    """Spent in requests and tools. Waits do not count."""
+    """The time spent in requests and tools. Waits do not count."""
     refusals: int = 0
-    """Answers that were sent back."""
+    """How many of the agent's answers were sent back."""
     models: tuple[str, ...] = ()
     tools: tuple[ToolUse, ...] = ()
     references: tuple[str, ...] = ()
     children: int = 0
 
     def as_of(self, now: datetime, hold: Problem | None) -> "TrajectoryNode":
-        """No event ends a wait, and what holds up an assignment is in its project's stream."""
+        """The node with its status at `now`. `hold` is why its project holds it up, if it does."""
         if self.status != "running":
             return self
         if hold:
@@ -97,7 +97,7 @@ def subject(scope: str, event: e.SessionEvent) -> str:
 
 
 def begun(id: str, event: e.SessionEvent, time: datetime) -> TrajectoryNode:
-    """A node, from the first event about it."""
+    """Makes a node from the first event about it."""
     if isinstance(event, e.AgentStarted):
         shown = {"id", "assignment", "parent", "role", "mode", "references"}
         label = without_paths(event.spec.label)
@@ -106,11 +106,11 @@ def begun(id: str, event: e.SessionEvent, time: datetime) -> TrajectoryNode:
         )
     if isinstance(event, e.HostActed):
         label = "Conversation in a host"
-        node = TrajectoryNode(id=id, type="assignment", assignment=id, label=label, started_at=time)
-        return changed(node, event, time)
-    assert isinstance(event, e.ErrandGiven | e.AssignmentOpened), "nothing else begins a node"
-    label = without_paths(event.errand.label if isinstance(event, e.ErrandGiven) else event.label)
-    return TrajectoryNode(id=id, type="assignment", assignment=id, label=label, started_at=time)
+    else:
+        assert isinstance(event, e.ErrandGiven | e.AssignmentOpened), "nothing else begins a node"
+        label = without_paths((event.errand if isinstance(event, e.ErrandGiven) else event).label)
+    node = TrajectoryNode(id=id, type="assignment", assignment=id, label=label, started_at=time)
+    return changed(node, event, time)
 
 
 def changed(node: TrajectoryNode, event: e.SessionEvent, time: datetime) -> TrajectoryNode:

@@ -5,7 +5,7 @@ from domain.process.project import Project
 
 
 def references_of(p: Project | None, step: str, files: Blob | None) -> tuple[str, ...]:
-    """Each is `KIND:ID`. What is stored goes by the start of its hash."""
+    """The research objects that an agent's step reads, as `KIND:ID`. A blob goes by its hash."""
     if p is None:
         return _stored("files", files)
     scopes = [g for g in p.gates.values() if g.kind == "scope" and g.status == "approved"]

@@ -39,10 +39,10 @@ def research_entry(entry: Entry) -> ResearchEntry:
 
 
 def line(event: e.ProjectEvent) -> str:
-    return " ".join(_words(event).split())
+    return " ".join(_describe(event).split())
 
 
-def _words(event: e.ProjectEvent) -> str:
+def _describe(event: e.ProjectEvent) -> str:
     match event:
         case e.ProjectCreated():
             return f'Created "{event.name}", with {event.pi} as its PI.'
@@ -191,7 +191,7 @@ def _words(event: e.ProjectEvent) -> str:
 def _note(note: Note) -> str:
     text = " ".join(note.text.split())
     cut = text if len(text) <= _NOTE_WIDTH else f"{text[:_NOTE_WIDTH]}…"
-    cites = f" It cites {_some(note.cites)}." if note.cites else ""
+    cites = f" It cites {_first_few(note.cites)}." if note.cites else ""
     audit = f" Its novelty audit: {note.audit.verdict}." if note.audit else ""
     return f'Kept the unverified {note.kind} {note.id}: "{cut}"{cites}{audit}'
 
@@ -208,10 +208,10 @@ def _limits(limits: Limits) -> str:
 
 
 def _jobs(ids: Sequence[str]) -> str:
-    return f"{_count(len(ids), 'job')}: {_some(ids)}"
+    return f"{_count(len(ids), 'job')}: {_first_few(ids)}"
 
 
-def _some(ids: Sequence[str]) -> str:
+def _first_few(ids: Sequence[str]) -> str:
     more = len(ids) - _NAMED
     return ", ".join(ids[:_NAMED]) + (f" and {more} more" if more > 0 else "")
 

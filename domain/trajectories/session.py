@@ -25,19 +25,19 @@ class SessionEntry(Value):
 
 
 def session_entry(scope: str, entry: Entry) -> SessionEntry:
-    """It needs no other event, so a page costs the same wherever it lies in the stream."""
+    """Describes one session event. It reads no other, so every page of a stream costs the same."""
     event = cast(e.SessionEvent, SESSIONS.event_of(entry))
     return SessionEntry(
         cursor=entry.revision,
         time=datetime.fromisoformat(entry.time),
         type=entry.type,
         node=subject(scope, event),
-        text=without_paths(" ".join(_words(event).split())),
+        text=without_paths(" ".join(_describe(event).split())),
         usage=event.usage if isinstance(event, e.RequestSettled) else None,
     )
 
 
-def _words(event: e.SessionEvent) -> str:
+def _describe(event: e.SessionEvent) -> str:
     match event:
         case e.ErrandGiven(errand=standalone):
             return f"{standalone.by} asked for it."

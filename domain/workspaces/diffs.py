@@ -33,7 +33,7 @@ class FileStat(Value):
 
 
 def changed_paths(base: Tree, tree: Tree) -> list[str]:
-    """Added, removed, or other in content, mode or target. Sorted."""
+    """The sorted paths that were added, removed, or changed in content, mode or link target."""
     return [path for path, _, _ in _pairs(base, tree)]
 
 
@@ -56,7 +56,7 @@ def diffstat(blobs: Contents, base: Tree, tree: Tree) -> list[FileStat]:
 
 
 def patch_between(blobs: Contents, base: Tree, tree: Tree, *, to_read: bool = False) -> bytes:
-    """`git apply` makes `tree` of `base` with it. `to_read` leaves out hashes and binary data."""
+    """The git patch that turns `base` into `tree`. `to_read` leaves out hashes and binary data."""
     parts: list[bytes] = []
     for path, old, new in _pairs(base, tree):
         changes_kind = old and new and (old.link is None) != (new.link is None)

@@ -18,7 +18,7 @@ def replaced(
     every: bool,
     check_size: Callable[[int], None],
 ) -> tuple[bytes, int]:
-    """The new content, and the index of the first changed line.
+    """Replaces `old` by `new`, and returns the content and the index of the first changed line.
 
     A line feed in `old` matches either ending, and `new` takes the ending of what it replaces.
     """
@@ -29,7 +29,7 @@ def replaced(
         re.escape(old) if is_literal else rb"\r?\n".join(map(re.escape, old.split(b"\n")))
     )
     if (first := pattern.search(content)) is None:
-        raise ScholarError(Code.EDIT_MISMATCH, f"`old` is not in `{path}`. {_why(content, old)}")
+        raise ScholarError(Code.EDIT_MISMATCH, f"`old` is not in `{path}`. {_hint(content, old)}")
     after_first = first.start() + 1 + first[0].startswith(b"\r\n")
     if not every and pattern.search(content, after_first):
         others = islice(pattern.finditer(content, after_first), _MOST_NAMED - 1)
@@ -49,13 +49,13 @@ def replaced(
 
 
 def rewritten(before: bytes, content: bytes) -> bytes:
-    """Keeps a file's line endings and byte-order mark, which its writer cannot see."""
+    """A file's new content with the old line endings and byte-order mark, unseen by models."""
     if b"\r" not in content and b"\0" not in before:
         content = content.replace(b"\n", ending_of(before))
     return BOM + content.removeprefix(BOM) if before.startswith(BOM) and content else content
 
 
-def _why(content: bytes, old: bytes) -> str:
+def _hint(content: bytes, old: bytes) -> str:
     wanted = split(old)
     if all(re.match(rb"\s*\d+:( |$)", line) for line in wanted):
         return "Leave out the line numbers: they are not in the file."

@@ -1,4 +1,4 @@
-"""The workspace of a project's agents in a host, who have no session of ours to keep it in."""
+"""The workspace of a project's agents in an MCP host, who have no session to keep it in."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -25,10 +25,10 @@ class FilesChanged(Event):
 class HostedWorkspace:
     id: str
     latest: Mapping[str, HostedEdit] = field(default_factory=dict)
-    """By workspace."""
+    """The latest edit of each workspace."""
 
     def files(self, workspace: str, call: str) -> Blob | None:
-        """A call that is sent again starts where it first did, so it never applies twice."""
+        """The files that a call starts from. A resent call gets the same, so it applies once."""
         step = self.latest.get(workspace)
         if step is None:
             return None

@@ -11,14 +11,14 @@ _MOST_NAMED = 10
 
 
 def patched(path: str, content: bytes, hunks: Sequence[Hunk]) -> bytes:
-    """Added lines take the file's endings, unless the hunks have carriage returns of their own."""
+    """Applies hunks to a file. Added lines take its line endings, unless the hunks have CRLF."""
     texts = [text for hunk in hunks for _, text in hunk.lines]
     mark = BOM if content.startswith(BOM) and not any(t.startswith(BOM) for t in texts) else b""
     lines, usual = split(content.removeprefix(mark)), ending_of(content)
     is_literal = any(text.endswith(b"\r\n") for text in texts)
     result: list[bytes] = []
     at = 0
-    for start, end, hunk in sorted(_Places(path, lines).of(hunks), key=lambda place: place[:2]):
+    for start, end, hunk in sorted(_Locator(path, lines).of(hunks), key=lambda place: place[:2]):
         ending = b"\n" if is_literal else ending_of(b"".join(lines[start:end]), usual)
         result += lines[at:start] + _replacement(hunk, lines[start:end], ending)
         at = end
@@ -44,7 +44,7 @@ def _replacement(hunk: Hunk, found: Sequence[bytes], ending: bytes) -> list[byte
     return new
 
 
-class _Places:
+class _Locator:
     def __init__(self, path: str, lines: list[bytes]) -> None:
         self._path, self._lines = path, lines
         self._index: dict[bytes, list[int]] = defaultdict(list)
@@ -58,7 +58,7 @@ class _Places:
         for number, hunk in enumerate(hunks, 1):
             old = [text for mark, text in hunk.lines if mark != b"+"]
             name = f"hunk {number} of `{self._path}`"
-            start = self._find(name, hunk, old) if old else self._gap(name, hunk)
+            start = self._find(name, hunk, old) if old else self._insertion_point(name, hunk)
             end = start + len(old)
             if self._taken.intersection(range(start, end)) or any(
                 a < start < b or start < a < end for a, b, _ in places if a == b or start == end
@@ -73,7 +73,7 @@ class _Places:
             places.append((start, end, hunk))
         return places
 
-    def _gap(self, name: str, hunk: Hunk) -> int:
+    def _insertion_point(self, name: str, hunk: Hunk) -> int:
         if hunk.ends_file or not self._lines:
             return len(self._lines)
         if hunk.start is None or not 0 <= hunk.start + self._drift <= len(self._lines):

@@ -16,7 +16,7 @@ def is_binary(content: bytes) -> bool:
 
 
 def split(content: bytes) -> list[bytes]:
-    """Each with its ending. As in git, only a line feed ends one."""
+    """Splits bytes into lines that keep their endings. As in git, only a line feed ends one."""
     return io.BytesIO(content).readlines()
 
 
@@ -34,7 +34,7 @@ def encoded(text: str) -> bytes:
     try:
         return text.encode()
     except UnicodeError:
-        raise ScholarError(Code.INVALID_REQUEST, "the text holds half a character.") from None
+        raise ScholarError(Code.INVALID_REQUEST, "the text holds a lone surrogate.") from None
 
 
 def refuse_binary(path: str, content: bytes) -> None:

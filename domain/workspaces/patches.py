@@ -31,9 +31,9 @@ class Hunk:
 @dataclass
 class FilePatch:
     old: str | None
-    """None for a file that it creates."""
+    """The path before the patch, or None for a file that it creates."""
     new: str | None
-    """None for a file that it deletes."""
+    """The path after the patch, or None for a file that it deletes."""
     action: str | None = None
     """`rename` or `copy`, where the patch says so."""
     mode: bytes | None = None
@@ -89,7 +89,7 @@ class _Reader:
             self._patches.append(FilePatch(old, new))
             self._take_body(Hunk(None, b""))
         elif self._patches and (detail := _DETAIL.fullmatch(line)):
-            _note(self._patches[-1], detail[1], detail[2])
+            _apply_header(self._patches[-1], detail[1], detail[2])
             if detail[1].startswith(b"***"):
                 self._take_body(Hunk(None, b""))
         elif line.startswith((b"GIT binary patch", b"Binary files ")):
@@ -100,7 +100,7 @@ class _Reader:
             raise _invalid(f"line {self._at} is in no hunk. Begin each hunk with a line `@@`")
 
     def _is_change(self, line: bytes) -> bool:
-        """After a hunk, a rule or an item of a list is taken for words about the patch."""
+        """Whether a line adds or removes text. After a hunk, a rule or list item is prose."""
         is_prose = self._patches[-1].hunks and re.match(rb"- \S|-- $|---+$", line)
         return line.startswith((b"+", b"-")) and not is_prose
 
@@ -135,7 +135,7 @@ class _Reader:
             self._take_body(Hunk(None, header.rpartition(b"@@")[2].strip()))
 
     def _counted_end(self, old: int, new: int) -> int:
-        """In git's format, lines that the counts cover exactly belong to the hunk, even `--- x`."""
+        """Where a hunk ends by git's counts, if they are exact. Even `--- x` is then inside it."""
         at = self._at
         while self._patches[-1].is_gits and at < len(self._lines) and (old > 0 or new > 0):
             mark, pair = self._lines[at][:1], b"\n".join(self._lines[at : at + 2])
@@ -179,7 +179,7 @@ class _Reader:
         )
 
 
-def _note(patch: FilePatch, key: bytes, value: bytes) -> None:
+def _apply_header(patch: FilePatch, key: bytes, value: bytes) -> None:
     if key == b"deleted file mode":
         patch.new = None
     elif key.endswith(b"mode"):
@@ -195,7 +195,7 @@ def _note(patch: FilePatch, key: bytes, value: bytes) -> None:
 
 
 def _git_names(text: bytes) -> tuple[str | None, str | None]:
-    """Names with spaces are not quoted, but are the same unless later lines give them."""
+    """The two paths of a `diff --git` line. Unquoted ones with spaces are taken to be equal."""
     middle = len(text) // 2
     old, new = text[:middle], text[middle + 1 :]
     if quoted := re.fullmatch(rb"(%s) (.+)|(.+) (%s)" % (_QUOTED, _QUOTED), text):
@@ -219,7 +219,7 @@ def _unprefixed(old: str, new: str) -> tuple[str | None, str | None]:
 
 
 def _name(text: bytes) -> str:
-    """Without the tab or the time that may follow it."""
+    """The path in a `---` or `+++` line, without the tab or the time that may follow it."""
     if quoted := re.match(_QUOTED, text):
         return _unquoted(quoted[0])
     name, tab, _ = text.rstrip(b"\r").partition(b"\t")

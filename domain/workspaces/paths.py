@@ -23,7 +23,7 @@ def tree_from(files: Files) -> Tree:
 
 
 def folders_above(path: str) -> Iterator[str]:
-    """The nearest first."""
+    """The folders that contain a path, the nearest first."""
     while path := path.rpartition("/")[0]:
         yield path
 
@@ -33,7 +33,7 @@ def is_git(path: str) -> bool:
 
 
 def inside(typed: str) -> str:
-    """The path as a tree spells it."""
+    """Normalises a typed path, and refuses one that is not a valid path within the workspace."""
     parts = [part for part in typed.split("/") if part not in ("", ".")]
     shown, path = f"{typed!r:.200}", "/".join(parts)
     if typed.startswith(("/", "~/")) or ".." in parts:
@@ -88,7 +88,7 @@ def resolve(files: Files, path: str) -> str | None:
 
 
 def refuse_link(files: Files, path: str) -> None:
-    """Writing follows no link, so that a change is always where it says it is."""
+    """Refuses to write through a link, so that a change is always where it says it is."""
     for name in (path, *folders_above(path)):
         if name in files and files[name].link is not None:
             real = resolve(files, path)

@@ -1,4 +1,4 @@
-"""Recording what agents delivered, why they could not, and the PI's consent to panels."""
+"""Rules for agents' assignments: their results and failures, and the PI's consent to panels."""
 
 from collections.abc import Iterator
 from typing import assert_never
@@ -48,7 +48,7 @@ def report_shortfall(p: Project, command: c.ReportShortfall) -> Iterator[e.Proje
     _check(due_assignment(p), command.assignment)
     met = command.shortfall.limits
     if p.limits.usd != met.usd or p.limits.tokens not in (None, met.tokens):
-        raise ScholarError(Code.CONFLICT, "the limits have changed since.")
+        raise ScholarError(Code.CONFLICT, "the model budget changed during the request.")
     yield e.ModelBudgetExhausted(assignment=command.assignment, shortfall=command.shortfall)
 
 

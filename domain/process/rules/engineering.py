@@ -14,7 +14,7 @@ from domain.study.submissions import Submission, draft_of
 
 
 def open_repository(p: Project) -> Repository:
-    """The code that agents may work on now."""
+    """The code that agents may work on now. Raises WRONG_STATE if there is none."""
     if p.draft is None or p.study.repository is None:
         raise ScholarError(
             Code.WRONG_STATE,

@@ -8,13 +8,12 @@ from domain.core.errors import Code, ScholarError
 from domain.core.log import Context
 from domain.process import commands as c
 from domain.process import events as e
-from domain.process.freezing import lay_out
+from domain.process.freezing import contract_for, lay_out
 from domain.process.phases import shortfall
 from domain.process.project import Project
 from domain.process.rules.guards import needs_reason
 from domain.process.rules.jobs import withdraw
 from domain.process.rules.lifecycle import end
-from domain.study.contracts import Contract
 from domain.study.gates import Gate, GateKind
 from domain.study.states import State
 
@@ -38,7 +37,7 @@ def open_gate(p: Project, kind: GateKind, target: str, now: datetime) -> e.GateO
 
 
 def _hours_to_finish(p: Project) -> float:
-    """Enough for every job left, reruns included, with headroom, rounded up to two digits."""
+    """The job hours to propose: enough for all jobs and reruns, with headroom, rounded up."""
     assert p.contract is not None
     reruns = {"none": 0, "one": len(p.contract.cells), "all": len(p.contract.jobs)}
     left = len(p.queue) + len(p.running) + (0 if p.reruns else reruns[p.contract.plan.rerun])
@@ -72,10 +71,8 @@ def check_open(p: Project, command: c.DecideGate) -> Gate:
         raise ScholarError(Code.NOT_FOUND, f"there is no gate {command.gate}.")
     instead = f"The open gate is {p.pending.id}." if p.pending else "No gate is open."
     if gate.status == "withdrawn":
-        raise ScholarError(
-            Code.GATE_OUTDATED,
-            f"gate {gate.id} is outdated: what it asked about has changed. {instead}",
-        )
+        cause = f"the project's {gate.kind} or state has changed since it opened"
+        raise ScholarError(Code.GATE_OUTDATED, f"gate {gate.id} is outdated: {cause}. {instead}")
     if gate.status != "pending":
         raise ScholarError(
             Code.GATE_DECIDED,
@@ -94,7 +91,7 @@ def check_open(p: Project, command: c.DecideGate) -> Gate:
 
 
 def _check_choices(p: Project, gate: Gate, command: c.DecideGate) -> None:
-    """Each option belongs to the approval of one kind of gate, and must change something."""
+    """Refuses an option that does not fit this gate and decision, or that would change nothing."""
     short, proposal = shortfall(p), p.proposal if _is_a_proposal(p, gate) else None
     limits = short.limits if short and gate.limits else None
     for flag, value, fits, purpose in (
@@ -157,20 +154,11 @@ def _approve(
 
 
 def _freeze(p: Project, gate: Gate, approval: e.GateApproved) -> Iterator[e.ProjectEvent]:
-    plan, site = p.study.plan, p.study.site
-    assert plan is not None and site is not None
+    plan = p.study.plan
+    assert plan is not None
     layout = lay_out(p, plan)
-    contract = Contract(
-        version=len(p.contracts) + 1,
-        digest=gate.target,
-        plan=plan,
-        site=site,
-        cells=layout.cells,
-        comparisons=layout.comparisons,
-        foreseen=layout.foreseen or None,
-        approved_by=approval.by,
-        approved_at=approval.at,
-        reason=approval.reason,
+    contract = contract_for(p, plan, layout, approval.by, approval.at).but(
+        digest=gate.target, foreseen=layout.foreseen or None, reason=approval.reason
     )
     yield e.ContractApproved(contract=contract)
     # A limit raised at a budget gate stands until the file itself names another.

@@ -7,7 +7,7 @@ from domain.core.people import Actor, Permission, may
 from domain.core.validation import nearest
 from domain.process.project import Project
 
-_ACTS: dict[Permission, str] = {
+_REFUSALS: dict[Permission, str] = {
     "decide": "only a person who is its PI may decide this",
     "draft": "only its PI or a researcher may change the study",
     "run": "only its PI, a researcher or an operator may run and cancel jobs",
@@ -17,13 +17,13 @@ _ACTS: dict[Permission, str] = {
 
 
 def authorise(p: Project, actor: Actor, permission: Permission) -> None:
-    """To someone who is not a member, a project does not exist."""
+    """Refuses an actor who lacks a permission. To a non-member, the project does not exist."""
     role = p.members.get(actor.name)
     if role is None:
         raise ScholarError(Code.NOT_FOUND, f"there is no project {p.id}. See `scholar list`.")
     if not may(actor, role, permission):
         who = f"an agent of {actor.name}" if actor.kind == "agent" else f"{actor.name} ({role})"
-        raise ScholarError(Code.FORBIDDEN, f"{p.id}: {_ACTS[permission]}, and you are {who}.")
+        raise ScholarError(Code.FORBIDDEN, f"{p.id}: {_REFUSALS[permission]}, and you are {who}.")
 
 
 def refuse_if_over(p: Project) -> None:

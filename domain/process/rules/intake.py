@@ -23,8 +23,8 @@ def open_project(p: Project, command: c.OpenProject, context: Context) -> Iterat
 
 
 def answer(p: Project, command: c.AnswerQuestion) -> Iterator[e.ProjectEvent]:
-    """An answer changes no gate. Only a confirmed brief does."""
-    _interviewed(p)
+    """Records an interview answer. It changes no gate until the brief is confirmed."""
+    _require_interview(p)
     if command.topic == "problem" and not command.answer:
         raise ScholarError(
             Code.INVALID_REQUEST, "the problem cannot be skipped. A sentence will do."
@@ -48,7 +48,7 @@ def confirm(p: Project, context: Context) -> Iterator[e.ProjectEvent]:
 
 def interviewed_study(p: Project) -> Submission | None:
     """What confirming the answers so far would submit."""
-    opening = _interviewed(p)
+    opening = _require_interview(p)
     if not p.answers.get("problem"):
         return None
     return Submission(
@@ -72,7 +72,7 @@ def outline_of(p: Project) -> Outline:
         return Outline(
             project=p.id, name=p.name, brief=brief, sources=sources, limits=limits, idea=idea
         )
-    opening, so_far = _interviewed(p), interviewed_study(p)
+    opening, so_far = _require_interview(p), interviewed_study(p)
     return Outline(
         project=p.id,
         name=p.name,
@@ -103,7 +103,7 @@ def keep_note(p: Project, command: c.KeepNote) -> Iterator[e.ProjectEvent]:
         yield e.NoteKept(note=command.note)
 
 
-def _interviewed(p: Project) -> Opening:
+def _require_interview(p: Project) -> Opening:
     if p.opening is None:
         raise ScholarError(
             Code.WRONG_STATE,

@@ -36,7 +36,7 @@ def start(p: Project, command: c.StartAttempt, context: Context) -> Iterator[e.P
 
 
 def lose(p: Project, command: c.LoseAttempt) -> Iterator[e.ProjectEvent]:
-    job = _current(p, command.job, command.attempt, must_run=True)
+    job = _current_job(p, command.job, command.attempt, must_run=True)
     yield e.AttemptLost(
         job=command.job,
         attempt=command.attempt,
@@ -58,7 +58,7 @@ def lose(p: Project, command: c.LoseAttempt) -> Iterator[e.ProjectEvent]:
 
 def finish(p: Project, command: c.EndJob) -> Iterator[e.ProjectEvent]:
     # A job can fail before it starts, when its data or environment has changed.
-    job = _current(p, command.job, command.attempt, must_run=command.outcome != "failed")
+    job = _current_job(p, command.job, command.attempt, must_run=command.outcome != "failed")
     event = e.JobEnded(
         job=command.job, outcome=command.outcome, problem=command.problem, result=command.result
     )
@@ -71,17 +71,17 @@ def _ended(p: Project, job: Job, event: e.JobEnded) -> Iterator[e.ProjectEvent]:
         rest = [id for id in p.pilot_queue if p.jobs[id].spec.pilot == job.spec.pilot]
         if rest := [id for id in rest if id != job.spec.id]:
             yield e.JobsWithdrawn(jobs=tuple(rest))
-    elif event.outcome != "succeeded" and job.withdrawn and p.contract and not p.ending:
+    elif event.outcome != "succeeded" and job.withdrawn and not p.ending:
         # One amendment cancelled it, and another asked for it again before it had stopped.
-        yield from _again(p.contract, job)
+        yield from _requeue_if_needed(p.contract, job)
 
 
-def _again(contract: Contract, job: Job) -> Iterator[e.ProjectEvent]:
-    if job.spec.id in contract.jobs:
+def _requeue_if_needed(contract: Contract | None, job: Job) -> Iterator[e.ProjectEvent]:
+    if contract and job.spec.id in contract.jobs:
         yield e.JobsQueued(jobs=(job.spec.but(contract=contract.version),))
 
 
-def _current(p: Project, id: str, attempt: int, *, must_run: bool) -> Job:
+def _current_job(p: Project, id: str, attempt: int, *, must_run: bool) -> Job:
     job = find(p, id)
     if job.attempt != attempt or not job.is_open or (must_run and job.status != "running"):
         raise ScholarError(Code.CONFLICT, f"attempt {attempt} of job {id} is not the current one.")

@@ -1,4 +1,4 @@
-"""Retrying, stopping and shelving a project, and its members."""
+"""Retrying, stopping and archiving a project, and changing its members."""
 
 from collections.abc import Iterator
 

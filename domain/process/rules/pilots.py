@@ -44,7 +44,7 @@ def try_plan(p: Project, command: c.TryPlan) -> Iterator[e.ProjectEvent]:
 
 
 def unwanted(p: Project) -> tuple[str, ...]:
-    """The jobs of pilots whose assignment the study has left behind."""
+    """The pilot jobs whose assignment a change to the study has made obsolete."""
     waited = [(asker, job) for asker, job in agents_open_jobs(p) if not job.withdrawn]
     wanted = assignment_in(p, due_phase(p)) if waited else None
     return tuple(job.spec.id for asker, job in waited if wanted is None or asker != wanted.id)

@@ -39,7 +39,7 @@ def fail(p: Project, command: c.FailStep) -> Iterator[e.ProjectEvent]:
 
 
 def withdraw_bundle(p: Project, command: c.WithdrawBundle) -> Iterator[e.ProjectEvent]:
-    """A project that has been stopped keeps its bundle, since it could make no other."""
+    """Withdraws the bundle, unless the project has been stopped and so could make no other."""
     if p.bundle and p.bundle.file == command.file and not p.ending:
         yield e.BundleWithdrawn()
 

@@ -33,7 +33,7 @@ def submit(p: Project, command: c.SubmitStudy, context: Context) -> Iterator[e.P
             return
         study = p.study.with_prose_of(study)
     else:
-        _check_proposal(p, study, command.fixture)
+        _check_submission(p, study, command.fixture)
 
     draft = draft_of(study)
     if draft != p.draft:
@@ -44,7 +44,7 @@ def submit(p: Project, command: c.SubmitStudy, context: Context) -> Iterator[e.P
 
 
 def completed(p: Project, study: Submission) -> Submission:
-    """With what the file leaves out and agents have supplied, as far as that still holds."""
+    """The study with the idea and plan that agents supplied, as far as those still hold."""
     study = study.but(idea=study.idea or standing_idea(p, study))
     if p.engineered and p.engineered.inputs == engineering_inputs(p, study):
         return with_plan(study, p.engineered)
@@ -52,7 +52,7 @@ def completed(p: Project, study: Submission) -> Submission:
 
 
 def standing_idea(p: Project, study: Submission) -> Idea | None:
-    """The idea that the PI chose from a proposal holds for as long as the scope does."""
+    """The proposed idea that the PI chose, unless the scope has changed since."""
     return p.chosen if p.draft and p.draft.targets.scope == draft_of(study).targets.scope else None
 
 
@@ -69,7 +69,7 @@ def hypothesis_for(p: Project, study: Submission) -> Idea:
     return idea
 
 
-def _check_proposal(p: Project, study: Submission, fixture: str | None) -> None:
+def _check_submission(p: Project, study: Submission, fixture: str | None) -> None:
     if study.mode == "full-auto" and not (fixture and fixture == fixture_hash(study)):
         raise ScholarError(
             Code.FIXTURE_REQUIRED,
