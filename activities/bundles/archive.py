@@ -56,7 +56,7 @@ class Archive:
         self.repeated = [path for path, count in counts.items() if count > 1]
 
     def others(self, paths: Iterable[str]) -> list[str]:
-        """What it holds beyond these, apart from the files that desktops leave in folders."""
+        """The files that it holds besides the given ones, apart from those that desktops leave."""
         rest = self._members.keys() - map(self._spelling, paths)
         return [path for path in sorted([*rest, *self._outside]) if not _CLUTTER.search(path)]
 
@@ -75,7 +75,7 @@ class Archive:
         return content.getvalue()
 
     def lines(self, path: str) -> Iterator[bytes]:
-        """Each is read when it is asked for, so a caller can stop at the first bad one."""
+        """A file's lines, each read on demand, so that a caller can stop at the first bad one."""
         self._require_small(path)
         with self._opened(path) as source:
             yield from io.BufferedReader(cast(io.RawIOBase, source), _CHUNK)
@@ -105,7 +105,7 @@ class Archive:
         return member
 
     def _spelling(self, path: str) -> str:
-        """macOS takes accented letters apart when it unpacks a zip."""
+        """A path as the archive spells it. macOS takes accented letters apart as it unzips."""
         return path if path in self._members else unicodedata.normalize("NFD", path)
 
 

@@ -45,7 +45,7 @@ _CLAIM = (
 
 @dataclass(frozen=True)
 class Audit:
-    """Each public method that returns text yields one kind of fault."""
+    """The checks of a bundle's contents. Each public method yields one kind of fault or notice."""
 
     archive: Archive
     seal: Seal
@@ -143,7 +143,7 @@ class Audit:
         )
 
     def _data(self) -> dict[str, Blob]:
-        """Data may be left out, but only whole."""
+        """The data files that the bundle must hold. Data may be left out, but only whole."""
         listed, found = self.seal.listing.files, {}
         for pin in layout.data_pins(self.project):
             if pin.listing and layout.data_listing_path(pin) in listed:

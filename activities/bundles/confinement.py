@@ -54,7 +54,10 @@ def verify_confined(path: Path, settings: BundleSettings, key: str | None) -> "V
 
 
 def _wait_within(process: Popen[bytes], memory: int) -> None:
-    """Resident memory is watched, since BLAS reserves address space for each core of a machine."""
+    """Waits for the checking process, and ends it past the memory limit.
+
+    Resident memory is watched, since BLAS reserves address space for each core of a machine.
+    """
     with suppress(psutil.NoSuchProcess):
         watched = psutil.Process(process.pid)
         while watched.memory_info().rss <= memory:

@@ -22,7 +22,7 @@ _NUMBER = re.compile(rf"(?<![\w.])[-+]?(?:(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+
 def earlier_values(
     metrics: Sequence[Metric], metrics_file: bytes | None, log: bytes
 ) -> dict[str, float]:
-    """The values that those rules gave. What they refused is in no run that succeeded."""
+    """A run's values, as the rules before format 3 read them from its files."""
     text = _ESCAPES.sub("", log.rpartition(CUT)[2].decode("utf-8-sig", errors="replace"))
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("−", "-")
     printed = {m.name: _printed(m.name, m.pattern, text) for m in metrics if m.pattern}

@@ -113,7 +113,7 @@ def readme(project: Project, key: str, data: Sequence[BundledData]) -> str:
 
 
 def withheld(files: Mapping[str, layout.Withheld]) -> str:
-    """The README's part on them, if there are any."""
+    """The README's section on withheld files, if there are any."""
     rows = ((path, entry.file.sha256, entry.reason) for path, entry in files.items())
     return _WITHHELD.format(rows=_table(rows)) if files else ""
 

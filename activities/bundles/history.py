@@ -18,7 +18,7 @@ from domain.study.jobs import Job
 
 
 def attempt_faults(project: Project, archive: Archive, key: Ed25519PublicKey) -> Iterator[str]:
-    """Each attempt's manifest must be as recorded, and the record must own up to what it showed."""
+    """Faults of failed attempts: a changed manifest, or a shown metric that the log omits."""
     history = project.analysis and project.analysis.history
     for attempt in (attempt for attempt in project.failed_attempts if attempt.log):
         folder, written = layout.attempt_folder(attempt), None

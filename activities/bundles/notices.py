@@ -60,7 +60,7 @@ def _steps_back(entries: Sequence[Entry]) -> Iterator[str]:
 
 
 def _misdated_runs(audit: Audit) -> Iterator[str]:
-    """A run is dated by the machine that ran it, so it can be misdated in a log that is not."""
+    """The runs whose dates, which their own machines gave them, run against the log."""
     project = audit.project
     ended = {
         str(entry.payload.get("job")): datetime.fromisoformat(entry.time)

@@ -17,7 +17,10 @@ _FIRST_SCREENED_FORMAT = 3
 
 
 def withdraw_if_unsafe(installation: Installation, p: Project) -> None:
-    """Called before a project's bundle is offered to anybody. A safe one is searched only once."""
+    """Withdraws a project's stored bundle if it holds a credential.
+
+    Called before a project's bundle is offered to anybody. A safe one is searched only once.
+    """
     if p.bundle is None or p.contract is None or p.ending:
         return
     file, blobs = p.bundle.file, installation.blobs

@@ -57,7 +57,7 @@ class Repeat:
 
 
 def rerun(audit: Audit, choices: RerunOptions, settings: WorkSettings, tell: Tell) -> Repeat:
-    """`tell` is given the progress, and each way in which these runs differ from the authors'."""
+    """Runs a bundle's jobs again. `tell` gets progress, and how they differ from the authors'."""
     project, contract = audit.project, audit.project.contract
     assert contract is not None, "a bundle that verifies has a contract in force"
     scratch = Path(tempfile.mkdtemp(prefix="scholar-rerun-")).resolve()
@@ -163,7 +163,7 @@ def _preflight(
 def _chosen(
     project: Project, contract: Contract, choices: RerunOptions
 ) -> list[tuple[str, Cell, int]]:
-    """Of each arm under each condition, the first seed with a result, or every one."""
+    """The jobs to run again: each arm's first seed with a result, by condition, or every one."""
     chosen: dict[str, tuple[str, Cell, int]] = {}
     for cell in contract.cells:
         seeds = zip(cell.jobs, contract.plan.design(cell.experiment).seeds, strict=True)

@@ -34,7 +34,7 @@ class StoredRun:
         return layout.run_path(self.job, "")
 
     def files(self, with_log: bool) -> tuple[bytes | None, bytes]:
-        """Its metrics file and its log."""
+        """The run's metrics file and its log."""
         path = layout.run_path(self.job, "metrics.json")
         written = self.archive.read(path) if self.run.metrics else None
         return written, self.archive.read(layout.run_path(self.job, "log.txt")) if with_log else b""
@@ -72,7 +72,7 @@ def earlier_rules_notices(runs: Iterable[StoredRun]) -> Iterator[str]:
 
 
 def _read_today(stored: StoredRun, readings: dict[str, Reading]) -> Iterator[str]:
-    """Fills in `readings` too."""
+    """Reads a run's values by today's rules, and fills in `readings`."""
     written, log = stored.files(with_log=True)
     for metric in stored.design.metrics:
         value = stored.run.values[metric.name]
@@ -91,5 +91,5 @@ def _read_today(stored: StoredRun, readings: dict[str, Reading]) -> Iterator[str
 
 
 def _covers(recorded: Reading | None, anew: Reading) -> bool:
-    """A run knows of more doubts than its log shows, and of no fewer."""
+    """Whether the recorded readings hold all the doubts that the log shows. They may hold more."""
     return bool(recorded and recorded.unit == anew.unit and {*anew.doubts} <= {*recorded.doubts})

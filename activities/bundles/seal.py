@@ -89,7 +89,7 @@ def read_entries(archive: Archive, listing: layout.BundleListing) -> Sequence[En
 
 
 def unrecorded(listed: Mapping[str, Blob], recorded: Mapping[str, Blob]) -> Iterator[str]:
-    """Signing a listing anew cannot hide a change, since the event log has the hashes too."""
+    """Faults for files that differ from the event log's hashes, even in a listing signed anew."""
     for path, blob in recorded.items():
         if path not in listed:
             yield f"{path} is missing."

@@ -56,7 +56,7 @@ def place_data(audit: Audit, plan: Plan, given: Sequence[str], scratch: Path) ->
 def find_site(
     plan: Plan, blobs: Blobs, folder: Path, python: Path | None, data: Mapping[str, Path]
 ) -> tuple[Site, list[str]]:
-    """A site, and how its environment differs from the authors'.
+    """Inspects where the rerun will run, and says how its environment differs from the authors'.
 
     Unless a Python is named, it takes the closer to theirs of the one on PATH and our own.
     """
@@ -93,7 +93,10 @@ def _interpreter(named: Path) -> Path:
 
 
 def _assignment(text: str, names: Sequence[str], obvious: Sequence[str]) -> tuple[str, Path]:
-    """The name may be shortened to its last part, or left out when only one can be meant."""
+    """Parses NAME=PATH.
+
+    The name may be shortened to its last part, or left out when only one can be meant.
+    """
     typed, equals, location = text.partition("=")
     if not equals or Path(text).exists():
         meant, location = obvious, text
@@ -120,7 +123,10 @@ def _travels(pin: DataPin, audit: Audit) -> bool:
 
 
 def _unpack(pin: DataPin, audit: Audit, scratch: Path) -> Path:
-    """Only paths that the archive holds are written, and it admits none that leads upward."""
+    """Writes a data path's files out of the bundle.
+
+    Only paths that the archive holds are written, and it admits none that leads upward.
+    """
     place = scratch / layout.data_path(pin)
     if pin.kind == "folder":
         place.mkdir(parents=True, exist_ok=True)

@@ -57,13 +57,16 @@ class Verification(Value):
 
 
 def verify_bundle(path: Path, settings: BundleSettings, *, key: str | None = None) -> Verification:
-    """`key` is the fingerprint to insist on. What is no bundle at all raises a `ScholarError`."""
+    """Checks the bundle at a path.
+
+    `key` is the fingerprint to insist on. What is no bundle at all raises a `ScholarError`.
+    """
     with open_archive(path, settings) as archive:
         return examine(archive, key)[0]
 
 
 def examine(archive: Archive, key: str | None) -> tuple[Verification, Audit | None]:
-    """The outcome and, when the bundle verifies, a way to read it."""
+    """Runs every check. Gives the outcome and, if the bundle verifies, an `Audit` to read it by."""
     result = Verification()
     try:
         seal = read_seal(archive)
@@ -125,7 +128,7 @@ def examine(archive: Archive, key: str | None) -> tuple[Verification, Audit | No
 
 
 def _repeats(audit: Audit) -> str:
-    """A rerun that differed is a finding, truly reported, and no fault of the bundle."""
+    """Says how many reruns matched. One that differed is a finding, and no fault of the bundle."""
     matches = [replication.matches for replication in replications(audit.project)]
     if not matches:
         return "the authors repeated no run"

@@ -37,7 +37,7 @@ class StandIn:
 def stand_ins(
     files: Mapping[str, Blob], blobs: Blobs, screen: CredentialScreen, mask: LogMask
 ) -> dict[str, StandIn]:
-    """For each of a bundle's recorded files that holds a credential."""
+    """What replaces each of a bundle's recorded files that holds a credential."""
     found, values = {}, set(mask.values)
     for path, blob in files.items():
         if code := _CODE.fullmatch(path):
@@ -74,7 +74,10 @@ def check_prose(project: Project, blobs: Blobs, screen: CredentialScreen) -> Non
 
 
 def withholding_faults(signed: layout.BundleListing, recorded: Mapping[str, Blob]) -> Iterator[str]:
-    """Masking keeps a file's size. A plan, a manifest and the PDF are never withheld."""
+    """Faults in what a bundle says that it withheld.
+
+    Masking keeps a file's size. A plan, a manifest and the PDF are never withheld.
+    """
     for path, withheld in (signed.withheld or {}).items():
         copy = signed.files.get(path)
         if not any(kind.fullmatch(path) for kind in (_CODE, _OUTPUT, _PROSE)):

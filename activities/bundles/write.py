@@ -46,7 +46,10 @@ def write_bundle(
     settings: BundleSettings,
     secrets: Collection[str] = (),
 ) -> None:
-    """`project` is the fold of `entries`. Data that holds one of `secrets` is listed by hash."""
+    """Writes and signs a project's bundle.
+
+    `project` is the fold of `entries`. Data that holds one of `secrets` is listed by hash.
+    """
     public = key.public_key()
     screen, mask = CredentialScreen(project.study.not_secret or ()), LogMask.of(site)
     check_log(entries)

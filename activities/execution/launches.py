@@ -1,4 +1,4 @@
-"""What every runner gives a job or a chore: a copy of the code, grants and variables."""
+"""What every runner gives a job or a sandbox command: a copy of the code, grants and variables."""
 
 import getpass
 import json
@@ -54,7 +54,7 @@ class Launch(ABC):
 
     @property
     def work(self) -> Path:
-        """All that is thrown away."""
+        """The folder that is thrown away when the command has ended."""
         return self.folder / "work"
 
     @property
@@ -131,7 +131,7 @@ def filled(invocation: Invocation, site: Site, view: JobPaths) -> Invocation:
 def variables(
     environment: ExecutionEnvironment, view: JobPaths, gpus: Sequence[Gpu], given: Mapping[str, str]
 ) -> dict[str, str]:
-    """Nothing is inherited from the worker's own."""
+    """A command's environment variables. Nothing is inherited from the worker's own."""
     site, toolchain = environment.site, environment.toolchain
     search_path = [str(Path(toolchain.python).parent)] if toolchain.python else []
     search_path += [_in_copy(entry, site, view) for entry in site.search_path.split(os.pathsep)]

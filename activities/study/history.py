@@ -32,7 +32,10 @@ class _Order:
 
 
 def history_of(record: Record, blobs: Blobs, p: Project) -> History:
-    """For the project's last contract. One that is not in the log yet comes after all that are."""
+    """The earlier projects and shown metrics that bear on a project's last contract.
+
+    A contract that is not in the log yet comes after all that are.
+    """
     order = _order_of_contracts(record)
     end = record.head() + 1
     own = [order.approved.get((p.id, c.version), end) for c in p.contracts]

@@ -50,9 +50,7 @@ def pin_subject(
         elif S_ISREG(mode):
             opening = _take_manuscript(texts, real)
         else:
-            raise ScholarError(
-                Code.FILE_MISSING, f"{printable(str(path))} is no file or folder."
-            )
+            raise ScholarError(Code.FILE_MISSING, f"{printable(str(path))} is no file or folder.")
     except OSError as error:
         culprit = printable(str(error.filename or real))
         raise ScholarError(

@@ -13,7 +13,7 @@ _THRESHOLDS = (0.05, 0.01, 0.001)
 
 
 def discrepancies(note: Note, analysis: Analysis, context: Sequence[str]) -> Iterator[str]:
-    """Of verdicts and numbers. Those in `context`, such as the brief, are no results."""
+    """Where a claim's verdicts and numbers differ from the analysis. `context` holds no results."""
     claims = {claim.id: claim for claim in analysis.claims}
     for id in note.cites:
         if id not in claims:

@@ -16,7 +16,7 @@ _ROUNDING = 1e-9
 def reproducibility(
     p: Project, contract: Contract, spoilt: Mapping[Target, str]
 ) -> Reproducibility | None:
-    """`spoilt` gives the reason for each reported number that these runs cannot settle."""
+    """Judges a reproduction. `spoilt` says why these runs cannot settle some reported numbers."""
     if (original := contract.plan.original) is None:
         return None
     family = len(original.targets)
@@ -27,9 +27,10 @@ def reproducibility(
 
 
 def agreement(values: Sequence[float], target: Target, alpha: float, family: int) -> Agreement:
-    """The study passes only if every number does, so a pass needs no correction.
+    """Whether the values reproduce one reported number, within its tolerance.
 
-    One failure fails it, so that rests on an interval widened by Bonferroni's rule.
+    The study passes only if every number does, so a pass needs no correction. One failure fails it,
+    so that rests on an interval widened by Bonferroni's rule.
     """
     slack = target.tolerance + _ROUNDING * max(abs(target.value), target.tolerance)
     least, most = target.value - slack, target.value + slack

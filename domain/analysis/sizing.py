@@ -63,7 +63,7 @@ class Sizer:
         )
 
     def to_reproduce(self) -> Sizing | None:
-        """A reproduction's tolerances are the PI's, which leaves an architect nothing to judge."""
+        """The seeds that a reproduction needs. No agent judges them: the PI set the tolerances."""
         from domain.statistics.formulas import t_reach  # Loads SciPy.
 
         if self._original is None:
@@ -102,7 +102,7 @@ class Sizer:
             )
 
     def _needed(self, effect: float) -> int:
-        """As many as are allowed, if even those fall short."""
+        """The fewest seeds that are enough, or as many as are allowed if even those fall short."""
         counts = range(self._fewest, self._most)
         enough = bisect_left(counts, True, key=lambda n: (self._detectable(n) or 0) <= effect)
         return self._fewest + enough

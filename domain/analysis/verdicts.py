@@ -24,10 +24,11 @@ _MOST_NAMED = 4
 def analyse(
     project: Project, evidence: tuple[Evidence, ...] = (), history: History | None = _NO_HISTORY
 ) -> Analysis:
-    """Claims of the contract in force come first, then those that amendments left behind.
+    """Computes a project's claims from its runs.
 
-    With None for `history`, the rules are those of formats 1 and 2, which knew of no other project,
-    no stopped run and no replication.
+    Claims of the contract in force come first, then those that amendments left behind. With None
+    for `history`, the rules are those of formats 1 and 2, which knew of no other project, no
+    stopped run and no replication.
     """
     assert project.contract is not None, "only a contract in force is analysed"
     contracts = in_order(project, history or _NO_HISTORY)

@@ -30,7 +30,7 @@ def brief(
     contents: BundleContents | None = None,
     history_of: Callable[[Project], History] = lambda _: History(),
 ) -> tuple[tuple[Detail, ...], PilotEstimate | None]:
-    """For the pending gate. `contents` is that of the bundle, at a release gate."""
+    """What a person reads at the pending gate. `contents` is the bundle's, at a release gate."""
 
     def tree(blob: Blob) -> Tree:
         return Tree.model_validate_json(read(blob))

@@ -157,7 +157,7 @@ def _design(p: Project, plan: Plan, design: Design, *, named: bool) -> Iterator[
 
 
 def _detectable(p: Project, plan: Plan, design: Design) -> Iterator[str]:
-    """From earlier runs of the same experiment and arms: of this very code, if there are any."""
+    """The effect that a plan can detect, from earlier runs of its arms, of this code if any."""
     earlier = _earlier(p, design.name)
     same = [job for job in earlier if p.origin(job.spec)[0].code == plan.code]
     for metric in design.metrics:

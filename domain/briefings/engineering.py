@@ -57,7 +57,7 @@ def pilot_lines(p: Project, chosen: int | None) -> Iterator[str]:
 
 
 def _diff(p: Project, patch: str) -> Detail:
-    """Whatever is left out is said to be."""
+    """The engineer's changes as a diff, which says what it leaves out."""
     lines = [line for line in patch.split("\n")[:-1] if not line.startswith("index ")]
     shown = [line[:_WIDEST] + " […]" * (len(line) > _WIDEST) for line in lines[:_DIFF_LINES]]
     if shown != lines:

@@ -31,7 +31,7 @@ class BundleContents(Value):
 
 
 def credentials(site: Site) -> Detail:
-    """For the contract gate."""
+    """The contract gate's list of the credentials that the snapshot left out."""
     found = sorted((site.credentials or {}).items())
     lines = [f"{path}: {reason}" for path, reason in found]
     note = "No bundle will hold these. A job gets a key through `secrets` in study.toml."
@@ -39,7 +39,7 @@ def credentials(site: Site) -> Detail:
 
 
 def publication(contents: BundleContents, zipped: int, site: Site) -> Iterator[Detail]:
-    """For the release gate."""
+    """The release gate's account of what the bundle publishes, and of what it leaves out."""
     yield detail("Publishes", f"A zip of {size(zipped)}. Unpacked: {_total(contents.files)}")
     parts: dict[str, dict[str, int]] = defaultdict(dict)
     for path, length in contents.files.items():

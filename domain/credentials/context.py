@@ -97,7 +97,10 @@ _PHRASES: list[tuple[str, re.Pattern[bytes], Callable[[str], bool]]] = [
 
 
 def by_context(text: bytes, *, is_code: bool) -> Iterator[Finding]:
-    """In code a bare word is a variable, so there a value must look more like a credential."""
+    """Finds credentials by what stands before them.
+
+    In code a bare word is a variable, so there a value must look more like a credential.
+    """
     lower = text.lower()
     for pattern in _NAMED:
         for match in pattern.finditer(lower):

@@ -44,7 +44,7 @@ class Finding:
 
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:
-    """In the order of the text, with those that overlap joined. The earliest given names them."""
+    """The findings in the text's order, with overlapping ones joined under the earliest's kind."""
     kept: list[Finding] = []
     for found in sorted(findings, key=lambda found: found.start):
         if kept and found.start < kept[-1].end:

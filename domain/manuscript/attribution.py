@@ -34,7 +34,10 @@ _SHORTEST_QUOTATION = 5
 
 
 class Attribution:
-    """The brief and the contract serve every sentence. A work serves those that cite it."""
+    """Checks a model's sentences against the sources that they may draw on.
+
+    The brief and the contract serve every sentence. A work serves those that cite it.
+    """
 
     def __init__(self, results: Results, snapshot: Snapshot) -> None:
         self._results, self._snapshot = results, snapshot
@@ -83,7 +86,7 @@ class Attribution:
                 )
 
     def _texts_of(self, key: str | None) -> list[str]:
-        """None stands for the study itself."""
+        """The texts of a cited work, or of the study itself for None."""
         if key is None:
             return list(_study_texts(self._results))
         work = self._works[key]
@@ -104,7 +107,10 @@ def _study_texts(results: Results) -> Iterator[str]:
 
 
 def _typed_citations(sentence: Sentence, cited: Sequence[Reference]) -> Iterator[str]:
-    """Authors may be named, if they wrote a work that the section cites, in the year given."""
+    """Finds citations that were typed as an author and a year.
+
+    Authors may be named, if they wrote a work that the section cites, in the year given.
+    """
     found = (match for pattern in _TYPED_CITATIONS for match in pattern.finditer(sentence.words))
     typed = [match[0].strip("([; ") for match in found if not _is_among(match, cited)]
     for words in (*typed[:1], *_BRACKETED.findall(sentence.words)):

@@ -15,7 +15,7 @@ _MOST_PANELS = 3
 
 @dataclass(frozen=True)
 class Panel:
-    """One condition."""
+    """The part of a chart that shows one condition."""
 
     title: str
     seeds: tuple[tuple[float | None, ...], ...]

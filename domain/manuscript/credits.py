@@ -110,7 +110,7 @@ def _writing(p: Project) -> Iterator[Text]:
 
 
 def _reviews(p: Project) -> Iterator[Text]:
-    """A manuscript is built before it is reviewed, so it cannot name its own reviewers."""
+    """Words on the reviews so far. A manuscript is built before its own, so it cannot name that."""
     if models := _models(p, "critique"):
         versions = sum(each.step == "critique" for each in p.contributions)
         earlier = "an earlier version" if versions == 1 else f"{versions} earlier versions"

@@ -147,7 +147,7 @@ def _contract(results: Results, contract: Contract) -> Disclosure:
 
 
 def _then(project: Project, contract: Contract) -> str:
-    """Or a reproduction could be amended until it passed, and show only that."""
+    """An earlier contract's verdicts, lest a reproduction be amended until it passes, unseen."""
     from domain.analysis.reproductions import reproducibility  # Loads SciPy.
 
     found = reproducibility(project, contract, {})

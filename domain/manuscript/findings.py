@@ -82,7 +82,7 @@ def abstract(results: Results) -> Paragraph:
 
 
 def verdicts(results: Results) -> Paragraph:
-    """What follows any abstract but our own, whoever wrote it."""
+    """The computed result, which follows any abstract that a person or a model wrote."""
     return labelled(_COMPUTED, *_in_brief(results))
 
 
@@ -112,7 +112,7 @@ def _in_brief(results: Results) -> Iterator[Text]:
 def results_section(
     results: Results, charts: Sequence[Chart], prose: Sequence[Block]
 ) -> Iterator[Block]:
-    """Where they share a heading, the verdicts come before the prose that comments on them."""
+    """The results section. Under one heading, verdicts come before the prose about them."""
     if results.reproduction:
         yield from _reproduction(results, charts, prose)
         return

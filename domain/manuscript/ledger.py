@@ -32,7 +32,7 @@ def drafted_path(section: str) -> str:
 
 
 def exported_section(name: str, markdown: bytes) -> bytes:
-    """The mark holds the text's hash, so that no later export replaces a PI's edits."""
+    """A section marked with its own hash, so that no later export replaces a PI's edits."""
     advice = f"To take it over, give this file as `{name}` in study.toml's [manuscript.sections]."
     return b"%s %s -->\n\n%s" % (_section_mark(markdown), advice.encode(), markdown)
 

@@ -100,7 +100,7 @@ def _design(design: Design) -> Iterator[Block]:
 
 
 def _word(word: str) -> str:
-    """Quoted only where a reader could not tell where it ends."""
+    """One word of a command, quoted only where a reader could not tell where it ends."""
     return word if len(word.split()) == 1 else shlex.quote(word)
 
 

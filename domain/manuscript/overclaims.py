@@ -108,7 +108,10 @@ _NEGATED = re.compile(r"\b(?:not|far from|hardly|only nominally|anything but) $"
 
 
 def overclaims(sentence: Sentence, results: Results, speaks_of_results: bool) -> Iterator[str]:
-    """`speaks_of_results`: in its section, a statement that cites nothing is about this study."""
+    """Faults for the statements that say more than the verdicts do.
+
+    `speaks_of_results`: in its section, a statement that cites nothing is about this study.
+    """
     yield from _placeholders(sentence, results)
     if sentence.words.endswith("?"):
         return
@@ -121,7 +124,7 @@ def overclaims(sentence: Sentence, results: Results, speaks_of_results: bool) ->
 
 
 def _clauses(sentence: Sentence) -> Iterator[tuple[str, list[str]]]:
-    """Each with the keys of its results."""
+    """A sentence's clauses, each with the keys of its results."""
     keys = iter(sentence.results)
     for clause in _CLAUSE_END.split(_CONCESSION.sub(r"\1;", sentence.words)):
         yield clause, [next(keys) for _ in range(clause.count(RESULT))]
@@ -199,7 +202,7 @@ def _names_alpha(words: str, results: Results) -> bool:
 
 
 def _claims_meant(clause: str, subject: str, keys: Sequence[str], results: Results) -> list[Claim]:
-    """By its placeholders, else by the arms that it names, else any."""
+    """The claims that a clause is about: by its placeholders, else by its arms, else any."""
     used = {key.rpartition("/")[0] for key in keys}
     claims = results.analysis.claims
     quoted = [c for c in claims if results.of(c, "verdict").key.rpartition("/")[0] in used]
@@ -217,7 +220,7 @@ def _name_pattern(name: str) -> str:
 
 
 def _placeholders(sentence: Sentence, results: Results) -> Iterator[str]:
-    """The words that touch a placeholder must not turn it into another number."""
+    """Faults where the words that touch a placeholder turn it into another number."""
     for pattern, advice in _ALTERED.items():
         if re.search(pattern, sentence.words):
             yield f"In {sentence.quoted}: {advice}"

@@ -28,7 +28,7 @@ class Sentence:
 
     @property
     def quoted(self) -> str:
-        """Enough to find it by."""
+        """A sentence in quotes, cut to what is enough to find it by."""
         words = self.words.replace(RESULT, "{{…}}").replace(CITATION, "[@…]")
         return f"“{words if len(words) <= 160 else words[:159] + '…'}”"
 
@@ -54,7 +54,7 @@ def sentences(blocks: Sequence[d.Block]) -> Iterator[Sentence]:
 
 
 def as_markdown(blocks: Iterable[d.Block]) -> str:
-    """With placeholders for results. Numbered tables and figures are left out."""
+    """Blocks as Markdown, with placeholders for results and no numbered tables or figures."""
     return "\n\n".join(filter(None, map(_block, blocks)))
 
 
@@ -113,7 +113,7 @@ def _words(text: d.Text) -> str:
 
 
 def _formula(math: d.Math) -> str:
-    """Its numbers and relations. Indices and the 1 of `1 - x` are notation, and state nothing."""
+    """A formula's numbers and relations. Indices and the 1 of `1 - x` state nothing."""
     tex = _unmarked(math.tex)
     for result in math.results:
         digits, exponent = numbers.parts(result.text) or (result.text, None)

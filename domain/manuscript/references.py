@@ -10,7 +10,7 @@ _MOST_AUTHORS = 10
 
 
 def short_name(work: Reference) -> str:
-    """Such as "Simard et al. (2003)"."""
+    """A work's authors and year, such as "Simard et al. (2003)"."""
     names = [author.family for author in work.authors]
     who = (
         f"{names[0]} et al." if names and (len(names) > 2 or work.more_authors) else listing(names)
@@ -43,7 +43,7 @@ def entry(work: Reference) -> Text:
 
 
 def safe_url(url: str) -> str:
-    """With every character that TeX or a PDF could take for syntax percent-encoded."""
+    """A URL with each character that TeX or a PDF could take for syntax percent-encoded."""
     return quote(url, safe="%/:=&?~#+!,;@()*[]")
 
 

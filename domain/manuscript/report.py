@@ -42,10 +42,10 @@ def compose(
     charts: Sequence[Chart],
     most_listed: int,
 ) -> Document:
-    """Prose opens its section. What the record shows follows, and cannot be left out.
+    """The built-in manuscript. Prose opens each section, and what the record shows always follows.
 
-    The computed result stands beside any abstract or results section, whoever wrote it.
-    `corpus` is all that can be cited.
+    The computed result stands beside any abstract or results section, whoever wrote it. `corpus` is
+    all that can be cited.
     """
     study, written = results.project.study, {section.slot for section in prose}
     drafted = written & drafted_slots(results.project)
@@ -123,7 +123,7 @@ def _question(results: Results, introduced: bool, bounded: bool) -> Iterator[Blo
 def _related(
     results: Results, bibliography: Corpus, prose: Sequence[Prose], most_listed: int
 ) -> tuple[Block, ...]:
-    """What a search found is not listed: nobody has said that it is relevant."""
+    """The related work. What a search merely found is not listed: nobody said it is relevant."""
     works, unsearched = bibliography.references, () if search_report(results) else UNSEARCHED
     held = say("The study’s bibliography holds {}", count(len(works), "work"))
     if not works:

@@ -27,7 +27,7 @@ def key_part(name: str) -> str:
 
 
 def factors(condition: Condition) -> list[tuple[str, str]]:
-    """In the order of the matrix, which the record keeps in the label alone."""
+    """A condition's factors in the matrix's order, which the record keeps in the label alone."""
     label = f", {condition.label}"
     return sorted(condition.values.items(), key=lambda item: label.find(f", {item[0]}="))
 
@@ -167,7 +167,7 @@ class Results:
         self._add(number, REPRODUCTION, number.verdict, number.verdict)
 
     def _scale_of(self, claim: Claim) -> tuple[int, bool]:
-        """That of the means, or finer where the effect or its interval would vanish in it."""
+        """A claim's rounding: the means', or finer if its effect or interval would vanish."""
         effect = claim.effect or 0
         width = abs(effect / 2 - claim.ci_low / 2) * 2 if claim.ci_low is not None else 0
         place, scientific = numbers.last_place([effect], [width]), False
@@ -179,7 +179,7 @@ class Results:
         return place, scientific or numbers.needs_exponent(largest, place)
 
     def _scales_by_condition(self) -> Iterator[tuple[tuple[str, str, str], tuple[int, bool]]]:
-        """Conditions share their decimals, unless their values are of quite different sizes."""
+        """Each condition's rounding. They share it, unless their values differ much in size."""
         tables: defaultdict[tuple[str, str], defaultdict[str, list[ArmSummary]]]
         tables = defaultdict(lambda: defaultdict(list))
         for arm in self.analysis.arms:

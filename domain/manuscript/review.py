@@ -32,7 +32,10 @@ def untrue_numbers(results: Results, printed: Mapping[str, str], file: str) -> I
 
 
 def unprinted_numbers(ledger: Ledger, pdf_text: str) -> Iterator[str]:
-    """Extraction moves spaces about, and some TeX fonts give no text for a sign or a `×`."""
+    """The listed numbers that the PDF's text lacks.
+
+    Extraction moves spaces about, and some TeX fonts give no text for a sign or a `×`.
+    """
     text = _squeezed(pdf_text)
     for key, printed in ledger.numbers.items():
         digits, exponent = numbers.parts(printed) or (printed, None)
@@ -88,7 +91,7 @@ def citations_check(ledger: Ledger, known: Collection[str]) -> Check:
 
 
 def disclosures_check(results: Results, ledger: Ledger, pdf_text: str) -> Check:
-    """A paper in the PI's own LaTeX has to report departures only."""
+    """Checks that the paper holds each disclosure. One in the PI's LaTeX needs only departures."""
     own = results.project.study.writing.latex
     text = _squeezed(pdf_text)
     due = [each.label for each in disclosures_of(results) if each.departure or not own]
@@ -104,7 +107,7 @@ def disclosures_check(results: Results, ledger: Ledger, pdf_text: str) -> Check:
 
 
 def pdf_check(results: Results, ledger: Ledger, pdf_text: str, pages: int) -> Check:
-    """The built-in manuscript prints every claim. The PI's own prints those that they choose."""
+    """Checks the PDF's results. The built-in one prints every claim, and the PI's own need not."""
     faults = list(unprinted_numbers(ledger, pdf_text))
     if ledger.source == "built-in":
         due = (results.of(c, s).key for c in results.analysis.claims for s in ("effect", "verdict"))

@@ -19,7 +19,7 @@ UNSEARCHED = say("No literature search was made, so this report makes no claim o
 
 
 def search_report(results: Results) -> Paragraph | None:
-    """None if no source was asked."""
+    """The paper's account of the literature search. None if no source was asked."""
     corpus = results.project.corpus
     if corpus is None or corpus.search is None or not corpus.search.sources:
         return None

@@ -52,13 +52,13 @@ def words_of(name: str) -> str:
 
 
 def slot_of(name: str) -> str:
-    """The same for every name that a section goes by."""
+    """A section's standard name, which is the same for every name that it goes by."""
     words = words_of(name).lower()
     return _SYNONYMS.get(words, words)
 
 
 def sections_for_writer(writing: Writing) -> tuple[str, ...]:
-    """Those that the PI has not supplied. A paper in their own LaTeX is theirs throughout."""
+    """The sections that the PI has not supplied. A paper in their own LaTeX leaves none."""
     if writing.latex:
         return ()
     # One file may stand for two, as `results_and_discussion` does.
@@ -68,11 +68,11 @@ def sections_for_writer(writing: Writing) -> tuple[str, ...]:
 
 
 def writers_sections(p: Project) -> dict[str, Blob]:
-    """Those of its drafts that the manuscript prints: the PI may have taken others over."""
+    """The writer's sections that the manuscript prints. The PI may have taken others over."""
     drafted = p.prose.sections if p.prose else {}
     return {name: drafted[name] for name in p.study.staff.sections if name in drafted}
 
 
 def drafted_slots(p: Project) -> set[str]:
-    """Those that a model has ever written."""
+    """The sections that a model has ever written."""
     return {slot_of(name) for each in p.contributions for name in each.sections}

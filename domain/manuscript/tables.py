@@ -45,14 +45,14 @@ def file_name(experiment: str, metric: str = "") -> str:
 
 
 def portions(items: Sequence[T], most: int) -> list[Sequence[T]]:
-    """As few runs of at most so many as there can be, and about equally long."""
+    """Splits items into as few parts of a limited size as there can be, about equally long."""
     number = math.ceil(len(items) / most)
     ends = [math.ceil(len(items) * part / number) for part in range(1, number + 1)]
     return [items[start:end] for start, end in pairwise([0, *ends])]
 
 
 def condition_name(condition: Condition) -> str:
-    """A lone word speaks for itself. A number, or one of several factors, needs its key."""
+    """A condition as printed. A number, or one of several factors, is given with its key."""
     values = list(condition.values.values())
     is_word = len(values) == 1 and values[0][:1].isalpha() and values[0] not in ("true", "false")
     return values[0] if is_word else condition.label
@@ -73,7 +73,7 @@ def interval(results: Results, claim: Claim) -> Text:
 
 
 def means_tables(results: Results, design: Design) -> Iterator[Table]:
-    """Arms by condition for each metric or, with no matrix, arms by metric."""
+    """Tables of means: arms by condition for each metric or, with no matrix, arms by metric."""
     arms, conditions = [arm.name for arm in design.arms], design.conditions
     [(against, _)] = Counter(other for _, other in design.compare).most_common(1) or [("", 0)]
     verdicts = {
@@ -92,7 +92,7 @@ def means_tables(results: Results, design: Design) -> Iterator[Table]:
         return (mean, "\u00a0±\u00a0", sd, mark)
 
     def tables(subject: str, name: str, grid: Sequence[Sequence[Text]]) -> Iterator[Table]:
-        """The grid's first row and column hold names. A wide one is cut into several."""
+        """The grid as tables, several if it is wide. Its first row and column hold names."""
         opening = f"{_of(results, design)}Mean ± standard deviation {subject}."
         for part, columns in enumerate(portions(range(1, len(grid[0])), _MOST_COLUMNS), start=1):
             header, *rows = (tuple(row[i] for i in (0, *columns)) for row in grid)

@@ -110,7 +110,7 @@ def _sources(p: Project) -> Iterator[tuple[str, Blob]]:
 
 
 def _paragraphs(source: str, is_latex: bool) -> Iterator[tuple[int, str]]:
-    """The words that a reader will see in each, with the number of its first line."""
+    """Each paragraph's first line number, and the words that a reader will see in it."""
     unprinted = _NOT_PRINTED_IN_LATEX if is_latex else _NOT_PRINTED_IN_MARKDOWN
     source = unprinted.sub(lambda m: "…" + "\n" * m[0].count("\n"), re.sub(r"\r\n?", "\n", source))
     line = 1

@@ -30,7 +30,7 @@ def in_order(p: Project, history: History) -> list[ContractResults]:
 
 
 def results_of(p: Project, contract: Contract, shown: Shown) -> ContractResults:
-    """The contract by itself. The caller gives it its place among others."""
+    """What one contract's runs showed. The caller gives it its place among others."""
     plan, keys = contract.plan, arm_keys(contract.plan)
     arms = tuple(
         ArmResults(

@@ -44,7 +44,7 @@ class Crash(NamedTuple):
 
 
 def tracebacks(lines: list[str]) -> Iterator[Traceback]:
-    """Python's, also where a launcher puts a prefix such as `[rank0]: ` before each line."""
+    """Python's tracebacks, also where a launcher puts `[rank0]: ` or the like before each line."""
     held: list[int] = []
     prefix, is_fatal = "", False
     for number, line in enumerate(lines):

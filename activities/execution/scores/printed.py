@@ -64,7 +64,10 @@ def literal_words(pattern: str) -> list[str]:
 
 
 def last_printed(name: str, pattern: str, shown: Shown, timeout: float) -> Printed | None:
-    """None if the pattern matches nothing. Raises METRIC_INVALID, and quotes nothing of the log."""
+    """The last score that a pattern matches in a log.
+
+    None if the pattern matches nothing. Raises METRIC_INVALID, and quotes nothing of the log.
+    """
     try:
         return _Search(pattern, shown, time.monotonic() + timeout).last()
     except UnreadableError as error:

@@ -69,7 +69,7 @@ def screen_study(study: Study, source: bytes) -> tuple[str, ...]:
 
 
 def refuse_credentials(command: Value, not_secret: Collection[str]) -> None:
-    """For what a person or an agent asks, such as a reason or an answer."""
+    """Refuses a credential in what a person or an agent sends, such as a reason or an answer."""
     if isinstance(command, SubmitStudy | RequestPilot):
         not_secret = (*not_secret, *(command.study.not_secret or ()))
     for written in _written(plain(command), "", not_secret):

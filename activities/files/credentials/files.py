@@ -67,7 +67,7 @@ class CredentialScreen:
         return Objection(path, reason, is_source=source, is_whole=is_key and not source)
 
     def findings(self, text: bytes) -> list[Finding]:
-        """Without those that a comment or `not_secret` says are none."""
+        """A file's credentials, without those that a comment or `not_secret` says are none."""
         return [
             found
             for found in find_credentials(text, is_code=True)
@@ -93,7 +93,7 @@ class CredentialScreen:
 
 
 def refusal(objections: Sequence[Objection]) -> ScholarError:
-    """For files that cannot be left out. It names lines, and quotes none."""
+    """The error for files that cannot be left out. It names lines, and quotes none."""
     named = "; ".join(map(str, objections[:_NAMED]))
     more = f"; and {len(objections) - _NAMED} more files" * (len(objections) > _NAMED)
     return ScholarError(
@@ -105,13 +105,13 @@ def refusal(objections: Sequence[Objection]) -> ScholarError:
 
 
 def _has_marked_header(text: bytes, line: Finding) -> bool:
-    """A private key has no room for a comment, so one on its header's line counts for it all."""
+    """Whether a private key's header line says that it is no secret. The rest has no room to."""
     header = text.rfind(b"-----BEGIN", max(0, line.start - 8192), line.start)
     return line.kind == PRIVATE_KEY and header >= 0 and Finding(header, header, "").is_marked(text)
 
 
 def _members(path: str, content: bytes) -> Iterator[tuple[str, bytes]]:
-    """Nothing for an archive that is damaged, or that passes Kingfisher's limits unpacked."""
+    """An archive's files, unless it is damaged or passes Kingfisher's limits unpacked."""
     from kingfisher_sdk import ScanInput, expand_archives
 
     with suppress(RuntimeError):

@@ -31,12 +31,14 @@ _UNFINISHED_WORD = re.compile(rb"[\w+/=:@.-]{1,512}\Z")
 
 @dataclass(frozen=True)
 class LogMask:
+    """Overwrites the credentials in a job's log."""
+
     values: Collection[bytes] = ()
     """Credentials that are known, and so are masked whatever they look like."""
 
     @classmethod
     def of(cls, site: Site) -> Self:
-        """Knows the values in the files of credentials that a study's jobs might reach."""
+        """A mask that knows the values in the files of credentials that jobs might reach."""
         values: set[str] = set()
         for file in set(_credential_files(site)):
             with suppress(OSError):
@@ -46,7 +48,7 @@ class LogMask:
         return cls(frozenset(value.encode() for value in values))
 
     def apply(self, log: bytes) -> bytes:
-        """The result has the same length, the same lines and the same numbers."""
+        """The log with its credentials masked. Its length, lines and numbers stay."""
         findings = merged([*find_credentials(log), *self._known(log)])
         return masked(log, findings) if findings else log
 
@@ -109,7 +111,7 @@ class LiveLog(io.RawIOBase):
 
 
 def _credential_files(site: Site) -> Iterator[Path]:
-    """Those that the snapshot left out, those beside the data, and each `.env` above the study."""
+    """Files of credentials: left out of the snapshot, beside the data, or a `.env` above."""
     folder = Path(site.folder)
     yield from (parent / ".env" for parent in (folder, *folder.parents))
     for path in (folder / name for name in site.credentials or ()):

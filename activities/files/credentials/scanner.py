@@ -29,7 +29,7 @@ _PART = re.compile(rb"\\.|([\w+/=-]{16,})")
 
 
 def find_credentials(text: bytes, *, is_code: bool = False) -> list[Finding]:
-    """In the order of the text. None of them is a number."""
+    """The credentials in a text, in its order. None of them is a number."""
     # Colours would hide where a word begins, and Kingfisher would decode what looks like UTF-16.
     plain = _COLOUR.sub(lambda code: b" " * len(code[0]), text).translate(_AS_SPACES)
     found = list(_by_format(plain))
@@ -64,7 +64,7 @@ def _by_format(text: bytes) -> Iterator[Finding]:
 
 
 def _is_in_encoded_data(text: bytes, start: int, end: int) -> bool:
-    """A picture in Base64 spells a key's prefix now and then."""
+    """Whether a match lies in Base64, such as a picture's, which spells a key's prefix at times."""
     return bool(
         _ENCODED_DATA.fullmatch(text, max(0, start - 64), start) or _ENCODED_DATA.match(text, end)
     )
@@ -72,7 +72,7 @@ def _is_in_encoded_data(text: bytes, start: int, end: int) -> bool:
 
 @cache
 def _kingfisher() -> "Scanner":
-    """Its rules are compiled once for each user, and then read from that user's cache folder."""
+    """The scanner. Its rules are compiled once for each user, and kept in their cache folder."""
     from kingfisher_sdk import Scanner
 
     return Scanner()

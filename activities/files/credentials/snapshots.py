@@ -64,7 +64,7 @@ class SnapshotScreen:
     def _needed(
         self, folder: Path, files: Sequence[str], objections: Sequence[Objection]
     ) -> Iterator[Objection]:
-        """Source code, and settings that the code names: without those a job may run otherwise."""
+        """The files that jobs cannot do without: source code, and settings that the code names."""
         yield from (objection for objection in objections if objection.is_source)
         others = (o for o in objections if not (o.is_source or o.is_whole))
         if settings := [o for o in others if not _README.search(o.path)]:
