@@ -41,8 +41,8 @@ class Connection:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with suppress(ScholarError), self._person.open("DELETE", ("tokens", self._id), {}):
-            pass
+        with suppress(ScholarError):
+            self._person.delete("tokens", self._id)
 
     def call(self, name: str, arguments: Document) -> types.CallToolResult:
         try:

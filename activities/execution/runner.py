@@ -40,7 +40,7 @@ EXECUTORS: dict[str, Callable[[ExecutorContext], Executor]] = {
 
 
 class Runner:
-    """Hands each call to the executor that the plan names, or that holds the attempt."""
+    """Hands each call to the `Executor` that the plan names, or that holds the attempt."""
 
     def __init__(
         self,
@@ -59,7 +59,6 @@ class Runner:
     def preflight(
         self, design: Design, code: Blob, site: Site, secrets: Mapping[str, str]
     ) -> tuple[str, ...]:
-        """Tries all that a job needs, short of running it, and says what was checked."""
         executor = self._named(design.runner)
         folder = self._context.home.run / "preflights" / uuid.uuid4().hex
         first = (design.conditions[0].label, design.arms[0].name, design.seeds[0])
@@ -71,7 +70,6 @@ class Runner:
         self._context.isolations[environment.runner].prove()
 
     def reserve(self, needs: Design | ExecutionEnvironment) -> Slot | None:
-        """Takes a place for one start, or returns None at once if there is no room."""
         return self._named(needs.runner).reserve(needs)
 
     def start(self, launch: Launch, slot: Slot) -> None:
@@ -85,7 +83,6 @@ class Runner:
             slot.release()
 
     async def wait(self, folder: Path, timeout: float) -> AttemptState:
-        """Returns as soon as the attempt is not RUNNING, or after `timeout` seconds."""
         return await self._holder(folder).wait(folder, timeout)
 
     def cancel(self, folder: Path) -> None:
@@ -106,14 +103,12 @@ class Runner:
         return results.collect(attempt, report, context.blobs, context.jobs)
 
     def clear_lost(self, folder: Path) -> LostAttempt:
-        """Ends what is left of a LOST attempt, and says how long it is known to have run."""
         is_lost = look(folder) is AttemptState.LOST
         return self._holder(folder).clear_lost(folder) if is_lost else LostAttempt()
 
     def free(
         self, attempts: Mapping[Path, bool], least: int, dry_run: bool
     ) -> Iterator[tuple[Path, str, int]]:
-        """Removes the large files that attempts left on other machines. See `Executor.free`."""
         for executor in dict.fromkeys(self._executors.values()):
             held = {folder: goes for folder, goes in attempts.items() if executor.holds(folder)}
             yield from executor.free(held, least, dry_run)

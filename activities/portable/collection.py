@@ -6,6 +6,7 @@ import os
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -13,6 +14,7 @@ from activities.portable.inspection.data import sha256_of
 from activities.portable.inspection.shapes import FileJson
 from activities.portable.isolation.layouts import STEPS
 from activities.portable.supervisor.log import Mask
+from activities.portable.trees import walk
 from domain.core.amounts import size
 from domain.core.errors import Code, ScholarError, without_paths
 
@@ -112,25 +114,21 @@ def _listing(output: Path, hidden: Masks, most: int) -> list[FileJson]:
     def kept(text: str) -> str:
         return _masked(os.fsencode(text), hidden).decode(errors="backslashreplace")
 
-    found = []
     try:
-        for entry in walk(output):
-            found.append(entry)
-            if len(found) > most:
-                raise ScholarError(
-                    Code.JOB_FAILED,
-                    f"it wrote more than {most:,} files (`jobs.max_output_files`). Pack them.",
-                )
+        found = list(islice(output_files(output), most + 1))
+        if len(found) > most:
+            raise ScholarError(
+                Code.JOB_FAILED,
+                f"it wrote more than {most:,} files (`jobs.max_output_files`). Pack them.",
+            )
         files = []
-        for path, status in found:
-            name = kept(str(path.relative_to(output)))
+        for inside, status in found:
+            path, name = output / inside, kept(inside)
             if stat.S_ISLNK(status.st_mode):
                 link = without_paths(kept(str(path.readlink())))
                 sha256 = hashlib.sha256(link.encode()).hexdigest()
                 files.append(FileJson(path=name, sha256=sha256, size=len(link.encode()), link=link))
             else:
-                if not status.st_mode & 0o400:
-                    path.chmod(status.st_mode | 0o400)
                 files.append(FileJson(path=name, sha256=sha256_of(path), size=status.st_size))
     except OSError as error:
         raise ScholarError(
@@ -139,17 +137,13 @@ def _listing(output: Path, hidden: Masks, most: int) -> list[FileJson]:
     return sorted(files, key=lambda file: file["path"])
 
 
-def walk(output: Path) -> Iterator[tuple[Path, os.stat_result]]:
-    """Files and links. No process of the job is left to swap one for another meanwhile."""
-    pending = [output] if os.path.lexists(output) else []
-    while pending:
-        path = pending.pop()
-        status = path.lstat()
-        if stat.S_ISDIR(status.st_mode):
-            if status.st_mode & 0o700 != 0o700:  # So that it can be listed now and freed later.
-                path.chmod(status.st_mode | 0o700)
-            pending += path.iterdir()
-        elif path == output:
+def output_files(output: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """The name and status of each file and link that a job left in its output folder.
+
+    No process of the job is left to swap one for another meanwhile.
+    """
+    if os.path.lexists(output):
+        if not stat.S_ISDIR(output.lstat().st_mode):
             raise NotADirectoryError(0, "the output folder was replaced")
-        elif stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
-            yield path, status
+        entries = walk(output, unlock=True)
+        yield from ((one.name, one.status()) for one in entries if one.is_file or one.is_link)

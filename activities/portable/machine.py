@@ -41,9 +41,8 @@ def find_cards(search_path: str | None, timeout: float) -> tuple[GpuCard, ...]:
             for name in map(str.strip, allowed.split(","))
         ):
             devices = (f"/dev/nvidia{card.findtext('minor_number')}", *_SHARED_DEVICES)
-            found.append(
-                GpuCard(uuid, card.findtext("product_name", "GPU"), (*map(Path, devices),))
-            )
+            model = card.findtext("product_name", "GPU")
+            found.append(GpuCard(uuid, model, tuple(map(Path, devices))))
     return tuple(found)
 
 

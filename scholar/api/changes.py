@@ -35,12 +35,8 @@ def mark(call: Call, scope: str | None) -> str:
     record = call.installation.record
     if scope is None:
         database, person = record.database, call.actor.name
-        standalone_tasks = [
-            (node.id, node.status) for node in standalone_tasks_of(database, person)
-        ]
-        return digest(
-            [standalone_tasks, [(r.id, r.revision) for r in list_projects(database, person)]]
-        )[:16]
+        tasks = [(node.id, node.status) for node in standalone_tasks_of(database, person)]
+        return digest([tasks, [(r.id, r.revision) for r in list_projects(database, person)]])[:16]
     admit(call, scope)
     return f"{record.load(PROJECTS, scope).revision}.{record.load(SESSIONS, scope).revision}"
 

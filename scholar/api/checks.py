@@ -91,10 +91,8 @@ def check_list(call: Caller, request: InFolder) -> TaskListing:
 
 @router.post("/search")
 def check_search(call: Caller, request: Sought) -> list[Capability]:
-    folder, roles = (
-        _folder(call, request),
-        list(TOOLSETS) if request.role is None else [request.role],
-    )
+    folder = _folder(call, request)
+    roles = list(TOOLSETS) if request.role is None else [request.role]
     refuse_unknown("agent role", roles, list(TOOLSETS))
     tools = dict.fromkeys(tool for role in roles for tool in TOOLSETS[role])
     return folder.search(request.query, map(capability_of_tool, tools))[: request.limit]

@@ -52,17 +52,14 @@ def plan_run(call: Caller, body: PlanWanted) -> orders.RunEstimate:
 async def start_run(call: Caller, body: RunWanted) -> RunView:
     """Starts the run, takes it up again, or finds it done."""
     require_owner(call.actor, "start a harness run")
-    places = {"inputs": body.inputs, "base": body.base}
-    id = await asyncio.to_thread(
-        lambda: orders.give(
-            call.installation,
-            call.service.services(),
-            body,
-            call.actor,
-            project=body.project,
-            **places,
+
+    def give() -> str:
+        services, places = call.service.services(), {"inputs": body.inputs, "base": body.base}
+        return orders.give(
+            call.installation, services, body, call.actor, project=body.project, **places
         )
-    )
+
+    id = await asyncio.to_thread(give)
     await start_workflow(call, id)
     return await asyncio.to_thread(_view, call, id)
 

@@ -124,10 +124,8 @@ def output(call: Caller, project: str, job: str, path: str) -> StreamingResponse
     # A job can leave a link to anything.
     if path not in listed or (folder / path).resolve() != folder / path:
         raise ScholarError(Code.NOT_FOUND, f"job {job} has no such output. See `scholar outputs`.")
-    blob, source = (
-        Blob(sha256=listed[path].sha256, size=listed[path].size),
-        (folder / path).open("rb"),
-    )
+    blob = Blob(sha256=listed[path].sha256, size=listed[path].size)
+    source = (folder / path).open("rb")
     if hashlib.file_digest(source, "sha256").hexdigest() != blob.sha256:
         source.close()
         raise ScholarError(

@@ -20,7 +20,7 @@ from activities.installation.installation import Installation
 from activities.installation.stored_messages import read_problem, store_command
 from activities.settings.services import ExternalServices
 from domain.core.errors import Code, ScholarError
-from domain.core.people import Actor, Permission
+from domain.core.people import Actor, Permission, may
 from domain.core.signatures import Signed, sign
 from domain.core.values import Value
 from domain.installation.registry import Token
@@ -82,6 +82,9 @@ class Call:
         p = self.installation.project(id)
         authorise(p, self.actor, permission)
         return p
+
+    def may(self, p: Project, permission: Permission) -> bool:
+        return may(self.actor, p.members[self.actor.name], permission)
 
     def require_token(self) -> None:
         """For a stream, which outlasts the check of its request."""

@@ -7,7 +7,6 @@ from activities.bundles.old_bundles import withdraw_if_unsafe
 from activities.execution.slurm import mirrors
 from activities.installation.leases import waits_for_hosts
 from activities.installation.outputs import log_tail
-from domain.core.people import may
 from domain.core.values import Blob, Problem, Value
 from domain.process import status
 from domain.process.decide import PROJECTS
@@ -114,7 +113,7 @@ def status_of(call: Call, id: str) -> Status:
         action = action.but(reason=str(full), command="scholar gc")
     elif error and p.troubled and not p.failure:
         job = p.jobs[p.troubled[-1]]
-        readable = job.result and may(call.actor, p.members[call.actor.name], "read_logs")
+        readable = job.result and call.may(p, "read_logs")
         tail = log_tail(call.installation, p.id, job) if readable else None
         error = error.but(job=job.spec.id, log_tail=tail)
     artifacts = {}

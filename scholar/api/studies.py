@@ -136,16 +136,7 @@ def register_fixture(call: Caller, request: Folder) -> Fixture:
     study = read_study(request.folder, call.service.settings.study)
     p = _project_of(call, request)
     agents = None if study.all_experiments else AgentSetup(call.service.services(), None)
-    pinned = pin_study(
-        call.installation,
-        p,
-        request.folder,
-        study,
-        request.search_path,
-        agents,
-        request.git_variables,
-    )
-    if (fixture := fixture_hash(pinned)) is None:
+    if (fixture := fixture_hash(_pinned(call, p, study, request, agents))) is None:
         raise ScholarError(
             Code.INVALID_STUDY, "study.toml: a fixture needs `[experiment]` or `[engineer]`."
         )
@@ -190,16 +181,21 @@ def _project_of(call: Call, request: Folder, *, new: bool = False) -> Project:
 def _pin(call: Call, p: Project, request: Folder, agents: AgentSetup | None = None) -> Submission:
     study = read_study(request.folder, call.service.settings.study)
     secrets = _secrets(call, p, study, request)
-    installation, folder = call.installation, request.folder
-    submission = pin_study(
-        installation, p, folder, study, request.search_path, agents, request.git_variables
-    )
+    installation, submission = call.installation, _pinned(call, p, study, request, agents)
     if submission.plan and isinstance(request, RunRequest):
         refuse_seeds_piloted_before(installation.record, p.id, submission.plan)
     installation.keep_secrets(p.id, secrets)
     if study.project:
-        join(installation, p.id, folder)
+        join(installation, p.id, request.folder)
     return submission
+
+
+def _pinned(
+    call: Call, p: Project, study: Study, request: Folder, agents: AgentSetup | None = None
+) -> Submission:
+    """Pins the study with the PATH and the git settings of the caller's shell."""
+    search_path, variables = request.search_path, request.git_variables
+    return pin_study(call.installation, p, request.folder, study, search_path, agents, variables)
 
 
 def _secrets(call: Call, p: Project, study: Study, request: Folder) -> dict[str, str]:
@@ -221,11 +217,8 @@ def _holds_another_study(call: Call, p: Project, request: Folder) -> bool:
     if not p.is_agreed:
         return False
     study = read_study(request.folder, call.service.settings.study)
-    installation, variables = call.installation, request.git_variables
-    plan = pin_study(
-        installation, p, request.folder, study, request.search_path, None, variables
-    ).plan
-    return bool(signs_of_another_study(p.study, study, plan, installation.blobs.read))
+    plan = _pinned(call, p, study, request).plan
+    return bool(signs_of_another_study(p.study, study, plan, call.installation.blobs.read))
 
 
 def _prose_only(
@@ -265,11 +258,8 @@ def _prose_only(
     if p.state is State.RELEASED and rewritten != p.study:
         edits.append("The prose of the released manuscript changed.")
     advice = f"{following} `scholar run --amend` proposes these edits."
-    return None if signs else submission, edits and [
-        "The folder has changed since it was approved.",
-        *edits,
-        advice,
-    ]
+    notes = ["The folder has changed since it was approved.", *edits, advice] if edits else []
+    return None if signs else submission, notes
 
 
 def _edits(p: Project, submission: Submission) -> list[str]:

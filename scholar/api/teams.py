@@ -167,10 +167,8 @@ def _find(call: Call, words: str) -> str:
 def _view(call: Call, id: str) -> ReviewView:
     session, blobs = call.installation.session(id), call.installation.blobs
     assert session.standalone is not None
-    request, limits = (
-        blobs.read_value(session.standalone.request, ReviewRequest),
-        session.standalone.limits,
-    )
+    request = blobs.read_value(session.standalone.request, ReviewRequest)
+    limits = session.standalone.limits
     standing, usual = session.assignments[id], call.installation.settings.agents.tokens
     view = ReviewView(
         id=id,

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from domain.core.errors import Code, ScholarError
-from scholar.cli.client import Api, Document, ProjectArgument
+from scholar.cli.client import Api, Document, ProjectArgument, ProjectOption
 from scholar.cli.output import JsonFlag, emit, note, table
 
 app = typer.Typer()
@@ -15,10 +15,6 @@ tokens = typer.Typer(help="Bearer tokens for the API.")
 members = typer.Typer(help="Who may do what in a project.")
 app.add_typer(tokens, name="token")
 app.add_typer(members, name="member")
-
-ProjectOption = Annotated[
-    str | None, typer.Option("--project", help="Default: the project of this study folder.")
-]
 
 
 @app.command()
@@ -79,8 +75,8 @@ def _kind(token: Document) -> str:
 @tokens.command()
 def revoke(id: str, as_json: JsonFlag = False) -> None:
     """Revoke a token, by the id that `token list` shows."""
-    with Api().open("DELETE", ("tokens", id), {}):
-        emit({"revoked": id}, f"Token {id} is revoked.")
+    Api().delete("tokens", id)
+    emit({"revoked": id}, f"Token {id} is revoked.")
 
 
 @members.command("list")

@@ -34,6 +34,14 @@ ProjectArgument = Annotated[
     ),
 ]
 
+ProjectOption = Annotated[
+    str | None,
+    typer.Option(
+        "--project",
+        metavar="PROJECT",
+        help="An id, a unique prefix or a name. Default: the project of this study folder.",
+    ),
+]
 _RECONNECT_SECONDS = 30
 
 
@@ -60,6 +68,10 @@ class Api:
         with self.open(method, path, {}, body) as response:
             return _document(response)
 
+    def delete(self, *path: str) -> None:
+        with self.open("DELETE", path, {}):
+            pass
+
     def command(self, project: str, type: str, **fields: object) -> Document:
         status: Document = self.post("projects", project, "commands", body={"type": type, **fields})
         return status
@@ -67,9 +79,7 @@ class Api:
     def project(self, words: str | None) -> str:
         """The id of the project that a person means."""
         folder = study_folder(words)
-        if folder is not None:
-            return str(self.get("lookup", folder=folder)["project"])
-        return str(self.get("lookup", project=words)["project"])
+        return str(self.get("lookup", folder=folder, project=None if folder else words)["project"])
 
     def job(self, project: str | None, words: str) -> tuple[str, str]:
         """The ids of a project and a job. With no project, in this folder's or else in any."""

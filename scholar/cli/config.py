@@ -6,7 +6,7 @@ import typer
 
 from activities.portable.home import Home
 from scholar.cli.output import JsonFlag, emit
-from scholar.cli.stack import ProfileOption
+from scholar.cli.stack import ProfileOption, settings_in_use
 
 app = typer.Typer()
 config = typer.Typer(help="Show the settings.")
@@ -16,13 +16,11 @@ app.add_typer(config, name="config")
 @config.command()
 def show(profile: ProfileOption = None, as_json: JsonFlag = False) -> None:
     """Print the settings in force, in the form of a profile.toml."""
-    from workers.profiles import load_settings, profile_file
+    from workers.profiles import profile_file
     from workers.reference import as_toml
-    from workers.stack.client import profile_in_use
 
-    home = Home.locate()
-    settings = load_settings(home, profile_in_use(home, profile))
-    file = profile_file(home, settings.profile)
+    settings = settings_in_use(profile)
+    file = profile_file(Home.locate(), settings.profile)
     emit(
         settings.model_dump(mode="json"),
         f"# Profile `{settings.profile}`. To change a value, put it in {file}\n{as_toml(settings)}",

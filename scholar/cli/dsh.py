@@ -101,5 +101,4 @@ def _install(dsh_home: Path, profile: str, role: str) -> Path:
 
 def _revoke(api: Api, token_id: str | None) -> None:
     if token_id and any(token["id"] == token_id for token in api.get("tokens")):
-        with api.open("DELETE", ("tokens", token_id), {}):
-            pass
+        api.delete("tokens", token_id)

@@ -13,7 +13,7 @@ from scholar.cli import harness_eval, render
 from scholar.cli import harness_options as o
 from scholar.cli.client import Api, Document
 from scholar.cli.harness_trees import followed, summary
-from scholar.cli.output import JsonFlag, emit, note, table
+from scholar.cli.output import JsonFlag, emit, note, shortened, table
 
 app = typer.Typer(
     help="Harness²: do a task many times, and improve the harness around the model as you go.",
@@ -35,11 +35,8 @@ def plan(
 ) -> None:
     """Count a run's rollouts and edits, and bound its cost. No model is called."""
     body = {"k": k, "mode": mode, "library": library, "tokens": tokens, "usd": usd}
-    found = Api().post(
-        "harness",
-        "plan",
-        body=body | {"model": model, "editor_model": editor_model, "substrate": substrate},
-    )
+    body |= {"model": model, "editor_model": editor_model, "substrate": substrate}
+    found = Api().post("harness", "plan", body=body)
     cost = "cost unknown" if found["max_usd"] is None else dollars(found["max_usd"])
     rows: list[tuple[str, str | None]] = [
         (name.replace("_", " ").capitalize(), str(found[name]))
@@ -104,12 +101,7 @@ def status(
     if run is None:
         runs = api.get("harness", "runs")
         rows = [
-            [
-                r["id"],
-                r["status"],
-                spending(r["tokens"], r["usd"]),
-                _opening(r["task"]),
-            ]
+            [r["id"], r["status"], spending(r["tokens"], r["usd"]), shortened(r["task"], 50)]
             for r in runs
         ]
         emit(runs, table(["ID", "STATUS", "SPENT", "TASK"], rows) if rows else "There are none.")
@@ -199,11 +191,6 @@ def _text_of(task: str) -> str:
     if len(task.split()) == 1 and task.isascii():
         raise ScholarError(Code.FILE_MISSING, f"{task} is no file, and too short for a task.")
     return task
-
-
-def _opening(task: str, most: int = 50) -> str:
-    line = " ".join(task.split())
-    return line if len(line) <= most else f"{line[: most - 1]}…"
 
 
 def _absolute(path: Path | None) -> str | None:

@@ -7,19 +7,10 @@ import typer
 
 from domain.core.amounts import size
 from domain.core.errors import Code, ScholarError
-from scholar.cli.client import Api, Document, study_folder
+from scholar.cli.client import Api, Document, ProjectOption, study_folder
 from scholar.cli.output import JsonFlag, emit, note, table
 
 app = typer.Typer()
-
-ProjectOption = Annotated[
-    str | None,
-    typer.Option(
-        "--project",
-        metavar="PROJECT",
-        help="An id, a unique prefix or a name. Default: the project of this study folder.",
-    ),
-]
 
 
 @app.command("import")

@@ -46,6 +46,12 @@ def note(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 
 
+def shortened(text: str, most: int) -> str:
+    """The text on one line of at most `most` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= most else f"{line[: most - 1]}…"
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Aligned columns that are never cut or wrapped, so that ids can be copied."""
     from rich.cells import cell_len

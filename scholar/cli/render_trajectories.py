@@ -7,7 +7,7 @@ from datetime import datetime
 
 from domain.core.amounts import duration
 from scholar.cli.client import Document
-from scholar.cli.output import table
+from scholar.cli.output import shortened, table
 from scholar.cli.render import labelled
 
 _NO_AGENTS = "No agent has worked on it. `--research` shows what else has happened."
@@ -42,7 +42,7 @@ def tree(nodes: list[Document], total: Document) -> str:
     rows = [
         [
             branch + (node["id"] if node["type"] == "assignment" else _name(node["id"])),
-            _shortened(node["label"]),
+            shortened(node["label"], _LABEL_WIDTH),
             node["status"],
             _time(node),
             *(spend(node) if node["requests"] else [""] * (len(buckets) + 2)),
@@ -146,11 +146,6 @@ def _who(actor: Document) -> str:
 
 def _name(id: str) -> str:
     return id.partition(".")[2]
-
-
-def _shortened(label: str) -> str:
-    line = " ".join(label.split())
-    return line if len(line) <= _LABEL_WIDTH else f"{line[: _LABEL_WIDTH - 1]}…"
 
 
 def _status(node: Document) -> str:

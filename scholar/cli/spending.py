@@ -37,5 +37,5 @@ def allow(person: str, as_json: JsonFlag = False) -> None:
 @app.command()
 def deny(person: str, as_json: JsonFlag = False) -> None:
     """Stop a person's spending, also in the projects that they have created."""
-    with Api().open("DELETE", ("spenders", person), {}):
-        emit({"person": person, "allowed": False}, f"{person} may not create projects or spend.")
+    Api().delete("spenders", person)
+    emit({"person": person, "allowed": False}, f"{person} may not create projects or spend.")

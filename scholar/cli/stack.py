@@ -34,15 +34,14 @@ def up(
     as_json: JsonFlag = False,
 ) -> None:
     """Start the local stack. Without --detach, wait, and stop it on Ctrl-C."""
-    from workers.stack.client import ensure_stack, profile_in_use
+    from workers.stack.client import ensure_stack
 
     home = Home.locate()
     ensure_stack(home, profile)
 
     from workers.checkup import overview
-    from workers.profiles import load_settings
 
-    started = overview(home, load_settings(home, profile_in_use(home, profile)))
+    started = overview(home, settings_in_use(profile))
     emit(started.model_dump(mode="json"), _addresses(started))
     if not detach:
         _stay(home)
@@ -157,6 +156,15 @@ def serve(
 
     asyncio.run(server.serve(home, settings))
     emit({"stopped": "api"}, "")
+
+
+def settings_in_use(profile: str | None = None) -> "Settings":
+    """The settings of the named profile, else those of the running stack's."""
+    from workers.profiles import load_settings
+    from workers.stack.client import profile_in_use
+
+    home = Home.locate()
+    return load_settings(home, profile_in_use(home, profile))
 
 
 def begin(

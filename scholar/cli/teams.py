@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from activities.portable.home import Home
 from domain.core.errors import ScholarError
 from scholar.cli import reviews
 from scholar.cli.client import Document
 from scholar.cli.output import JsonFlag, emit, note, table
+from scholar.cli.stack import settings_in_use
 
 if TYPE_CHECKING:
-    from activities.settings.teams import TeamSettings
     from domain.teams.team import Team
 
 app = typer.Typer(help="Expert teams, and their reviews of any folder or manuscript.")
@@ -26,7 +25,7 @@ def list_teams(as_json: JsonFlag = False) -> None:
     from activities.teams.discovery import RANKS, discover
     from activities.teams.loading import load_team
 
-    settings, rows, broken = _settings(), list[Document](), []
+    settings, rows, broken = settings_in_use().teams, list[Document](), []
     for name, (winner, *hidden) in discover(Path.cwd(), settings).items():
         row: Document = {"name": name, "source": winner.source, "rank": RANKS[winner.source]}
         row |= {"folder": str(winner.folder), "shadows": [str(h.folder) for h in hidden]}
@@ -51,7 +50,7 @@ def validate(
     from activities.teams.loading import load_team
 
     place = Path(os.path.abspath(folder.parent if folder.name == "team.json" else folder))  # noqa: PTH100
-    team = load_team(place, _settings())
+    team = load_team(place, settings_in_use().teams)
     counts = f"experts: {len(team.cards)}, escalations: {len(team.manifest.escalations)}"
     emit(_described(team) | {"valid": True}, f"{team.name} is valid ({counts}).")
 
@@ -62,7 +61,7 @@ def show(name: Annotated[str, typer.Argument(metavar="NAME")], as_json: JsonFlag
     from activities.teams.discovery import find_team
     from domain.teams.skills import skill_text
 
-    team = find_team(name, Path.cwd(), _settings())
+    team = find_team(name, Path.cwd(), settings_in_use().teams)
     text = skill_text(team)
     emit(_described(team) | {"skill": text}, text.rstrip())
 
@@ -89,7 +88,7 @@ def new(
     from activities.teams.new_teams import STARTER, check_name, write_team
 
     check_name(name)
-    here, settings = Path.cwd(), _settings()
+    here, settings = Path.cwd(), settings_in_use().teams
     team = discovery.find_team(model, here, settings) if model else load_team(STARTER, settings)
     root = within or discovery.project_root(here) or discovery.users_dsh_home() / "experts"
     folder = root.resolve() / name
@@ -102,14 +101,6 @@ def new(
         note(f"From here, `{name}` still means {found[0].folder}.")
     else:
         note(f"To use it, add {folder.parent} to the setting `teams.folders`.")
-
-
-def _settings() -> "TeamSettings":
-    from workers.profiles import load_settings
-    from workers.stack.client import profile_in_use
-
-    home = Home.locate()
-    return load_settings(home, profile_in_use(home, None)).teams
 
 
 def _described(team: "Team") -> Document:

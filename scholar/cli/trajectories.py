@@ -114,10 +114,9 @@ def _followed(api: Api, scope: str, lane: str) -> Iterator[list[Document]]:
 
 
 def _is_at_work(api: Api, scope: str) -> bool:
-    if standalone_tasks := [
-        standalone for standalone in api.get("errands") if standalone["id"] == scope
-    ]:
-        return bool(standalone_tasks[0]["status"] == "running")
+    for task in api.get("errands"):
+        if task["id"] == scope:
+            return bool(task["status"] == "running")
     action = api.get("projects", scope)["next_action"]
     return bool(action["state"] == "running" or action["jobs"])
 

@@ -18,13 +18,10 @@ _SHOWN = 20_000
 @router.get("/harness")
 def runs(visit: Visitor) -> Response:
     visit.watch(None)
-    standalone_tasks = standalone_tasks_of(
-        visit.call.installation.record.database, visit.call.actor.name
-    )
-    reviews = [node for node in standalone_tasks if node.id.startswith("review-")]
-    return visit.show(
-        "harness-runs", runs=harness.list_runs(visit.call)[::-1], reviews=reviews[::-1]
-    )
+    call = visit.call
+    tasks = standalone_tasks_of(call.installation.record.database, call.actor.name)
+    reviews = [node for node in tasks if node.id.startswith("review-")]
+    return visit.show("harness-runs", runs=harness.list_runs(call)[::-1], reviews=reviews[::-1])
 
 
 @router.get("/harness/{run}")

@@ -8,7 +8,6 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from activities.installation.outputs import open_log
-from domain.core.people import may
 from domain.process.rules.jobs import find
 from domain.study.jobs import Job
 from domain.study.runs import Manifest
@@ -35,10 +34,8 @@ def grid(visit: Visitor, project: str, skip: Annotated[int, Query(ge=0)] = 0) ->
                     grids["Reruns", 0, cell.experiment][row][job.spec.seed] = rerun
     for pilot in reversed(p.pilots):
         for job in (p.jobs[id] for id in pilot.jobs):
-            spec = job.spec
-            grids["Pilot {}", pilot.number, spec.experiment][spec.condition, spec.arm][
-                spec.seed
-            ] = job
+            spec, row = job.spec, (job.spec.condition, job.spec.arm)
+            grids["Pilot {}", pilot.number, spec.experiment][row][spec.seed] = job
     seeds = {
         key: list({seed: 0 for row in one.values() for seed in row}) for key, one in grids.items()
     }
@@ -55,15 +52,11 @@ def grid(visit: Visitor, project: str, skip: Annotated[int, Query(ge=0)] = 0) ->
 @router.get("/projects/{project}/jobs/{job}")
 def one_job(visit: Visitor, project: str, job: str) -> Response:
     call, p = visit.call, visit.project(project)
-    found, role = find(p, job), p.members[call.actor.name]
+    found = find(p, job)
     with open_log(call.installation, p.id, found) as log:
         offset = max(0, log.seek(0, os.SEEK_END) - _LOG_TAIL)
-    signed = (
-        jobs.manifest(call, p.id, job)
-        if found.result and may(call.actor, role, "read_all")
-        else None
-    )
-    has_outputs = found.result and may(call.actor, role, "read_logs")
+    signed = jobs.manifest(call, p.id, job) if found.result and call.may(p, "read_all") else None
+    has_outputs = found.result and call.may(p, "read_logs")
     return visit.show(
         "job",
         job=found,

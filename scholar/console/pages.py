@@ -14,7 +14,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from activities.core.languages import Translator, preferred
 from domain.core.amounts import dollars, duration, size
 from domain.core.numbers import as_given, side_by_side, signed, with_minus_sign
-from domain.core.people import OWNER, Permission, may
+from domain.core.people import OWNER, Permission
 from domain.process.project import Project
 from scholar.api.changes import mark
 from scholar.api.cookies import cookie_name, csrf_token
@@ -66,7 +66,7 @@ class PageRequest:
     def project(self, id: str, permission: Permission = "read") -> Project:
         self.watch(id)
         p = self.call.project(id, permission)
-        can = partial(may, self.call.actor, p.members[self.call.actor.name])
+        can = partial(self.call.may, p)
         self._values |= {"p": p, "status": status_of(self.call, id), "can": can}
         return p
 

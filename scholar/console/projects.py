@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import RedirectResponse
 
 from domain.chat.slashes import CONSOLE_SLASHES
-from domain.core.people import Role, may
+from domain.core.people import Role
 from domain.literature.works import Corpus
 from domain.process.decide import PROJECTS
 from domain.trajectories.research import research_entry
@@ -28,7 +28,7 @@ def home(visit: Visitor, skip: Annotated[int, Query(ge=0)] = 0) -> Response:
     call = visit.call
     database, person = call.installation.record.database, call.actor.name
     gated = (call.project(id) for id in list_gates(database, person, pending=True).values())
-    mine = (p for p in gated if p.pending and may(call.actor, p.members[person], "decide"))
+    mine = (p for p in gated if p.pending and call.may(p, "decide"))
     rows = list_every_project(call.installation.record, person)[::-1]
     return visit.show(
         "home",

@@ -7,7 +7,6 @@ from fastapi import APIRouter, Path, Query, Response
 
 from activities.manuscript.previews import page_count, page_picture
 from domain.core.errors import Code, ScholarError
-from domain.core.people import may
 from domain.manuscript.results import Results
 from scholar.api.service import Call, Caller
 from scholar.console.pages import Visitor
@@ -62,10 +61,8 @@ def runs(
 @router.get("/projects/{project}/manuscript")
 def manuscript(visit: Visitor, project: str) -> Response:
     p, call = visit.project(project), visit.call
-    blobs, reads_all = (
-        call.installation.blobs,
-        may(call.actor, p.members[call.actor.name], "read_all"),
-    )
+    blobs = call.installation.blobs
+    reads_all = call.may(p, "read_all")
     pdf = p.manuscript.pdf if p.manuscript and p.is_written else None
     return visit.show(
         "manuscript",

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from domain.core.people import may
 from domain.process.decide import PROJECTS
 from domain.process.project import Project
 from domain.sessions.rules import SESSIONS
@@ -67,10 +66,8 @@ def timeline(
 def one_node(
     visit: Visitor, scope: str, node: str, after: Cursor = None, turn: Cursor = None
 ) -> Response:
-    call, reads_all, may_continue = visit.call, True, True
-    if p := _enter(visit, scope):
-        role = p.members[call.actor.name]
-        reads_all, may_continue = may(call.actor, role, "read_all"), may(call.actor, role, "draft")
+    call, p = visit.call, _enter(visit, scope)
+    reads_all, may_continue = (not p or call.may(p, "read_all")), (not p or call.may(p, "draft"))
     found, session = trajectories.node(call, scope, node), call.installation.session(scope)
     agent = session.agents.get(found.id)
     # A follow-up begins where the conversation that it takes up has ended.

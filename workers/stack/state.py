@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from activities.portable.home import Home
+from activities.portable.trees import walk
 from workers.stack.processes import Role
 
 _FORMAT = 1
@@ -75,14 +76,12 @@ def this_installation() -> str:
 @cache
 def this_code() -> str:
     """A stamp of the source files. The version number would miss a `git pull` in a clone."""
-    root = Path(__file__).parents[2]
-    stamps = sorted(
-        f"{folder}/{name} {os.lstat(f'{folder}/{name}').st_mtime_ns}"
-        for package in _PACKAGES
-        for folder, _, names in os.walk(root.resolve() / package)
-        for name in names
-        if name.endswith(".py")
-    )
+    root, stamps = Path(__file__).parents[2].resolve(), []
+    for folder in (root / package for package in _PACKAGES):
+        for found in walk(folder, lenient=True):
+            found.enter &= found.base != "__pycache__"
+            if found.base.endswith(".py"):
+                stamps.append(f"{folder}/{found.name} {found.status().st_mtime_ns}")
     return hashlib.sha256(os.fsencode("\n".join(stamps))).hexdigest()
 
 

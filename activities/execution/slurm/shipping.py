@@ -43,12 +43,8 @@ serve(root, kit, hello["timeout"])
 def files() -> dict[str, str]:
     """The source of each module, by its path."""
     paths = [*_PORTABLE.rglob("*.py"), *(_ROOT / f"{name}.py" for name in _ALSO_SHIPPED)]
-    found = {
-        str(
-            path.relative_to(_ROOT)
-        ): f"from __future__ import annotations; {path.read_text('utf-8')}"
-        for path in paths
-    }
+    future = "from __future__ import annotations; "
+    found = {str(path.relative_to(_ROOT)): future + path.read_text("utf-8") for path in paths}
     packages = {f"{folder}/__init__.py": "" for name in found for folder in Path(name).parents[:-1]}
     packages["activities/__init__.py"] = (_PORTABLE / "slurm/backports.py").read_text("utf-8")
     return dict(sorted((found | packages).items()))

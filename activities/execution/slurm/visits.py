@@ -29,11 +29,8 @@ class ClusterPinner:
         folder: Path,
         search_path: str,
     ) -> None:
-        self._link, self._blobs, self._code = (
-            ClusterConnection(settings, blobs, search_path),
-            HomeBlobStore(blobs),
-            code,
-        )
+        self._link = ClusterConnection(settings, blobs, search_path)
+        self._blobs, self._code = HomeBlobStore(blobs), code
         there = self._link.greeting
         self.cluster = Cluster(runner=id, root=there["root"], user=there["user"])
         self.search_path = there["search_path"]

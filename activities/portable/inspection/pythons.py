@@ -198,8 +198,6 @@ def _edited(installed: importlib.metadata.Distribution) -> Iterator[tuple[str, s
             with suppress(OSError):
                 if (site / name).stat().st_mtime_ns > recorded_at:
                     now = hashlib.sha256((site / name).read_bytes())
-                    if was not in (
-                        base64.urlsafe_b64encode(now.digest()).decode()[:-1],
-                        now.hexdigest(),
-                    ):
+                    in_base64 = base64.urlsafe_b64encode(now.digest()).decode()[:-1]
+                    if was not in (in_base64, now.hexdigest()):
                         yield name, now.hexdigest()

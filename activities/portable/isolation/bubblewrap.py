@@ -54,13 +54,7 @@ class Bubblewrap:
         )
 
     def enforces(self, layout: AttemptLayout) -> tuple[str, ...]:
-        return (
-            *(() if layout.network else ("no network",)),
-            "no capabilities",
-            "no home folder",
-            "no other processes",
-            "read-only environment and data",
-        )
+        return (*layout.restrictions, "read-only environment and data")
 
     def prove(self) -> None:
         trial = [self.located(), *_WALLS, "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev"]

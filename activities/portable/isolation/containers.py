@@ -46,13 +46,7 @@ class Container:
         return JobPaths(layout.study, *(OURS / n for n in ("output", "checkpoint", "hook", "home")))
 
     def enforces(self, layout: AttemptLayout) -> tuple[str, ...]:
-        return (
-            *(() if layout.network else ("no network",)),
-            "no capabilities",
-            "no home folder",
-            "no other processes",
-            "read-only image and data",
-        )
+        return (*layout.restrictions, "read-only image and data")
 
     def prove(self) -> None:
         """Asking for the image proves it."""

@@ -57,10 +57,8 @@ class Command:
         order.env = {**self.env, **self.secrets, ATTEMPT_MARK: mark}
         order.wrapped, order.container = self.wrapped, list(self.container or ())
         order.memory = None if self.container else layout.memory
-        order.copy, order.absent = (
-            str(layout.copy),
-            None if layout.absent is None else [*layout.absent],
-        )
+        order.copy = str(layout.copy)
+        order.absent = None if layout.absent is None else list(layout.absent)
         return order
 
 
@@ -89,6 +87,12 @@ class AttemptLayout:
     @property
     def copy(self) -> Path:
         return self.work / "root" / str(self.study).lstrip("/")
+
+    @property
+    def restrictions(self) -> tuple[str, ...]:
+        """What both a sandbox and a container deny the job, in a manifest's words."""
+        network = () if self.network else ("no network",)
+        return (*network, "no capabilities", "no home folder", "no other processes")
 
     def make(self, code: Sequence[FileJson], blobs: BlobStore, hook: str | None) -> None:
         for folder in (self.copy, self.folder / "output", self.checkpoint):

@@ -1,12 +1,13 @@
 """Says how attempts stand, from their folders and at most one look at the queue."""
 
 import base64
+import stat
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from activities.portable.collection import fault_from, walk
+from activities.portable.collection import fault_from, output_files
 from activities.portable.slurm import records
 from activities.portable.slurm.messages import AttemptEnding, StatusQuery, StatusReply
 from activities.portable.slurm.scheduler import QueueEntry, Scheduler, name_of
@@ -129,9 +130,7 @@ def _outputs(folder: Path, ending: AttemptEnding, room: int) -> dict[str, str]:
     found, output = {}, folder / "output"
     if ending["report"]["harvest"]["files"]:
         with suppress(OSError):
-            for path, status in sorted(walk(output), key=lambda pair: pair[1].st_size):
-                if not path.is_symlink() and (room := room - status.st_size) >= 0:
-                    found[str(path.relative_to(output))] = base64.b64encode(
-                        path.read_bytes()
-                    ).decode()
+            for name, status in sorted(output_files(output), key=lambda pair: pair[1].st_size):
+                if stat.S_ISREG(status.st_mode) and (room := room - status.st_size) >= 0:
+                    found[name] = base64.b64encode((output / name).read_bytes()).decode()
     return found

@@ -1,4 +1,4 @@
 """The process that watches one attempt and outlives the worker.
 
-It starts once for every job, so it imports nothing but the quickest parts of the standard library.
+One is forked for every job, so it imports little and stays small.
 """

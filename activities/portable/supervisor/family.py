@@ -1,9 +1,10 @@
 """The processes that a job has started, however they try to leave it."""
-# ruff: noqa: PTH123, PTH208, SIM105 (pathlib and contextlib are slow to import)
+# ruff: noqa: PTH123, PTH208 (every process is read four times a second, and pathlib is slower)
 
 import ctypes
 import os
 import sys
+from contextlib import suppress
 
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -33,10 +34,8 @@ def members(group: int) -> dict[int, int]:
 
 def send(signal: int, group: int, spare: int | None = None) -> None:
     for pid in members(group).keys() - {spare}:
-        try:
+        with suppress(OSError):
             os.kill(pid, signal)
-        except OSError:
-            pass
 
 
 def uses_more_than(limit: int, group: int) -> bool:
@@ -62,12 +61,9 @@ def from_proc() -> list[tuple[int, int, int, int]]:
     """Each process's id, parent, group and resident bytes."""
     rows, page = [], os.sysconf("SC_PAGE_SIZE")
     for name in filter(str.isdigit, os.listdir("/proc")):
-        try:
-            with open(f"/proc/{name}/stat", "rb") as file:
-                fields = file.read().rpartition(b")")[2].split()
+        with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as file:
+            fields = file.read().rpartition(b")")[2].split()
             rows.append((int(name), int(fields[1]), int(fields[2]), int(fields[21]) * page))
-        except (OSError, IndexError):
-            pass
     return rows
 
 

@@ -5,13 +5,17 @@ raises no event, but Linux remembers it as a negative entry in its cache of name
 with RESOLVE_CACHED reads that cache without adding to it. Both work for any program, and through a
 sandbox or a container. Where one does not work, as the second on tmpfs, the report says so.
 """
-# ruff: noqa: PTH123 (pathlib is slow to import)
 
 import ctypes
 import errno
 import os
 import struct
 import sys
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from activities.portable.trees import walk
 
 REPORT = "seen"
 """In the attempt's folder. Entries end in a NUL, and each begins with one of the letters below."""
@@ -19,26 +23,18 @@ MISSED, READ, LISTED, MADE, WORKED = "?", "r", "l", "+", "!"
 """After WORKED comes the letter of a kind of entry that is known to be complete."""
 
 _OPENAT2, _RESOLVE_CACHED = 437, 0x20
-_CLOSE_NOWRITE, _OPEN, _MOVED_TO, _CREATE, _OVERFLOW, _IS_FOLDER = (
-    16,
-    32,
-    128,
-    256,
-    1 << 14,
-    1 << 30,
-)
+_CLOSE_NOWRITE, _OPEN, _MOVED_TO, _CREATE = 16, 32, 128, 256
+_OVERFLOW, _IS_FOLDER = 1 << 14, 1 << 30
 _EVENT = struct.Struct("iIII")
 _SOUGHT, _UNSOUGHT = ".scholar-sought", ".scholar-unsought"
-_MOST = 100_000
+_MOST, _LONGEST_PATH = 100_000, 4096
 
 
 def read_report(folder: str) -> str | None:
     """None if the attempt in that folder was not observed."""
-    try:
-        with open(f"{folder}/{REPORT}", "rb") as file:
-            return os.fsdecode(file.read())
-    except FileNotFoundError:
-        return None
+    with suppress(FileNotFoundError):
+        return os.fsdecode(Path(folder, REPORT).read_bytes())
+    return None
 
 
 class Observer:
@@ -89,15 +85,13 @@ class Observer:
 
     def report(self, folder: str) -> None:
         """Once no process of the job is left."""
-        while self.events >= 0:
-            try:
+        with suppress(BlockingIOError):
+            while self.events >= 0:
                 self.hear(os.read(self.events, 1 << 16))
-            except BlockingIOError:
-                break
         self.look()
         there = {path for path in self._absent if os.path.lexists(f"{self._copy}/{path}")}
         tops = [path for path in there if path.rpartition("/")[0] not in there]
-        made = self._made.union(there, *(self._walk(f"{top}/") for top in tops))
+        made = self._made.union(there, *(self._paths_below(f"{top}/") for top in tops))
         entries = [MADE + path.rstrip("/") for path in made]
         if self._hears_all:
             entries += [WORKED + READ, *(READ + path for path in self._read - made)]
@@ -105,14 +99,11 @@ class Observer:
             # A file that was made and then removed leaves the same trace as a miss.
             if self._sees_misses:
                 entries += [WORKED + MISSED, *(MISSED + path for path in self._missed)]
-        try:
-            with open(f"{folder}/{REPORT}", "wb") as file:
-                file.write(b"".join(os.fsencode(entry) + b"\0" for entry in entries))
-        except OSError:
-            return  # The disk is full or the attempt was removed, which its result will say.
+        with suppress(OSError):  # The disk is full or the attempt is gone, as its result will say.
+            Path(folder, REPORT).write_bytes(b"".join(os.fsencode(e) + b"\0" for e in entries))
 
     def _listen(self) -> None:
-        folders = ["", *(path for path in self._walk("") if path.endswith("/"))]
+        folders = ["", *(path for path in self._paths_below("") if path.endswith("/"))]
         self.events = self._libc.inotify_init1(os.O_CLOEXEC | os.O_NONBLOCK)
         # The kernel merges equal events that follow each other, so opens are asked for as well.
         mask = _OPEN | _CLOSE_NOWRITE | _CREATE | _MOVED_TO
@@ -131,19 +122,11 @@ class Observer:
         os.close(opened)
         return 0
 
-    def _walk(self, prefix: str) -> list[str]:
+    def _paths_below(self, prefix: str) -> list[str]:
         """What lies below a folder of the copy. A folder's path ends in a slash."""
-        found: list[str] = []
-        pending = [] if os.path.islink(f"{self._copy}/{prefix}"[:-1]) else [prefix]  # noqa: PTH114
-        while pending and len(found) < _MOST:
-            folder = pending.pop()
-            try:
-                with os.scandir(f"{self._copy}/{folder}") as entries:
-                    inside = [
-                        folder + e.name + "/" * e.is_dir(follow_symlinks=False) for e in entries
-                    ]
-            except OSError:
-                continue
-            found += inside
-            pending += (path for path in inside if path.endswith("/"))
-        return found
+        top, paths = Path(f"{self._copy}/{prefix}"), []
+        if not os.path.islink(top):  # noqa: PTH114 (it never raises)
+            for found in islice(walk(top, lenient=True), _MOST):
+                paths.append(prefix + found.name + "/" * found.is_folder)
+                found.enter &= len(found.name) < _LONGEST_PATH
+        return paths

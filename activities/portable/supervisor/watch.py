@@ -3,24 +3,19 @@
 Standard input brings, for each attempt, its locks and a socket. That carries the order, which holds
 secrets and so is in no file. `activities.execution.folders` says what the attempt's files mean.
 """
-# ruff: noqa: PTH104, PTH123 (pathlib is slow to import)
 
 import _socket
 import marshal
 import os
 import select
+import signal
 import sys
 import time
+from pathlib import Path
 
 from activities.portable.supervisor import family
 from activities.portable.supervisor.log import Log
 from activities.portable.supervisor.observer import Observer
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    import signal
-else:  # `signal` only wraps this in enums, whose import would double our time to start.
-    import _signal as signal
 
 _GLANCE = 0.25
 _HEARTBEAT = 5.0
@@ -68,7 +63,7 @@ def _supervise(channel: int, start_lock: int, *slot_locks: int) -> None:
         os.set_inheritable(lock, False)
     alive, cancel = os.open("alive", os.O_RDWR), os.open("cancel", os.O_RDWR)
     log = Log("log", order.log_limit, order.masks)
-    os.rename("started.draft", "started")
+    Path("started.draft").rename("started")
     os.close(start_lock)
     for standard in (0, 2):  # Closing the socket tells the starter that we have taken over.
         os.dup2(1, standard)
@@ -229,10 +224,10 @@ def _record(folder: str, started: float, ended: float, status: int | None, reaso
     )
     while True:
         try:
-            with open(f"{folder}/result.draft", "r+b", buffering=0) as draft:
+            with Path(folder, "result.draft").open("r+b", buffering=0) as draft:
                 draft.write(result.encode())
                 os.fsync(draft.fileno())
-            os.rename(f"{folder}/result.draft", f"{folder}/result")
+            Path(folder, "result.draft").rename(f"{folder}/result")
         except FileNotFoundError:
             return
         except OSError:
