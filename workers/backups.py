@@ -33,7 +33,7 @@ _RECORD, _LOCK = "record.gz", "backup.lock"
 
 
 class BackupFormat(Value, extra="ignore"):
-    """What every version's first line has."""
+    """The part of a backup's first line that every version has."""
 
     record_schema: str
 
@@ -41,7 +41,7 @@ class BackupFormat(Value, extra="ignore"):
 class BackupContents(BackupFormat):
     taken_at: datetime
     key: str
-    """The fingerprint of the installation's."""
+    """The fingerprint of the installation's key."""
     blobs: tuple[Blob, ...]
 
 
@@ -54,7 +54,7 @@ class Copied(Value):
 
 
 def back_up(installation: Installation, folder: Path) -> Copied:
-    """Into a new folder, or over an earlier backup, whose blobs are not copied again."""
+    """Backs up into a new folder, or over an earlier backup, whose blobs are not copied again."""
     home, record = installation.home, installation.record
     if not home.signing_key.exists() or not (head := record.head()):
         raise ScholarError(Code.NOT_FOUND, f"the home {home.root} has no record or no signing key.")
@@ -62,7 +62,7 @@ def back_up(installation: Installation, folder: Path) -> Copied:
     for fault in record_faults(record):
         raise fault
     installation.declare_key()
-    with _held(folder):
+    with _locked(folder):
         key = fingerprint(installation.key.public_key())
         if (folder / _RECORD).exists():
             _require_continuation(installation, folder, key)
@@ -88,7 +88,7 @@ def back_up(installation: Installation, folder: Path) -> Copied:
 
 
 def restore(installation: Installation, folder: Path) -> Copied:
-    """The events go in last, so a restore that is cut short can be run again."""
+    """Fills an empty home from a backup. Events go in last, so a restore can be run again."""
     home, source = installation.home, Home(folder)
     with _opened(folder) as (contents, entries):
         events = sum(1 for _ in entries)  # Any damage shows before anything is written.
@@ -113,7 +113,7 @@ def backed_up_entries(installation: Installation, folder: Path) -> Iterator[Entr
 
 
 def _blobs_at_hand(installation: Installation, backup: Blobs) -> tuple[Blob, ...]:
-    """A blob that the home has lost stays in a backup that has it."""
+    """The blobs to back up. One that the home has lost stays in a backup that has it."""
     present = {blob.sha256 for blob in (*installation.blobs.listed(), *backup.listed())}
     known = stored_or_needed(installation.blobs, installation.record)
     return tuple(blob for blob in known if blob.sha256 in present)
@@ -144,7 +144,7 @@ def _require_continuation(installation: Installation, folder: Path, key: str) ->
 
 
 @contextmanager
-def _held(folder: Path) -> Iterator[None]:
+def _locked(folder: Path) -> Iterator[None]:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if any(folder.iterdir()) and not any((folder / name).exists() for name in (_LOCK, _RECORD)):
         message = f"{folder} holds other files. Name a new folder, or that of an earlier backup."
@@ -181,7 +181,7 @@ def _copy_blobs(blobs: Iterable[Blob], source: Blobs, target: Blobs) -> int:
 
 
 def _copy_files(source: Home, target: Home) -> None:
-    """What the record never holds. A host's own key stays with it."""
+    """Copies the keys, secrets and folder notes. A lab host's own key stays with it."""
     named = [source.signing_key, source.owner_token]
     for path in (*named, *source.secrets.glob("[!.]*"), *source.joined.glob("[!.]*")):
         if path.is_file():

@@ -35,7 +35,7 @@ def stored_or_needed(blobs: Blobs, record: Record | None) -> dict[Blob, str]:
 
 
 def damaged_blobs(blobs: Blobs, record: Record | None) -> dict[Blob, str]:
-    """Those of `stored_or_needed` that have changed or are missing."""
+    """The blobs of `stored_or_needed` that have changed or are missing."""
     names = stored_or_needed(blobs, record)
     with ThreadPoolExecutor(8) as pool:
         sound = pool.map(blobs.is_sound, names)

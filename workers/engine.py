@@ -83,7 +83,7 @@ def _security(home: Home, settings: Settings) -> dict[str, Any]:
 
 
 async def _register_search_attributes(client: Client) -> None:
-    """A workflow that sets an unknown search attribute would fail its task for ever."""
+    """Registers our search attributes. A workflow that set an unknown one would fail for ever."""
     service, namespace = client.operator_service, client.namespace
     try:
         known = await service.list_search_attributes(

@@ -13,7 +13,7 @@ from domain.core.values import Problem
 
 
 class StoredFailures(worker.Interceptor):
-    """A message may quote a plan, a job's log or a model, so a history gets a reference to it."""
+    """Stores each activity's error as a blob, since it may quote a plan, a log or a model."""
 
     def __init__(self, installation: Installation) -> None:
         self._installation = installation
@@ -32,7 +32,7 @@ class _Inbound(worker.ActivityInboundInterceptor):
     async def execute_activity(self, input: worker.ExecuteActivityInput) -> Any:
         try:
             return await super().execute_activity(input)
-        except ApplicationError as error:  # `attended` turns every failure into one, with a code.
+        except ApplicationError as error:  # `heartbeating` makes every failure one, with a code.
             problem = Problem(code=Code(str(error.type)), message=error.message)
             failure = await asyncio.to_thread(store_problem, self._installation, problem)
             raise ApplicationError(

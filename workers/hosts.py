@@ -47,7 +47,7 @@ async def serve_queues(
     activities: Sequence[Callable[..., Any]],
     settings: Settings,
 ) -> None:
-    """For as long as the host is admitted, and again whenever it is."""
+    """Polls this lab host's task queues whenever it is admitted."""
 
     async def until_admitted(wanted: bool) -> None:
         is_told = not wanted

@@ -45,7 +45,7 @@ def key_variables(settings: Settings) -> list[str]:
 
 
 def live_services(home: Home, settings: Settings) -> Callable[[], ExternalServices]:
-    """Each call looks at the files. After an invalid edit, the last good content stays."""
+    """A function that reads the profile's services anew. An invalid edit leaves the last ones."""
     profile, lock = profile_file(home, settings.profile), threading.Lock()
     secrets: Mapping[str, str] = {}
     seen: list[bytes | None] = []

@@ -47,7 +47,7 @@ class Notifier:
         self, id: str, row: NotificationSettings, services: ExternalServices, news: Sequence[Entry]
     ) -> None:
         url = (services.secret(row.url_env) or "").strip()
-        for occasion, p in await asyncio.to_thread(list, self._standing(news)):
+        for occasion, p in await asyncio.to_thread(list, self._still_current(news)):
             if occasion not in row.on or (row.person and p.members.get(row.person) != "pi"):
                 continue
             message = self._message(occasion, p, Translator(row.language))
@@ -59,8 +59,8 @@ class Notifier:
                 why = "Apprise could not send it" if url else f"{row.url_env} is not set"
                 log.warning("a notification was given up", notification=id, project=p.id, why=why)
 
-    def _standing(self, news: Sequence[Entry]) -> Iterator[tuple[Occasion, Project]]:
-        """What has been decided or mended meanwhile is no news."""
+    def _still_current(self, news: Sequence[Entry]) -> Iterator[tuple[Occasion, Project]]:
+        """The gates still open and projects still parked among these events."""
         for stream, entry in {entry.stream: entry for entry in news}.items():
             try:
                 p = self.installation.project(str(PROJECTS.id_in(stream)))
@@ -75,7 +75,7 @@ class Notifier:
                 yield "parked", p
 
     def _message(self, occasion: Occasion, p: Project, t: Translator) -> tuple[str, str]:
-        """It goes to a third party, so it holds the project's id and none of anybody's words."""
+        """A notification's title and link. A third party gets it, so it holds nobody's words."""
         if occasion == "gate" and p.pending:
             title = t("{}: the {} gate is open", p.id, t(p.pending.kind))
             return title, f"{self.console()}/gates/{p.pending.id}"

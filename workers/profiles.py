@@ -29,7 +29,7 @@ class _Variables(Profile, BaseSettings):  # type: ignore[misc]
 def load_settings(
     home: Home, profile: str | None = None, overrides: Layer | None = None
 ) -> Settings:
-    """`overrides` are the flags, shaped like the file: `{"api": {"port": 8000}}`."""
+    """A profile's settings. `overrides` are flags in the file's shape: `{"api": {"port": 80}}`."""
     name = _existing(home, profile)
     path = profile_file(home, name)
     written = parse_toml(_read(path), str(path), _INVALID)
@@ -67,7 +67,7 @@ def profile_secrets(home: Home, profile: str) -> dict[str, str]:
 
 
 def export_credentials(home: Home, profile: str) -> None:
-    """The clients of PostgreSQL and S3 read their own variables. No job inherits any."""
+    """Exports the `.env` variables that PostgreSQL's and S3's clients read. No job gets any."""
     for name, value in profile_secrets(home, profile).items():
         if name.startswith(("PG", "AWS_")):
             os.environ.setdefault(name, value)
@@ -99,7 +99,7 @@ def _read(path: Path) -> bytes:
 
 
 def _variables(ids: list[str]) -> tuple[str, Layer]:
-    """A shell allows no `-` in a variable's name, so `_` stands for it in the file's `ids`."""
+    """The `SCHOLAR_*` variables' names and settings. In a model's id, `_` stands for `-`."""
     spelt = {id.replace("-", "_"): id for id in ids} | {id: id for id in ids}
     shapes = ["__".join(key) for key, *_ in every_setting()]
     named = {}

@@ -134,7 +134,7 @@ def _copied_entries(installation: Installation, source: Path | None) -> Iterator
 
 
 def _bundled_entries(installation: Installation, bundle: Path) -> Iterator[Entry]:
-    """Only a bundle that this home signed can add to its record."""
+    """The events in a bundle, which must be signed by this home's key."""
     with open_archive(bundle, installation.settings.bundle) as archive:
         try:
             seal = read_seal(archive)
@@ -148,7 +148,7 @@ def _bundled_entries(installation: Installation, bundle: Path) -> Iterator[Entry
 
 
 def _replace_record(home: Home, entries: list[Entry]) -> Path:
-    """Builds the new file first, so a repair that is cut short can be run again."""
+    """Builds a new record and sets the old one aside, in an order that is safe to cut short."""
     aside = home.root / "damaged" / f"{datetime.now(UTC):%Y-%m-%dT%H%M%S.%f}"
     aside.mkdir(parents=True)
     with closing(Sqlite(draft := aside / "draft.sqlite")) as database:

@@ -72,7 +72,7 @@ class ApiSettings(Value):
 
     @property
     def url(self) -> str:
-        """Once the port is known."""
+        """The API's base URL, once the port is known."""
         return (self.public_url or f"http://{dial(self.host, self.port or 0)}").rstrip("/")
 
 
@@ -158,7 +158,7 @@ class Profile(WorkSettings):
     init: InitSettings = InitSettings()
 
     def __hash__(self) -> int:
-        """Tables that are keyed by id are dicts, which have none."""
+        """Hashes the JSON, since the tables that are keyed by id are dicts."""
         return hash(canonical(self))
 
 
@@ -169,11 +169,11 @@ class Settings(Profile):
 
 
 Setting = tuple[tuple[str, ...], FieldInfo, type[BaseModel]]
-"""Its key, its field and its table."""
+"""One setting: its key, its field and its table."""
 
 
 def every_setting(table: type[BaseModel] = Profile) -> Iterator[Setting]:
-    """In the order of the schema."""
+    """Every setting, in the order of the schema."""
     for name, field in table.model_fields.items():
         if inner := table_in(field):
             within = (name, ANY_ID) if has_rows(field) else (name,)

@@ -17,7 +17,7 @@ _STANDARD_ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES
 
 
 def configure(settings: Settings, service: str) -> None:
-    """Call once, as the process starts."""
+    """Sets up logs and traces. Call it once, as the process starts."""
     _configure_logs(settings.logging, service)
     _configure_traces(settings.telemetry, service)
 
@@ -63,7 +63,7 @@ def _configure_logs(settings: LoggingSettings, service: str) -> None:
 
 
 def _configure_traces(settings: TelemetrySettings, service: str) -> None:
-    """Spans always get ids, which events store. They leave the process only when asked to."""
+    """Sets up tracing. Spans always get ids, which events store, but are exported only if asked."""
     provider = TracerProvider(resource=Resource.create({SERVICE_NAME: service}))
     if settings.endpoint or any(os.environ.get(name) for name in _STANDARD_ENDPOINTS):
         from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter

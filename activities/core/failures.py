@@ -17,7 +17,7 @@ log = structlog.get_logger()
 
 
 def problem_of(error: Exception) -> Problem:
-    """The error as an event may hold it. A bug's details stay in the worker's log."""
+    """An error as a `Problem` that an event may hold. A bug's details stay in the worker's log."""
     if is_disk_full(error):
         error = disk_full()
     if isinstance(error, ScholarError):

@@ -27,14 +27,14 @@ class SideProcess:
         self._idle_seconds = idle_seconds
         self._pool: ProcessPoolExecutor | None = None
         self._calls = 0
-        self._retirement: asyncio.TimerHandle | None = None
+        self._idle_timer: asyncio.TimerHandle | None = None
 
     async def call(self, function: Callable[[*A], T], *arguments: *A) -> T:
         loop = asyncio.get_running_loop()
-        if self._retirement:
-            self._retirement.cancel()
+        if self._idle_timer:
+            self._idle_timer.cancel()
         pool = self._pool = self._pool or ProcessPoolExecutor(
-            self._most, multiprocessing.get_context("spawn"), initializer=_live_with_parent
+            self._most, multiprocessing.get_context("spawn"), initializer=_exit_with_parent
         )
         self._calls += 1
         try:
@@ -49,7 +49,7 @@ class SideProcess:
         finally:
             self._calls -= 1
             if not self._calls:
-                self._retirement = loop.call_later(self._idle_seconds, self.retire)
+                self._idle_timer = loop.call_later(self._idle_seconds, self.retire)
 
     def close(self) -> None:
         """Ends the processes at once. A step that is cut short has committed nothing."""
@@ -63,8 +63,8 @@ class SideProcess:
             self._pool = None
 
 
-def _live_with_parent() -> None:
-    """A pool's process would otherwise wait for ever on a parent that was killed."""
+def _exit_with_parent() -> None:
+    """Makes a pool's process exit when its parent is killed, and not wait for ever."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(50_000)
 

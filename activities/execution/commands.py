@@ -16,7 +16,7 @@ log(folder, offset)         what it has printed so far, masked and capped as a j
 cancel(folder)              asks for the end of all its processes; it never starts after that
 tidy(folder)                removes the copy of the code; the log and the ending stay
 
-A command that fails is an `CommandEnding`. A sandbox that cannot run is a `ScholarError`.
+A command that fails is a `CommandEnding`. A sandbox that cannot run is a `ScholarError`.
 """
 
 import math
@@ -58,31 +58,31 @@ __all__ = [
     "SandboxCommands",
 ]
 
-_GLANCE = 0.2
+_POLL_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
 class SandboxCommand:
     folder: Path
-    """Its own. Derive it from the log, so that a retry finds the same one."""
+    """A folder for this command alone. Derive it from the log, so that a retry finds it."""
     argv: Sequence[str]
-    """The first word is looked for on the sandbox's PATH."""
+    """The command's words. The first is looked for on the sandbox's PATH."""
     code: Blob
-    """A `Tree`."""
+    """The `Tree` of the code, on a copy of which it runs."""
     environment: ExecutionEnvironment
     timeout: float
     """Seconds, not counting the wait for a slot."""
     cwd: str = ""
-    """A folder of the code."""
+    """The folder of the code in which it starts."""
     variables: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class CommandEnding:
     reason: Literal["exit", "timeout", "memory", "cancel", "disk", "lost"]
-    """`lost` once it has been lost with the machine `jobs.attempts` times."""
+    """Why it ended. It is `lost` once it has been lost with the machine `jobs.attempts` times."""
     status: int | None
-    """As a shell reports it: 128 plus the number of a signal. None if it never ran to an end."""
+    """The exit status as a shell gives it (128 + N for signal N). None if it never ended."""
     started_at: datetime
     seconds: float
     log: Blob
@@ -108,19 +108,19 @@ def granted_places(environment: ExecutionEnvironment) -> set[str]:
 
 class _CommandAttempt(Launch):
     def __init__(self, command: SandboxCommand, folder: Path) -> None:
-        self._chore, self.folder, self.code, self.secrets = command, folder, command.code, {}
+        self._command, self.folder, self.code, self.secrets = command, folder, command.code, {}
         self.checkpoint = self.work / "checkpoint"
 
     @cached_property
     def environment(self) -> ExecutionEnvironment:
-        return replace(self._chore.environment, runner="sandbox")
+        return replace(self._command.environment, runner="sandbox")
 
     @property
     def timeout(self) -> float:
-        return self._chore.timeout
+        return self._command.timeout
 
     def command(self, view: JobPaths, gpus: Sequence[Gpu]) -> Command:
-        command, given = self._chore, {}
+        command, given = self._command, {}
         if design := self.environment.design:
             # Those of a job of the first arm, on a seed that no formal run has.
             arm, seed = design.arms[0].name, next(n for n in count() if n not in design.seeds)
@@ -137,7 +137,7 @@ class SandboxCommands:
         self._is_proven = False
 
     def start(self, command: SandboxCommand) -> bool:
-        """One that was lost starts afresh, from a new copy, until `jobs.attempts` are used."""
+        """Starts the command, or a lost one afresh until `jobs.attempts` are used."""
         with reporting_full_disk(), start_lock(command.folder):
             number, folder = _latest(command.folder)
             if look(folder) is AttemptState.LOST and number < self._settings.attempts:
@@ -159,22 +159,22 @@ class SandboxCommands:
     def finish(
         self, command: SandboxCommand, is_wanted: Callable[[], bool] = lambda: True
     ) -> CommandEnding:
-        """If `is_wanted` raises, the chore runs on, and a later call attaches to it again."""
+        """Runs the command to its end. If `is_wanted` raises, it runs on for a later call."""
         while (ending := self.ending(command)) is None:
             if not is_wanted():
                 self.cancel(command.folder)
             elif self.look(command.folder) is not AttemptState.RUNNING and not self.start(command):
-                time.sleep(_GLANCE)
-            look_after(_latest(command.folder)[1], _GLANCE)
+                time.sleep(_POLL_SECONDS)
+            look_after(_latest(command.folder)[1], _POLL_SECONDS)
         return ending
 
     def ending(self, command: SandboxCommand) -> CommandEnding | None:
         number, folder = _latest(command.folder)
-        presence, started = look(folder), read_started(folder)
-        if presence is AttemptState.ENDED:
+        state, started = look(folder), read_started(folder)
+        if state is AttemptState.ENDED:
             result = read_result(folder)
             began, seconds = result.started, result.ended - result.started
-        elif presence is AttemptState.LOST and number >= self._settings.attempts:
+        elif state is AttemptState.LOST and number >= self._settings.attempts:
             result = None
             began, seconds = started.at if started else 0.0, self._runner.clear_lost(folder).seconds
         else:
@@ -204,7 +204,7 @@ class SandboxCommands:
             self._runner.cancel(_latest(folder)[1])
 
     def tidy(self, folder: Path) -> None:
-        """Does nothing while it runs."""
+        """Removes the command's copy of the code and its outputs, unless it is still running."""
         if self.look(folder) in (AttemptState.ENDED, AttemptState.LOST):
             self._discard(_latest(folder)[1])
 

@@ -1,4 +1,4 @@
-"""What a command has around its copy of the code."""
+"""The environment in which a job or a sandbox command runs: programs, data, network and limits."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class ExecutionEnvironment:
 
     @classmethod
     def of(cls, design: Design, site: Site) -> Self:
-        """Those of an experiment's jobs."""
+        """The environment of an experiment's jobs."""
         site = site.of(design.name)
         return cls(
             site=site,
@@ -43,7 +43,7 @@ class ExecutionEnvironment:
     def plain(
         cls, folder: Path, search_path: str, roots: Iterable[Path] = (), *, network: bool = False
     ) -> Self:
-        """The system's programs, and `roots` read-only, each at its own path.
+        """An environment of the system's programs, and `roots` read-only, each at its own path.
 
         The copy takes the place of `folder`, which need not exist. A root may lie in it, as
         `.venv` or `node_modules` does. An entry of the PATH that is not granted is simply empty.
@@ -59,7 +59,7 @@ class ExecutionEnvironment:
 
     @property
     def pinned(self) -> tuple[str, ...]:
-        """Data and editable installs, by their names in `site.sources`."""
+        """The names, in `site.sources`, of the data and the editable installs."""
         pins = (*self.design.data, *self.design.environment.editable) if self.design else ()
         return tuple(pin.path for pin in pins)
 

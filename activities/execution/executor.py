@@ -25,7 +25,7 @@ from outbox.blobs import Blobs
 
 @dataclass(frozen=True)
 class ExecutorContext:
-    """All that an executor is made from."""
+    """The home, blobs and settings from which each executor is made."""
 
     home: Home
     blobs: Blobs

@@ -11,7 +11,7 @@ from domain.study.plans import Design
 from outbox.disk import disk_full
 
 _FULL = re.compile(rb"No space left on device|Disk quota exceeded")
-_LAST_WORDS = 8192
+_TAIL_BYTES = 8192
 _ENGINE_FAILED = 125
 _HINTS = (
     (rb"(?i)cuda.*out of memory", "The GPU ran out of memory."),
@@ -44,8 +44,8 @@ _READ_ONLY = (
 def failure(
     design: Design, result: ProcessResult, log: bytes, is_disk_full: bool
 ) -> ScholarError | None:
-    """The message goes after the job's name. `result.status` is negative for a signal."""
-    last_words = log[-_LAST_WORDS:]
+    """The error of a job's process, or None if it succeeded. Its message follows the job's name."""
+    tail = log[-_TAIL_BYTES:]
     if result.reason == "cancel":
         return ScholarError(Code.JOB_CANCELLED, "it was cancelled.")
     if result.reason == "timeout":
@@ -65,7 +65,7 @@ def failure(
     if not (status := result.status):
         return None
     how = f"ended with exit status {status}" if status > 0 else f"was killed by {_signal(-status)}"
-    return ScholarError(Code.JOB_FAILED, f"it {how}. {_hint(design, status, last_words)}".strip())
+    return ScholarError(Code.JOB_FAILED, f"it {how}. {_hint(design, status, tail)}".strip())
 
 
 def _signal(number: int) -> str:
@@ -73,13 +73,13 @@ def _signal(number: int) -> str:
     return f"signal {number} ({known[number]})" if number in known else f"signal {number}"
 
 
-def _hint(design: Design, status: int, last_words: bytes) -> str:
+def _hint(design: Design, status: int, tail: bytes) -> str:
     if status == -signal.SIGKILL:
         return "The system does that when it runs out of memory."
-    if _FULL.search(last_words):
+    if _FULL.search(tail):
         return "A disk that it wrote to is full, or it needs more `shared_memory`."
     if status == _ENGINE_FAILED and design.image:
         return "Docker and Podman end so when they cannot start a container."
     is_isolated = design.isolation != "process"
-    walls = [_READ_ONLY] + [_OFFLINE] * (not design.network) if is_isolated else []
-    return next((hint for sign, hint in (*walls, *_HINTS) if re.search(sign, last_words)), "")
+    isolation_hints = [_READ_ONLY] + [_OFFLINE] * (not design.network) if is_isolated else []
+    return next((hint for sign, hint in (*isolation_hints, *_HINTS) if re.search(sign, tail)), "")

@@ -10,11 +10,11 @@ log, output/, work/
 An attempt that runs through Slurm has no FIFOs. `activities.execution.slurm.mirrors` keeps its
 folder in step with the one on the cluster, and adds these:
 
-placed    a `Placed`, written before Slurm is asked for anything
+placed    a `ClusterPlacement`, written before Slurm is asked for anything
 note      why it waits, for `scholar status`
 unwanted  it is to be cancelled
-lost      a `Lost`
-report    a `Report`, written before `result`
+lost      a `LostAttempt`
+report    an `AttemptReport`, written before `result`
 """
 
 import fcntl
@@ -45,7 +45,7 @@ class Started(Value):
     isolation: tuple[str, ...] = ()
     gpus: tuple[str, ...] = ()
     container: tuple[str, ...] | None = None
-    """The engine's command, then the container's name."""
+    """The command of the container engine, then the container's name."""
 
 
 class ProcessResult(Value):
@@ -77,7 +77,7 @@ def look(folder: Path) -> AttemptState:
 
 
 def read_started(folder: Path) -> Started | None:
-    """None when there is none, or a power cut has emptied it."""
+    """The attempt's `started` file. None if it has none, or a power cut has emptied it."""
     with suppress(FileNotFoundError, ValueError):
         return Started.model_validate_json((folder / "started").read_bytes())
     return None
@@ -88,14 +88,14 @@ def read_result(folder: Path) -> ProcessResult:
 
 
 def look_after(folder: Path, seconds: float) -> AttemptState:
-    """Blocks for that long, or until the attempt is not RUNNING."""
+    """The attempt's state, after blocking for that long or until it is not RUNNING."""
     with suppress(FileNotFoundError):
         alive = os.open(folder / "alive", os.O_RDONLY | os.O_NONBLOCK)
         try:
             if look(folder) is AttemptState.RUNNING:
-                stirred = select.poll()
-                stirred.register(alive, select.POLLIN)
-                stirred.poll(seconds * 1000)
+                changed = select.poll()
+                changed.register(alive, select.POLLIN)
+                changed.poll(seconds * 1000)
         finally:
             os.close(alive)
     return look(folder)
@@ -103,7 +103,7 @@ def look_after(folder: Path, seconds: float) -> AttemptState:
 
 @contextmanager
 def start_lock(folder: Path) -> Iterator[int]:
-    """A process that inherits the descriptor keeps the lock after we have left or died."""
+    """Locks an attempt's start. A child that inherits the descriptor keeps it if we die."""
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -19,7 +19,7 @@ _EXPLAINED = (Code.JOB_FAILED, Code.METRIC_MISSING, Code.METRIC_INVALID)
 def with_lacks(
     error: ScholarError | None, attempt: Attempt, seen: str | None, blobs: Blobs
 ) -> ScholarError | None:
-    """Adds what the job lacked to its failure, or makes that one. `seen` is an `Observer`'s."""
+    """A job's error, extended or caused by what it lacked. `seen` is an `Observer`'s report."""
     facts, design = attempt.site.facts, attempt.design
     if seen is None or facts is None or (error and error.code not in _EXPLAINED):
         return error

@@ -39,7 +39,7 @@ def check_secrets(attempt: Attempt, blobs: Blobs) -> Iterator[str]:
 
 
 def check_program(attempt: Attempt, trial: Callable[[], str | None]) -> Iterator[str]:
-    """`trial` says why the program does not start."""
+    """Raises unless the job's program starts. `trial` tries it, and returns why it does not."""
     design, toolchain = attempt.design, attempt.environment.toolchain
     own = toolchain.own.folders or toolchain.own.modules
     if (

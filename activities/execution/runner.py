@@ -98,7 +98,7 @@ class Runner:
                 write_atomically(folder / "result", canonical(result))
 
     def collect(self, attempt: Attempt) -> Run:
-        """What an attempt that has ENDED produced. It gives the same every time."""
+        """The `Run` of an attempt that has ENDED. Every call gives the same."""
         report, context = self._named(attempt.design.runner).report, self._context
         return results.collect(attempt, report, context.blobs, context.jobs)
 

@@ -22,7 +22,7 @@ _TIMEOUT = SnapshotSettings().program_timeout
 
 
 def check_unchanged(design: Design, site: Site, home: Home, blobs: Blobs) -> None:
-    """Raises DATA_CHANGED or ENVIRONMENT_CHANGED."""
+    """Raises DATA_CHANGED or ENVIRONMENT_CHANGED if a job's inputs are not as approved."""
     if not design.within:
         InputCheck(approved(design, site), home, HomeBlobStore(blobs)).check_unchanged()
 
@@ -47,15 +47,15 @@ def approved(design: Design, site: Site) -> ApprovedInputs:
         search_path=site.search_path,
         sources=site.sources,
         mounts=list(design.mounts),
-        data=list(map(_whole, design.data)),
-        editable=list(map(_whole, design.environment.editable)),
+        data=list(map(_as_json, design.data)),
+        editable=list(map(_as_json, design.environment.editable)),
         program=design.environment.program,
         description=stored(design.environment.description),
-        tools=None if toolchain.images else _whole(toolchain),
+        tools=None if toolchain.images else _as_json(toolchain),
         timeout=_TIMEOUT,
         pins_edits=site.facts is not None,
     )
 
 
-def _whole(value: Value) -> Any:
+def _as_json(value: Value) -> Any:
     return value.model_dump(mode="json")

@@ -32,14 +32,14 @@ _OF_AN_ACCOUNT = re.compile(
 )
 _TRACKERS = ("wandb", ".wandb", "mlruns", "lightning_logs", ".neptune", ".aim", ".dvc")
 _MOST_IN_A_FOLDER = 300
-_SNIFFED = 8192
-_MOST = 10_000
+_HEAD_BYTES = 8192
+_MOST_ABSENCES = 10_000
 
 
 def with_facts(
     snapshot: CodeSnapshot, tree: Tree, commands: list[list[str]], blobs: Blobs
 ) -> tuple[Tree, FolderFacts]:
-    """The tree with the order of its files' times where that matters, and the private rest."""
+    """The tree with its files' order in time where that matters, and the folder's private facts."""
 
     def modified(name: str) -> int | None:
         with suppress(OSError, ValueError):
@@ -51,12 +51,14 @@ def with_facts(
     found = (*_pointers(snapshot, tree, blobs), *_ignored(snapshot), *_empty(snapshot, tree))
 
     empty = sorted(absence.path for absence in found if absence.cause == "empty")
-    absences = sorted((_placed(a, empty) for a in found), key=lambda a: bool(a.within))[:_MOST]
+    absences = sorted((_with_empty_parent(a, empty) for a in found), key=lambda a: bool(a.within))[
+        :_MOST_ABSENCES
+    ]
     return tree.but(older=older), FolderFacts(modified=times, absences=tuple(absences))
 
 
-def _placed(absence: Absence, empty: list[str]) -> Absence:
-    """A job's search ends at the first folder that its copy lacks."""
+def _with_empty_parent(absence: Absence, empty: list[str]) -> Absence:
+    """Notes the empty folder above an absent path, since a job's search would end there."""
     above = (name for name in empty if absence.path.startswith(name) and absence.path != name)
     return absence.but(within=next(above, absence.within))
 
@@ -78,7 +80,7 @@ def _pointers(snapshot: CodeSnapshot, tree: Tree, blobs: Blobs) -> Iterator[Abse
 def _ignored(snapshot: CodeSnapshot) -> Iterator[Absence]:
     for name in snapshot.passed_over:
         if _VARIABLES_FILE.fullmatch(name):
-            if variables := _settings(snapshot.folder / name):
+            if variables := _variables_in(snapshot.folder / name):
                 yield Absence(path=name, cause="variables", variables=variables)
         elif _could_be_input(snapshot, name) and not _holds_credentials(snapshot.folder, name):
             yield Absence(path=printable(name), cause="ignored")
@@ -87,7 +89,7 @@ def _ignored(snapshot: CodeSnapshot) -> Iterator[Absence]:
 
 
 def _could_be_input(snapshot: CodeSnapshot, name: str) -> bool:
-    """Jobs go on without credentials, caches, environments and the records of trackers."""
+    """Whether a job might need the path: not a credential, cache, environment or tracker's log."""
     path, is_folder = snapshot.folder / name, name.endswith("/")
     return not (
         path.name in _TRACKERS
@@ -102,7 +104,7 @@ def _holds_credentials(folder: Path, name: str) -> bool:
     with suppress(OSError):
         if (folder / name).is_file():
             with (folder / name).open("rb") as file:
-                return is_credential_file(name, file.read(_SNIFFED))
+                return is_credential_file(name, file.read(_HEAD_BYTES))
     return False
 
 
@@ -132,7 +134,7 @@ def _empty(snapshot: CodeSnapshot, tree: Tree) -> Iterator[Absence]:
             )
 
 
-def _settings(path: Path) -> dict[str, bool]:
+def _variables_in(path: Path) -> dict[str, bool]:
     try:
         text = path.read_text("utf-8", "replace") if path.is_file() else ""
     except OSError:

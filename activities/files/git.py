@@ -33,10 +33,10 @@ class Git:
     search_path: str
     timeout: float
     variables: Mapping[str, str] | None = None
-    """Those of that shell which say where git's configuration is. Default: our own."""
+    """That shell's variables which say where git's configuration is. Default: our own."""
 
     def checkout(self, folder: Path) -> Checkout | None:
-        """None outside a repository. Raises FILE_UNUSABLE if git cannot say what it ignores."""
+        """What git knows of a folder, or None outside a repository. Raises if git fails."""
         top = next((p for p in (folder, *folder.parents) if os.path.lexists(p / ".git")), None)
         if top is None:
             return None

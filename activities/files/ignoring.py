@@ -76,7 +76,7 @@ class Patterns:
 
     @classmethod
     def typed(cls, lines: Iterable[str]) -> Self:
-        """From a list in study.toml, where people also write `./name`."""
+        """The patterns of a list in study.toml, where people also write `./name`."""
         return cls().under("", (line[1:] if line.startswith("./") else line for line in lines))
 
     def under(self, prefix: str, lines: Iterable[str]) -> Self:
@@ -113,7 +113,7 @@ class FileFilter:
     _folders: dict[str, tuple[Patterns, bool]] = field(default_factory=dict)
 
     def drops(self, name: str, is_folder: bool) -> bool:
-        """Answers for a path itself. Its caller answers for the folders above it."""
+        """Whether the path itself is left out. Its caller answers for the folders above it."""
         return self.excludes(name, is_folder) or (
             self._is_hidden(name, is_folder)
             and name not in self._wanted

@@ -17,7 +17,7 @@ _PATH = re.compile(rf"(?:{_STARTS}|(?<=://))/[^/\s][^:,;'\"\[\]()<>{{}}*?$|&=\n]
 
 
 class PathNames:
-    """Hands out tokens. The same study gets the same ones on every capture."""
+    """Replaces paths with tokens such as `{@data/x}`, the same ones on every capture of a study."""
 
     def __init__(self, folder: Path, home: Path, private: Iterable[str] = ()) -> None:
         """No token is made of a `private` word, or of the name of the home folder."""
@@ -29,7 +29,7 @@ class PathNames:
     def locate(self, typed: str) -> Path:
         """Where a data path or mount is."""
         typed = re.sub(r"^~(?=/|$)", lambda _: self._always[HOME], typed)
-        return self._by_one_name(normal(self.folder / os.path.expanduser(typed)))  # noqa: PTH111
+        return self._with_real_folder(normal(self.folder / os.path.expanduser(typed)))  # noqa: PTH111
 
     def pinned(self, typed: str, kind: str) -> str:
         """The name of something that is pinned by content, and so may move without harm."""
@@ -51,8 +51,9 @@ class PathNames:
         texts: Iterable[str],
         in_image: bool = False,
     ) -> Callable[[str], str]:
-        """Conceals one experiment's strings. What other experiments name does not change them.
+        """A function that replaces the paths in one experiment's strings with tokens.
 
+        What other experiments name does not change them.
         `in_image` says that a path which is nowhere in its data, mounts or home is a container's.
         """
         pinned = {name: self.places[name] for name in data if name in self.places}
@@ -94,13 +95,13 @@ class PathNames:
         return re.sub(r"[^\w.-]+", "_", printable(path.name)).strip(".") or "_"
 
     def _expand(self, text: str) -> str:
-        """No shell runs a command, so `~/` is expanded here."""
+        """Expands `~/`, since no shell runs a command, and spells the study folder one way."""
         text = _TILDE.sub(lambda _: self._always[HOME].rstrip("/"), text)
         for path in list(_paths_in(text)):
-            text = text.replace(str(path), str(self._by_one_name(path)))
+            text = text.replace(str(path), str(self._with_real_folder(path)))
         return text
 
-    def _by_one_name(self, path: Path) -> Path:
+    def _with_real_folder(self, path: Path) -> Path:
         """Spells the study folder as we do, when a path reaches it through a link."""
         for above in reversed((path, *path.parents)):
             if os.path.realpath(above) == str(self.folder):

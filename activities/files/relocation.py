@@ -36,7 +36,7 @@ def relocate(
     python: Path | None,
     data: Mapping[str, Path],
 ) -> Site:
-    """`folder` is a scratch study folder. `data` is keyed by data path, mount or token.
+    """A plan's `Site` here, in the scratch `folder`. `data` is keyed by data path, mount or token.
 
     The home folder, mounts and any other place that `data` leaves open are empty scratch folders.
     """

@@ -28,7 +28,7 @@ _ADVICE = "If jobs read it, list it under `data` in study.toml. If not, add it t
 class CodeSnapshot:
     folder: Path
     apart: Collection[Path]
-    """What is pinned in another way, or is not pinned at all."""
+    """The paths to leave out, since they are pinned in another way or not at all."""
     exclude: Sequence[str]
     git: Git
     settings: SnapshotSettings
@@ -65,7 +65,7 @@ class CodeSnapshot:
             is_folder = found.is_folder or (is_link and os.path.isdir(path))  # noqa: PTH112
             if path in self.apart or (is_link and any(path in p.parents for p in self.apart)):
                 continue
-            if self._sieve.drops(name, is_folder) or is_never_code(path, is_folder):
+            if self._filter.drops(name, is_folder) or is_never_code(path, is_folder):
                 if not self.excludes(name, is_folder):
                     self.passed_over.append(name + "/" * is_folder)
             elif found.is_folder:
@@ -76,7 +76,7 @@ class CodeSnapshot:
 
     def excludes(self, name: str, is_folder: bool) -> bool:
         """Whether `exclude` names the path, which says that jobs are to do without it."""
-        return self._sieve.excludes(name, is_folder)
+        return self._filter.excludes(name, is_folder)
 
     def _within_limits(self) -> list[str]:
         limits = self.settings
@@ -106,7 +106,7 @@ class CodeSnapshot:
         return sorted(names)
 
     @cached_property
-    def _sieve(self) -> FileFilter:
+    def _filter(self) -> FileFilter:
         exclude = [line.replace(f"{self.folder}/", "/") for line in self.exclude]
         return FolderRules(self.folder, self.git).sieve(exclude)
 

@@ -10,7 +10,7 @@ from activities.portable.trees import walk
 
 
 def visible_files(root: Path, home: Path | None, links: list[str]) -> Iterator[tuple[str, Path]]:
-    """Hidden files are left out, since that is where keys are kept.
+    """Yields the name and path of each file below `root`, but not hidden ones, which may hold keys.
 
     No link is followed. Those that leave the folder are added to `links`.
     """

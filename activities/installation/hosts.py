@@ -39,7 +39,7 @@ def roster(installation: Installation) -> list[HostView]:
 
 
 def set_admitted(installation: Installation, id: str, admitted: bool, actor: Actor) -> HostView:
-    """By id alone, since a host chooses its own name."""
+    """Admits or dismisses a lab host, named by its id since a host chooses its own name."""
     if (host := installation.registry.hosts.get(id)) is None:
         raise ScholarError(Code.NOT_FOUND, f"no host has the id {id}. See `scholar host list`.")
     if not host.is_runner:

@@ -58,7 +58,7 @@ class Installation:
 
     @cached_property
     def blobs(self) -> Blobs:
-        """A damaged blob is mended, as it is read, from any intact copy on this machine."""
+        """The blob store. It mends a damaged blob, on reading, from any intact copy here."""
         return open_blobs(self.home, self.settings.store, self._copies_of)
 
     def _copies_of(self, blob: Blob) -> Iterator[IO[bytes]]:
@@ -75,7 +75,7 @@ class Installation:
 
     @cached_property
     def key(self) -> Ed25519PrivateKey:
-        """Signs commands, manifests and bundles."""
+        """The installation's key, which signs commands, manifests and bundles."""
         return key_at(self.home.signing_key)
 
     @property
@@ -91,7 +91,7 @@ class Installation:
         self.record.commit(REGISTRY, REGISTRY_ID, command, actor=actor, command_id=uuid.uuid4().hex)
 
     def declare_key(self) -> None:
-        """Refuses a home whose signatures the others would not accept."""
+        """Registers this home's key in a shared record, or raises if that has another key."""
         if self.is_shared:
             if self.registry.key and not self.holds_key:  # Before `key` makes one that is no use.
                 raise another_key()
@@ -110,11 +110,11 @@ class Installation:
         return self.record.load(PROJECTS, id).state
 
     def session(self, scope: str) -> Session:
-        """That of a project's id, or an errand's."""
+        """The agents' session of a project or a standalone task, by its id."""
         return self.record.load(SESSIONS, scope).state
 
     def tell_session(self, scope: str, command: SessionCommand, actor: Actor = SYSTEM) -> None:
-        """A session's rules make a repeated command do nothing, so none needs a key."""
+        """Commits a command to a session. Repeating one does nothing, so it needs no key."""
         self.record.commit(SESSIONS, scope, command, actor=actor, command_id=uuid.uuid4().hex)
 
     def report(self, project: str, command: Report, key: str) -> bool:
@@ -147,7 +147,7 @@ class Installation:
         return self.job_folder(project, job) / f"attempt-{attempt}"
 
     def secrets(self, project: str, names: Sequence[str]) -> dict[str, str]:
-        """Of those named: the project's values, else those for all of this host's jobs."""
+        """The named secrets' values: the project's, else those for all jobs of this machine."""
         shared = (
             dotenv_values(self.home.secrets / "jobs.env", interpolate=False, encoding="utf-8-sig")
             if names
@@ -168,7 +168,7 @@ class Installation:
 
 
 def key_at(path: Path) -> Ed25519PrivateKey:
-    """It is made on first use."""
+    """The private key in a PEM file, which is made on first use."""
     if not path.exists():
         pem = Ed25519PrivateKey.generate().private_bytes(
             serialization.Encoding.PEM,

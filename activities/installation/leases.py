@@ -33,7 +33,7 @@ class HostLease:
         self._renewed = self._steady_since = float("-inf")
 
     def join(self) -> None:
-        """Only for a worker that takes jobs, since the others would seem to serve its queues."""
+        """Registers this machine as a lab host. Only a worker that takes jobs may call it."""
         self._installation.tell_registry(SetHost(host=self._own))
         self._renew()
 
@@ -42,7 +42,7 @@ class HostLease:
         return self._installation.registry.hosts[self.id]
 
     def takes(self, queue: str | None) -> bool:
-        """By this worker's settings. The record has those of the home's latest worker."""
+        """Whether this worker runs a queue's jobs, by its own settings and not the record's."""
         return self.host.may_run_jobs and (queue or DEFAULT_QUEUE) in self._own.queues
 
     def holds(self, project: str, job: Job) -> bool:
@@ -53,15 +53,15 @@ class HostLease:
         return job.host == self.id
 
     def sign(self, manifest: Manifest) -> Signed | None:
-        """None once the owner has dismissed this host."""
+        """Signs a job's manifest. Returns None once the owner has dismissed this lab host."""
         if not (host := self.host).is_runner:
             return sign("manifest", manifest, self._installation.key)
         signed = sign("manifest", manifest, self._key)
         return signed.but(endorsement=host.endorsement) if host.endorsement else None
 
     def is_lost(self, host: str) -> bool:
-        """Only a host that has itself been in touch for a whole lease can tell. After an outage of
-        the database, everyone seems to have been silent."""
+        """Whether a lab host is dismissed or silent past its lease. We must have been in touch for
+        a whole lease to tell, since after an outage of the database everyone seems silent."""
         known = self._installation.registry.hosts.get(host)
         if known is None or not known.may_run_jobs:
             return True
@@ -93,7 +93,7 @@ class HostLease:
             self._end_stale_attempts()
 
     def _end_stale_attempts(self) -> None:
-        """Those that went elsewhere while this host was away or dismissed."""
+        """Cancels the attempts whose jobs moved while this lab host was away or dismissed."""
         for folder in self._installation.home.jobs.glob("*/*/attempt-*"):
             project, id, name = folder.parts[-3:]
             if look(folder) is AttemptState.RUNNING:
@@ -104,7 +104,7 @@ class HostLease:
 
 
 def waits_for_hosts(installation: Installation, p: Project) -> Iterator[str]:
-    """What a person should know of a project that is at work, and does not move."""
+    """Why a project is waiting for lab hosts, as sentences for its status."""
     heard = silences(installation.record.database)
     doubt, hosts = installation.settings.host.lease / 2, installation.registry.hosts
     live = {id: host for id, host in hosts.items() if heard.get(of_host(id), doubt) < doubt}

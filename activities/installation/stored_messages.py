@@ -20,12 +20,12 @@ from domain.process.orders import CommandOrder, StoredCommand
 log = structlog.get_logger()
 
 _ABOUT_THE_MACHINE = (Code.STORE_UNREACHABLE, Code.DISK_FULL, Code.RECORD_BUSY)
-"""Their messages quote nobody, and they are raised just when a blob cannot be stored."""
+"""Errors whose messages go to Temporal: they quote nobody, and arise when no blob can be stored."""
 
 
 class _Salted(Value):
     salt: str
-    """Without it, a short text such as "yes" could be guessed from its blob's hash."""
+    """Random text, so that a short message cannot be guessed from its blob's hash."""
 
 
 class _Command(_Salted):

@@ -26,7 +26,7 @@ Masks = Sequence[tuple[bytes, bytes]]
 
 
 class ProblemJson(TypedDict):
-    """A `Problem`."""
+    """A `Problem` as JSON."""
 
     code: str
     message: str
@@ -35,7 +35,7 @@ class ProblemJson(TypedDict):
 class CollectedOutputs(TypedDict):
     files: list[FileJson] | None
     metrics: str | None
-    """The file's bytes, as Latin-1."""
+    """The bytes of `metrics.json`, as Latin-1."""
     fault: ProblemJson | None
     steps: list[dict[str, Any]]
     """The fields of each `Step`."""
@@ -61,7 +61,7 @@ def collect_outputs(
 
 
 def _steps(folder: Path, hidden: Masks) -> list[dict[str, Any]]:
-    """What `witness` recorded, in order. Of very many processes, the first and the last."""
+    """What each of the job's Python processes reported, in order. Of very many, both ends."""
 
     def end_of(path: Path) -> bytes:
         with suppress(OSError):

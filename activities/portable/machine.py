@@ -1,4 +1,4 @@
-"""What the machine that this code is on consists of."""
+"""Finds the GPUs, processor and memory of the machine that this code runs on."""
 
 import os
 import platform
@@ -15,7 +15,7 @@ _SHARED_DEVICES = ("/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools",
 
 
 class GpuCard(NamedTuple):
-    """A `Gpu`."""
+    """One GPU and its device files: a `Gpu` without pydantic."""
 
     id: str
     name: str
@@ -48,7 +48,7 @@ def find_cards(search_path: str | None, timeout: float) -> tuple[GpuCard, ...]:
 
 @cache
 def hardware() -> dict[str, object]:
-    """A `Hardware`, without GPUs."""
+    """This machine's `Hardware` as JSON, without GPUs."""
     model = None
     with suppress(OSError):
         model = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text("utf-8"))

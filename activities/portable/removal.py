@@ -12,7 +12,7 @@ from activities.portable.trees import walk
 
 
 def remove_tree(folder: Path) -> None:
-    """Also removes what a job has made read-only, or nested deeply. Follows no link."""
+    """Removes a folder, even one that is read-only or deeply nested. Follows no link."""
     if folder.is_symlink():
         return
     with suppress(RecursionError):

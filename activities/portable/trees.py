@@ -51,7 +51,7 @@ class _Level(NamedTuple):
 
     entries: Iterator[tuple[str, bool, bool, bool]]
     length: int
-    """Of the folder's path from the root, with its last slash."""
+    """The length of the folder's path from the root, with its last slash."""
     place: str
     anchor: int | None
     """The open folder from which `place` starts."""

@@ -19,13 +19,13 @@ from outbox.record import Record
 def briefing(
     p: Project, gate: Gate, corpus: Corpus, blobs: Blobs, record: Record
 ) -> tuple[tuple[Detail, ...], PilotEstimate | None]:
-    """For the pending gate."""
+    """What the PI is shown at a pending gate: its details, and the pilot's estimate."""
     contents = _contents(p.bundle.file, blobs) if gate.kind == "release" and p.bundle else None
     return brief(p, gate, corpus, blobs.read, contents, partial(history_of, record, blobs))
 
 
 def _contents(bundle: Blob, blobs: Blobs) -> BundleContents:
-    """From the zip itself, so that the gate shows what is there and not what should be."""
+    """What a bundle holds, read from the zip, so that the gate shows what is really there."""
     with blobs.open(bundle) as file, zipfile.ZipFile(file) as archive:
         files = {member.filename: member.file_size for member in archive.infolist()}
         listing = layout.BundleListing.model_validate(

@@ -27,7 +27,7 @@ _NAMED = 5
 def pin_material(
     installation: Installation, path: Path, literature: LiteratureSettings
 ) -> tuple[Material, list[str]]:
-    """The material, and what its owner should know: what is left out, or will not be read.
+    """Stores a file or folder as material, with notes on what is left out or will not be read.
 
     Everything is listed and checked first, so that what is refused leaves nothing stored.
     """
@@ -93,7 +93,7 @@ def _within_limits(
 def _notes_on_folder(
     installation: Installation, found: dict[str, Path], links: Sequence[str]
 ) -> list[str]:
-    """A folder may hold anything, so a file that cannot be read does not refuse it."""
+    """Notes on the files of a folder that will not be read. None of them refuses the folder."""
     faults, other = list[str](), list[str]()
     for inside, path in found.items():
         if not is_read_in_a_folder(inside):

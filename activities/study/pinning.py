@@ -32,7 +32,7 @@ from outbox.disk import reporting_full_disk, require_space
 
 @dataclass(frozen=True)
 class AgentSetup:
-    """What a study's agents can be given."""
+    """The models, literature sources and DSH home that a study's agents can be given."""
 
     services: ExternalServices
     dsh_home: Path | None
@@ -47,7 +47,7 @@ def pin_study(
     agents: AgentSetup | None = None,
     git_variables: Mapping[str, str] | None = None,
 ) -> Submission:
-    """Stores what the study refers to.
+    """Stores all that a study refers to, and returns it as a submission.
 
     With no `search_path`, its experiments are left out. With no `agents`, its staffing is: a pilot
     or a fixture gives agents no work.
@@ -156,7 +156,7 @@ def _recorded(p: Project, blobs: Blobs) -> Tree | None:
 def _staffing(
     installation: Installation, agents: AgentSetup, folder: Path, study: Study, writing: Writing
 ) -> Staffing | None:
-    """A role with no model gets no work, so a study with its idea written needs none."""
+    """The agents' work for a study. A role with no model gets none, so no model is required."""
     services, wanted = agents.services, study.agents
     limits = Limits(tokens=study.budget.tokens, usd=study.budget.usd)
     check_staffing(services, study.models, limits)

@@ -74,10 +74,10 @@ def capture_plan(
     tree, facts = with_facts(snapshot, snapshot.take(blobs, screen), commands, blobs)
     code, container = blobs.put_value(tree), (jobs or JobSettings()).container()
 
-    def survey(enquiry: PinRequest) -> PinnedInputs:
-        return InputPinner(enquiry, home, HomeBlobStore(blobs), container).take()
+    def survey(request: PinRequest) -> PinnedInputs:
+        return InputPinner(request, home, HomeBlobStore(blobs), container).take()
 
-    capture = partial(_Capture, tree, blobs, settings)
+    capture = partial(_MachinePinner, tree, blobs, settings)
     here, designs, on_clusters = capture(naming, search_path, survey), [], {}
     for name, experiment in experiments.items():
         if (runner := slurm_runner(runners or {}, experiment.runner)) is None:
@@ -102,8 +102,8 @@ def capture_plan(
 
 
 @dataclass
-class _Capture:
-    """Of the experiments that run on one machine."""
+class _MachinePinner:
+    """Pins the experiments that run on one machine, and gathers their `Site`."""
 
     code: Tree
     blobs: Blobs
@@ -138,7 +138,7 @@ class _Capture:
             )
         conceal = self.naming.concealer(data, mounts, _strings(experiment), bool(experiment.image))
         draft = design_of(name, experiment, (), _UNPINNED, conceal).but(mounts=mounts)
-        found = self.survey(self._enquiry(draft, data, experiment.image))
+        found = self.survey(self._pin_request(draft, data, experiment.image))
         description = EnvironmentDescription.model_validate(found["description"])
         toolchain = self.toolchains[name] = Toolchain.model_validate(found["toolchain"])
         editable = {self.naming.pinned(p, "editable"): pin for p, pin in found["editable"].items()}
@@ -156,7 +156,7 @@ class _Capture:
             ),
         )
 
-    def _enquiry(self, design: Design, data: dict[str, str], image: str | None) -> PinRequest:
+    def _pin_request(self, design: Design, data: dict[str, str], image: str | None) -> PinRequest:
         site = self.site
         jobs = ((c.label, a.name, design.seeds[0]) for c in design.conditions for a in design.arms)
         return PinRequest(

@@ -21,7 +21,7 @@ def pin_repository(
     git_variables: Mapping[str, str] | None = None,
     recorded: Tree | None = None,
 ) -> Repository | None:
-    """None for a folder with no code, unless `[engineer]` asks for some to be written."""
+    """Pins a folder for the engineer. None if it has no code and there is no `[engineer]`."""
     terms, blobs = study.engineer or Engineer(), installation.blobs
     frame = Experiment(
         **{name: getattr(terms, name) for name in Resources.model_fields},

@@ -40,7 +40,7 @@ def joined_project(installation: Installation, folder: Path) -> str | None:
 
 
 def check_join(installation: Installation, p: Project, folder: Path) -> None:
-    """A project has one folder. So a folder may move, but its copy cannot take the project over."""
+    """Raises unless the folder may be the project's. It may move, but no copy may take over."""
     mark = installation.home.joined / p.id
     if not mark.exists():
         if not (p.opening or p.answers or project_ids(installation, folder)[0] == p.id):
@@ -61,7 +61,7 @@ def check_join(installation: Installation, p: Project, folder: Path) -> None:
 
 
 def join(installation: Installation, id: str, folder: Path) -> None:
-    """Kept beside the record, which holds no path of this machine."""
+    """Notes a project's folder beside the record, which itself holds no path of this machine."""
     write_atomically(installation.home.joined / id, os.fsencode(folder))
 
 

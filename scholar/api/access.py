@@ -65,7 +65,7 @@ class Authenticator:
         return self._register(secret, holder, label, by, binding), secret
 
     def derive(self, token: Token, use: Use, seconds: float, account: str | None = None) -> str:
-        """The secret of a sign-in link or a cookie, for the same person."""
+        """Issues a sign-in link or a cookie for a token's holder, and returns its secret."""
         if token.holder.kind != "person":
             raise ScholarError(Code.FORBIDDEN, "the console is for people, and not for agents.")
         secret, now = _new_secret(), datetime.now(UTC)

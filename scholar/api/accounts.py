@@ -19,7 +19,7 @@ UNKNOWN = "unknown"
 """The account of a caller on another machine, or of one that the system does not name."""
 
 _READINGS = 3
-"""Linux's table can skip a row if other connections close while it is being read."""
+"""How often Linux's table is read, since it can skip a row as other connections close."""
 
 
 def account_of(client: Address, server: Address) -> str:

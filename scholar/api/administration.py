@@ -34,7 +34,7 @@ class TokenView(Value):
     label: str
     binding: Binding | None
     token: str | None = None
-    """Shown once, when it is made."""
+    """The token's secret, shown only when it is made."""
 
 
 class SweepRequest(Sweep, RequestBody):
@@ -61,7 +61,7 @@ def create_token(call: Caller, request: TokenRequest) -> TokenView:
 
 @router.delete("/tokens/{id}", status_code=204)
 def revoke_token(call: Caller, id: str) -> None:
-    """Revoking the command line's own token replaces it."""
+    """Revokes a token. The command line's own is replaced by a new one."""
     call.service.doorkeeper.change(RevokeToken(id=id), call.actor)
     call.service.doorkeeper.provide_owner_token()
 

@@ -23,7 +23,7 @@ _OVERVIEW_PAUSE = 0.5
     "/changes", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}}
 )
 async def changes(call: Caller, scope: str | None = None) -> Response:
-    """An event at once, and whenever a project or errand changes: `scope`, else any of yours."""
+    """Sends an event now and at each change of `scope`, or of any project or task of yours."""
     from sse_starlette import EventSourceResponse
 
     await asyncio.to_thread(mark, call, scope)  # So that a refusal has its status.

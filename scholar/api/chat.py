@@ -65,7 +65,7 @@ Chat = Annotated[Conversation, Depends(_conversation)]
 
 @router.post("/chat")
 async def say(chat: Chat, said: ChatRequest) -> ChatTurn:
-    """The header `Scholar-Conversation` names the conversation, with any key of the caller's."""
+    """Takes one turn of the conversation that the header `Scholar-Conversation` names."""
     return await run_in_threadpool(converse, chat, said)
 
 

@@ -51,7 +51,7 @@ class PlanWanted(InFolder):
 
 class TasksWanted(PlanWanted):
     tasks: tuple[Text, ...] = ()
-    """Ids. Default: the plan's."""
+    """The ids of the tasks to run. Default: the plan's."""
     wait: Wait = 0
 
 
@@ -61,7 +61,7 @@ class VerdictWanted(PlanWanted):
 
 class OfRun(InFolder):
     run: int | None = None
-    """Default: the latest."""
+    """The run's number. Default: the latest."""
     wait: Wait = 0
     """The most seconds to wait for its end."""
 
@@ -125,14 +125,14 @@ def check_collect(call: Caller, request: OfRun) -> RunReport:
 
 @router.post("/cancel")
 def check_cancel(call: Caller, request: OfRun) -> RunReport:
-    """With no `run`, every run of the folder that is under way."""
+    """Cancels one run or, with no `run`, every run of the folder that is under way."""
     folder = _folder(call, request)
     return folder.collect(folder.cancel(request.run, call.actor), request.wait)
 
 
 @router.post("/log", response_class=StreamingResponse)
 def check_log(call: Caller, request: OfTask) -> StreamingResponse:
-    """The bytes so far, from an offset. `Scholar-Task-Status` says whether more can come."""
+    """A task's log so far, from an offset. `Scholar-Task-Status` says whether more can come."""
     folder = _folder(call, request)
     attempt = folder.attempt(request.run, request.task)
     content = io.BytesIO(read_log(call.installation, folder.id, attempt, request.offset))

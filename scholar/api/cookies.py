@@ -11,7 +11,7 @@ from scholar.api.accounts import account_of
 
 
 def cookie_name(request: Request, what: str = "session") -> str:
-    """A browser shares cookies among a host's ports, and each home has a port of its own."""
+    """A cookie's name, with the port in it, since a browser shares cookies among ports."""
     return f"scholar_{what}_{request.scope['server'][1]}"
 
 
@@ -40,7 +40,7 @@ def csrf_token(secret: str) -> str:
 
 
 def check_origin(request: Request, secret: str) -> None:
-    """Another site may link to a page. It may not read, embed or change anything."""
+    """Refuses a request from another site, unless it only follows a link to a page."""
     headers, is_read = request.headers, request.method in ("GET", "HEAD")
     public = (request.state.service.settings.api.public_url or "").rstrip("/")
     ours = {f"http://{headers.get('host')}", f"https://{headers.get('host')}", public or None}

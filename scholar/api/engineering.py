@@ -19,9 +19,9 @@ class AttemptView(Round):
     attempt: int
     """Its place among all of the project's rounds, from 1."""
     results: tuple[str, ...]
-    """Of its pilot."""
+    """The results of its pilot."""
     logs: tuple[VersionFailure, ...]
-    """Of the checks that it broke, or of the pilot's job that failed."""
+    """The logs of the checks that it broke, or of the pilot's job that failed."""
 
 
 @router.get("/projects/{project}/attempts")
@@ -32,7 +32,7 @@ def attempts(call: Caller, project: str) -> list[AttemptView]:
 
 @router.get("/projects/{project}/patch")
 def patch(call: Caller, project: str, attempt: int | None = None) -> StreamingResponse:
-    """Against the PI's code, for `git apply`. Default: that of the experiment that was proposed."""
+    """An attempt's changes to the PI's code, for `git apply`. Default: the proposed attempt."""
     p = call.project(project, "read_all")
     if attempt is None and p.engineered:
         version = p.engineered.version

@@ -26,7 +26,7 @@ _STATUS = {
 
 
 def explained(error: Exception) -> tuple[ScholarError, int]:
-    """With its HTTP status."""
+    """Any exception as a coded error, with its HTTP status."""
     coded = _coded(error)
     status = _STATUS.get(coded.code, 422 if coded.code.refuses_input else 500)
     return coded, error.status_code if isinstance(error, HTTPException) else status

@@ -27,7 +27,7 @@ class SurveyView(Value):
 class IdeasView(Value):
     ideas: tuple[AuditedIdea, ...]
     chosen: int | None
-    """The number of the one that the PI approved."""
+    """The number of the idea that the PI approved."""
     details: tuple[Detail, ...]
 
 
@@ -50,7 +50,7 @@ def survey(call: Caller, project: str) -> SurveyView:
 
 @router.get("/projects/{project}/ideas")
 def ideas(call: Caller, project: str) -> IdeasView:
-    """The latest that agents proposed."""
+    """The latest ideas that agents proposed."""
     p = call.project(project)
     if p.proposal is None or p.corpus is None:
         raise _not_yet(project, "proposed ideas")

@@ -32,14 +32,14 @@ class GateView(Gate):
     """What the decision rests on. Given for one pending gate at a time."""
     estimate: PilotEstimate | None = None
     ideas: int = 0
-    """How many there are to choose from, if agents proposed them."""
+    """How many ideas there are to choose from, if agents proposed them."""
 
 
 class GateDecision(RequestBody):
     decision: Decision
     reason: Reason = ""
     target: Sha256 | None = None
-    """If given, it must be the gate's. A gate's target never changes."""
+    """The hash of what is decided. If given, it must be the gate's, which never changes."""
     job_hours: float | None = Field(default=None, gt=0)
     tokens: int | None = Field(default=None, gt=0, lt=2**53)
     usd: float | None = Field(default=None, gt=0)
@@ -56,7 +56,7 @@ def gates(call: Caller, project: str | None = None, all: bool = False) -> list[G
 
 @router.get("/gates/{gate}")
 def gate(call: Caller, gate: str, folder: Path | None = None) -> GateView:
-    """`gate` is an id, a unique prefix, a project for its pending gate, or with `folder` a kind."""
+    """One gate, by its id, a unique prefix, its project if pending, or its kind with `folder`."""
     p, found = _find(call, gate, folder)
     if found != p.pending:
         return _view(p, found.id)
@@ -85,7 +85,7 @@ def sign(call: Caller, gate: str, verdict: GateDecision) -> Signed:
 
 
 def _command(call: Call, id: str, verdict: GateDecision) -> tuple[Project, DecideGate]:
-    """A decision names its gate by the whole id, so it cannot land on a newer version."""
+    """The command for a decision. It needs the gate's whole id, so cannot hit a newer version."""
     known = list_gates(call.installation.record.database, call.actor.name, pending=False)
     p = call.project(
         known[only([id] if id in known else [], "gate", id, "scholar gate list")], "decide"

@@ -36,7 +36,7 @@ class RunWanted(orders.HarnessOrder, RequestBody):
     base: AbsolutePath | None = None
     """The folder of the harness to start from."""
     project: Prose = ""
-    """Any name. Lessons stay within it."""
+    """Any name, within which the run's lessons stay."""
 
 
 class MoreWanted(orders.RunLimits, RequestBody):
@@ -73,7 +73,7 @@ def list_runs(call: Caller) -> list[RunView]:
 async def follow_run(
     call: Caller, run: str, wait: Annotated[float, Query(ge=0, le=60)] = 0
 ) -> RunView:
-    """`run` is an id or a unique prefix. While it runs, waits up to `wait` seconds for news."""
+    """A run, by id or unique prefix. While it runs, waits up to `wait` seconds for news."""
     position, id = call.service.watch.position, await asyncio.to_thread(find_run, call, run)
     session = await asyncio.to_thread(call.installation.session, id)
     if wait and session.assignments[id].status == "running":
@@ -111,7 +111,7 @@ def node_of_run(call: Caller, run: str, node: str) -> NodeDetail:
 def part_of_run(
     call: Caller, run: str, part: Literal["harness", "deliverable"], rollout: str | None = None
 ) -> StreamingResponse:
-    """Of a rollout, by default the winner. A deliverable's answer is `ANSWER.md`."""
+    """A zip of a rollout's harness, or its deliverable with `ANSWER.md`. Default: the winner's."""
     found = StoredHarnessRun(call.installation, find_run(call, run))
     name = rollout or winner(found.nodes, found.results)
     if name is None or _node(found, name).kind != "rollout" or name not in found.results:

@@ -14,7 +14,7 @@ class Hello(Value):
 
 
 def router(home: Home) -> APIRouter:
-    """Holds the whole path, so include it without a prefix."""
+    """The router of the hello route. It holds the whole path, so include it without a prefix."""
     routes = APIRouter()
     key = hello_key(home)
 

@@ -1,4 +1,4 @@
-"""Routes for a host's plugin: its skills, its session's model, and its conversation's events."""
+"""Routes for the plugin of a chat host such as DSH: its skills, model and conversation's events."""
 
 from pathlib import Path
 from typing import Annotated
@@ -40,14 +40,14 @@ class Acts(RequestBody):
 
 class Forwarded(Value):
     project: str | None
-    """With none the conversation has no link, and nothing was kept."""
+    """The linked project. With none, nothing was kept."""
 
 
 @router.get("/skills")
 def skills(
     call: AnyCaller, scholar_root: Annotated[str | None, Header(max_length=12_000)] = None
 ) -> list[Skill]:
-    """Those that ship, and for a token with a root each team of that folder, as `experts-NAME`."""
+    """The packaged skills and, for a token with a root, each team there as `experts-NAME`."""
     binding, settings = call.token.binding, call.installation.settings.teams
     if binding is None or binding.root is None:
         return list(all_skills())

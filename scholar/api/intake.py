@@ -39,7 +39,7 @@ class NewProject(Limits, RequestBody):
     domain: Prose = ""
     venue: Prose = ""
     sources: tuple[SourceName, ...] | None = None
-    """Default: the profile's `literature.default_sources`. With none, nothing is searched."""
+    """Where to search. Default: the profile's `literature.default_sources`. Empty: nowhere."""
     models: dict[Name, Name] = {}
     """Ids of the profile's models, by role."""
 
@@ -51,7 +51,7 @@ class Interview(Value):
     """False once the brief comes from a study.toml."""
     questions: tuple[Question, ...]
     next: Topic | None
-    """The first that is neither answered nor skipped."""
+    """The first topic that is neither answered nor skipped."""
     brief: Brief | None
     """What the answers make, once there is a problem."""
     sources: tuple[SourceName, ...]
@@ -70,9 +70,9 @@ class Imported(Material):
 
 class Panels(Value):
     allowed: bool
-    """By the project's PI."""
+    """Whether the project's PI has allowed panels."""
     enabled: bool
-    """By the profile. A panel needs both."""
+    """Whether the profile enables panels. A panel needs both."""
 
 
 @router.post("/projects")
@@ -129,7 +129,7 @@ def materials(call: Caller, project: str) -> list[Material]:
 
 @router.get("/projects/{project}/material")
 def material(call: Caller, project: str, named: str) -> Material:
-    """Finds one by its id, its name or a unique prefix of its id."""
+    """One imported material, by its id, its name or a unique prefix of its id."""
     known = call.project(project, "read_all").materials
     found = [id for id in known if known[id].name == named] or matching(known, named)
     return known[only(found, "material", named, f"scholar import --list --project {project}")]

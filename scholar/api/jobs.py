@@ -30,7 +30,7 @@ class JobView(JobSpec):
     status: JobStatus
     attempt: int
     host: str | None
-    """In a lab, the id of the one that has its outputs."""
+    """In a lab, the id of the host that has the job's outputs."""
     workflow_id: str
     started_at: datetime | None
     seconds: float | None
@@ -50,10 +50,10 @@ class Output(Value):
 class Outputs(Value):
     job: str
     folder: str | None
-    """On the stack's machine. Only its owner is told."""
+    """The output folder on the stack's machine. Only its owner is told."""
     checkpoint: str | None
     on_cluster: str | None = None
-    """The output folder there, of which `folder` has the small files. So is `checkpoint` there."""
+    """The output folder on the cluster, where `checkpoint` is too. `folder` has its small files."""
     on_host: str | None = None
     """In a lab, the id of the host that has them, unless that is the API's."""
     files: tuple[Output, ...]
@@ -61,7 +61,7 @@ class Outputs(Value):
 
 @router.get("/projects/{project}/jobs")
 def jobs(call: Caller, project: str, all: bool = False, pilot: int | None = None) -> list[JobView]:
-    """Those of the latest contract with its reruns, or of one pilot, or all."""
+    """The jobs of the latest contract with its reruns, or of one pilot, or all."""
     p = call.project(project)
     if pilot is not None:
         return [_view(p, job) for job in p.jobs.values() if job.spec.pilot == pilot]
@@ -78,7 +78,7 @@ def job(call: Caller, project: str, job: str) -> JobView:
 def log(
     call: Caller, project: str, job: str, offset: Annotated[int, Query(ge=0, lt=2**53)] = 0
 ) -> StreamingResponse:
-    """The bytes so far, from an offset. `Scholar-Job-Status` says whether more can come."""
+    """A job's log so far, from an offset. `Scholar-Job-Status` says whether more can come."""
     found = find(call.project(project, "read_logs"), job)
     source = open_log(call.installation, project, found)
     source.seek(offset)

@@ -27,7 +27,7 @@ Wait = Annotated[float, Query(ge=0, le=60, description="Seconds to wait for a fi
 async def research(
     call: Caller, scope: str, after: After = 0, limit: Limit = 200, wait: Wait = 0
 ) -> Page[ResearchEntry]:
-    """A line for each of the project's events. An errand has none."""
+    """A page with a line for each of the project's events. A standalone task has none."""
     return await _next_page(call, scope, "research", after, limit, wait)
 
 
@@ -89,7 +89,7 @@ async def _next_page(
 
 
 def _page(call: Call, scope: str, lane: Lane, after: int, limit: int) -> Page[Any]:
-    """Reads the item at the cursor too, to see that there is one."""
+    """One page of a lane. It reads the item at the cursor too, to see that there is one."""
     name = (PROJECTS if lane == "research" else SESSIONS).stream(scope)
     found = call.installation.record.entries(name, max(after - 1, 0), limit + 2)
     # After the reading, so that nothing that follows a caller's removal reaches them.

@@ -11,7 +11,7 @@ from scholar.api.service import Call
 
 
 def find_project(call: Call, words: str | None, folder: Path | None = None) -> str:
-    """By id, name or unique prefix; with no words, the project of a study folder."""
+    """A project's id, from an id, a name or a unique prefix, or else from its study folder."""
     if not words:
         if folder is None:
             raise ScholarError(

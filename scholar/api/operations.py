@@ -15,9 +15,9 @@ from scholar.api.service import Caller, Service
 
 router = APIRouter(tags=["operations"])
 probes = APIRouter(tags=["operations"])
-"""They need no token, and so say nothing but whether each part answers."""
+"""The health routes. They need no token, and so say only whether each part answers."""
 
-_PATIENCE = 3
+_PROBE_SECONDS = 3
 
 
 class Readiness(Value):
@@ -33,7 +33,7 @@ async def live() -> dict[str, bool]:
 
 @probes.get("/readyz")
 async def ready(request: Request, response: Response) -> Readiness:
-    """503 unless all three answer."""
+    """Whether the record, the blobs and Temporal answer. The status is 503 unless all do."""
     service: Service = request.state.service
     installation, client = service.installation, service.messenger.client
     service.doorkeeper.count(None)
@@ -49,7 +49,7 @@ async def ready(request: Request, response: Response) -> Readiness:
 
 @router.get("/metrics", response_class=Response)
 def metrics(call: Caller) -> Response:
-    """In Prometheus's text format. A token of the owner's agent will do."""
+    """The installation's metrics, for Prometheus. A token of the owner's agent will do."""
     from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
     from workers.metrics import Metrics
@@ -66,21 +66,21 @@ def hosts(call: Caller) -> list[HostView]:
 
 @router.put("/hosts/{id}/admission")
 def admit(call: Caller, id: str) -> HostView:
-    """Signs the host's key, so that the manifests which it signs verify."""
+    """Admits a lab host by signing its key, so that the manifests which it signs verify."""
     require_owner(call.actor, "admit a host")
     return set_admitted(call.installation, id, True, call.actor)
 
 
 @router.delete("/hosts/{id}/admission")
 def dismiss(call: Caller, id: str) -> HostView:
-    """Its running jobs start again elsewhere. Its finished ones stand."""
+    """Dismisses a lab host. Its running jobs start again elsewhere, and finished ones stand."""
     require_owner(call.actor, "dismiss a host")
     return set_admitted(call.installation, id, False, call.actor)
 
 
 async def _answers(question: Awaitable[object]) -> bool:
     try:
-        await asyncio.wait_for(question, _PATIENCE)
+        await asyncio.wait_for(question, _PROBE_SECONDS)
     except (ScholarError, RPCError, OSError):
         return False
     return True

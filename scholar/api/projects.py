@@ -74,7 +74,7 @@ def projects(call: Caller) -> list[Status]:
 async def project(
     call: Caller, project: str, after: int = -1, wait: Annotated[float, Query(ge=0, le=60)] = 0
 ) -> Status:
-    """With `after` and `wait`, answers when the revision passes `after` or the seconds are up."""
+    """A project's status. It waits up to `wait` seconds for the revision to pass `after`."""
     deadline = time.monotonic() + wait
     while True:
         position = call.service.watch.position
@@ -108,7 +108,7 @@ async def command(
     command: DirectCommand,
     expected_revision: Annotated[int | None, Query(ge=0, lt=2**31)] = None,
 ) -> Status | None:
-    """Answers with the status afterwards, or with null to a caller who has left the project."""
+    """Gives a project a command. Answers with its status, or null if the caller has left it."""
     p = await asyncio.to_thread(call.project, project)
     await call.send(p.id, p.name, command, expected_revision)
     if isinstance(command, c.RemoveMember) and command.person == call.actor.name:

@@ -31,11 +31,11 @@ class GivenCode(RequestBody):
     """A name on the stack's PATH, or a path, such as `.venv/bin/python`. Default: that of the
     folder's study.toml, else `python`."""
     data: Paths = ()
-    """Added to that of the folder's study.toml."""
+    """Data paths, added to those of the folder's study.toml."""
     protected: Paths = ()
-    """Added to those of the folder's study.toml."""
+    """Patterns of protected files, added to those of the folder's study.toml."""
     hypothesis: Prose = ""
-    """Default: the idea that the PI chose."""
+    """The hypothesis to test. Default: the idea that the PI chose."""
 
 
 @router.post("/projects/{project}/code")

@@ -26,7 +26,7 @@ def contracts(call: Caller, project: str) -> list[Contract]:
 
 @router.get("/projects/{project}/claims")
 def claims(call: Caller, project: str, all: bool = False) -> list[PrintedClaim]:
-    """Those of the contract in force, or with `all` the superseded ones too."""
+    """The claims of the contract in force, or with `all` the superseded ones too."""
     return printed_claims(call.project(project), in_force=not all)
 
 

@@ -87,7 +87,7 @@ class Call:
         return may(self.actor, p.members[self.actor.name], permission)
 
     def require_token(self) -> None:
-        """For a stream, which outlasts the check of its request."""
+        """Raises if the token was revoked after the request began, as it may be in a stream."""
         if not self.service.doorkeeper.holds(self.token):
             raise ScholarError(Code.UNAUTHENTICATED, "the token has been revoked.")
 
@@ -149,7 +149,7 @@ def _call(
 
 
 AnyCaller = Annotated[Call, Depends(_call)]
-"""Admits a token that is bound to a project and a role too. Only the tools' routes do."""
+"""A caller whose token may be bound to a role, which only the tools' routes accept."""
 
 
 async def _unbound(call: AnyCaller) -> Call:

@@ -17,7 +17,7 @@ class Link(Value):
 
 @router.post("/sign-in-links")
 def sign_in_link(call: Caller) -> Link:
-    """It signs the caller in to the console, once. Add `&next=PATH` to land on a page."""
+    """A link that signs the caller in to the console, once. Add `&next=PATH` to land on a page."""
     api = call.service.settings.api
     secret = call.service.doorkeeper.derive(call.token, "link", api.link_lifetime)
     return Link(url=f"{api.url}/sign-in?code={secret}")

@@ -37,14 +37,14 @@ class Spending(Value):
     spenders: tuple[str, ...]
     """The people who may spend."""
     expenses: tuple[Expense, ...]
-    """Everyone's, the most tokens first."""
+    """What everyone has spent, the most tokens first."""
     tokens: int
     usd: float | None
 
 
 @router.get("/spend")
 def spending(call: Caller) -> Spending:
-    """Covers the whole installation, with the projects of which the owner is no member."""
+    """What the whole installation has spent, even in projects of which the owner is no member."""
     require_owner(call.actor, "see all that it has spent")
     installation = call.installation
     prefixes = (PROJECTS.prefix, SESSIONS.prefix)
@@ -70,7 +70,7 @@ def allow(call: Caller, spender: Spender) -> Spender:
 
 @router.delete("/spenders/{person}", status_code=204)
 def deny(call: Caller, person: Person) -> None:
-    """What the person began stops before its next model request."""
+    """Stops a person's spending. What they began stops before its next model request."""
     call.installation.tell_registry(AllowSpending(person=person, allowed=False), call.actor)
 
 

@@ -1,4 +1,4 @@
-"""What the routes of reviews and harness runs share: each is an errand of one person's."""
+"""What the routes of reviews and harness runs share: each is one person's standalone task."""
 
 import asyncio
 import contextlib
@@ -17,7 +17,7 @@ def task_ids(call: Call, kind: str) -> list[str]:
 
 
 def find_task(call: Call, kind: str, words: str, listing: str) -> str:
-    """To anyone but the person who asked for it, it does not exist."""
+    """The id of a standalone task, by prefix. Only the person who asked for it can find it."""
     return only(matching(task_ids(call, kind), words), kind, words, listing)
 
 

@@ -41,7 +41,7 @@ class Spend(Value):
 
 
 class AgentCounts(Value):
-    """Of the present assignment."""
+    """How many agents of the present assignment have each status."""
 
     running: int = 0
     succeeded: int = 0
@@ -62,16 +62,16 @@ class Status(Value):
     gates: tuple[PendingGate, ...]
     next_action: NextAction
     jobs: status.JobCounts
-    """Of the latest contract, with its reruns. Pilots are not counted."""
+    """Counts of the latest contract's jobs, with its reruns. Pilots are not counted."""
     agents: AgentCounts
     seconds_left: float | None
     spend: Spend
     contract: int | None
-    """The version in force."""
+    """The version of the contract in force."""
     error: StatusError | None
     """Why the project is parked."""
     warnings: tuple[str, ...]
-    """About the manuscript, such as a character that no font covers."""
+    """Warnings about the manuscript, such as a character that no font covers."""
     analysed: bool
     reproduction: PrintedReproduction | None
     artifacts: dict[str, Blob]

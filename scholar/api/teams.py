@@ -44,7 +44,7 @@ class NewReview(RequestBody):
     """Where the caller is. The teams of the repository around it come first."""
     dsh_home: AbsolutePath | None = None
     git_variables: dict[str, str] | None = None
-    """The caller's, by which git finds what it is to ignore. Default: the stack's."""
+    """The caller's variables by which git finds what to ignore. Default: the stack's."""
 
 
 class MoreWanted(Limits, RequestBody):
@@ -84,7 +84,7 @@ class ReviewView(Value):
 async def start(call: Caller, body: NewReview) -> ReviewView:
     """Starts the review, takes it up again, or finds it done."""
     require_owner(call.actor, "name a folder on this machine")
-    id, notes = await asyncio.to_thread(_give, call, body)
+    id, notes = await asyncio.to_thread(_order_review, call, body)
     view = await asyncio.to_thread(_view, call, id)
     await start_workflow(call, id)
     return view.but(notes=notes)
@@ -94,7 +94,7 @@ async def start(call: Caller, body: NewReview) -> ReviewView:
 async def follow(
     call: Caller, review: str, wait: Annotated[float, Query(ge=0, le=60)] = 0
 ) -> ReviewView:
-    """`review` is an id or a unique prefix. While it runs, waits up to `wait` seconds for news."""
+    """A review, by id or unique prefix. While it runs, waits up to `wait` seconds for news."""
     position = call.service.watch.position
     id = await asyncio.to_thread(_find, call, review)
     view = await asyncio.to_thread(_view, call, id)
@@ -106,7 +106,7 @@ async def follow(
 
 @router.post("/reviews/{review}/resume")
 async def resume(call: Caller, review: str, more: MoreWanted) -> ReviewView:
-    """Goes on with one that stopped, or consents to one that an agent asked for."""
+    """Goes on with a review that stopped, or consents to one that an agent asked for."""
     id = await asyncio.to_thread(_find, call, review)
     if call.actor.kind != "person":
         raise ScholarError(Code.FORBIDDEN, "only a person can consent to a review's spending.")
@@ -126,7 +126,7 @@ async def resume(call: Caller, review: str, more: MoreWanted) -> ReviewView:
 
 @router.post("/reviews/{review}/cancel")
 async def cancel(call: Caller, review: str) -> ReviewView:
-    """What it has paid for is kept. One that is over stays as it is."""
+    """Cancels a review, and keeps what it has paid for. One that is over stays as it is."""
     id = await asyncio.to_thread(_find, call, review)
     closing = CloseAssignment(assignment=id, status="cancelled")
     await asyncio.to_thread(call.installation.tell_session, id, closing, call.actor)
@@ -144,7 +144,7 @@ def report(call: Caller, review: str) -> StreamingResponse:
     return download(io.BytesIO(view.text.encode()), f"{view.id}.md", "text/markdown")
 
 
-def _give(call: Call, body: NewReview) -> tuple[str, tuple[str, ...]]:
+def _order_review(call: Call, body: NewReview) -> tuple[str, tuple[str, ...]]:
     installation, services = call.installation, call.service.services()
     team = find_team(
         body.team, body.folder or Path("/"), installation.settings.teams, body.dsh_home

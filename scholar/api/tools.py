@@ -1,4 +1,4 @@
-"""Routes through which a host's agent lists and calls its tools."""
+"""Routes through which the agent of an MCP host or of DSH lists and calls its tools."""
 
 import re
 from functools import partial
@@ -32,7 +32,7 @@ class ToolView(Value):
 
 
 class _NullsLeftOut(GenerateJsonSchema):
-    """A result leaves out its null fields, and a host refuses one that lacks a required field."""
+    """Makes nullable fields optional: results leave them out, which an MCP host would refuse."""
 
     def model_fields_schema(self, schema: ModelFieldsSchema) -> JsonSchemaValue:
         shape = super().model_fields_schema(schema)
@@ -43,7 +43,7 @@ class _NullsLeftOut(GenerateJsonSchema):
 
 @router.get("/tools")
 def tools(call: AnyCaller, role: str | None = None) -> list[ToolView]:
-    """Those of the token's role. A token that has none names one. An unknown role has no tools."""
+    """The tools of the token's role, or of `role` if it has none. An unknown role has no tools."""
     binding = call.token.binding
     if binding and role not in (None, binding.role):
         raise ScholarError(Code.FORBIDDEN, f"this token's role is {binding.role}, and no other.")
@@ -71,7 +71,7 @@ async def call_tool(
     arguments: Annotated[dict[str, Any] | None, Body()] = None,
     scholar_root: Annotated[str | None, Header(max_length=12_000)] = None,
 ) -> dict[str, JsonValue]:
-    """Answers with the tool's result, in which a field that is null is left out."""
+    """Calls a tool, and answers with its result, from which null fields are left out."""
     binding = call.token.binding
     if binding is None:
         raise ScholarError(
@@ -107,7 +107,7 @@ async def call_tool(
 
 
 def root_of(binding: Binding, of_session: str | None) -> Root | None:
-    """A host that serves many sessions names each one's folder, percent-encoded."""
+    """The folder in which tools work. A client with many sessions sends it percent-encoded."""
     if binding.root is None or not binding.follows_sessions:
         return binding.root
     folder = unquote(of_session or "")

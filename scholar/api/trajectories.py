@@ -1,6 +1,6 @@
 """Routes for the tree of agents. They read the record, and wake nothing.
 
-A `scope` is the id of a project, or of an errand.
+A `scope` is the id of a project, or of a standalone task.
 """
 
 from collections.abc import Iterable
@@ -48,12 +48,12 @@ class Crumb(Value):
 
 class Topology(Page[TrajectoryNode]):
     breadcrumbs: tuple[Crumb, ...]
-    """From the assignment down to the parent of these nodes."""
+    """The path from the assignment down to the parent of these nodes."""
 
 
 class NodeView(TrajectoryNode):
     breadcrumbs: tuple[Crumb, ...]
-    """From the assignment down to this node."""
+    """The path from the assignment down to this node."""
 
 
 @router.get("/errands")
@@ -64,7 +64,7 @@ def standalone_tasks(call: Caller) -> list[TrajectoryNode]:
 
 @router.get("/trajectories/{scope}/spend")
 def spend(call: Caller, scope: str) -> Spend:
-    """The sum over all nodes."""
+    """What all the agents of a project or a standalone task have spent."""
     admit(call, scope)
     return spend_of(call.installation.record.database, scope)
 
@@ -79,7 +79,7 @@ def topology(
     database = call.installation.record.database
     found = children(database, scope, line[-1].id if line else None, after, limit + 1)
     return Topology(
-        items=tuple(_now(p, node) for _, node in found[:limit]),
+        items=tuple(_with_current_status(p, node) for _, node in found[:limit]),
         cursor=found[:limit][-1][0] if found else after,
         more=len(found) > limit,
         breadcrumbs=_crumbs(line),
@@ -88,10 +88,10 @@ def topology(
 
 @router.get("/trajectories/{scope}/nodes/{node}")
 def node(call: Caller, scope: str, node: str) -> NodeView:
-    """`node` is an id, or an agent's name (what follows the dot), or a unique prefix of either."""
+    """One node, by its id, an agent's name (what follows the dot) or a prefix of either."""
     p = admit(call, scope)
     line = _lineage(call, scope, node)
-    return NodeView(**dict(_now(p, line[-1])), breadcrumbs=_crumbs(line))
+    return NodeView(**dict(_with_current_status(p, line[-1])), breadcrumbs=_crumbs(line))
 
 
 @router.get("/trajectories/{scope}/nodes/{node}/detail")
@@ -109,7 +109,7 @@ def detail(
 
 
 def admit(call: Call, scope: str, permission: Permission = "read") -> Project | None:
-    """An errand belongs to whoever gave it. To anyone else it does not exist."""
+    """The project that the caller may read, or None for their own standalone task. Else raises."""
     database = call.installation.record.database
     if not call.installation.project(scope).exists and standalone_tasks_of(
         database, call.actor.name, scope
@@ -134,7 +134,7 @@ def _name(id: str) -> str:
     return id.partition(".")[2]
 
 
-def _now(p: Project | None, node: TrajectoryNode) -> TrajectoryNode:
+def _with_current_status(p: Project | None, node: TrajectoryNode) -> TrajectoryNode:
     hold = None
     if p and node.status == "running" and (wanted := open_assignment(p)):
         held = p.parked or (_AT_BUDGET_GATE if shortfall(p) else None)

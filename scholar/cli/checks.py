@@ -44,7 +44,7 @@ _TAIL_LINES = 30
 
 
 class _Checks:
-    """The routes of one folder."""
+    """Calls the API's check routes for one folder."""
 
     def __init__(self, folder: str) -> None:
         if not (path := Path(folder).expanduser()).is_dir():
@@ -235,7 +235,7 @@ def _log(checks: _Checks, task: str, number: int | None, follow: bool) -> Iterat
 
 
 def _followed(checks: _Checks, found: Document) -> Document:
-    """Ctrl-C only stops the following."""
+    """Follows a run until it ends. Ctrl-C only stops the following."""
     said: dict[str, str] = {}
     try:
         while found["status"] == "running":

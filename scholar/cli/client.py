@@ -50,7 +50,7 @@ class Api:
         """Starts the home's stack if it is not running, unless SCHOLAR_URL names another API."""
         self.home = Home.locate()
         self.token = os.environ.get("SCHOLAR_TOKEN")
-        """With none, the owner's."""
+        """The bearer token. With none, the owner's is used."""
         self.headers = {"Content-Type": "application/json"}
         self._remote = _remote_url(self.token)
         self._url = self._remote or ensure_stack(self.home)
@@ -91,7 +91,7 @@ class Api:
     def open(
         self, method: str, path: tuple[str, ...], query: dict[str, object], body: object = None
     ) -> Iterator[HTTPResponse]:
-        """A request is sent again if the API restarts under it. Its key keeps a command single."""
+        """Sends a request, again if the API restarts. An idempotency key keeps a command single."""
         given = {name: value for name, value in query.items() if value is not None}
         target = "/v2/" + "/".join(quote(part, safe="", errors="replace") for part in path)
         target += "?" + urlencode(given, errors="replace") if given else ""
@@ -181,7 +181,7 @@ def _document(response: HTTPResponse) -> Any:
 
 
 def _refusal(response: HTTPResponse) -> ScholarError:
-    """A proxy in front of a lab's API has answers of its own."""
+    """The error in a failed response, which may come from a proxy in front of a lab's API."""
     if response.status == 413:  # It comes as plain text.
         message = "the request's body is too large (setting `api.max_body_size`)."
         return ScholarError(Code.LIMIT_EXCEEDED, message)

@@ -16,7 +16,7 @@ _DECISIONS = {"a": "approve", "r": "revise", "j": "reject"}
 
 
 def follow(api: Api, status: Document) -> Document:
-    """Ctrl-C only detaches: the work is the stack's, not this process's."""
+    """Shows progress while the project runs. Ctrl-C only detaches, and the stack works on."""
     try:
         with showing_progress() as show:
             while status["next_action"]["state"] == "running":
@@ -31,7 +31,7 @@ def follow(api: Api, status: Document) -> Document:
 
 
 def next_status(api: Api, status: Document) -> Document:
-    """After the next commit, or after a second, so that the time left keeps moving."""
+    """The status after the next commit, or after a second, so that the time left moves."""
     fresh: Document = api.get("projects", status["id"], after=status["revision"], wait=1)
     return fresh
 

@@ -34,7 +34,7 @@ def plan(
     as_json: JsonFlag = False,
 ) -> None:
     """Count a run's rollouts and edits, and bound its cost. No model is called."""
-    body = {"k": k, "mode": mode, "library": library, "tokens": tokens, "usd": usd}
+    body: Document = {"k": k, "mode": mode, "library": library, "tokens": tokens, "usd": usd}
     body |= {"model": model, "editor_model": editor_model, "substrate": substrate}
     found = Api().post("harness", "plan", body=body)
     cost = "cost unknown" if found["max_usd"] is None else dollars(found["max_usd"])
@@ -84,7 +84,7 @@ def run(
     found = api.post("harness", "runs", body=body)
     if found["status"] != "running":
         note("This was run before, so it cost nothing. Another `--seed` buys a fresh run.")
-    _see_through(api, found, detach)
+    _follow_and_print(api, found, detach)
 
 
 @app.command()
@@ -109,7 +109,7 @@ def status(
         found = api.get("harness", "runs", run, "nodes", node)
         emit(found, _node(found))
     else:
-        _see_through(api, api.get("harness", "runs", run), not follow, announce=False)
+        _follow_and_print(api, api.get("harness", "runs", run), not follow, announce=False)
 
 
 @app.command()
@@ -123,7 +123,7 @@ def resume(
 ) -> None:
     """Go on with a run that was cut short, or start one that an agent asked for."""
     api, body = Api(), {"tokens": tokens, "usd": usd, "seconds": time}
-    _see_through(api, api.post("harness", "runs", run, "resume", body=body), detach)
+    _follow_and_print(api, api.post("harness", "runs", run, "resume", body=body), detach)
 
 
 @app.command()
@@ -160,8 +160,8 @@ def export(
 app.command("eval")(harness_eval.evaluate)
 
 
-def _see_through(api: Api, found: Document, detach: bool, announce: bool = True) -> None:
-    """Exits with 1 unless the run is whole or under way. Ctrl-C only detaches."""
+def _follow_and_print(api: Api, found: Document, detach: bool, announce: bool = True) -> None:
+    """Follows a run and prints it. Exits with 1 if it fell short. Ctrl-C only detaches."""
     id = found["id"]
     if announce and found["status"] == "running":
         note(f"{id}: {4 * found['k']} rollouts, within {allowance(**found['limits'])}.")

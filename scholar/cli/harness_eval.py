@@ -116,7 +116,7 @@ def _observe(
                 "inputs": inputs and str(inputs),
                 "seed": seed,
             }
-            found += (three := list(_three_ways(api, tasks, name, body)))
+            found += (three := list(_observe_methods(api, tasks, name, body)))
             scores = (f"{x.method} {'unscored' if x.score is None else x.score}" for x in three)
             note(f"{name}, seed {seed}: {', '.join(scores)}")
             if out:
@@ -125,7 +125,7 @@ def _observe(
 
 
 def _try_grader(tasks: "TaskSet", name: str) -> None:
-    """So that a grader that cannot start is found before anything is paid for."""
+    """Starts the grader once, so that a fault is found before anything is paid for."""
     import tempfile
 
     with tempfile.TemporaryDirectory() as empty:
@@ -136,7 +136,9 @@ def _try_grader(tasks: "TaskSet", name: str) -> None:
             raise ScholarError(Code.INVALID_TASK_SET, message) from None
 
 
-def _three_ways(api: Api, tasks: "TaskSet", name: str, body: Document) -> Iterator["Observation"]:
+def _observe_methods(
+    api: Api, tasks: "TaskSet", name: str, body: Document
+) -> Iterator["Observation"]:
     import tempfile
 
     from domain.harness.observations import Observation
@@ -167,7 +169,7 @@ def _three_ways(api: Api, tasks: "TaskSet", name: str, body: Document) -> Iterat
 
 
 def _finished(api: Api, body: Document) -> Document:
-    """A run that was cut short is no observation of its method."""
+    """Makes a harness run and waits for it. One that is cut short is no observation, so raises."""
     run = followed(api, api.post("harness", "runs", body=body))
     if (problem := run["problem"]) and problem["code"] != Code.NOTHING_DELIVERED:
         raise ScholarError(Code(problem["code"]), f"{run['id']} stopped: {problem['message']}")

@@ -15,7 +15,7 @@ _BAD = ("failed", "empty", "fell back")
 
 
 def tree(run: Document) -> str:
-    """An edit hangs from the harness that it starts from, and a rollout from the one it runs."""
+    """A run as a text tree: each edit below the harness it changes, each rollout below its own."""
     nodes, won = run["nodes"], run["winner"] and run["winner"]["rollout"]
 
     def branches(parent: str | None, indent: str) -> Iterator[list[str]]:
@@ -79,7 +79,7 @@ def followed(api: Api, run: Document) -> Document:
 
 @contextmanager
 def _drawing() -> Iterator[Callable[[Document], None]]:
-    """Redrawn on a terminal, else a line for each change."""
+    """Yields a function that shows a run: redrawn on a terminal, else a line for each change."""
     said: dict[str, str] = {}
 
     def tell(run: Document) -> None:

@@ -1,4 +1,4 @@
-"""`scholar init`."""
+"""`scholar init`: writes a folder's first study.toml."""
 
 import os
 import shlex

@@ -60,7 +60,7 @@ def new(
         warn_if_panels_are_off(api, status["id"])
     if is_attended():
         note(f"Created {status['id']}.")
-        _talk(api, api.get("projects", status["id"], "interview"), None)
+        _run_interview(api, api.get("projects", status["id"], "interview"), None)
     else:
         emit(status, lambda: render.status(status))
 
@@ -87,7 +87,7 @@ def interview(
     if skip and lines:
         raise ScholarError(Code.INVALID_REQUEST, "give `--answer` or `--skip`, not both.")
     api = Api()
-    id = _interviewee(api, project)
+    id = _project_to_interview(api, project)
     asked = api.get("projects", id, "interview")
     if skip or lines:
         if (subject := topic or asked["next"]) is None:
@@ -96,7 +96,7 @@ def interview(
             )
         asked, topic = answer(api, id, subject, "\n".join(lines or ())), None
     elif is_attended() and asked["is_open"] and not confirm:
-        _talk(api, asked, topic)
+        _run_interview(api, asked, topic)
         return
     if confirm:
         status = api.command(id, "ConfirmBrief")
@@ -113,8 +113,8 @@ def _warn_of_namesakes(api: Api, status: Document) -> None:
             note(f"Another project has this name, so call this one by its id, {status['id']}.")
 
 
-def _interviewee(api: Api, words: str | None) -> str:
-    """With no words and no folder, the project in mid-interview, if there is just one."""
+def _project_to_interview(api: Api, words: str | None) -> str:
+    """The project to interview: the one that is named, else the only one in mid-interview."""
     if words is None and study_folder(None) is None:
         waiting = ("answer_interview", "confirm_brief")
         found = [s["id"] for s in api.get("projects") if s["next_action"]["code"] in waiting]
@@ -123,7 +123,7 @@ def _interviewee(api: Api, words: str | None) -> str:
     return api.project(words)
 
 
-def _talk(api: Api, asked: Document, topic: str | None) -> None:
+def _run_interview(api: Api, asked: Document, topic: str | None) -> None:
     id = asked["project"]
     if converse(api, asked, topic):
         conclude(api, follow_and_ask(api, api.command(id, "ConfirmBrief")))

@@ -14,7 +14,7 @@ def is_attended() -> bool:
 
 
 def answer(api: Api, project: str, topic: str, text: str) -> Document:
-    """An empty text skips the question. Returns the interview as it then stands."""
+    """Records an answer, or skips the question if it is empty. Returns the interview after."""
     api.command(project, "AnswerQuestion", topic=topic, answer=text)
     interview: Document = api.get("projects", project, "interview")
     return interview
@@ -42,7 +42,7 @@ def brief_text(interview: Document) -> str:
 
 
 def import_hint(interview: Document) -> str:
-    """The survey begins once the scope is approved, so this is the time to bring files."""
+    """Advice to import material, which is best done before the scope starts the survey."""
     if interview["confirmed"] or not (interview["brief"] or {}).get("material"):
         return ""
     command = f"scholar import PATH --adopt --project {interview['project']}"

@@ -160,7 +160,7 @@ def _collect_here(body: object) -> Any:
 
 
 def _job(api: Api, words: list[str] | None, *, optional: bool = False) -> tuple[str, str]:
-    """One word may be a job, or a project if the job may be left out."""
+    """The project and job that the words name. One word may be a project if `optional`."""
     match words or []:
         case [project, job]:
             return api.job(project, job)
@@ -173,14 +173,14 @@ def _job(api: Api, words: list[str] | None, *, optional: bool = False) -> tuple[
                 if error.code is not Code.NOT_FOUND:
                     raise
                 return api.job(None, word)
-            return id, _telling_job(api, id)
+            return id, _failed_or_latest_job(api, id)
         case [] if optional:
             id = api.project(None)
-            return id, _telling_job(api, id)
+            return id, _failed_or_latest_job(api, id)
     raise ScholarError(Code.INVALID_REQUEST, "name one job, after its project if need be.")
 
 
-def _telling_job(api: Api, project: str) -> str:
+def _failed_or_latest_job(api: Api, project: str) -> str:
     error = api.get("projects", project)["error"]
     found = api.get("projects", project, "jobs", all=True)
     if not found:

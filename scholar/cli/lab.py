@@ -65,7 +65,7 @@ def restore(
 
 
 def own_installation(profile: str | None) -> "Installation":
-    """For a command that goes to the store itself, and starts no stack."""
+    """Opens the home directly, for a command that starts no stack."""
     from activities.installation.installation import Installation
     from workers.stack.client import profile_in_use
 

@@ -29,12 +29,12 @@ def json_wanted() -> bool:
 
 
 def printable(text: str) -> str:
-    """Text from a file or a job must not drive the terminal."""
+    """The text without control characters, so that no file or job can drive the terminal."""
     return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text.replace("\r\n", "\n"))
 
 
 def emit(document: object, as_text: Callable[[], str] | str) -> None:
-    """A command's result."""
+    """Prints a command's result on standard output, as JSON or as text."""
     if _json_wanted:
         print(json.dumps(document, indent=2))
     elif text := as_text if isinstance(as_text, str) else as_text():
@@ -42,7 +42,7 @@ def emit(document: object, as_text: Callable[[], str] | str) -> None:
 
 
 def note(text: str) -> None:
-    """Progress and advice."""
+    """Prints progress or advice on standard error."""
     print(printable(text), file=sys.stderr, flush=True)
 
 

@@ -30,7 +30,7 @@ def with_papers(api: Api, status: Document) -> Document:
 
 
 def save(api: Api, project: str, artifact: str, path: Path) -> None:
-    """The file appears whole or not at all."""
+    """Downloads a project's PDF or bundle. The file appears whole or not at all."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     with api.open("GET", ("projects", project, artifact), {}) as response:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -49,7 +49,7 @@ def save(api: Api, project: str, artifact: str, path: Path) -> None:
 
 
 def _is_as_sent(path: Path, digest: str | None) -> bool:
-    """`http.client` takes a response that ends early for a whole one, so its hash is compared."""
+    """Whether a download has its hash. `http.client` takes a truncated one for whole."""
     if digest is None:  # The API is of an earlier release.
         return True
     return _holds(path, {"sha256": base64.b64decode(digest.split(":")[1]).hex()})

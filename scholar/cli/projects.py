@@ -53,13 +53,13 @@ def events(
     ):
         found += page
     rows = (
-        [e["revision"], e["time"][:19], e["actor"]["name"], e["type"], _gist(e["payload"])]
+        [e["revision"], e["time"][:19], e["actor"]["name"], e["type"], _event_summary(e["payload"])]
         for e in found
     )
     emit(found, lambda: table(["#", "TIME (UTC)", "ACTOR", "EVENT", ""], rows))
 
 
-def _gist(payload: Document) -> str:
+def _event_summary(payload: Document) -> str:
     words = []
     for key in ("state", "gate", "job", "person", "role", "outcome", "problem", "name", "reason"):
         if value := payload.get(key):

@@ -67,7 +67,7 @@ def labelled(rows: Sequence[tuple[str, str | None]]) -> str:
 
 
 def details(document: Document) -> list[tuple[str, str]]:
-    """Prose is wrapped on a terminal, and a long part is set off by a blank line."""
+    """A briefing's details as rows, wrapped on a terminal, with a blank line after long ones."""
     width = shutil.get_terminal_size().columns - _LABEL - 4 if sys.stdout.isatty() else 0
 
     def text(part: Document) -> str:

@@ -27,7 +27,7 @@ _HEADINGS = {
 
 
 def tree(nodes: list[Document], total: Document) -> str:
-    """`nodes` has each before its children. Columns that would hold only zeros are left out."""
+    """The agents as a table, without all-zero columns. `nodes` has each before its children."""
     if not nodes:
         return _NO_AGENTS
     buckets = [name for name in _BUCKETS if total["usage"][name] or "cache" not in name]
@@ -117,7 +117,7 @@ def node(node: Document) -> str:
 
 
 def _part(part: Document) -> str:
-    """All that was said is indented, so none of it can pass for a heading."""
+    """One part of a conversation, indented so that none of it can pass for a heading."""
     heading = " ".join(f"{_HEADINGS[part['type']]} {part['tool'] or ''}".split())
     return f"── {heading}\n{textwrap.indent(part['text'].strip(), '   ')}"
 

@@ -100,7 +100,7 @@ def cancel(review: ReviewArgument, as_json: JsonFlag = False) -> None:
 
 
 def _followed(api: Api, found: Document) -> Document:
-    """Ctrl-C only detaches."""
+    """Follows a review until it ends. Ctrl-C only detaches."""
     id, shown = found["id"], dict[str, str]()
     if found["status"] == "running" and found["temporal_url"]:
         note(f"Temporal: {found['temporal_url']}")
@@ -128,7 +128,7 @@ def _followed(api: Api, found: Document) -> Document:
 
 
 def _conclude(found: Document, out: Path | None) -> None:
-    """Exits with 1 for a no-go, and for a review that did not finish."""
+    """Prints or saves the report. Exits with 1 for a no-go or an unfinished review."""
     if found["text"] is None:
         problem = found["problem"] or {"code": Code.AGENT_CANCELLED, "message": "it was cancelled."}
         note(f"error[{problem['code']}]: {problem['message']}")
@@ -146,7 +146,7 @@ def _conclude(found: Document, out: Path | None) -> None:
 
 
 def _check_target(out: Path | None) -> None:
-    """A report replaces only another report, so that a slip cannot cost the manuscript."""
+    """Refuses an `--out` that holds anything but a report, such as the manuscript."""
     from domain.teams.reports import is_report
 
     if out and out.is_dir():

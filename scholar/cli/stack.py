@@ -44,7 +44,7 @@ def up(
     started = overview(home, settings_in_use(profile))
     emit(started.model_dump(mode="json"), _addresses(started))
     if not detach:
-        _stay(home)
+        _wait_for_stack(home)
 
 
 @app.command("open")
@@ -190,7 +190,7 @@ def _addresses(stack: "Overview") -> str:
     return "\n".join(f"{name:<13}{value}" for name, value in rows.items() if value)
 
 
-def _stay(home: Home) -> None:
+def _wait_for_stack(home: Home) -> None:
     from workers.stack.launch import stop_stack
     from workers.stack.processes import running, starting
     from workers.stack.state import read_state

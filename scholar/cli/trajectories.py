@@ -1,4 +1,4 @@
-"""`scholar trajectory`."""
+"""`scholar trajectory`: what agents did and spent, and a project's history."""
 
 from collections.abc import Iterator
 from typing import Annotated
@@ -13,7 +13,7 @@ from scholar.cli.output import JsonFlag, emit, json_wanted, printable
 app = typer.Typer()
 
 _PAGE = 1000
-_PATIENCE = 1
+_WAIT_SECONDS = 1
 
 
 @app.command()
@@ -61,7 +61,7 @@ def trajectory(
     scope = _scope(api, project)
     if research or session:
         lane = "research" if research else "session"
-        pages = _followed(api, scope, lane) if follow else [_every(api, scope, lane)]
+        pages = _followed(api, scope, lane) if follow else [_all_items(api, scope, lane)]
         if json_wanted():
             emit([entry for page in pages for entry in page], "")
         else:
@@ -70,7 +70,7 @@ def trajectory(
     elif node:
         found = api.get("trajectories", scope, "nodes", node)
         if detail:
-            found["conversation"] = _every(api, scope, "nodes", found["id"], "detail")
+            found["conversation"] = _all_items(api, scope, "nodes", found["id"], "detail")
         emit(found, lambda: render.node(found))
     else:
         nodes, total = _descendants(api, scope, None), api.get("trajectories", scope, "spend")
@@ -93,9 +93,9 @@ def _scope(api: Api, words: str | None) -> str:
 
 
 def _descendants(api: Api, scope: str, parent: str | None) -> list[Document]:
-    """Each node comes before its children."""
+    """All nodes below a parent, each before its children."""
     nodes = []
-    for node in _every(api, scope, "topology", parent=parent):
+    for node in _all_items(api, scope, "topology", parent=parent):
         nodes += [node, *(_descendants(api, scope, node["id"]) if node["children"] else ())]
     return nodes
 
@@ -105,7 +105,7 @@ def _followed(api: Api, scope: str, lane: str) -> Iterator[list[Document]]:
     while True:
         # Asked first, so that the last lines are not missed.
         is_over = not _is_at_work(api, scope)
-        wait = 0 if is_over else _PATIENCE
+        wait = 0 if is_over else _WAIT_SECONDS
         page = api.get("trajectories", scope, lane, after=cursor, limit=_PAGE, wait=wait)
         cursor = page["cursor"]
         yield page["items"]
@@ -121,7 +121,7 @@ def _is_at_work(api: Api, scope: str) -> bool:
     return bool(action["state"] == "running" or action["jobs"])
 
 
-def _every(api: Api, scope: str, *path: str, **query: object) -> list[Document]:
+def _all_items(api: Api, scope: str, *path: str, **query: object) -> list[Document]:
     items, page = list[Document](), {"cursor": 0, "more": True}
     while page["more"]:
         got = api.get("trajectories", scope, *path, after=page["cursor"], limit=_PAGE, **query)

@@ -19,7 +19,7 @@ ROUTERS = [
 
 class _Assets(StaticFiles):
     async def get_response(self, path: str, scope: Scope) -> Response:
-        """Left to guess, a browser would keep the old scripts for days after an upgrade."""
+        """Has the browser revalidate, or it would keep old scripts for days after an upgrade."""
         response = await super().get_response(path, scope)
         response.headers["Cache-Control"] = "no-cache"
         return response

@@ -18,7 +18,7 @@ router = APIRouter()
 
 _LOG_TAIL, _SEEDS_SHOWN = 256 * 1024, 100
 Grid = dict[tuple[str, str], dict[int, Job]]
-"""By condition and arm, then by seed."""
+"""Jobs by condition and arm, then by seed."""
 
 
 @router.get("/projects/{project}/jobs")

@@ -60,7 +60,7 @@ class PageRequest:
         self._values: dict[str, object] = {}
 
     def watch(self, scope: str | None) -> None:
-        """Call it before reading, so that a commit during the rendering refreshes the page."""
+        """Makes the page refresh when `scope` changes. Call it before reading anything."""
         self._values |= {"scope": scope, "mark": mark(self.call, scope)}
 
     def project(self, id: str, permission: Permission = "read") -> Project:

@@ -17,6 +17,6 @@ class Axis:
         return cls(min(known), max(known))
 
     def __call__(self, value: float) -> float:
-        """In halves, since the difference of two floats can overflow."""
+        """A value's position. It works in halves, as the difference of two floats can overflow."""
         span = self.high / 2 - self.low / 2
         return round(_START + _LENGTH * ((value / 2 - self.low / 2) / span if span else 0.5), 1)

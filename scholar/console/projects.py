@@ -73,7 +73,7 @@ def project_chat(visit: Visitor, project: str) -> Response:
 def chat(
     visit: Visitor, c: Annotated[str | None, Query(pattern="^[0-9a-f]{1,64}$")] = None
 ) -> Response:
-    """Each address is one conversation, which the first project that it creates is linked to."""
+    """The chat page. Each address is one conversation, linked to the first project it creates."""
     if c is None:
         return RedirectResponse(f"/chat?c={secrets.token_hex(8)}", 303)
     return visit.show("chat", conversation=c, interview=None, slashes=CONSOLE_SLASHES)

@@ -76,7 +76,7 @@ def manuscript(visit: Visitor, project: str) -> Response:
 async def page(
     call: Caller, project: str, sha256: str, page: Annotated[int, Path(ge=1)]
 ) -> Response:
-    """Pictures show on a phone too, and nothing in a PDF gets to run in our origin."""
+    """A PDF page as a picture, which shows on a phone and runs nothing in our origin."""
     pdf = await asyncio.to_thread(_pdf, call, project, sha256, page)
     picture = await call.service.side.call(page_picture, pdf, page)
     headers = {"Cache-Control": "private, max-age=86400, immutable"}

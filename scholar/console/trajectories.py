@@ -93,7 +93,7 @@ def _enter(visit: PageRequest, scope: str) -> Project | None:
 
 
 def _readable(text: str) -> str:
-    """Arguments and results are JSON, whose long strings are easier to read as they are."""
+    """A tool's JSON arguments or result as text, with long strings unescaped."""
     try:
         data = json.loads(text)
     except (ValueError, RecursionError):

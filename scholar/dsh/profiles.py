@@ -36,7 +36,7 @@ class Profile:
         return PACKAGE in self._manifest.get("dependencies", {}) or self._package.exists()
 
     def add(self, home: Path, token_id: str, token: str) -> None:
-        """The manifest comes last, so DSH never sees half a package."""
+        """Installs the plugin. The manifest comes last, so DSH never sees half a package."""
         self._remove_files()
         self._package.mkdir(mode=0o700)
         for file in BUNDLE.iterdir():
@@ -68,7 +68,7 @@ class Profile:
         _rewrite(self.folder / "package.json", text)
 
     def _remove_settings(self) -> None:
-        """The card saves them in the person's own patch, whose other lines stay as they are."""
+        """Removes the plugin's settings from the person's patch, and leaves its other lines."""
         patch = self.folder / "cordis.patch.yml"
         before = patch.read_text("utf-8") if patch.exists() else ""
         after = _ENTRY.sub(lambda entry: "" if _OURS.search(entry[0]) else entry[0], before)

@@ -12,7 +12,7 @@ from domain.core.errors import Code, ScholarError
 
 
 def dsh_command() -> list[str]:
-    """That of the extra, on which the plugin is verified, or else the one on PATH."""
+    """The command of DSH: the `dsh` extra's, on which the plugin is tested, else PATH's."""
     if importlib.util.find_spec("deepseek_harness_runtime"):
         return [sys.executable, "-P", "-c", "from deepseek_harness_runtime import main; main()"]
     if found := shutil.which("dsh"):
@@ -30,7 +30,7 @@ def profile_folder(dsh_home: Path, profile: str) -> Path:
 
 
 def provide_profile(dsh_home: Path, profile: str) -> Path:
-    """DSH makes one of its standard profiles when it is first named. This starts no runtime."""
+    """A DSH profile's folder. DSH makes a standard one if need be, and starts no runtime."""
     folder, command = profile_folder(dsh_home, profile), dsh_command()
     if not (folder / "package.json").exists():
         subprocess.run(

@@ -66,7 +66,7 @@ def _sets_seed(found: FolderScan, path: PurePosixPath) -> bool:
 
 
 def _target(found: FolderScan, path: PurePosixPath) -> list[str]:
-    """A file in a package is run as a module, or its imports would fail."""
+    """Python's arguments for a script: `-m` within a package, or its imports would fail."""
     module = [] if path.stem == "__main__" else [path.stem]
     package = path.parent
     while package.name and (package / "__init__.py") in found.files:

@@ -43,7 +43,7 @@ class Draft:
 
 
 @dataclass(frozen=True)
-class _Cache:
+class _HuggingFaceCache:
     path: Path
 
     @property
@@ -94,7 +94,7 @@ def write_study(
 def _render(found: FolderScan, command: Command, outline: Outline | None, engineer: bool) -> str:
     env, cache = {}, None
     if found.imports(*_HUGGING_FACE, "sentence_transformers"):
-        cache = _Cache(_hugging_face_home())
+        cache = _HuggingFaceCache(_hugging_face_home())
         env["HF_HOME"] = str(cache.path)
         if cache.is_filled:
             env["HF_HUB_OFFLINE"] = "1"
@@ -132,7 +132,7 @@ def _hugging_face_home() -> Path:
 
 
 def _toml(value: str | Sequence[str]) -> str:
-    """One line that reads back as the same text, since a brief is approved by its hash."""
+    """A value as one line of TOML that reads back the same, since a brief is approved by hash."""
     if not isinstance(value, str):
         return f"[{', '.join(map(_toml, value))}]"
     if value.isprintable() and "\\" in value and "'" not in value:

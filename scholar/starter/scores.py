@@ -53,7 +53,7 @@ def _score(label: object, pattern: str | None, unit: str = "") -> Score | None:
 
 
 def _best(scores: list[Score | None]) -> Score | None:
-    """Held-out data before training data, anything before a loss, and then the last."""
+    """The likeliest score: held-out before training data, any before a loss, then the last."""
 
     def rank(score: Score) -> tuple[int, bool]:
         words = _words(score.name)

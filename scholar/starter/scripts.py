@@ -23,7 +23,7 @@ class Option:
     """An argument that a script declares."""
 
     flag: str
-    """With no leading hyphen, it is positional."""
+    """The option's name. With no leading hyphen, it is positional."""
     required: bool = False
     is_switch: bool = False
     default: object = None
@@ -75,7 +75,7 @@ class Script:
 
 
 def read_script(folder: Path, path: PurePosixPath) -> Script:
-    """A file that we cannot read or parse, such as one for a newer Python, is known by name."""
+    """What a Python file says of itself. One that cannot be parsed is known by name alone."""
     with suppress(OSError, SyntaxError, ValueError, RecursionError, MemoryError):
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse((folder / path).read_bytes())
@@ -107,7 +107,7 @@ def _names(tree: ast.AST) -> Iterator[str]:
 
 
 def _options(tree: ast.AST) -> Iterator[Option]:
-    """Those of argparse, click and absl."""
+    """The options that a script declares with argparse, click or absl."""
     for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
         words = [_constant(argument) for argument in call.args]
         keywords = {keyword.arg: _constant(keyword.value) for keyword in call.keywords}

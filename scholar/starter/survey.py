@@ -17,7 +17,7 @@ _TOOLING = {"__pycache__", "node_modules", "site-packages", "build", "dist"}
 
 @dataclass
 class FolderScan:
-    """Paths are relative to the folder, and the shallowest come first."""
+    """What `scholar init` found in a folder. Paths are relative, and the shallowest come first."""
 
     folder: Path
     files: list[PurePosixPath] = field(default_factory=list)
@@ -46,7 +46,7 @@ def survey(folder: Path, settings: Settings) -> FolderScan:
         with suppress(OSError):
             for entry in sorted(waiting.popleft().iterdir()):
                 with suppress(OSError):
-                    waiting += _sort(entry, found, settings)
+                    waiting += _add_entry(entry, found, settings)
     found.is_whole = not waiting
     # A data file is often ignored by git, and would then be missing from the snapshot.
     named = {name.rpartition("/")[2] for script in found.scripts for name in script.names}
@@ -54,8 +54,8 @@ def survey(folder: Path, settings: Settings) -> FolderScan:
     return found
 
 
-def _sort(entry: Path, found: FolderScan, settings: Settings) -> list[Path]:
-    """Files one entry. Returns it if it is a folder to look into."""
+def _add_entry(entry: Path, found: FolderScan, settings: Settings) -> list[Path]:
+    """Adds one entry to the scan. Returns it if it is a folder to look into."""
     path, name = PurePosixPath(entry.relative_to(found.folder)), entry.name
     if not name.isprintable() or name != name.strip():  # No study.toml could name it.
         pass

@@ -51,7 +51,7 @@ def ensure_stack(home: Home, profile: str | None = None) -> str:
     """
     profile = profile_in_use(home, profile)
     state = read_state(home)
-    if state and _is_whole(home, state) and _suits(home, state, profile):
+    if state and _is_healthy(home, state) and _can_reuse(home, state, profile):
         return state.url
 
     from workers.stack.launch import launch, make_plan
@@ -62,7 +62,7 @@ def ensure_stack(home: Home, profile: str | None = None) -> str:
     reading(home, plan.profile)  # While what it needs is loaded, so that later commands are quick.
     with starting(home) as lock:
         state = _recovered(home, plan.start_timeout)
-        if state and _suits(home, state, profile):
+        if state and _can_reuse(home, state, profile):
             return state.url
         return launch(home, plan, lock).url
 
@@ -97,7 +97,7 @@ def outdated(home: Home, state: StackState, profile: str | None) -> str | None:
     return None
 
 
-def _suits(home: Home, state: StackState, profile: str | None) -> bool:
+def _can_reuse(home: Home, state: StackState, profile: str | None) -> bool:
     if state.started < _BEGAN:
         return outdated(home, state, profile) is None
     # The newest command has its way. Otherwise two that differ would take turns for ever.
@@ -110,7 +110,7 @@ def _suits(home: Home, state: StackState, profile: str | None) -> bool:
     return True
 
 
-def _is_whole(home: Home, state: StackState) -> bool:
+def _is_healthy(home: Home, state: StackState) -> bool:
     if not state.ready or (state.temporal and not has_store(home.temporal)):
         return False
     return state.roles <= running(home).keys() and serves(home, state.api)
@@ -122,7 +122,7 @@ def _recovered(home: Home, timeout: float) -> StackState | None:
     while (state := read_state(home)) and "supervisor" in (alive := running(home)):
         if state.roles <= alive.keys():
             complete = time.monotonic()
-        if _is_whole(home, state):
+        if _is_healthy(home, state):
             return state
         if time.monotonic() > min(complete + _RESTART_GRACE, began + timeout):
             break

@@ -20,7 +20,7 @@ from workers.stack.supervisor import ProcessPlan
 
 
 def make_plan(home: Home, profile: str | None) -> ProcessPlan:
-    """Does in the foreground what a person should see: bad settings, and a download's progress."""
+    """The supervisor's plan. It is made in the foreground, to show bad settings and downloads."""
     settings = load_settings(home, profile)
     temporal, usual = settings.temporal, usual_ports(home.root)
     return ProcessPlan(

@@ -31,7 +31,7 @@ def lock_file(home: Home, role: Role) -> Path:
 
 
 def claim(descriptor: int) -> None:
-    """Takes a role. It is kept across exec, and lost when the process closes the role's file."""
+    """Takes a role by locking its file. The lock outlasts exec, but not closing the file."""
     fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
@@ -66,7 +66,7 @@ def running(home: Home) -> dict[Role, int]:
 
 @contextmanager
 def starting(home: Home) -> Iterator[int]:
-    """Held while a stack starts or stops, so that racing commands take turns."""
+    """Holds the lock for starting or stopping a stack, so that racing commands take turns."""
     with reporting_full_disk(), (home.run / "start.lock").open("ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield lock.fileno()

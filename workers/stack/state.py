@@ -23,7 +23,7 @@ _PACKAGES = ("domain", "outbox", "activities", "workflows", "workers", "scholar"
 class StackState:
     installation: str
     code: str
-    """Changes when the installation is upgraded or edited."""
+    """A stamp of the source, which changes when the installation is upgraded or edited."""
     profile: str
     profile_hash: str
     variables: dict[str, str]
@@ -31,10 +31,10 @@ class StackState:
     started: float
     ready: bool
     pids: dict[str, int]
-    """For people to read. The product asks the kernel, which is never out of date."""
+    """Process ids, for people to read. The product asks the kernel, which is never stale."""
     api: str
     temporal: str | None
-    """None when the profile names an existing server."""
+    """The address of the stack's own server, or None if the profile names another."""
     temporal_ui: str | None
     environment: dict[str, str] = field(default_factory=dict)
     """The fingerprint of each variable that it was started with. An edit can make any one a key."""
@@ -86,7 +86,7 @@ def this_code() -> str:
 
 
 def profile_hash(home: Home, profile: str) -> str:
-    """Of the part that only a restart applies. Running processes follow the rest themselves."""
+    """A hash of the settings that need a restart. Running processes follow the rest."""
     content = profile_content(home, profile)
     with suppress(ValueError, RecursionError):
         tables = tomllib.loads(content.decode("utf-8-sig"))
@@ -102,7 +102,7 @@ def profile_content(home: Home, profile: str, name: str = "profile.toml") -> byt
 
 
 def fingerprint(value: str) -> str:
-    """Enough to tell one key from another, and too little to find a key by."""
+    """A short hash: enough to tell one key from another, and too little to find a key by."""
     return hashlib.sha256(os.fsencode(value)).hexdigest()[:6]
 
 

@@ -41,7 +41,7 @@ class ProcessPlan:
     retention: float
     api_host: str
     ports: list[int]
-    """Those wanted for the API, Temporal, its UI and its HTTP API."""
+    """The ports wanted for the API, Temporal, its UI and its HTTP API."""
     max_log_size: int
     start_timeout: float
     stop_timeout: float
@@ -75,7 +75,7 @@ class Supervisor:
 
     def run(self, on_ready: Callable[[states.StackState], None]) -> None:
         try:
-            while not self._is_over():
+            while not self._should_stop():
                 try:
                     self._start_all()
                 except ScholarError:
@@ -87,9 +87,9 @@ class Supervisor:
                     self._stop_all()
                     self._start_all()
                 on_ready(self._publish(ready=True))
-                while not self._is_over() and self._keep_up():
+                while not self._should_stop() and self._tend_children():
                     time.sleep(0.2)
-                if not self._is_over():
+                if not self._should_stop():
                     self._publish(ready=False)
                 self._stop_all()
         finally:
@@ -97,8 +97,8 @@ class Supervisor:
             if self._asked_to_stop:  # A state that stays behind tells of a crash.
                 states.state_file(self._home).unlink(missing_ok=True)
 
-    def _is_over(self) -> bool:
-        """A stack whose home was deleted or moved ends too: no command could find it again."""
+    def _should_stop(self) -> bool:
+        """Whether to stop: when asked, or when the home is gone, as no command could find us."""
         try:
             on_disk = lock_file(self._home, "supervisor").stat()
         except OSError:
@@ -142,8 +142,8 @@ class Supervisor:
 
     def _await(self, role: Role, is_ready: Callable[[], bool], deadline: float) -> None:
         left = deadline - time.monotonic()
-        in_time = wait_until(lambda: self._is_over() or self._dead() or is_ready(), left)
-        if self._is_over():
+        in_time = wait_until(lambda: self._should_stop() or self._dead() or is_ready(), left)
+        if self._should_stop():
             raise ScholarError(Code.STACK_UNAVAILABLE, "the stack was stopped while it started.")
         if dead := self._dead():
             raise failure(self._home, dead[0], self._children[dead[0]].log_offset)
@@ -187,8 +187,8 @@ class Supervisor:
         self._children[role] = _Child(process, offset, earlier.deaths if earlier else [])
         _log("info", "started", role=role, pid=process.pid)
 
-    def _keep_up(self) -> bool:
-        """One round of care. False when the whole stack has to start afresh."""
+    def _tend_children(self) -> bool:
+        """Rotates logs and restarts dead children. False if the stack must start afresh."""
         for role in ROLES:
             rotate(log_file(self._home, role), self._plan.max_log_size)
         if (server := self._server) and not has_store(server.folder):
@@ -265,7 +265,7 @@ def main(start_lock: int) -> None:
     os.setsid()
 
     def report(outcome: object) -> None:
-        """Lets the command go. Later reports go nowhere."""
+        """Tells the waiting command how the start went. Later reports go nowhere."""
         with suppress(BrokenPipeError):
             os.write(1, json.dumps(outcome).encode())
         with Path(os.devnull).open("wb") as nowhere:

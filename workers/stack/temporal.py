@@ -64,7 +64,7 @@ class TemporalServer:
 
     @property
     def environment(self) -> dict[str, str]:
-        """Without the user's TEMPORAL_*, OTEL_* and proxy variables, which the server obeys."""
+        """The server's variables, without the user's TEMPORAL_*, OTEL_* and proxy ones."""
         kept = {name: os.environ[name] for name in ("PATH", "HOME", "TMPDIR") if name in os.environ}
         return {**kept, "GOGC": "50"}  # A seventh less memory after work, at the same speed.
 

@@ -9,7 +9,7 @@ from typing import Literal
 
 Language = Literal["en", "zh"]
 _LONGEST = 2000
-"""Of a sentence that is matched against patterns."""
+"""The most characters in a sentence that is matched against patterns."""
 
 
 @dataclass(frozen=True)
@@ -17,12 +17,12 @@ class Translator:
     language: Language
 
     def __call__(self, english: str, *values: object) -> str:
-        """One of our own words or templates, with each `{}` filled in."""
+        """Translates one of our own words or templates, and fills in each `{}`."""
         text = catalogue()["words"].get(english, english) if self.language == "zh" else english
         return text.format(*values) if values else text
 
     def said(self, english: str) -> str:
-        """A sentence that the rules wrote, with names and numbers in it. Others pass unchanged."""
+        """Translates a rule's sentence, which holds names and numbers. Others pass unchanged."""
         if self.language == "en" or len(english) > _LONGEST:
             return english
         if english in (words := catalogue()["words"]):
@@ -33,7 +33,7 @@ class Translator:
         return english
 
     def _filled(self, chinese: str, parts: tuple[str, ...]) -> str:
-        """`{0}` is a part as it stands, and `[0]` is that part translated."""
+        """Fills in a translation: `{0}` is a part as it stands, and `[0]` is it translated."""
 
         def part(slot: re.Match[str]) -> str:
             return parts[int(slot[1])] if slot[1] else self.said(parts[int(slot[2])])
@@ -42,7 +42,7 @@ class Translator:
 
 
 def preferred(saved: str | None, accepted: str) -> Language:
-    """The saved choice, else the first of a browser's languages that we have, else English."""
+    """The language to show: the saved choice, else the browser's first of ours, else English."""
     ranked = re.findall(r"(?:^|,)\s*([a-z]+)[\w-]*\s*(?:;\s*q=([01](?:\.\d+)?))?", accepted.lower())
     ranked.sort(key=lambda entry: -float(entry[1] or 1))
     wanted = [saved, *(name for name, weight in ranked if float(weight or 1))]
@@ -60,7 +60,8 @@ def catalogue() -> dict[str, dict[str, str]]:
 
 @cache
 def _patterns() -> list[tuple[re.Pattern[str], str]]:
-    """`{}` is any text, `{w}` one word, `{n}` a number, and `(s)` a plural. The longest wins."""
+    """The catalogue's sentences as regular expressions with translations, the longest first."""
+    # `{}` is any text, `{w}` one word, `{n}` a number, and `(s)` a plural.
     slots = {"{}": "(.*?)", "{w}": r"(\S+?)", "{n}": r"([-+$]?[\d,.]+(?:e[-+]?\d+)?)", "(s)": "s?"}
 
     def compiled(english: str) -> re.Pattern[str]:

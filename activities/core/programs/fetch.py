@@ -16,8 +16,8 @@ from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TaskID, TimeRemainingColumn
 
 
-class _Bar(InstallerReporter):
-    """One bar for all the packages."""
+class _DownloadProgress(InstallerReporter):
+    """One progress bar for the downloads of all the packages."""
 
     def __init__(self, progress: Progress, task: TaskID) -> None:
         self._progress = progress
@@ -54,7 +54,7 @@ async def _fetch(channel: str, spec: str, prefix: Path) -> None:
             prefix,
             cache_dir=scratch / "packages",
             show_progress=False,
-            reporter=_Bar(progress, task),  # type: ignore[abstract]  # The rest do nothing.
+            reporter=_DownloadProgress(progress, task),  # type: ignore[abstract]  # The rest do nothing.
         )
     shutil.rmtree(scratch)
 

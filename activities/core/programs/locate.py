@@ -24,7 +24,7 @@ _COMPLETE = "download-complete"
 
 
 def installed_program(name: Program, settings: ProgramSettings) -> Path | None:
-    """The program if it is already on this machine. Never downloads."""
+    """The program's path, if it is already on this machine. Never downloads."""
     if chosen := settings.temporal if name == "temporal" else settings.bwrap:
         if not (chosen.is_file() and os.access(chosen, os.X_OK)):
             raise ScholarError(
@@ -41,7 +41,7 @@ def installed_program(name: Program, settings: ProgramSettings) -> Path | None:
 
 
 def find_program(name: Program, settings: ProgramSettings) -> Path:
-    """The program, downloaded if need be. Blocks, and shows progress on standard error."""
+    """The program's path, after a blocking download if need be, with progress on stderr."""
     if found := installed_program(name, settings):
         return found
     if name == "bwrap" and sys.platform != "linux":

@@ -54,7 +54,7 @@ class LocalExecutor:
         gpus = self._gpus(trial.design)[: trial.design.gpus]
         self._isolations[trial.environment.runner].prove()
         with reporting_full_disk():
-            yield from preflight.check_program(trial, partial(self._rehearse, trial, gpus))
+            yield from preflight.check_program(trial, partial(self._try_program, trial, gpus))
         if gpus:
             yield f"the machine has the {len(gpus)} GPUs of a job"
 
@@ -77,12 +77,12 @@ class LocalExecutor:
             alive = os.open(folder / "alive", os.O_RDONLY | os.O_NONBLOCK)
         except FileNotFoundError:
             return look(folder)
-        loop, stirred = asyncio.get_running_loop(), asyncio.Event()
+        loop, changed = asyncio.get_running_loop(), asyncio.Event()
         try:
-            loop.add_reader(alive, stirred.set)
+            loop.add_reader(alive, changed.set)
             if look(folder) is AttemptState.RUNNING:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(stirred.wait(), timeout)
+                    await asyncio.wait_for(changed.wait(), timeout)
         finally:
             loop.remove_reader(alive)
             os.close(alive)
@@ -137,7 +137,7 @@ class LocalExecutor:
             )
         return gpus
 
-    def _rehearse(self, trial: Attempt, gpus: Sequence[Gpu]) -> str | None:
+    def _try_program(self, trial: Attempt, gpus: Sequence[Gpu]) -> str | None:
         environment, layout = trial.environment, trial.layout
         isolation, timeout = self._isolations[environment.runner], self._settings.preflight_timeout
         try:

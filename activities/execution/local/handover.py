@@ -19,8 +19,8 @@ _PROGRAM = (
 )
 
 
-class _Template:
-    """Forks a supervisor for each socket that it is sent. It leaves when we do."""
+class _ForkServer:
+    """A process that forks a supervisor for each socket that it is sent. It leaves when we do."""
 
     def __init__(self) -> None:
         self.channel, theirs = socket.socketpair()
@@ -33,32 +33,32 @@ class _Template:
                 env={name: os.environ[name] for name in os.environ.keys() & {"LD_LIBRARY_PATH"}},
                 start_new_session=True,
             )
-        weakref.finalize(self, _dismiss, self.channel, self.process)
+        weakref.finalize(self, _stop_server, self.channel, self.process)
 
 
 class Supervisors:
     def __init__(self) -> None:
-        self._template: _Template | None = None
+        self._fork_server: _ForkServer | None = None
         self._booting = threading.Lock()
 
     def hand_over(self, order: SupervisorOrder, start_lock: int, slot_locks: Sequence[int]) -> str:
-        """Returns when one has marked the attempt as started, or with its complaint."""
+        """Gives the order to a new supervisor. Returns once it has started, or with its error."""
         with self._booting:
-            if self._template is None or self._template.process.poll() is not None:
-                self._template = _Template()
-            template = self._template
+            if self._fork_server is None or self._fork_server.process.poll() is not None:
+                self._fork_server = _ForkServer()
+            server = self._fork_server
         ours, theirs = socket.socketpair()
         with suppress(ConnectionError), ours, ours.makefile("rb") as replies:
             with theirs:
                 descriptors = [theirs.fileno(), start_lock, *slot_locks]
-                socket.send_fds(template.channel, [b"."], descriptors)
+                socket.send_fds(server.channel, [b"."], descriptors)
             ours.sendall(marshal.dumps(vars(order)))
             ours.shutdown(socket.SHUT_WR)
             return replies.read().decode(errors="replace")
         return "it was killed"
 
 
-def _dismiss(channel: socket.socket, process: "subprocess.Popen[bytes]") -> None:
+def _stop_server(channel: socket.socket, process: "subprocess.Popen[bytes]") -> None:
     channel.close()
     process.kill()  # The supervisors that it forked are not touched.
     process.wait()

@@ -10,7 +10,7 @@ from activities.portable.isolation.layouts import ATTEMPT_MARK
 
 
 def end_strays(mark: str, patience: float) -> None:
-    """Process ids are reused, so only the attempt's mark proves that a process is ours.
+    """Kills the processes that carry an attempt's mark. Process ids are reused, so prove nothing.
 
     Children of a marked process, and others in its session, are ours too: each attempt has its own.
     """

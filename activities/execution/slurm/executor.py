@@ -34,9 +34,9 @@ from domain.study.plans import SLURM, Design
 from outbox.disk import reporting_full_disk, write_atomically
 
 _READS_A_POLL = 6
-_GLANCE = 0.5
+_POLL_SECONDS = 0.5
 _SUBMISSIONS = 4
-"""One connection makes them in turn, so more would only hold threads."""
+"""The most submissions at once. One connection makes them in turn, so more only hold threads."""
 
 log = structlog.get_logger()
 
@@ -45,7 +45,7 @@ class SlurmExecutor:
     def __init__(self, context: ExecutorContext) -> None:
         self._home, self._blobs, self._jobs = context.home, context.blobs, context.jobs
         self._context = context
-        self._followers: dict[str, _Follower] = {}
+        self._pollers: dict[str, _ClusterPoller] = {}
 
     def holds(self, folder: Path) -> bool:
         return mirrors.is_placed(folder)
@@ -55,31 +55,31 @@ class SlurmExecutor:
         yield "Slurm would take a job with these requests"
 
     def reserve(self, needs: Design | ExecutionEnvironment) -> Slot | None:
-        """The slot is held only while the attempt is being submitted."""
+        """Takes a slot, which is held only while the attempt is being submitted."""
         return Slot.take(self._home.run / "slots" / SLURM, _SUBMISSIONS, (), 0)
 
     def _rehearse(self, trial: Attempt) -> str | None:
         """Asks whether Slurm would take it, and returns why its program does not start."""
-        link = self._follower(_cluster(trial).runner).link
+        link = self._poller(_cluster(trial).runner).link
         with _publishable(link):
             fault = self._send("rehearse", trial, link)
         return link.publishable(fault) if fault else None
 
     def start(self, launch: Launch, slot: Slot, lock: int) -> None:
-        """After CLUSTER_UNREACHABLE it may have been submitted. Call this again to make sure."""
+        """Submits the attempt. After CLUSTER_UNREACHABLE that is in doubt, so call it again."""
         assert isinstance(launch, Attempt), "only jobs run on a cluster"
         attempt = launch
         folder, runner = attempt.folder, _cluster(attempt).runner
         try:
-            follower = self._follower(runner)
-            follower.refuse_if_resting()
-            there = self._there(attempt)
+            poller = self._poller(runner)
+            poller.refuse_if_resting()
+            there = self._on_cluster(attempt)
             placed = ClusterPlacement(
                 runner=runner, folder=str(there.folder), checkpoint=str(there.checkpoint)
             )
             write_atomically(folder / "placed", canonical(placed))
-            with follower.submitting(), _publishable(follower.link):
-                self._send("submit", attempt, follower.link)
+            with poller.submitting(), _publishable(poller.link):
+                self._send("submit", attempt, poller.link)
         except ScholarError as error:
             mirrors.leave_note(folder, error.message)
             raise
@@ -87,30 +87,30 @@ class SlurmExecutor:
         mirrors.mark_started(folder)
 
     def cancel(self, folder: Path) -> None:
-        """If the cluster cannot be told now, each later poll tells it."""
+        """Cancels the attempt. If the cluster cannot be told now, each later poll tells it."""
         if not (folder / "unwanted").exists():
             placed = ClusterPlacement.of(folder)
             write_atomically(folder / "unwanted", b"")
             with suppress(ScholarError):
-                self._follower(placed.runner).link.ask("cancel", folder=placed.folder)
+                self._poller(placed.runner).link.ask("cancel", folder=placed.folder)
         mirrors.mark_started(folder)
 
     async def wait(self, folder: Path, timeout: float) -> AttemptState:
         deadline = time.monotonic() + timeout
         try:
-            follower = self._follower(ClusterPlacement.of(folder).runner)
+            poller = self._poller(ClusterPlacement.of(folder).runner)
         except ScholarError as error:
             mirrors.leave_note(folder, error.message)
             await asyncio.sleep(timeout)
             return look(folder)
-        while (presence := look(folder)) is AttemptState.RUNNING:
-            if follower.takes_turn(folder):
-                await asyncio.to_thread(follower.poll)
+        while (state := look(folder)) is AttemptState.RUNNING:
+            if poller.takes_turn(folder):
+                await asyncio.to_thread(poller.poll)
             elif (left := deadline - time.monotonic()) > 0:
-                await asyncio.sleep(min(left, _GLANCE, follower.pause))
+                await asyncio.sleep(min(left, _POLL_SECONDS, poller.pause))
             else:
                 break
-        return presence
+        return state
 
     def clear_lost(self, folder: Path) -> LostAttempt:
         return LostAttempt.model_validate_json((folder / "lost").read_bytes())
@@ -132,7 +132,7 @@ class SlurmExecutor:
             by_cluster.setdefault(placed.runner, {}).update(dict.fromkeys(there, folder))
         for runner, places in by_cluster.items():
             try:
-                link = self._follower(runner).link
+                link = self._poller(runner).link
                 found = link.ask("free", folders=list(places), least=least, dry_run=dry_run)
             except ScholarError as error:  # This disk may be full, and must still be freed.
                 log.warning("a cluster's files were left", runner=runner, reason=error.message)
@@ -140,23 +140,25 @@ class SlurmExecutor:
             for (place, folder), files in zip(places.items(), found, strict=True):
                 yield from ((folder, f"{runner}:{place}/{name}", size) for name, size in files)
 
-    def _follower(self, runner: str) -> "_Follower":
-        if runner not in self._followers:
+    def _poller(self, runner: str) -> "_ClusterPoller":
+        if runner not in self._pollers:
             if (settings := slurm_runner(self._context.clusters, runner)) is None:
                 raise ScholarError(
                     Code.CLUSTER_UNREACHABLE,
                     f"the profile has no `[runners.{runner}]`, which this study runs on.",
                 )
-            self._followers.setdefault(runner, _Follower(ClusterConnection(settings, self._blobs)))
-        return self._followers[runner]
+            self._pollers.setdefault(
+                runner, _ClusterPoller(ClusterConnection(settings, self._blobs))
+            )
+        return self._pollers[runner]
 
-    def _there(self, attempt: Attempt) -> Attempt:
+    def _on_cluster(self, attempt: Attempt) -> Attempt:
         root, ours = Path(_cluster(attempt).root), self._home.root
         folder, kept = (root / p.relative_to(ours) for p in (attempt.folder, attempt.checkpoint))
         return replace(attempt, folder=folder, checkpoint=kept)
 
     def _send(self, request: str, attempt: Attempt, link: ClusterConnection) -> str | None:
-        there, design, jobs = self._there(attempt), attempt.design, self._jobs
+        there, design, jobs = self._on_cluster(attempt), attempt.design, self._jobs
         is_here, environment = not link.settings.ssh, there.environment
         layout = replace(there.layout, hidden=[self._home.root] * is_here)
         view, root = self._context.isolations[design.isolation].view(layout), _cluster(attempt).root
@@ -191,8 +193,8 @@ class SlurmExecutor:
         return said
 
 
-class _Follower:
-    """Whichever waiter finds that a poll is due makes it for all."""
+class _ClusterPoller:
+    """Polls one cluster for all its attempts. Whichever waiter finds a poll due makes it."""
 
     def __init__(self, link: ClusterConnection) -> None:
         self.link, self.pause = link, link.settings.poll / _READS_A_POLL
@@ -230,7 +232,7 @@ class _Follower:
             self._read_at = time.monotonic() + self.pause
 
     def _poll(self) -> bool:
-        """Says whether there is more to read."""
+        """Asks the cluster once, and returns whether there is more to read."""
         self._folders -= {f for f in self._folders.copy() if look(f) is not AttemptState.RUNNING}
         asked = {folder: mirrors.question(folder) for folder in self._folders.copy()}
         settings, now = self.link.settings, time.monotonic()
@@ -274,7 +276,7 @@ def _requests(design: Design, settings: SlurmSettings) -> list[str]:
 
 @contextmanager
 def _publishable(link: ClusterConnection) -> Iterator[None]:
-    """A wait is never recorded, and its message keeps the names that help."""
+    """Takes the cluster's names out of errors, except those of waits, which are never recorded."""
     try:
         yield
     except ScholarError as error:

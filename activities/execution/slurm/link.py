@@ -1,4 +1,4 @@
-"""One connection to a cluster's agent: through the user's own `ssh`, or on this machine."""
+"""One connection to a cluster's login node: through the user's own `ssh`, or on this machine."""
 
 import base64
 import json
@@ -26,10 +26,10 @@ from outbox.blobs import Blobs
 # Nobody is there to type a password, and the rest is meant for a person's own logins.
 _SSH = ("ssh", "-T", "-oBatchMode=yes", "-oRemoteCommand=none", "-oClearAllForwardings=yes")
 _SSH_FAILED = 255
-_PIECE = 1 << 16
-_UPLOAD = 4 * 2**20
+_SEND_BYTES = 1 << 16
+_UPLOAD_BYTES = 4 * 2**20
 _LONGEST_PAUSE = 10
-"""In polls. A login that fails again and again gets its user banned."""
+"""The most polls between two logins. One that fails again and again gets its user banned."""
 
 
 class ClusterConnection:
@@ -39,7 +39,7 @@ class ClusterConnection:
         """`search_path` is the PATH that `setup` starts from on this machine."""
         self.settings, self._blobs, self._search_path = settings, blobs, search_path
         self._lock = threading.Lock()
-        self._line: _Line | None = None
+        self._channel: _ShellChannel | None = None
         self._greeting: Greeting | None = None
         self._failures, self._failure, self._again_at = 0, "", 0.0
 
@@ -60,7 +60,7 @@ class ClusterConnection:
         )
 
     def ask(self, request: str, root: str = "", /, **arguments: object) -> Any:
-        """Calls a method of the `Agent`. Blobs that it lacks are sent to `root`."""
+        """Calls a method of the `LoginNodeServer`. Blobs that it lacks are sent to `root`."""
         while "lacking" in (reply := self._exchange(request, arguments)):
             for contents in self._uploads(reply["lacking"]):
                 self.ask("keep", root=root, contents=contents)
@@ -73,7 +73,7 @@ class ClusterConnection:
             raise ScholarError(Code.CLUSTER_UNREACHABLE, self._failure)
 
     def publishable(self, message: str) -> str:
-        """Without the cluster's host names and user, for the record."""
+        """The message without the cluster's host names and user, so that it can be recorded."""
         if greeting := self._greeting:
             host, target = greeting["host"], "".join(self.settings.ssh[-1:]).rpartition("@")[2]
             hosts = [host, host.partition(".")[0], *([target] if "." in target else [])]
@@ -82,16 +82,16 @@ class ClusterConnection:
         return message
 
     def close(self) -> None:
-        if self._line:
-            self._line.close()
-            self._line = None
+        if self._channel:
+            self._channel.close()
+            self._channel = None
 
     def _uploads(self, lacking: dict[str, int]) -> Iterator[list[str]]:
         contents, size = [], 0
         for sha256, length in lacking.items():
             content = self._blobs.read(Blob(sha256=sha256, size=length))
             contents.append(base64.b64encode(content).decode())
-            if (size := size + length) >= _UPLOAD:
+            if (size := size + length) >= _UPLOAD_BYTES:
                 yield contents
                 contents, size = [], 0
         yield contents
@@ -99,18 +99,20 @@ class ClusterConnection:
     def _exchange(self, request: str, arguments: dict[str, object]) -> dict[str, Any]:
         with self._lock:
             self.refuse_if_resting()
-            if self._line:
-                with suppress(OSError):  # The agent has left, or this machine has slept.
-                    return self._line.exchange([request, arguments])
+            if self._channel:
+                with suppress(OSError):  # The server has left, or this machine has slept.
+                    return self._channel.exchange([request, arguments])
             try:
                 reply = self._connect().exchange([request, arguments])
             except OSError as error:
-                self._rest(self._line.complaint(error) if self._line else _no_program(error))
+                self._back_off(
+                    self._channel.complaint(error) if self._channel else _no_program(error)
+                )
                 raise ScholarError(Code.CLUSTER_UNREACHABLE, self._failure) from None
             self._failures = 0
             return reply
 
-    def _connect(self) -> "_Line":
+    def _connect(self) -> "_ShellChannel":
         self.close()
         settings, env = self.settings, dict(os.environ)
         env |= {"PATH": self._search_path} if self._search_path and not settings.ssh else {}
@@ -118,7 +120,7 @@ class ClusterConnection:
         argv = (
             [*_SSH, *settings.ssh, "bash -ls"] if settings.ssh else ["/usr/bin/env", "bash", "-s"]
         )
-        line = self._line = _Line(argv, env, settings.timeout)
+        line = self._channel = _ShellChannel(argv, env, settings.timeout)
         line.send(_script(settings).encode())
         while line.receive().strip() != shipping.READY:
             pass
@@ -126,19 +128,19 @@ class ClusterConnection:
         line.send(
             json.dumps(hello | {"version": shipping.version(), "files": shipping.files()}).encode()
         )
-        # The agent waits on the descriptor, so nothing may follow until it has read that.
+        # The server waits on the descriptor, so nothing may follow until it has read that.
         line.receive()
         self._greeting = line.exchange(["greet", {}])["value"]
         return line
 
-    def _rest(self, failure: str) -> None:
+    def _back_off(self, failure: str) -> None:
         self.close()
         pause = self.settings.poll * min(2**self._failures / 4, _LONGEST_PAUSE)
         self._failures, self._failure = min(self._failures + 1, 16), failure
         self._again_at = time.monotonic() + pause
 
 
-class _Line:
+class _ShellChannel:
     def __init__(self, argv: list[str], env: dict[str, str], timeout: float) -> None:
         self._socket, theirs = socket.socketpair()
         self._socket.settimeout(timeout)
@@ -160,8 +162,10 @@ class _Line:
 
     def send(self, line: bytes) -> None:
         content = memoryview(line + b"\n")
-        for at in range(0, len(content), _PIECE):  # The timeout is for silence, not for slowness.
-            self._socket.sendall(content[at : at + _PIECE])
+        for at in range(
+            0, len(content), _SEND_BYTES
+        ):  # The timeout is for silence, not for slowness.
+            self._socket.sendall(content[at : at + _SEND_BYTES])
 
     def receive(self) -> bytes:
         if not (line := self._replies.readline()).endswith(b"\n"):
@@ -190,7 +194,7 @@ class _Line:
 
 
 def _script(settings: SlurmSettings) -> str:
-    """Bash reads all of it before it runs any, so what follows on the line is left for Python."""
+    """The script that runs `setup`, then Python. Bash reads no further, so Python gets the rest."""
     steps = ["export SCHOLAR_BEFORE_SETUP=$(env)"]
     for command in map(shlex.quote, (step.replace("\r\n", "\n") for step in settings.setup)):
         steps.append(f"eval {command} </dev/null >&2 || {{ echo {command} failed >&2; exit 1; }}")

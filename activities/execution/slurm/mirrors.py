@@ -21,7 +21,7 @@ class ClusterPlacement(Value):
     runner: str
     folder: str
     checkpoint: str
-    """Both are the cluster's."""
+    """This and `folder` are paths on the cluster."""
 
     @classmethod
     def of(cls, folder: Path) -> Self:
@@ -51,7 +51,7 @@ def leave_note(folder: Path, note: str) -> None:
 
 
 def waits(project: Path, attempts: Iterable[Path]) -> Iterator[str]:
-    """What a person should know of a project whose work is on a cluster, and does not move."""
+    """Why a project's work on a cluster is waiting, as sentences for its status."""
     if note := _note(project):
         yield note
     for note, jobs in Counter(filter(None, map(_note, attempts))).items():
@@ -66,7 +66,7 @@ def question(folder: Path) -> StatusQuery:
 
 
 def take_in(folder: Path, asked: StatusQuery, answer: StatusReply) -> None:
-    """Two workers may do this at once, and write the same."""
+    """Writes a cluster's reply into the attempt's folder. Two workers may do so at once."""
     if log := base64.b64decode(answer["log"]):
         with (folder / "log").open("r+b") as file:
             file.seek(asked["offset"])

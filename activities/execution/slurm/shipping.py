@@ -23,19 +23,19 @@ if sys.version_info < (3, 9):
 print("\\n{READY.decode()}", flush=True)
 hello = json.loads(sys.stdin.buffer.readline())
 root = os.path.realpath(os.path.expanduser(hello["workdir"])) + "/.scholar"
-kit = root + "/kits/" + hello["version"]
+code_folder = root + "/kits/" + hello["version"]
 os.makedirs(root, 0o700, exist_ok=True)
 for name, text in hello["files"].items():
-    path = kit + "/" + name
+    path = code_folder + "/" + name
     if not os.path.exists(path) or open(path, "rb").read() != text.encode():
         os.makedirs(os.path.dirname(path), exist_ok=True)
         draft = path + os.urandom(8).hex()
         with open(draft, "wb") as file:
             file.write(text.encode())
         os.replace(draft, path)
-sys.path.insert(0, kit)
+sys.path.insert(0, code_folder)
 from activities.portable.slurm.agent import serve
-serve(root, kit, hello["timeout"])
+serve(root, code_folder, hello["timeout"])
 """
 
 

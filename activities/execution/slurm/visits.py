@@ -39,12 +39,12 @@ class ClusterPinner:
         private = (there["user"], there["host"], there["host"].partition(".")[0])
         self.naming = PathNames(folder, Path(there["home"]), private)
 
-    def survey(self, enquiry: PinRequest) -> PinnedInputs:
+    def survey(self, request: PinRequest) -> PinnedInputs:
         link, root = self._link, self.cluster.root
-        means = link.means("container", enquiry["timeout"])
+        means = link.means("container", request["timeout"])
         try:
             found: PinnedInputs = link.ask(
-                "survey", root, root=root, enquiry=enquiry, code=stored(self._code), means=means
+                "survey", root, root=root, request=request, code=stored(self._code), means=means
             )
         except ScholarError as error:
             if not link.settings.ssh:

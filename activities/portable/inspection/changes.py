@@ -20,14 +20,14 @@ from domain.core.errors import Code, ScholarError
 from outbox.disk import write_atomically
 
 _WAY_OUT = "Restore it and run `scholar retry`, or plan anew with `scholar run --amend`."
-_NAMED = 8
+_MOST_NAMED = 8
 _FEW_FILES = 1000
-_LONGEST_TRUST = 10
-"""Seconds."""
+_MOST_CACHED_SECONDS = 10
+"""The most seconds for which a fingerprint of the installed code is reused."""
 
 
 class ApprovedInputs(TypedDict):
-    """From an experiment's `Design` and `Site`."""
+    """The data and environment that were approved, from an experiment's `Design` and `Site`."""
 
     folder: str
     search_path: str
@@ -38,7 +38,7 @@ class ApprovedInputs(TypedDict):
     program: str
     description: BlobJson
     tools: ToolchainJson | None
-    """None for an image, which cannot change."""
+    """The toolchain, or None for a container image, which cannot change."""
     timeout: float
     pins_edits: bool
     """False for a plan from before files edited in `site-packages` were pinned."""
@@ -52,7 +52,7 @@ class InputCheck:
     variables: Mapping[str, str] | None = None
 
     def check_unchanged(self) -> None:
-        """When nothing has changed it reads no content."""
+        """Raises if the data or the environment has changed. If not, it reads no content."""
         self.check_data()
         approved, tools = self.approved, self.approved["tools"]
         if tools is None:
@@ -88,7 +88,7 @@ class InputCheck:
         """
         cached = cache_file(self.home, "installed-code-1", " ".join(tools["watched"]))
         with suppress(OSError):
-            if 0 < cached.stat().st_mtime - time.time() <= _LONGEST_TRUST:
+            if 0 < cached.stat().st_mtime - time.time() <= _MOST_CACHED_SECONDS:
                 return cached.read_text("ascii")
         began = time.monotonic()
         stamps = list(python_files(tools))
@@ -98,7 +98,7 @@ class InputCheck:
         found = fingerprint(stamps)
         if len(stamps) > _FEW_FILES:
             write_atomically(cached, found.encode())
-            until = time.time() + min(30 * took, _LONGEST_TRUST)
+            until = time.time() + min(30 * took, _MOST_CACHED_SECONDS)
             os.utime(cached, (until, until))
         return found
 
@@ -135,7 +135,7 @@ class InputCheck:
 def environment_changes(
     approved: ApprovedInputs, blobs: BlobStore, variables: Mapping[str, str] | None = None
 ) -> list[str]:
-    """A phrase for each package."""
+    """How the environment differs from the approved one, as a phrase for each package."""
     if (tools := approved["tools"]) is None:
         return []
     pinned = json.loads(blobs.read(approved["description"]))["installed"]
@@ -156,5 +156,5 @@ def environment_changes(
 
 
 def _listed(changes: Sequence[str]) -> str:
-    more = f", and {len(changes) - _NAMED:,} more" if len(changes) > _NAMED else ""
-    return ", ".join(changes[:_NAMED]) + more
+    more = f", and {len(changes) - _MOST_NAMED:,} more" if len(changes) > _MOST_NAMED else ""
+    return ", ".join(changes[:_MOST_NAMED]) + more

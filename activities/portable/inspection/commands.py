@@ -85,7 +85,7 @@ class Lookup:
         return Program(name, "program", launch, binary, self._ask(called) if called else None)
 
     def check_script(self, argv: Sequence[str]) -> None:
-        """The first word that names a script is the one that runs. Later ones may be outputs."""
+        """Raises unless jobs get the command's first script. Later ones may be outputs."""
         for at, word in enumerate(argv[1:]):
             before = argv[at]
             if before in ("-c", "-e"):

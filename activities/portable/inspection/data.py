@@ -21,7 +21,7 @@ _CHUNK = 1 << 18
 
 @dataclass
 class DataSource:
-    """A file or folder. Links are followed, since a job reads what they lead to."""
+    """A file or folder of data to pin. Links are followed, since a job reads what they lead to."""
 
     name: str
     source: Path
@@ -35,9 +35,9 @@ class DataSource:
         cached = cache_file(home, "data-1", str(self.source))
         try:
             now = fingerprint(self.stamps())
-            if (pin := _recall(cached, now, blobs)) is None:
+            if (pin := _cached_pin(cached, now, blobs)) is None:
                 with one_at_a_time(cached):
-                    pin = _recall(cached, now, blobs) or self._hash(cached, blobs)
+                    pin = _cached_pin(cached, now, blobs) or self._hash(cached, blobs)
         except (FileNotFoundError, NotADirectoryError) as error:
             raise ScholarError(
                 Code.DATA_MISSING,
@@ -57,7 +57,7 @@ class DataSource:
         return printable(str(Path(self.name, inside)))
 
     def stamps(self) -> Iterator[tuple[str, FileStamp]]:
-        """Of each file, by its path in the data. That of a single file is empty."""
+        """The stamp of each file, by its path in the data. A single file's path is empty."""
         status = self.source.stat()
         if stat.S_ISREG(status.st_mode):
             yield "", FileStamp.of(status)
@@ -132,7 +132,7 @@ def sha256_of(path: Path) -> str:
 
 
 def _tree(files: list[tuple[str, str, int]]) -> bytes:
-    """The canonical JSON of their `Tree`."""
+    """The canonical JSON of the `Tree` of these files."""
     rows = [
         {"executable": False, "path": path, "sha256": sha256, "size": size}
         for path, sha256, size in sorted(files)
@@ -140,7 +140,7 @@ def _tree(files: list[tuple[str, str, int]]) -> bytes:
     return json.dumps({"files": rows}, ensure_ascii=False, separators=(",", ":")).encode()
 
 
-def _recall(cached: Path, now: str, blobs: BlobStore) -> PinJson | None:
+def _cached_pin(cached: Path, now: str, blobs: BlobStore) -> PinJson | None:
     with suppress(OSError, ValueError, KeyError, TypeError), cached.open("rb") as file:
         summary = json.loads(file.readline())
         pin: PinJson = summary["pin"]

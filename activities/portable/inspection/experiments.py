@@ -25,7 +25,7 @@ class PinRequest(TypedDict):
     commands: list[list[str]]
     image: str | None
     data: dict[str, str]
-    """As typed, by name."""
+    """Each data path as the researcher typed it, by its name in the plan."""
     mounts: list[str]
     sources: dict[str, str]
     max_files: int
@@ -35,21 +35,21 @@ class PinRequest(TypedDict):
 
 class PinnedInputs(TypedDict):
     description: dict[str, object]
-    """A `Description`."""
+    """An `EnvironmentDescription` as JSON."""
     toolchain: dict[str, object]
-    """A `Toolchain`."""
+    """A `Toolchain` as JSON."""
     summary: str
     data: dict[str, PinJson]
-    """By name."""
+    """The pin of each data path, by its name in the plan."""
     editable: dict[str, PinJson]
-    """By source."""
+    """The pin of each editable install's file or folder, by its path on disk."""
     links: dict[str, list[str]]
-    """By source."""
+    """The links that lead out of each pinned folder, by the folder's path on disk."""
 
 
 @dataclass
 class InputPinner:
-    enquiry: PinRequest
+    request: PinRequest
     home: Home
     blobs: BlobStore
     container: Container
@@ -59,34 +59,34 @@ class InputPinner:
     _links: dict[str, list[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        enquiry, self._folder = self.enquiry, Path(self.enquiry["folder"])
-        self._given = {real(enquiry["sources"][n]) for n in (*enquiry["data"], *enquiry["mounts"])}
-        frozen = {self._folder / file for file in enquiry["code"]}
+        request, self._folder = self.request, Path(self.request["folder"])
+        self._given = {real(request["sources"][n]) for n in (*request["data"], *request["mounts"])}
+        frozen = {self._folder / file for file in request["code"]}
 
         def reaches_jobs(path: Path) -> bool:
             return path.resolve() in frozen or any(map(path.resolve().is_relative_to, self._given))
 
-        how = (reaches_jobs, enquiry["timeout"], self.copy, self.variables)
-        self._lookup = Lookup(self._folder, enquiry["search_path"], *how)
+        how = (reaches_jobs, request["timeout"], self.copy, self.variables)
+        self._lookup = Lookup(self._folder, request["search_path"], *how)
 
     def take(self) -> PinnedInputs:
-        image, sources = self.enquiry["image"], self.enquiry["sources"]
+        image, sources = self.request["image"], self.request["sources"]
         found = self._of_image(image) if image else self._of_program(self._program())
         found["data"] = {
-            n: self._pin_data(t, Path(sources[n])) for n, t in self.enquiry["data"].items()
+            n: self._pin_data(t, Path(sources[n])) for n, t in self.request["data"].items()
         }
         return found
 
     def _of_image(self, image: str) -> PinnedInputs:
-        for argv in self.enquiry["commands"]:
+        for argv in self.request["commands"]:
             self._lookup.check_script([argv[0], *takewhile(self._is_not_in_image, argv[1:])])
         digests = self.container.digests(image)
-        name = Path(self.enquiry["commands"][0][0]).name
+        name = Path(self.request["commands"][0][0]).name
         return PinnedInputs(
             description={
                 "program": name,
                 "start": "python" if PYTHON.fullmatch(name) else "program",
-                "in_study": self.enquiry["commands"][0][0].startswith("./"),
+                "in_study": self.request["commands"][0][0].startswith("./"),
                 "installed": {},
                 "image": digests[0],
             },
@@ -102,7 +102,7 @@ class InputPinner:
 
     def _of_program(self, program: Program) -> PinnedInputs:
         folder, python = self._folder, program.python
-        own, others = editables(python, folder, self.enquiry["code"])
+        own, others = editables(python, folder, self.request["code"])
         installed, local = inventory(program.binary, python), None
         if python and program.start == "program" and python.prefix.is_relative_to(folder):
             local = str(python.prefix.relative_to(folder))
@@ -125,7 +125,7 @@ class InputPinner:
         )
 
     def _program(self) -> Program:
-        commands = self.enquiry["commands"]
+        commands = self.request["commands"]
         programs = [self._lookup.program(argv) for argv in {a[0]: a for a in commands}.values()]
         if len({(program.launch, program.binary) for program in programs}) > 1:
             raise ScholarError(
@@ -149,18 +149,18 @@ class InputPinner:
         return pin
 
     def _data(self, typed: str, source: Path) -> DataSource:
-        enquiry = self.enquiry
-        apart = no_part_of_data(enquiry["folder"], enquiry["sources"], enquiry["mounts"], self.home)
-        return DataSource(typed, source, apart, enquiry["max_files"])
+        request = self.request
+        apart = no_part_of_data(request["folder"], request["sources"], request["mounts"], self.home)
+        return DataSource(typed, source, apart, request["max_files"])
 
     def _pin(self, data: DataSource) -> PinJson:
-        enquiry, typed, source = self.enquiry, data.name, data.source
+        request, typed, source = self.request, data.name, data.source
         pin = data.pin(self.home, self.blobs)
         reachable = {source.resolve(), *self._given}
         leaving = [
             link for link, to in data.links.items() if not any(map(to.is_relative_to, reachable))
         ]
-        if len(leaving) > enquiry["max_links"]:
+        if len(leaving) > request["max_links"]:
             raise ScholarError(
                 Code.LIMIT_EXCEEDED,
                 f"the data {typed} has {len(leaving):,} links to other places, more than "
@@ -180,7 +180,7 @@ def no_part_of_data(
 
 
 def real(path: str | Path) -> Path:
-    """Unlike `Path.resolve`, this survives a loop of links, which is then reported by name."""
+    """The path with links followed. Unlike `Path.resolve`, it survives a loop of links."""
     return Path(os.path.realpath(path))
 
 

@@ -37,7 +37,7 @@ def inventory(binary: Path | None, python: Python | None) -> Inventory:
 
 
 def differences(pinned: Inventory, now: Inventory, pins_edits: bool) -> Iterator[str]:
-    """What was stored lacks the keys whose value is None."""
+    """A phrase for each change in what is installed. `pinned` lacks keys whose value is None."""
     if pinned.get("binary") != now["binary"]:
         yield "the program's file is another"
     old, new = (f"{one.get('implementation')} {one.get('python')}" for one in (pinned, now))
@@ -157,7 +157,7 @@ def _prefixes(binary: Path | None, python: Python | None) -> list[Path]:
 
 
 def _needed_parts(prefix: Path) -> list[Path]:
-    """A program in `~/bin` or `~/.cargo/bin` must not open the folder above it to jobs."""
+    """What jobs need of an installation. For `~/bin` or `~/.cargo/bin`, never the folder above."""
     if Path.home().resolve().is_relative_to(prefix.resolve()) or prefix == Path.home() / ".local":
         return [prefix / part for part in _SHARED_PARTS]
     if is_environment(prefix):

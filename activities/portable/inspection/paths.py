@@ -17,12 +17,12 @@ def printable(name: str) -> str:
 
 
 def normal(path: str | Path) -> Path:
-    """Without `..`, and with no link followed."""
+    """The path without `..`, and with no link followed."""
     return Path(os.path.normpath(path))
 
 
 def mode_of(path: Path) -> int:
-    """0 where nothing is. Any other failure is raised, which `is_dir` hides from Python 3.14 on."""
+    """A path's mode, or 0 if it is absent. Unlike `is_dir` in Python 3.14, it hides no error."""
     try:
         return path.stat().st_mode
     except ValueError:  # No file has such a name: it holds a NUL, say.
@@ -34,7 +34,7 @@ def mode_of(path: Path) -> int:
 
 
 def is_clutter(name: str) -> bool:
-    """Version control, caches and `.env` files, which belong neither to code nor to data."""
+    """Whether a name is of version control, a cache or a `.env` file: neither code nor data."""
     return bool(_CLUTTER.fullmatch(name))
 
 

@@ -18,7 +18,7 @@ from activities.portable.trees import walk
 from domain.core.errors import Code, ScholarError
 
 # Runs in any Python from 3.6 on, and imports nothing from the folder that it starts in.
-_QUESTION = """
+_PROBE_SCRIPT = """
 import sys
 sys.path[:] = filter(None, sys.path)
 import json, os, platform, site
@@ -102,7 +102,7 @@ class Python:
                 continue  # What a broken uninstall left behind.
             if "Name" in metadata and "Version" in metadata:
                 name = re.sub(r"[-_.]+", "-", metadata["Name"]).lower()
-                files, edited = _build(installed), dict(_edited(installed)) or None
+                files, edited = _files_hash(installed), dict(_edited(installed)) or None
                 found.setdefault(
                     name, PackageJson(version=metadata["Version"], files=files, edited=edited)
                 )
@@ -116,11 +116,11 @@ def ask(
     timeout: float,
     variables: Mapping[str, str] | None = None,
 ) -> Python:
-    """`folder` is where a version manager's shim looks for its choice."""
+    """Starts a Python to learn its paths. A version manager's shim looks in `folder`."""
     usual = {"PATH": search_path, "HOME": str(Path.home()), "PYTHONUTF8": "1"}
     try:
         answer = subprocess.run(
-            [executable, "-B", "-c", _QUESTION],
+            [executable, "-B", "-c", _PROBE_SCRIPT],
             cwd=folder,
             env={**(variables or {}), **usual},
             stdin=subprocess.DEVNULL,
@@ -172,8 +172,8 @@ def files_of(module: Path) -> Iterator[Path]:
         yield from (f for f in importable(module.parent) if f.name.startswith(f"{module.name}."))
 
 
-def _build(installed: importlib.metadata.Distribution) -> str | None:
-    """Leaves out what differs from one installer or folder to the next."""
+def _files_hash(installed: importlib.metadata.Distribution) -> str | None:
+    """A hash of a package's files that is the same for every installer and folder."""
     rows = sorted(
         row
         for row in (installed.read_text("RECORD") or "").splitlines()

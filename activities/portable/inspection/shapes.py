@@ -5,14 +5,14 @@ from typing import Protocol, TypedDict
 
 
 class BlobJson(TypedDict):
-    """A `Blob`."""
+    """A `Blob` as JSON."""
 
     sha256: str
     size: int
 
 
 class FileJson(BlobJson, total=False):
-    """A `File`."""
+    """A `File` as JSON."""
 
     path: str
     executable: bool
@@ -20,7 +20,7 @@ class FileJson(BlobJson, total=False):
 
 
 class PinJson(BlobJson):
-    """A `DataPin`."""
+    """A `DataPin` as JSON."""
 
     path: str
     kind: str
@@ -34,7 +34,7 @@ class PackageJson(TypedDict):
 
 
 class Inventory(TypedDict):
-    """An `Installed`."""
+    """An `InstalledPackages` as JSON."""
 
     binary: str | None
     python: str | None
@@ -44,14 +44,14 @@ class Inventory(TypedDict):
 
 
 class OwnCodeJson(TypedDict):
-    """An `OwnCode`."""
+    """An `OwnCode` as JSON."""
 
     folders: list[str]
     modules: dict[str, str]
 
 
 class ToolchainJson(TypedDict):
-    """A `Toolchain`, less what only a runner needs to know."""
+    """A `Toolchain` as JSON, less what only a runner needs to know."""
 
     launch: str | None
     binary: str | None
@@ -63,7 +63,7 @@ class ToolchainJson(TypedDict):
 
 
 class BlobStore(Protocol):
-    """A store of blobs."""
+    """The blob store of a home or of a cluster."""
 
     def has(self, blob: BlobJson) -> bool: ...
 

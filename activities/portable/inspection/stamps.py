@@ -16,7 +16,7 @@ _SECOND = 10**9
 
 
 class FileStamp(NamedTuple):
-    """No program can set `changed`, so it gives away a rewrite that restores size and time."""
+    """A file's size, times and inode. No program can set `changed`, so no rewrite goes unseen."""
 
     size: int
     modified: int
@@ -43,13 +43,13 @@ def fingerprint(stamps: Iterable[tuple[str, FileStamp]]) -> str:
 
 
 def cache_file(home: Home, kind: str, key: str) -> Path:
-    """`kind` ends in the format's number, so that no version reads another's files."""
+    """The cache's file for a key. `kind` ends in a format number, so versions keep apart."""
     return home.cache / kind / hashlib.sha256(os.fsencode(key)).hexdigest()
 
 
 @contextmanager
 def one_at_a_time(cached: Path) -> Iterator[None]:
-    """Of several threads and processes one does the work, and the others then find it cached."""
+    """Locks a cache file, so that one thread or process fills it and the others find it."""
     with reporting_full_disk():
         cached.parent.mkdir(parents=True, exist_ok=True)
         with cached.with_suffix(".lock").open("a") as lock:

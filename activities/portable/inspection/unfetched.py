@@ -17,7 +17,7 @@ from outbox.disk import write_atomically
 
 
 def check_fetched(data: DataSource, pin: PinJson, home: Home) -> None:
-    """Raises DATA_MISSING. Data that has passed is known by its hash, and is not read again."""
+    """Raises DATA_MISSING if the data holds a pointer. Data that passed is not read again."""
     _check_submodules(data)
     if not pin["size"]:
         check_not_awaited(data)

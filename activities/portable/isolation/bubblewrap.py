@@ -29,7 +29,7 @@ _NETWORK = (
     "etc/ssl/cert.pem", "etc/ssl/openssl.cnf", "etc/pki/tls/certs", "etc/pki/tls/cert.pem",
     "etc/pki/ca-trust", "etc/ca-certificates", "etc/crypto-policies",
 )  # fmt: skip
-_WALLS = ("--unshare-all", "--cap-drop", "ALL", "--new-session")
+_ISOLATION_FLAGS = ("--unshare-all", "--cap-drop", "ALL", "--new-session")
 _WITH_FILE_9 = ("/bin/sh", "-c", 'exec "$@" 9<"$0"')
 """Followed by a file and a command, runs the command with that file open as descriptor 9."""
 
@@ -37,12 +37,12 @@ _WITH_FILE_9 = ("/bin/sh", "-c", 'exec "$@" 9<"$0"')
 @dataclass
 class Bubblewrap:
     private: Path
-    """The folder that we keep things in."""
+    """The folder of our own files, which jobs must not see."""
     system_paths: Sequence[Path]
     timeout: float
     program: str = "bwrap"
     is_scheduled: bool = False
-    """Slurm signals every process, and the job must not die with bubblewrap before its grace."""
+    """Whether Slurm runs it. Slurm signals bubblewrap too, which must not cut the job's grace."""
 
     def view(self, layout: AttemptLayout) -> JobPaths:
         return JobPaths(
@@ -57,7 +57,17 @@ class Bubblewrap:
         return (*layout.restrictions, "read-only environment and data")
 
     def prove(self) -> None:
-        trial = [self.located(), *_WALLS, "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev"]
+        trial = [
+            self.located(),
+            *_ISOLATION_FLAGS,
+            "--ro-bind",
+            "/",
+            "/",
+            "--proc",
+            "/proc",
+            "--dev",
+            "/dev",
+        ]
         try:
             tried = subprocess.run(
                 [*trial, "/bin/sh", "-c", ":"],
@@ -93,7 +103,7 @@ class Bubblewrap:
         for hidden in (*layout.hidden, self.private):
             files.hide(hidden)
 
-        argv = [self.located(), *_WALLS, "--hostname", "localhost"]
+        argv = [self.located(), *_ISOLATION_FLAGS, "--hostname", "localhost"]
         argv += [] if self.is_scheduled else ["--die-with-parent"]
         argv += ["--share-net"] * layout.network
         argv += ["--proc", "/proc", "--dev", "/dev"]

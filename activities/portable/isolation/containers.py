@@ -24,12 +24,12 @@ from activities.portable.isolation.private_files import write_private
 from activities.portable.machine import GpuCard
 from domain.core.errors import Code, ScholarError, without_paths
 
-_WALLS = (
+_ISOLATION_FLAGS = (
     "--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--hostname=localhost",
     # SELinux would otherwise keep the job from its own folders, unless they were relabelled.
     "--security-opt=label=disable",
 )  # fmt: skip
-_PLAIN = ("--rm", "--pull=never", "--entrypoint=", "--log-driver=none", "--stop-timeout=0")
+_RUN_FLAGS = ("--rm", "--pull=never", "--entrypoint=", "--log-driver=none", "--stop-timeout=0")
 _ABSENT = ("no such image", "image not known", "no such object")
 
 
@@ -39,7 +39,7 @@ class Container:
     arguments: Sequence[str]
     timeout: float
     private: Sequence[Path] = ()
-    """The folders that we keep things in."""
+    """The folders of our own files, which jobs must not see."""
 
     def view(self, layout: AttemptLayout) -> JobPaths:
         # An image may keep its programs in /root, so the home folder's stand-in lies elsewhere.
@@ -49,15 +49,17 @@ class Container:
         return (*layout.restrictions, "read-only image and data")
 
     def prove(self) -> None:
-        """Asking for the image proves it."""
+        """Does nothing, since asking for the image already tries the engine."""
 
     def digests(self, *names: str) -> list[str]:
-        """Of the first image that is here: its id, then what a registry knows it by, if any."""
+        """The id of the first named image that is here, then its registry digest, if any."""
         for name in names:
             asked = self._ask("image", "inspect", "--format={{.Id}} {{json .RepoDigests}}", name)
             if asked.returncode == 0:
                 id, _, listed = asked.stdout.strip().partition(" ")
-                known = sorted(json.loads(listed) or (), key=lambda d: (_unlike(d, name), d))
+                known = sorted(
+                    json.loads(listed) or (), key=lambda d: (_is_of_other_repository(d, name), d)
+                )
                 return [f"sha256:{id.removeprefix('sha256:')}", *known[:1]]
             if not any(words in asked.stderr.lower() for words in _ABSENT):
                 raise _unavailable(asked.stderr.strip()[-300:] or f"status {asked.returncode}")
@@ -73,7 +75,7 @@ class Container:
         engine, image = self._command(), self.digests(*layout.images)[0]
         is_podman = "podman" in Path(engine[0]).name
         name = f"scholar-{hashlib.sha256(os.fsencode(layout.folder)).hexdigest()[:24]}"
-        argv = [*engine, "run", f"--name={name}", *_PLAIN, *_WALLS]
+        argv = [*engine, "run", f"--name={name}", *_RUN_FLAGS, *_ISOLATION_FLAGS]
         argv += [f"--user={os.getuid()}:{os.getgid()}", f"--workdir={command.cwd}"]
         argv += ["--userns=keep-id"] if is_podman and os.getuid() else []
         argv += [] if layout.network else ["--network=none"]
@@ -146,8 +148,8 @@ class Container:
             raise _unavailable(getattr(error, "strerror", "its engine did not answer")) from None
 
 
-def _unlike(digest: str, name: str) -> bool:
-    """An image can be in several registries."""
+def _is_of_other_repository(digest: str, name: str) -> bool:
+    """Whether a digest is of another repository than `name`. An image can be in several."""
     repository = digest.partition("@")[0].removeprefix("docker.io/").removeprefix("library/")
     return repository not in name
 
@@ -159,7 +161,7 @@ def _make_like(point: Path, source: Path) -> None:
 
 
 def _fields(*fields: str) -> str:
-    """Both engines read these as one row of CSV."""
+    """Joins an option's fields as one row of CSV, which is how both engines read them."""
     return ",".join('"{}"'.format(field.replace('"', '""')) for field in fields)
 
 

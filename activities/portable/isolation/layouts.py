@@ -48,10 +48,10 @@ class Command:
     secrets: Mapping[str, str] = field(default_factory=dict)
     wrapped: bool = False
     container: Sequence[str] | None = None
-    """The engine's command, then the container's name."""
+    """The command of the container engine, then the container's name."""
 
     def order(self, layout: "AttemptLayout", mark: str) -> SupervisorOrder:
-        """Its caller adds the times and the log's settings."""
+        """The supervisor's order for this command. The caller adds timeouts and log settings."""
         order = SupervisorOrder()
         order.folder, order.cwd, order.argv = str(layout.folder), str(self.cwd), list(self.argv)
         order.env = {**self.env, **self.secrets, ATTEMPT_MARK: mark}
@@ -76,7 +76,7 @@ class AttemptLayout:
     shared_memory: int | None
     images: Sequence[str]
     modified: Mapping[str, tuple[str, int]] = field(default_factory=dict)
-    """As in `FolderFacts`."""
+    """Each file's short hash and modification time, as in `FolderFacts`."""
     absent: Sequence[str] | None = None
     """The paths that the copy lacks, if the job is to be observed."""
 
@@ -114,7 +114,7 @@ class AttemptLayout:
             (self.work / "hook/sitecustomize.py").write_text(hook, "utf-8")
 
     def _set_times(self, code: Iterable[FileJson]) -> None:
-        """Files with no time of their own get one and the same, so that none looks out of date."""
+        """Sets the copy's file times. Those with none share one, so that none looks out of date."""
         now = time.time_ns()
         for file in (file for file in code if "link" not in file):
             known = self.modified.get(file["path"])
@@ -137,7 +137,7 @@ class Isolation(Protocol):
 
 
 def unpack(code: Iterable[FileJson], copy: Path, blobs: BlobStore) -> None:
-    """The tree may come from a stranger's bundle, so nothing in it can lead outside the copy."""
+    """Writes a tree into `copy`. It may be a stranger's, so nothing in it may lead outside."""
     links, folders = {}, {""}
     for file in code:
         path = file["path"]

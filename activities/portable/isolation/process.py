@@ -22,7 +22,7 @@ class Process:
         return ()
 
     def prove(self) -> None:
-        """It needs nothing of the machine."""
+        """Does nothing, since a plain process needs nothing of the machine."""
 
     def wrap(self, layout: AttemptLayout, command: Command, gpus: Sequence[GpuCard]) -> Command:
         root = layout.work / "root"

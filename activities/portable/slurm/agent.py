@@ -46,36 +46,36 @@ from domain.core.errors import Code, ScholarError
 _NOT_FOR_JOBS = re.compile(r"PATH|HOME|(OLD)?PWD|SHLVL|_.*|BASH_FUNC_.*")
 
 
-def serve(root: str, kit: str, timeout: float) -> None:
+def serve(root: str, code_folder: str, timeout: float) -> None:
     before = f"\n{os.environ.pop('SCHOLAR_BEFORE_SETUP', '')}\n"
     changed = {n: value for n, value in os.environ.items() if f"\n{n}={value}\n" not in before}
     variables = {n: value for n, value in changed.items() if not _NOT_FOR_JOBS.fullmatch(n)}
-    agent = LoginNodeServer(root, kit, Scheduler(timeout), variables)
+    server = LoginNodeServer(root, code_folder, Scheduler(timeout), variables)
     print(flush=True)
     # A login node is shared, so we leave when we are not needed.
     while select.select([0], [], [], 2 * timeout)[0] and (line := sys.stdin.buffer.readline()):
         if not line.endswith(b"\n"):
             return
         done = threading.Event()
-        pulse = threading.Thread(target=_beat, args=(done, timeout / 4))
+        pulse = threading.Thread(target=_keep_alive, args=(done, timeout / 4))
         pulse.start()
         try:
-            reply = _reply(agent, *json.loads(line))
+            reply = _reply(server, *json.loads(line))
         finally:
             done.set()
             pulse.join()
         print(json.dumps(reply), flush=True)
 
 
-def _beat(done: threading.Event, every: float) -> None:
+def _keep_alive(done: threading.Event, every: float) -> None:
     with suppress(OSError):
         while not done.wait(every):
             os.write(1, b"\n")
 
 
-def _reply(agent: "LoginNodeServer", name: str, arguments: dict[str, object]) -> dict[str, object]:
+def _reply(server: "LoginNodeServer", name: str, arguments: dict[str, object]) -> dict[str, object]:
     try:
-        return {"value": getattr(agent, name)(**arguments)}
+        return {"value": getattr(server, name)(**arguments)}
     except MissingBlobs as lacking:
         return {"lacking": lacking.args[0]}
     except ScholarError as error:
@@ -90,13 +90,13 @@ def _reply(agent: "LoginNodeServer", name: str, arguments: dict[str, object]) ->
 
 @dataclass
 class LoginNodeServer:
-    """Its methods are the requests."""
+    """Answers the worker on a cluster's login node. Each method is one request."""
 
     root: str
-    kit: str
+    code_folder: str
     scheduler: Scheduler
     variables: dict[str, str]
-    """Those that `setup` set."""
+    """The environment variables that the runner's `setup` set."""
 
     def greet(self) -> Greeting:
         user = os.environ.get("USER") or pwd.getpwuid(os.getuid()).pw_name
@@ -113,28 +113,28 @@ class LoginNodeServer:
         return base64.b64encode(ClusterBlobStore(root).read(blob)).decode()
 
     def survey(
-        self, root: str, enquiry: PinRequest, code: BlobJson, means: ClusterOptions
+        self, root: str, request: PinRequest, code: BlobJson, means: ClusterOptions
     ) -> PinnedInputs:
-        store, home, folder = ClusterBlobStore(root), Home(Path(root)), Path(enquiry["folder"])
+        store, home, folder = ClusterBlobStore(root), Home(Path(root)), Path(request["folder"])
         files, copy = store.code(code), home.run / uuid.uuid4().hex
-        check_places(map(Path, enquiry["sources"].values()), folder, home)
+        check_places(map(Path, request["sources"].values()), folder, home)
         folder.mkdir(parents=True, exist_ok=True)
         try:
             copy.mkdir(parents=True)
             unpack(files, copy, store)
             container = container_of(means, root)
-            return InputPinner(enquiry, home, store, container, copy, self.variables).take()
+            return InputPinner(request, home, store, container, copy, self.variables).take()
         finally:
             remove_tree(copy)
 
     def rehearse(self, ticket: JobRequest, requests: list[str]) -> str | None:
-        """Returns why the program does not start."""
+        """Tries a job without submitting it, and returns why its program does not start."""
         job = ClusterJob({**ticket, "variables": self.variables})
         folder, isolation = job.layout.folder, job.isolation
         try:
             command = job.lay_out(())
             trial = ["--test-only", *submission.arguments(folder, requests)]
-            self.scheduler.submit(trial, submission.script(folder, self.kit))
+            self.scheduler.submit(trial, submission.script(folder, self.code_folder))
             isolation.prove()
             timeout = ticket["means"]["timeout"]
             return fault_of(command, ticket["python"], isolation, job.layout, (), timeout)
@@ -143,7 +143,7 @@ class LoginNodeServer:
 
     def submit(self, ticket: JobRequest, requests: list[str]) -> None:
         job = ClusterJob({**ticket, "variables": self.variables})
-        submission.submit(job, requests, self.scheduler, self.kit)
+        submission.submit(job, requests, self.scheduler, self.code_folder)
 
     def cancel(self, folder: str) -> None:
         mark_unwanted(Path(folder))

@@ -14,14 +14,14 @@ from activities.portable.slurm.scheduler import QueueEntry, Scheduler, name_of
 from domain.core.errors import Code, ScholarError
 
 _MOST_AT_ONCE = 8 * 2**20
-_FRESH = 15
-"""Seconds. A supervisor's heart beats three times in that."""
+_HEARTBEAT_LIFE = 15
+"""The seconds for which a heartbeat counts as recent. A supervisor sends three in that time."""
 
 
 def answer_all(
     questions: Sequence[StatusQuery], scheduler: Scheduler | None, fetch_size: int
 ) -> list[StatusReply]:
-    """With no `scheduler`, only files are read."""
+    """How each attempt stands, with its new log. With no `scheduler`, only files are read."""
     queue, trouble = None, None
     try:
         queue = scheduler.queue() if scheduler else None
@@ -44,7 +44,7 @@ def answer_all(
             elif question["is_unwanted"] and entry.state != "COMPLETING":
                 scheduler.cancel(name_of(folder))
             answer["note"] = _note(entry)
-        elif _is_beating(folder):
+        elif _has_heartbeat(folder):
             answer["note"] = trouble or ""
         log = _read(folder / "log", question["offset"], room)
         answer["log"], answer["has_more"] = base64.b64encode(log).decode(), len(log) == room
@@ -60,7 +60,7 @@ def mark_unwanted(folder: Path) -> None:
 
 
 def _ending(folder: Path, entry: QueueEntry | None, patience: float) -> AttemptEnding | None:
-    """Of a job that is over, and did not write its own. None while that may still show up."""
+    """The ending of a job that is over and wrote none. None while its own may still show up."""
     if ended := records.read(folder / "ended"):
         return records.conclude(folder, ended)
     if (folder / "unwanted").exists():
@@ -86,7 +86,7 @@ def _ending(folder: Path, entry: QueueEntry | None, patience: float) -> AttemptE
 
 
 def _error(folder: Path, state: str, why: str) -> ScholarError | None:
-    """What another attempt would meet again."""
+    """The job's error, if it is one that another attempt would meet again."""
     said = records.slurms_output(folder).strip()
     if state in ("TIMEOUT", "DEADLINE") or "TIME LIMIT" in why:
         return ScholarError(
@@ -113,9 +113,9 @@ def _note(entry: QueueEntry | None) -> str:
     return f"{entry.state.lower()} in Slurm's queue{reason}."
 
 
-def _is_beating(folder: Path) -> bool:
+def _has_heartbeat(folder: Path) -> bool:
     with suppress(FileNotFoundError):
-        return time.time() - (folder / "started").stat().st_mtime < _FRESH
+        return time.time() - (folder / "started").stat().st_mtime < _HEARTBEAT_LIFE
     return False
 
 

@@ -1,4 +1,4 @@
-"""The first module of a kit to run. It lends Python 3.9 and 3.10 two names from 3.11."""
+"""Lends Python 3.9 and 3.10 two names from 3.11. On a cluster it runs before all other code."""
 
 import enum
 import typing

@@ -24,7 +24,7 @@ _AGAIN = b"\n[scholar: Slurm has started the job again]\n"
 
 
 def main(place: str) -> None:
-    """Stays behind the supervisor, to end the job if that is killed. Not every Slurm would."""
+    """Forks the supervisor, and ends the job if that is killed, which not every Slurm would."""
     folder = Path(place)
     family.adopt_orphans()
     if not (supervisor := os.fork()):
@@ -80,7 +80,7 @@ def _prepare(job: ClusterJob, report: AttemptReport) -> SupervisorOrder:
         job.store.require([ticket["approved"]["description"]])
         job.inspection.check_unchanged()
         isolation.prove()
-        gpus = _allotted(job)
+        gpus = _allotted_gpus(job)
         command = isolation.wrap(layout, job.lay_out(gpus), gpus)
     except MissingBlobs:
         raise ScholarError(
@@ -97,7 +97,7 @@ def _prepare(job: ClusterJob, report: AttemptReport) -> SupervisorOrder:
     return order
 
 
-def _allotted(job: ClusterJob) -> tuple[GpuCard, ...]:
+def _allotted_gpus(job: ClusterJob) -> tuple[GpuCard, ...]:
     """The GPUs that Slurm gave the job."""
     if not (wanted := job.ticket["gpus"]):
         return ()

@@ -16,7 +16,7 @@ class Greeting(TypedDict):
 
 
 class ClusterOptions(TypedDict):
-    """How a job is isolated there."""
+    """How jobs are isolated on a cluster."""
 
     isolation: str
     bwrap: str
@@ -31,19 +31,19 @@ class JobRequest(TypedDict):
 
     root: str
     layout: dict[str, Any]
-    """A `Layout`."""
+    """An `AttemptLayout` as JSON."""
     argv: list[str]
     env: dict[str, str]
     secrets: dict[str, str]
     variables: dict[str, str]
-    """Those that `setup` set, which the agent fills in."""
+    """The variables that `setup` set, which the login node fills in."""
     python: str | None
     means: ClusterOptions
     approved: ApprovedInputs
     code: BlobJson
     hook: str | None
     masks: list[tuple[str, str]]
-    """As Latin-1."""
+    """Each text to hide in the log, with its replacement, as Latin-1."""
     gpus: int
     timeout: float
     grace: float
@@ -53,7 +53,7 @@ class JobRequest(TypedDict):
 
 
 class ProcessOutcome(TypedDict):
-    """A `Result`."""
+    """A `ProcessResult` as JSON."""
 
     started: float
     ended: float
@@ -68,7 +68,7 @@ class AttemptReport(TypedDict):
     hardware: dict[str, object]
     harvest: CollectedOutputs
     fault: ProblemJson | None
-    """It counts before the exit status."""
+    """An error found outside the job's process. It takes precedence over the exit status."""
     earlier: float
     """The seconds that it ran before Slurm put it back in the queue."""
     seen: str | None
@@ -90,7 +90,7 @@ class StatusQuery(TypedDict):
 
 class StatusReply(TypedDict):
     log: str
-    """In Base64, as are the outputs."""
+    """The new part of the log, in Base64, as are the outputs."""
     has_more: bool
     note: str | None
     """Why it waits. None leaves the last one standing."""

@@ -1,6 +1,6 @@
 """An attempt's folder on the cluster.
 
-ticket        a `Ticket`
+ticket        a `JobRequest`
 submitting-N  made, by one process alone, before the Nth call of `sbatch`. It holds the time.
 submitted     Slurm has taken the job
 unwanted      it is cancelled, and must not start
@@ -45,7 +45,7 @@ class Began(TypedDict):
 
 
 def read(path: Path) -> Any:
-    """None if it is not there."""
+    """The JSON in a file, or None if there is no such file."""
     with suppress(FileNotFoundError):
         return json.loads(path.read_bytes())
     return None
@@ -56,7 +56,7 @@ def write(path: Path, value: object) -> None:
 
 
 def create(path: Path, text: str) -> bool:
-    """Whether we were the one to make it. This needs no lock, which many clusters' disks lack."""
+    """Makes a file unless it exists, and says whether it did. Many clusters' disks lack locks."""
     try:
         with path.open("x") as file:
             file.write(text)
@@ -72,15 +72,15 @@ def slurms_output(folder: Path, offset: int = 0) -> str:
 
 
 def why_slurm_ended_it(folder: Path) -> str:
-    """Such as "CANCELLED AT … DUE TO PREEMPTION". It is written before any process is signalled,
-    and stays when Slurm has forgotten the job."""
+    """Slurm's reason for ending the job, such as "CANCELLED AT … DUE TO PREEMPTION". It is written
+    before any process is signalled, and stays when Slurm has forgotten the job."""
     began: Began | None = read(folder / "started")
     found = _ENDED_BY_SLURM.findall(slurms_output(folder, began["heard"] if began else 0))
     return found[-1].upper() if found else ""
 
 
 def so_far(folder: Path, reason: str) -> AttemptEnding:
-    """As far as the latest run is known to have got."""
+    """An ending made from how far the latest run is known to have got."""
     began: Began | None = read(folder / "started")
     at = began["at"] if began else time.time()
     last = max(at, (folder / "started").stat().st_mtime) if began else at
@@ -103,13 +103,13 @@ def conclude(folder: Path, ending: AttemptEnding) -> AttemptEnding:
 
 
 def host_names() -> list[str]:
-    """This machine's, the longest first."""
+    """This machine's host names, the longest first."""
     host = socket.gethostname()
     names = {host, host.partition(".")[0], os.environ.get("SLURMD_NODENAME", host)}
     return sorted(names, key=len, reverse=True)
 
 
 def host_masks() -> Masks:
-    """A name that is a plain word is left, since hiding it could garble a result."""
+    """Masks for this machine's names, except a plain word, whose loss could garble a result."""
     names = (name for name in host_names() if len(name) > 3 and re.search(r"[a-z].*[\d.]", name))
     return [(name.encode(), b"<host>") for name in names]

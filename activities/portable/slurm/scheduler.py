@@ -1,4 +1,4 @@
-"""Slurm's commands."""
+"""Calls Slurm's `sbatch`, `squeue` and `scancel`."""
 
 import os
 import re
@@ -22,7 +22,7 @@ _FULL = re.compile(r"MaxSubmit|GrpSubmit")
 
 
 class SlurmUnanswered(ScholarError):
-    """What Slurm was asked may or may not have been done."""
+    """Slurm gave no answer, so what it was asked may or may not have been done."""
 
     def __init__(self, reason: str) -> None:
         super().__init__(Code.CLUSTER_UNREACHABLE, f"Slurm does not answer: {reason.rstrip('.')}.")
@@ -39,7 +39,7 @@ class QueueEntry(NamedTuple):
 
 
 def name_of(folder: Path) -> str:
-    """The Slurm job's: the attempt's id, which is its project, job and number."""
+    """The name of an attempt's Slurm job, made of its project, job and number."""
     return ".".join(["scholar", *folder.parts[-3:]])
 
 
@@ -52,7 +52,7 @@ class Scheduler:
         words = ("--noheader", "--all", "--states=all", "--format=%i|%T|%r|%j")
         asked = self._run("squeue", f"--user={os.getuid()}", *words)
         if asked.returncode:
-            raise SlurmUnanswered(_words(asked))
+            raise SlurmUnanswered(_error_text(asked))
         rows = (line.split("|", 3) for line in asked.stdout.splitlines() if line.count("|") > 2)
         entries = [(name, QueueEntry(id, state, reason)) for id, state, reason, name in rows]
         return dict(sorted(entries, key=lambda pair: not pair[1].is_over))
@@ -60,7 +60,7 @@ class Scheduler:
     def submit(self, arguments: Sequence[str], script: str) -> None:
         if not (asked := self._run("sbatch", *arguments, script=script)).returncode:
             return
-        if _UNANSWERED.search(words := _words(asked)):
+        if _UNANSWERED.search(words := _error_text(asked)):
             raise SlurmUnanswered(words)
         if _FULL.search(words):
             raise ScholarError(Code.CLUSTER_UNREACHABLE, f"Slurm takes no more for now: {words}.")
@@ -72,7 +72,7 @@ class Scheduler:
 
     def cancel(self, name: str) -> None:
         if (asked := self._run("scancel", f"--user={os.getuid()}", f"--name={name}")).returncode:
-            raise SlurmUnanswered(_words(asked))
+            raise SlurmUnanswered(_error_text(asked))
 
     def _run(self, *argv: str, script: str = "") -> "subprocess.CompletedProcess[str]":
         # The user's own filters would hide jobs from us.
@@ -96,7 +96,7 @@ class Scheduler:
             ) from None
 
 
-def _words(asked: "subprocess.CompletedProcess[str]") -> str:
+def _error_text(asked: "subprocess.CompletedProcess[str]") -> str:
     lines = (
         re.sub(r"^s\w+: (error: )?", "", line).strip(". ") for line in asked.stderr.splitlines()
     )

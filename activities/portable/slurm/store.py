@@ -11,7 +11,7 @@ from outbox.disk import write_atomically
 
 
 class MissingBlobs(Exception):
-    """Asks for blobs. The request is made again once they have been sent."""
+    """The cluster lacks these blobs. The request is made again once they have been sent."""
 
 
 class ClusterBlobStore:

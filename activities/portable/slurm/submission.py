@@ -20,7 +20,9 @@ _PROGRAM = (
 _SIGNS_OF_A_JOB = ("submitted", "unwanted", "claim", "slurm.out", "ending")
 
 
-def submit(job: ClusterJob, requests: Sequence[str], scheduler: Scheduler, kit: str) -> None:
+def submit(
+    job: ClusterJob, requests: Sequence[str], scheduler: Scheduler, code_folder: str
+) -> None:
     folder, name = job.layout.folder, name_of(job.layout.folder)
     if _is_settled(folder):
         return
@@ -42,7 +44,7 @@ def submit(job: ClusterJob, requests: Sequence[str], scheduler: Scheduler, kit: 
         if not records.create(intent := folder / f"submitting-{calls + 1}", str(time.time())):
             raise SlurmUnanswered("another `sbatch` is under way")
         try:
-            scheduler.submit(arguments(folder, requests), script(folder, kit))
+            scheduler.submit(arguments(folder, requests), script(folder, code_folder))
         except SlurmUnanswered:
             raise
         except ScholarError:
@@ -54,14 +56,14 @@ def submit(job: ClusterJob, requests: Sequence[str], scheduler: Scheduler, kit: 
 
 
 def arguments(folder: Path, requests: Sequence[str]) -> list[str]:
-    """Of two options the later counts, so those that we rely on come last."""
+    """The options of `sbatch`. The later of two counts, so those that we rely on come last."""
     output = folder / "slurm.out"
     ours = [f"--job-name={name_of(folder)}", f"--chdir={folder}", "--open-mode=append"]
     return [*requests, *ours, f"--output={output}", f"--error={output}"]
 
 
-def script(folder: Path, kit: str) -> str:
-    words = [sys.executable, "-I", "-S", "-X", "utf8", "-c", _PROGRAM, kit, str(folder)]
+def script(folder: Path, code_folder: str) -> str:
+    words = [sys.executable, "-I", "-S", "-X", "utf8", "-c", _PROGRAM, code_folder, str(folder)]
     return f"#!/bin/sh\nexec {shlex.join(words)}\n"
 
 
@@ -70,5 +72,5 @@ def _is_settled(folder: Path) -> bool:
 
 
 def _age(intent: Path) -> float:
-    """By the login nodes' clock, which a file server's need not match."""
+    """Seconds since a call of `sbatch` began, by the login nodes' clock and not a file server's."""
     return time.time() - float(intent.read_text() or intent.stat().st_mtime)

@@ -1,4 +1,4 @@
-"""Turns a ticket back into the things that run a job, on the cluster."""
+"""Turns a `JobRequest` back into the objects that run a job, on the cluster."""
 
 import os
 from collections.abc import Sequence
@@ -48,7 +48,7 @@ class ClusterJob:
         return container_of(means, root) if means["isolation"] == "container" else Process()
 
     def lay_out(self, gpus: Sequence[GpuCard]) -> Command:
-        """Afresh, since Slurm may run one attempt several times. Only the checkpoint is kept."""
+        """Makes the job's folders afresh, as Slurm may rerun it. Only the checkpoint is kept."""
         ticket, layout = self.ticket, self.layout
         for leftover in (layout.work, layout.folder / "output"):
             remove_tree(leftover)

@@ -10,7 +10,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 def adopt_orphans() -> None:
-    """On Linux a process that forks twice then stays our descendant."""
+    """On Linux, makes a process that forks twice stay our descendant."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
@@ -46,7 +46,7 @@ def uses_more_than(limit: int, group: int) -> bool:
 
 
 def _own_share(pid: int, resident: int) -> int:
-    """Counts pages that forked workers share once, and mapped files not at all."""
+    """A process's memory, counting pages that forked workers share once, and no mapped file."""
     try:
         with open(f"/proc/{pid}/smaps_rollup", "rb") as file:
             rows = [row.split() for row in file if row.startswith((b"Pss_Anon:", b"Pss_Shmem:"))]

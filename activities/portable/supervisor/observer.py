@@ -18,7 +18,7 @@ from pathlib import Path
 from activities.portable.trees import walk
 
 REPORT = "seen"
-"""In the attempt's folder. Entries end in a NUL, and each begins with one of the letters below."""
+"""The report's file name. Entries end in a NUL, and each begins with one of the letters below."""
 MISSED, READ, LISTED, MADE, WORKED = "?", "r", "l", "+", "!"
 """After WORKED comes the letter of a kind of entry that is known to be complete."""
 
@@ -31,14 +31,14 @@ _MOST, _LONGEST_PATH = 100_000, 4096
 
 
 def read_report(folder: str) -> str | None:
-    """None if the attempt in that folder was not observed."""
+    """The observer's report in an attempt's folder, or None if it was not observed."""
     with suppress(FileNotFoundError):
         return os.fsdecode(Path(folder, REPORT).read_bytes())
     return None
 
 
 class Observer:
-    """`absent` holds the paths, relative to the copy, that the job may look for in vain."""
+    """Notes which files a job reads, makes and misses. `absent` are those that its copy lacks."""
 
     def __init__(self, copy: str, absent: list[str]) -> None:
         self._copy, self._absent = copy, absent
@@ -75,7 +75,7 @@ class Observer:
                 self._read.add(folder + name)
 
     def look(self) -> None:
-        """To be called every few seconds, since the kernel drops names when memory is short."""
+        """Notes the misses so far. Call it often: the kernel drops names when memory is short."""
         # A name that we sought ourselves shows whether the kernel has kept such names since then.
         self._sees_misses = self._sees_misses and self._cached(_SOUGHT) == errno.ENOENT
         for path in self._absent if self._sees_misses else ():
@@ -84,7 +84,7 @@ class Observer:
                 self._missed.add(path)
 
     def report(self, folder: str) -> None:
-        """Once no process of the job is left."""
+        """Writes the report into the attempt's folder, once no process of the job is left."""
         with suppress(BlockingIOError):
             while self.events >= 0:
                 self.hear(os.read(self.events, 1 << 16))

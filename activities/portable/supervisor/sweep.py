@@ -3,11 +3,11 @@
 import subprocess
 
 _TRIES = 3
-_PATIENCE = 60
+_TIMEOUT = 60
 
 
 def sweep(container: list[str], env: dict[str, str] | None = None) -> None:
-    """`container` is the engine's command, then the name. One that is not there is no fault."""
+    """Removes a container, if it is there. `container` is the engine's command, then the name."""
     *engine, name = container
 
     def succeeds(*words: str) -> bool:
@@ -15,7 +15,7 @@ def sweep(container: list[str], env: dict[str, str] | None = None) -> None:
         argv = [*engine, *words, name]
         try:
             return not subprocess.call(
-                argv, stdin=quiet, stdout=quiet, stderr=quiet, cwd="/", env=env, timeout=_PATIENCE
+                argv, stdin=quiet, stdout=quiet, stderr=quiet, cwd="/", env=env, timeout=_TIMEOUT
             )
         except (OSError, subprocess.TimeoutExpired):
             return False

@@ -17,7 +17,7 @@ from activities.portable.supervisor import family
 from activities.portable.supervisor.log import Log
 from activities.portable.supervisor.observer import Observer
 
-_GLANCE = 0.25
+_MEMORY_POLL = 0.25
 _HEARTBEAT = 5.0
 
 
@@ -29,7 +29,7 @@ class SupervisorOrder:
     wrapped: bool
     """Whether the first process is a wrapper, whose end would cut short the job's grace."""
     container: list[str]
-    """The engine's command, then the container's name. Empty if there is none."""
+    """The command of the container engine, then the container's name. Empty if there is none."""
     timeout: float
     grace: float
     memory: int | None
@@ -80,7 +80,7 @@ def _supervise(channel: int, start_lock: int, *slot_locks: int) -> None:
 
 
 def _receive() -> list[int]:
-    """Nothing, once the worker has left."""
+    """The descriptors of the next attempt, or none once the worker has left."""
     channel = _socket.socket(fileno=0)
     _, attached, _, _ = channel.recvmsg(1, 4096)
     channel.detach()
@@ -122,7 +122,7 @@ class JobSupervisor:
             from activities.portable.supervisor.sweep import sweep
 
             sweep(self._order.container, self._order.env)
-        while self._attend(0):
+        while self._poll(0):
             pass
         if self._observer:
             self._observer.report(self._order.folder)
@@ -146,7 +146,7 @@ class JobSupervisor:
 
     def _until_it_must_end(self) -> str:
         order = self._order
-        glanced = beaten = began = time.monotonic()
+        measured = beaten = began = time.monotonic()
         while self._reap() and self._status is None:
             now = time.monotonic()
             if self._cancelled:
@@ -155,8 +155,8 @@ class JobSupervisor:
                 return "disk"
             if now - began >= order.timeout:
                 return "timeout"
-            if order.memory and now - glanced >= _GLANCE:
-                glanced = now
+            if order.memory and now - measured >= _MEMORY_POLL:
+                measured = now
                 if family.uses_more_than(order.memory, self._job):
                     family.send(signal.SIGKILL, self._job)
                     return "memory"
@@ -170,7 +170,9 @@ class JobSupervisor:
                     return "cancel"  # The home was deleted, so nobody wants the result.
                 except OSError:
                     pass
-            self._attend(min(began + order.timeout - now, _GLANCE if order.memory else _HEARTBEAT))
+            self._poll(
+                min(began + order.timeout - now, _MEMORY_POLL if order.memory else _HEARTBEAT)
+            )
         return "exit"
 
     def _end_all(self) -> None:
@@ -182,7 +184,7 @@ class JobSupervisor:
         while self._anyone_left():
             if time.monotonic() >= deadline:
                 family.send(signal.SIGKILL, self._job)
-            self._attend(0.05)
+            self._poll(0.05)
 
     def _anyone_left(self) -> bool:
         if self._reap() or sys.platform == "linux":
@@ -203,7 +205,7 @@ class JobSupervisor:
             return False
         return True
 
-    def _attend(self, seconds: float) -> bool:
+    def _poll(self, seconds: float) -> bool:
         """Waits for something to happen, and says whether the job wrote."""
         ready = [descriptor for descriptor, _ in self._events.poll(seconds * 1000)]
         for descriptor in ready:
@@ -217,7 +219,7 @@ class JobSupervisor:
 
 
 def _record(folder: str, started: float, ended: float, status: int | None, reason: str) -> None:
-    """Overwrites a file that was given its space before the job could fill the disk."""
+    """Writes the result over a file that got its space before the job could fill the disk."""
     result = (
         f'{{"format": 1, "started": {started}, "ended": {ended}, "reason": "{reason}", '
         f'"status": {"null" if status is None else status}}}'
