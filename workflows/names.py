@@ -67,7 +67,7 @@ def start_options(scope: str, title: str) -> dict[str, Any]:
 
 def as_text(text: str) -> str:
     """The Temporal UI reads summaries and details as Markdown. A person's words must stay words."""
-    return re.sub(r"([\\`*_\[\]<>|~&!#@:$])", r"\\\1", " ".join(text.split()))
+    return re.sub(r"([\\`*_\[\]<>|~&!#@$]|:(?! ))", r"\\\1", " ".join(text.split()))
 
 
 def summary(text: str) -> str:
