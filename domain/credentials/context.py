@@ -62,8 +62,9 @@ _PASSWORD_ARGUMENTS = (
     rb"docker login(?: [^\n|;]{0,200}?)? -p +" + _WORD,
     rb"redis-cli(?: [^\n|;]{0,200}?)? -a +" + _WORD,
     rb"""curl(?: [^\n|;]{0,200}?)? (?:-u|--user)[ =]?["']?[^\s:/]+:(?!//)""" + _WORD,
-    rb"auth(?: ?= ?)?" + _USER_AND_PASSWORD,
-    rb"login" + _USER_AND_PASSWORD,
+    rb"auth ?= ?" + _USER_AND_PASSWORD,
+    rb"auth(?:(?<=basicauth)|(?<=digestauth)|(?<=basic_auth))" + _USER_AND_PASSWORD,
+    rb"login(?<!\wlogin)" + _USER_AND_PASSWORD,
 )
 
 _PHRASES: list[tuple[str, re.Pattern[bytes], Callable[[str], bool]]] = [

@@ -154,6 +154,7 @@ ORDINARY = {
     "client.py": 'get(auth=("user", "password")); a.login("test", "test"); a.login(user, word)',
     "test_login.py": 'login("john", "johnpassword"); get(auth=("grafana", "grafana"))',
     "fetch.sh": 'sshpass -p "$PW" ssh a\nmysql -u a -p results -P3306\ncurl -u "$USER:$PW" $URL',
+    "helpers.py": 'check_auth(client, "Anthropic"); after_login(request, "dashboard")',
     "history.json": '{"loss": [0.5]}',
     "train_history.txt": "0.5",
     "common_passwords.txt": "monkey1\ndragon\n" * 1000,
