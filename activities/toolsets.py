@@ -4,7 +4,7 @@ from importlib import import_module
 
 from activities.agents.tools import engineering
 from activities.agents.tools.entry import DSH_SCHOLAR
-from activities.agents.tools.hosted import call_in_workspace
+from activities.agents.tools.mcp_workspace import call_in_workspace
 from activities.agents.tools.tool import AnyTool, ToolContext
 from activities.roles import ROLES
 from domain.core.errors import Code, ScholarError

@@ -24,7 +24,7 @@ from domain.core.people import SYSTEM
 from domain.core.spending import Charge, Usage
 from domain.process.decide import PROJECTS
 from domain.sessions import events as e
-from domain.sessions.agents import AgentSpec, Call, Message, Reservation
+from domain.sessions.agents import AgentSpec, Message, PendingToolCall, Reservation
 from domain.sessions.commands import OpenAssignment
 from domain.sessions.rules import SESSIONS
 from outbox.blobs import Blobs
@@ -67,7 +67,7 @@ def _with_session(bench: Bench, api: httpx.Client, size: int) -> str:
     """Ten assignments of ten agents, whose conversations make up the size."""
     id: str = api.post("/v2/projects", json={"name": f"{size} events"}).json()["id"]
     record, words = Record(Sqlite(bench.home.record)), Blobs(bench.home.blobs).put(b"Words.")
-    usage, call = Usage(input=1000, output=50), Call(index=0, tool="passage_lookup")
+    usage, call = Usage(input=1000, output=50), PendingToolCall(index=0, tool="passage_lookup")
 
     def append(events: Sequence[Event]) -> None:
         as_given = replace(SESSIONS, decide=lambda *_: events)

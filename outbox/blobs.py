@@ -18,7 +18,7 @@ from typing import IO, TypeVar
 from zipfile import BadZipFile
 
 from domain.core.errors import Code, ScholarError
-from domain.core.values import Blob, Value, canonical
+from domain.core.values import Blob, Value, canonical_json
 from outbox.disk import reporting_full_disk, sync_folder
 
 V = TypeVar("V", bound=Value)
@@ -68,7 +68,7 @@ class Blobs:
 
     def put_value(self, value: Value) -> Blob:
         """Stores canonical JSON, so the blob's hash is `digest(value)`."""
-        return self.put(canonical(value))
+        return self.put(canonical_json(value))
 
     def has(self, blob: Blob) -> bool:
         if source := self._open_intact(blob):

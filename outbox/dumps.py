@@ -9,7 +9,7 @@ from domain.core.errors import Code, ScholarError
 from domain.core.log import GENESIS, Entry
 from outbox.cursors import move_cursor
 from outbox.database import Database
-from outbox.rows import LAST_POSITION, ROWS, checked, row_of
+from outbox.rows import LAST_POSITION, ROWS, require_intact, row_of
 from outbox.tables import events
 
 _BATCH = 1000
@@ -21,7 +21,7 @@ def dump(database: Database, head: int) -> Iterator[Entry]:
         with database.reading() as connection:
             within = events.c.position.between(position + 1, min(position + _BATCH, head))
             rows = connection.execute(ROWS.where(within).order_by(events.c.position)).all()
-        yield from map(checked, rows)
+        yield from map(require_intact, rows)
 
 
 def load(database: Database, entries: Iterator[Entry], caught_up: Iterable[str]) -> None:
@@ -45,7 +45,7 @@ def require_empty(connection: sa.Connection) -> None:
         )
 
 
-def chained(entries: Iterable[Entry]) -> Iterator[Entry]:
+def verify_chains(entries: Iterable[Entry]) -> Iterator[Entry]:
     """Passes on entries of any streams, and raises at one that breaks its stream's chain."""
     last: dict[str, str] = {}
     for entry in entries:

@@ -9,7 +9,7 @@ from outbox.tables import leases
 _NOW = sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
 
 
-def hold(database: Database, name: str, holder: str, seconds: float) -> bool:
+def hold_lease(database: Database, name: str, holder: str, seconds: float) -> bool:
     """Takes or renews a lease, unless another has renewed it within that many seconds."""
     row = {"holder": holder, "renewed_at": _NOW}
     is_free = (leases.c.holder == holder) | (leases.c.renewed_at < _NOW - seconds)
@@ -19,7 +19,7 @@ def hold(database: Database, name: str, holder: str, seconds: float) -> bool:
         return connection.scalar(taking.returning(leases.c.name)) is not None
 
 
-def silences(database: Database) -> dict[str, float]:
+def seconds_since_renewal(database: Database) -> dict[str, float]:
     """The seconds since each lease was renewed."""
     with database.reading() as connection:
         rows = connection.execute(sa.select(leases.c.name, _NOW - leases.c.renewed_at))

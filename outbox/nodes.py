@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from domain.sessions.agents import FOLLOW_UP
 from domain.sessions.rules import SESSIONS
-from domain.trajectories.nodes import Spend, TrajectoryNode, total
+from domain.trajectories.nodes import NodeSpend, TrajectoryNode, total_spend
 from outbox.database import Database
 from outbox.projections import NODE_VIEW
 from outbox.tables import nodes
@@ -44,8 +44,8 @@ def node_ids(database: Database, scope: str) -> list[str]:
         return list(connection.scalars(sa.select(nodes.c.id).filter_by(scope=scope)))
 
 
-def spend_of(database: Database, scope: str) -> Spend:
-    return total(node for _, node in _read(database, _NODES.filter_by(scope=scope)))
+def spend_of(database: Database, scope: str) -> NodeSpend:
+    return total_spend(node for _, node in _read(database, _NODES.filter_by(scope=scope)))
 
 
 def standalone_tasks_of(

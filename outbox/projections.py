@@ -21,7 +21,7 @@ from domain.process import events as e
 from domain.process.decide import PROJECTS
 from domain.sessions.events import ErrandGiven, FindingKept, SessionEvent
 from domain.sessions.rules import SESSIONS
-from domain.trajectories.nodes import TrajectoryNode, begun, changed, subject
+from domain.trajectories.nodes import TrajectoryNode, new_node, node_id_of, updated_node
 from outbox import tables
 from outbox.cursors import move_cursor, read_cursor
 from outbox.database import Database
@@ -117,7 +117,7 @@ class Projection:
         columns, ids = self.table.c, {id for id, _ in entries}
         if self.aggregate is not SESSIONS:
             return [columns["project" if "project" in columns else "id"].in_(ids)]
-        nodes = {subject(id, cast(SessionEvent, SESSIONS.event_of(e))) for id, e in entries}
+        nodes = {node_id_of(id, cast(SessionEvent, SESSIONS.event_of(e))) for id, e in entries}
         return [columns.scope.in_(ids), columns.id.in_(nodes)]
 
     def _sum(self, connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> int:
@@ -195,13 +195,13 @@ def _apply_to_gates(connection: sa.Connection, project: str, entry: Entry) -> No
 def _apply_to_nodes(connection: sa.Connection, scope: str, entry: Entry) -> None:
     table, time = tables.nodes, datetime.fromisoformat(entry.time)
     event = cast(SessionEvent, SESSIONS.event_of(entry))
-    key = {"scope": scope, "id": subject(scope, event)}
+    key = {"scope": scope, "id": node_id_of(scope, event)}
     if stored := connection.scalar(sa.select(table.c.node).filter_by(**key)):
-        node = changed(TrajectoryNode.model_validate_json(stored), event, time)
+        node = updated_node(TrajectoryNode.model_validate_json(stored), event, time)
         write = table.update().filter_by(**key)
         connection.execute(write, {"status": node.status, "node": node.model_dump_json()})
     elif not isinstance(event, FindingKept):
-        node = begun(key["id"], event, time)
+        node = new_node(key["id"], event, time)
         row = {"status": node.status, "node": node.model_dump_json(), "parent": node.parent}
         giver = event.errand.by if isinstance(event, ErrandGiven) else None
         connection.execute(table.insert().values(**key, revision=entry.revision, giver=giver), row)

@@ -15,10 +15,19 @@ from opentelemetry import trace
 from domain.core.errors import Code, ScholarError
 from domain.core.log import GENESIS, Aggregate, Context, Entry, Event
 from domain.core.people import Actor
-from domain.core.values import Value, digest, plain
+from domain.core.values import Value, digest, to_json_data
 from outbox.database import Database
 from outbox.heads import Head, Heads
-from outbox.rows import AFTER_REVISION, LAST_POSITION, ROWS, Row, chain_of, checked, intact, row_of
+from outbox.rows import (
+    AFTER_REVISION,
+    LAST_POSITION,
+    ROWS,
+    Row,
+    chain_of,
+    entry_if_intact,
+    require_intact,
+    row_of,
+)
 from outbox.tables import events
 
 S = TypeVar("S")
@@ -35,7 +44,7 @@ _LAST_OF_COMMAND = (
 
 
 @dataclass(frozen=True)
-class Version(Generic[S]):
+class StreamState(Generic[S]):
     """A stream's state after its event number `revision`, whose hash is `hash`."""
 
     state: S
@@ -57,10 +66,10 @@ class Record:
         self.database, self.heads = database, heads
         self.listeners: list[Callable[[], None]] = []
         """Called after each commit of this process, on the committing thread."""
-        self._versions: OrderedDict[str, Version[Any]] = OrderedDict()
+        self._versions: OrderedDict[str, StreamState[Any]] = OrderedDict()
         self._versions_lock = threading.Lock()
 
-    def load(self, aggregate: Aggregate[S, C], id: str, *, recheck: bool = False) -> Version[S]:
+    def load(self, aggregate: Aggregate[S, C], id: str, *, recheck: bool = False) -> StreamState[S]:
         """A stream's current state. `recheck` also verifies the events folded earlier."""
         with self.database.reading() as connection:
             return self._current(connection, aggregate, id, recheck)
@@ -128,7 +137,7 @@ class Record:
         """The events of some types in all streams of one kind, in the order of their commits."""
         query = ROWS.where(*_of_kind(prefix), events.c.type.in_(types)).order_by(events.c.position)
         with self.database.reading() as connection:
-            return [checked(row) for row in connection.execute(query)]
+            return [require_intact(row) for row in connection.execute(query)]
 
     def streams(self) -> set[str]:
         """Every stream that the record has, or is known to have had."""
@@ -150,7 +159,7 @@ class Record:
 
     def _current(
         self, connection: sa.Connection, aggregate: Aggregate[S, C], id: str, recheck: bool
-    ) -> Version[S]:
+    ) -> StreamState[S]:
         stream = aggregate.stream(id)
         version = self._versions.get(stream)
         if version and recheck and not self._is_unchanged(connection, stream, version):
@@ -159,12 +168,14 @@ class Record:
             version = None
         # The note is read first, so it cannot be of a commit that the query comes too early for.
         head = self._noted(stream) if recheck or version is None else None
-        version = version or Version(aggregate.initial(id))
+        version = version or StreamState(aggregate.initial(id))
         after = version.revision
         rows = connection.execute(AFTER_REVISION, {"stream": stream, "after": after}).all()
         if newer := chain_of(stream, rows, after=after, previous=version.hash, head=head):
             state, last = aggregate.fold(version.state, newer), newer[-1]
-            version = Version(state, last.revision, last.hash, _hash_of(rows, version.rows_hash))
+            version = StreamState(
+                state, last.revision, last.hash, _hash_of(rows, version.rows_hash)
+            )
             self._note(Head(stream, last.revision, last.hash))
             with self._versions_lock:
                 self._versions[stream] = version
@@ -173,7 +184,9 @@ class Record:
                     self._versions.popitem(last=False)
         return version
 
-    def _is_unchanged(self, connection: sa.Connection, stream: str, version: Version[Any]) -> bool:
+    def _is_unchanged(
+        self, connection: sa.Connection, stream: str, version: StreamState[Any]
+    ) -> bool:
         self.database.forget_cached_pages(connection)
         query = AFTER_REVISION.limit(version.revision)
         rows = connection.execute(query, {"stream": stream, "after": 0}).all()
@@ -200,7 +213,7 @@ def entries_after(
         events.c.position.between(position + 1, last), events.c.stream.startswith(prefix)
     )
     rows = connection.execute(query.order_by(events.c.position))
-    return list(filter(None, map(intact, rows))), last
+    return list(filter(None, map(entry_if_intact, rows))), last
 
 
 def _of_kind(prefix: str) -> tuple[sa.ColumnElement[bool], ...]:
@@ -217,7 +230,7 @@ def _hash_of(rows: Iterable[Row], before: bytes) -> bytes:
 def _chain(
     decided: Sequence[Event],
     stream: str,
-    version: Version[Any],
+    version: StreamState[Any],
     context: Context,
     command_id: str,
     command_hash: str,
@@ -237,7 +250,7 @@ def _chain(
             command_hash=command_hash,
             trace_id=trace.format_trace_id(span.trace_id) if span.is_valid else None,
             time=context.now.isoformat(timespec="microseconds"),
-            payload=plain(event),
+            payload=to_json_data(event),
             previous=previous,
             hash=GENESIS,
         )

@@ -13,7 +13,7 @@ from domain.core.log import Entry
 from outbox.cursors import move_cursor, read_cursor
 from outbox.database import Database
 from outbox.record import entries_after
-from outbox.watch import Watch
+from outbox.watch import LogWatch
 
 log = structlog.get_logger()
 
@@ -70,7 +70,7 @@ class Delivery:
             move_cursor(connection, self.name, position)
 
 
-async def relay(database: Database, watch: Watch, consumer: Consumer, linger: float) -> NoReturn:
+async def relay(database: Database, watch: LogWatch, consumer: Consumer, linger: float) -> NoReturn:
     """Feeds one consumer for ever. Each has a task of its own, so none can hold up another.
 
     `linger` lets commits gather before they are read, to spare the writer's lock.

@@ -24,13 +24,13 @@ AFTER_REVISION = ROWS.where(
 LAST_POSITION = sa.select(sa.func.max(events.c.position))
 _COLUMNS = tuple(events.c.keys())
 
-WAY_BACK = (
+RESTORE_ADVICE = (
     "Run `scholar down`, then `scholar restore BACKUP`, which mends it from a backup or from a "
     "bundle of the project."
 )
 
 
-def intact(row: Row) -> Entry | None:
+def entry_if_intact(row: Row) -> Entry | None:
     """The row's entry, or None unless it matches its own hash."""
     fields = dict(zip(_COLUMNS, row, strict=True))
     try:
@@ -40,9 +40,9 @@ def intact(row: Row) -> Entry | None:
         return None
 
 
-def checked(row: Row) -> Entry:
+def require_intact(row: Row) -> Entry:
     """The row's entry. Raises RECORD_CORRUPT unless it matches its own hash."""
-    if (entry := intact(row)) is None:
+    if (entry := entry_if_intact(row)) is None:
         raise _damaged(row.stream, f"event {row.revision} does not match its hash")
     return entry
 
@@ -61,7 +61,7 @@ def chain_of(
     """
     entries, previous = [], previous if after else GENESIS
     for revision, row in enumerate(rows, start=after + 1):
-        if (entry := intact(row)) is None:
+        if (entry := entry_if_intact(row)) is None:
             raise _damaged(stream, f"event {revision} does not match its hash")
         if (entry.stream, entry.revision) != (stream, revision):
             raise _damaged(stream, f"event {revision} is missing")
@@ -83,5 +83,5 @@ def row_of(entry: Entry) -> dict[str, Any]:
 
 def _damaged(stream: str, fault: str) -> ScholarError:
     return ScholarError(
-        Code.RECORD_CORRUPT, f"the record of {stream} is damaged: {fault}.", WAY_BACK
+        Code.RECORD_CORRUPT, f"the record of {stream} is damaged: {fault}.", RESTORE_ADVICE
     )

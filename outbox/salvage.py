@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from domain.core.errors import ScholarError
 from domain.core.log import GENESIS, Entry
 from outbox.database import Database
-from outbox.rows import LAST_POSITION, ROWS, intact
+from outbox.rows import LAST_POSITION, ROWS, entry_if_intact
 from outbox.tables import events
 
 _BATCH = 50
@@ -22,7 +22,9 @@ def intact_entries(database: Database) -> Iterator[Entry]:
         for first in range(1, last + 1, _BATCH):
             within = events.c.position.between(first, first + _BATCH - 1)
             with suppress(sa.exc.DBAPIError):
-                yield from filter(None, map(intact, connection.execute(ROWS.where(within))))
+                yield from filter(
+                    None, map(entry_if_intact, connection.execute(ROWS.where(within)))
+                )
 
 
 def longest_chains(entries: Iterable[Entry]) -> list[Entry]:

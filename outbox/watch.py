@@ -8,7 +8,7 @@ from domain.core.errors import Code, ScholarError
 from outbox.record import Record
 
 
-class Watch:
+class LogWatch:
     """Wakes tasks when the log grows: at once for this process's commits, else within `interval`.
 
     Note `position` before you read what you are waiting on, and no commit can slip in between.

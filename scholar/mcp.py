@@ -16,7 +16,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from domain.core.errors import Code, ScholarError
-from domain.study.places import without_paths
+from domain.study.sites import without_paths
 from scholar.cli.client import Api, Document
 
 _INSTRUCTIONS = """\

@@ -16,7 +16,7 @@ import tomli_w
 
 from activities.portable.home import Home
 from workers.stack.client import running_stack
-from workers.stack.processes import running
+from workers.stack.processes import running_roles
 
 PROFILE = {
     "jobs": {"at_once": 4, "grace": "1s"},
@@ -235,7 +235,7 @@ class Lab:
 
     def kill(self, *roles):
         """`kill -9` of the stack's processes, or of some of them."""
-        listed = running(self.home).items()
+        listed = running_roles(self.home).items()
         victims = [psutil.Process(pid) for role, pid in listed if not roles or role in roles]
         for victim in victims:
             with contextlib.suppress(psutil.NoSuchProcess):

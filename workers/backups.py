@@ -21,7 +21,7 @@ from activities.portable.home import Home
 from domain.core.errors import Code, ScholarError
 from domain.core.log import Entry
 from domain.core.signatures import fingerprint
-from domain.core.values import Blob, Value, canonical
+from domain.core.values import Blob, Value, canonical_json
 from outbox import dumps
 from outbox.blobs import Blobs
 from outbox.database import SCHEMA_VERSION, refuse_newer
@@ -45,7 +45,7 @@ class BackupContents(BackupFormat):
     blobs: tuple[Blob, ...]
 
 
-class Copied(Value):
+class BackupSummary(Value):
     folder: str
     taken_at: datetime
     events: int
@@ -53,7 +53,7 @@ class Copied(Value):
     bytes_copied: int
 
 
-def back_up(installation: Installation, folder: Path) -> Copied:
+def back_up(installation: Installation, folder: Path) -> BackupSummary:
     """Backs up into a new folder, or over an earlier backup, whose blobs are not copied again."""
     home, record = installation.home, installation.record
     if not home.signing_key.exists() or not (head := record.head()):
@@ -76,8 +76,8 @@ def back_up(installation: Installation, folder: Path) -> Copied:
         draft, events = folder / f"{_RECORD}.draft", 0
         with draft.open("wb") as file:
             with gzip.open(file, "wb", compresslevel=3) as lines:
-                lines.write(canonical(contents) + b"\n")
-                for entry in dumps.chained(dumps.dump(record.database, head)):
+                lines.write(canonical_json(contents) + b"\n")
+                for entry in dumps.verify_chains(dumps.dump(record.database, head)):
                     lines.write(entry.model_dump_json().encode() + b"\n")
                     events += 1
             file.flush()
@@ -87,7 +87,7 @@ def back_up(installation: Installation, folder: Path) -> Copied:
     return _summary(folder, contents, events, copied)
 
 
-def restore(installation: Installation, folder: Path) -> Copied:
+def restore(installation: Installation, folder: Path) -> BackupSummary:
     """Fills an empty home from a backup. Events go in last, so a restore can be run again."""
     home, source = installation.home, Home(folder)
     with _opened(folder) as (contents, entries):
@@ -163,7 +163,7 @@ def _opened(folder: Path) -> Iterator[tuple[BackupContents, Iterator[Entry]]]:
         with gzip.open(folder / _RECORD) as lines:
             first = lines.readline()
             refuse_newer("the backup", BackupFormat.model_validate_json(first).record_schema)
-            entries = dumps.chained(map(Entry.model_validate_json, lines))
+            entries = dumps.verify_chains(map(Entry.model_validate_json, lines))
             yield BackupContents.model_validate_json(first), entries
     except (EOFError, gzip.BadGzipFile, zlib.error, ValidationError):
         raise _damaged(folder, f"`{_RECORD}` is cut short or changed.") from None
@@ -188,8 +188,8 @@ def _copy_files(source: Home, target: Home) -> None:
             write_atomically(target.root / path.relative_to(source.root), path.read_bytes())
 
 
-def _summary(folder: Path, contents: BackupContents, events: int, copied: int) -> Copied:
-    return Copied(
+def _summary(folder: Path, contents: BackupContents, events: int, copied: int) -> BackupSummary:
+    return BackupSummary(
         folder=str(folder),
         taken_at=contents.taken_at,
         events=events,

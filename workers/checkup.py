@@ -22,15 +22,15 @@ from activities.settings.services import ExternalServices
 from activities.settings.stores import has_had_record, open_blobs, open_record
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Value
-from domain.study.changes import listing
+from domain.study.changes import join_words
 from outbox.disk import disk_full
 from workers.live import key_variables, services_of
 from workers.profiles import export_credentials, load_settings, profile_secrets
 from workers.settings import Settings
 from workers.stack.addresses import temporal_address, ui_url
-from workers.stack.client import edit_fault, outdated, running_stack
+from workers.stack.client import edit_fault, outdated_reason, running_stack
 from workers.stack.folder import check_home
-from workers.stack.processes import running
+from workers.stack.processes import running_roles
 from workers.stack.state import read_state
 
 if TYPE_CHECKING:  # `scholar up` loads this module, and must not load SQLAlchemy.
@@ -75,7 +75,7 @@ def overview(home: Home, settings: Settings) -> Overview:
     return Overview(
         home=str(home.root),
         profile=settings.profile,
-        processes=tuple(Process(role=role, pid=pid) for role, pid in running(home).items()),
+        processes=tuple(Process(role=role, pid=pid) for role, pid in running_roles(home).items()),
         urls=Urls(
             console=running_stack(home),
             temporal=temporal_address(home, settings),
@@ -184,7 +184,7 @@ def _blobs(home: Home, settings: Settings) -> Finding:
         damaged = damaged_blobs(blobs, None)
     if damaged:
         return "failed", (
-            f"{Code.RECORD_CORRUPT}: changed or missing: {listing(list(damaged.values()), 10)}. "
+            f"{Code.RECORD_CORRUPT}: changed or missing: {join_words(list(damaged.values()), 10)}. "
             "`scholar restore` mends what this machine has a copy of, and `scholar restore "
             "BACKUP` the rest."
         )
@@ -252,7 +252,7 @@ def _latexmk() -> Finding:
 
 
 def _stack(home: Home, profile: str | None, settings: Settings) -> Finding:
-    state, alive = read_state(home), running(home)
+    state, alive = read_state(home), running_roles(home)
     if not alive:
         return "ok", "not running; the next command that needs it starts it"
     if state is None or (not state.ready and "supervisor" in alive):
@@ -261,7 +261,7 @@ def _stack(home: Home, profile: str | None, settings: Settings) -> Finding:
         return "warning", f"no {' or '.join(missing)} process; the next command repairs that"
     if running_stack(home) is None:
         return "warning", f"the API does not answer at {state.url}. See {home.logs}."
-    if difference := outdated(home, state, profile):
+    if difference := outdated_reason(home, state, profile):
         return "warning", f"running, but {difference}; the next command replaces it"
     if edit_fault(home):
         return "warning", "running on the last good settings"

@@ -13,8 +13,8 @@ from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 from activities.installation.installation import Installation
 from activities.installation.leases import HostLease
 from domain.core.errors import Code, ScholarError
-from domain.installation.hosts import of_host, of_queue
-from outbox.watch import Watch
+from domain.installation.hosts import host_queue_suffix, job_queue_suffix
+from outbox.watch import LogWatch
 from workers.failures import StoredFailures
 from workers.settings import Settings
 
@@ -42,7 +42,7 @@ def takes_jobs(roles: Sequence[str]) -> bool:
 async def serve_queues(
     installation: Installation,
     lease: HostLease,
-    watch: Watch,
+    watch: LogWatch,
     client: Client,
     activities: Sequence[Callable[..., Any]],
     settings: Settings,
@@ -81,8 +81,8 @@ async def serve_queues(
                     ).run()
                 )
                 for queue in (
-                    of_host(lease.id),
-                    *map(of_queue, dict.fromkeys(settings.host.queues)),
+                    host_queue_suffix(lease.id),
+                    *map(job_queue_suffix, dict.fromkeys(settings.host.queues)),
                 )
             ]
             await until_admitted(False)

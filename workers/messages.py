@@ -25,7 +25,7 @@ from activities.core.messages import (
 )
 from domain.core.signatures import Signed
 from domain.core.values import Value, digest
-from domain.process.orders import CommandOrder
+from domain.process.signed_commands import CommandOrder
 from workflows import names
 
 _PAUSES = (0.05, 0.1, 0.2, 0.5, 1, 2, 4, 8)

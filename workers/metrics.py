@@ -9,7 +9,7 @@ from typing import Any, get_args
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from activities.installation.hosts import roster
+from activities.installation.hosts import list_lab_hosts
 from activities.installation.installation import Installation
 from domain.core.spending import Charge, Usage
 from domain.process.decide import PROJECTS
@@ -28,7 +28,9 @@ class Metrics(Collector):
         yield from self._outbox()
         yield from self._projects()
         yield from self._spend()
-        silent = {f"{host.name}/{host.id}": host.silent_for for host in roster(self.installation)}
+        silent = {
+            f"{host.name}/{host.id}": host.silent_for for host in list_lab_hosts(self.installation)
+        }
         known = {host: seconds for host, seconds in silent.items() if seconds is not None}
         yield _gauge("host_silent_seconds", "Since a host renewed its lease.", "host", known)
 

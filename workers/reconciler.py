@@ -7,7 +7,7 @@ from typing import NoReturn
 import structlog
 from temporalio.service import RPCError
 
-from activities.checks.orders import repository
+from activities.checks.orders import load_repository
 from activities.installation.installation import Installation
 from domain.checks.runs import CHECKS, RunQueued
 from domain.core.errors import Code, ScholarError
@@ -71,7 +71,9 @@ class Reconciler:
 
     async def _start_checks(self, stream: str) -> bool:
         """Returns whether any run needs a workflow. Starting a running one does nothing."""
-        known = await asyncio.to_thread(repository, self._installation, str(CHECKS.id_in(stream)))
+        known = await asyncio.to_thread(
+            load_repository, self._installation, str(CHECKS.id_in(stream))
+        )
         runs = [run for run in known.runs if run.open_attempts and not run.request.attended]
         for run in runs:
             await self._messenger.start_checks(known.id, run.number)

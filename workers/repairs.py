@@ -20,7 +20,7 @@ from domain.core.errors import Code, ScholarError
 from domain.core.log import Entry
 from domain.core.signatures import fingerprint
 from domain.core.values import Blob, Value
-from domain.study.changes import listing
+from domain.study.changes import join_words
 from outbox import dumps
 from outbox.blobs import Blobs
 from outbox.disk import sync_folder
@@ -29,7 +29,7 @@ from outbox.sqlite import Sqlite
 from workers.backups import backed_up_entries
 from workers.damage import damaged_blobs, record_faults
 from workers.feeds import DELIVERIES
-from workers.stack.processes import running, starting
+from workers.stack.processes import running_roles, stack_start_lock
 
 
 class Repair(Value):
@@ -62,7 +62,7 @@ def repair(installation: Installation, source: Path | None, *, accept_loss: bool
     if left:
         raise ScholarError(
             Code.RECORD_CORRUPT,
-            f"no intact copy was found of {listing(left, 10)}. All else has been mended. Name "
+            f"no intact copy was found of {join_words(left, 10)}. All else has been mended. Name "
             "another backup or a bundle, or put that version of the file back in its study folder.",
         )
     if done.set_aside or (damaged and installation.record.head()):
@@ -93,8 +93,8 @@ def _rebuild(installation: Installation, source: Path | None, may_lose: bool) ->
         message = "the record is damaged. Make a new database, and restore a backup into it."
         raise ScholarError(Code.RECORD_CORRUPT, message)
     home.run.mkdir(exist_ok=True)
-    with starting(home):
-        if running(home):
+    with stack_start_lock(home):
+        if running_roles(home):
             raise ScholarError(Code.CONFLICT, "the record is in use. Run `scholar down` first.")
         heads, own = heads_of(home, installation.settings.store), _own_entries(home)
         entries = longest_chains(chain(own, _copied_entries(installation, source)))
@@ -115,7 +115,7 @@ def _rebuild(installation: Installation, source: Path | None, may_lose: bool) ->
 
 
 def losses(lost: Mapping[str, int]) -> str:
-    return listing([f"the last {n} event{'s' * (n != 1)} of {s}" for s, n in lost.items()], 10)
+    return join_words([f"the last {n} event{'s' * (n != 1)} of {s}" for s, n in lost.items()], 10)
 
 
 def _own_entries(home: Home) -> list[Entry]:

@@ -14,8 +14,8 @@ from activities.settings.notifications import NotificationSettings
 from activities.settings.work import WorkSettings
 from domain.core.durations import Seconds
 from domain.core.fields import Variable
-from domain.core.values import Value, canonical
-from workers.stack.ports import dial
+from domain.core.values import Value, canonical_json
+from workers.stack.ports import local_address
 from workflows.settings import WorkflowSettings
 
 DEFAULT_PROFILE = "local"
@@ -73,7 +73,7 @@ class ApiSettings(Value):
     @property
     def url(self) -> str:
         """The API's base URL, once the port is known."""
-        return (self.public_url or f"http://{dial(self.host, self.port or 0)}").rstrip("/")
+        return (self.public_url or f"http://{local_address(self.host, self.port or 0)}").rstrip("/")
 
 
 class TemporalSettings(Value):
@@ -159,7 +159,7 @@ class Profile(WorkSettings):
 
     def __hash__(self) -> int:
         """Hashes the JSON, since the tables that are keyed by id are dicts."""
-        return hash(canonical(self))
+        return hash(canonical_json(self))
 
 
 class Settings(Profile):

@@ -26,7 +26,7 @@ from activities.portable.home import Home
 from domain.process.rules.guards import refuse_unknown
 from outbox.projections import PROJECTIONS
 from outbox.relay import relay
-from outbox.watch import Watch
+from outbox.watch import LogWatch
 from workers.engine import connect
 from workers.failures import StoredFailures
 from workers.hosts import serve_queues, take_lease, takes_jobs
@@ -66,7 +66,7 @@ async def run_worker(home: Home, settings: Settings, roles: Sequence[str]) -> No
     loop.set_default_executor(ThreadPoolExecutor(32 + 2 * settings.jobs.at_once))
     installation = Installation(home, settings)
     lease = take_lease(installation, roles)
-    watch = Watch(installation.record, interval=0.1 if lease else 1.0)
+    watch = LogWatch(installation.record, interval=0.1 if lease else 1.0)
     messenger = Messenger(await connect(home, settings), settings.temporal.task_queue)
     side = SideProcess(settings.workflows.step_processes, settings.workflows.step_process_idle)
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -108,7 +108,7 @@ async def run_worker(home: Home, settings: Settings, roles: Sequence[str]) -> No
 
 def _relay(
     installation: Installation,
-    watch: Watch,
+    watch: LogWatch,
     messenger: Messenger,
     settings: Settings,
     lease: HostLease | None,
@@ -131,7 +131,7 @@ def _relay(
 
 def _worker(
     installation: Installation,
-    watch: Watch,
+    watch: LogWatch,
     messenger: Messenger,
     shared: Sequence[object],
     settings: Settings,

@@ -11,7 +11,7 @@ from pydantic_ai.messages import ModelResponse, ToolCallPart
 from activities.agents.prompt_specs import ANSWER_TOOL, AnyPromptSpec
 from activities.agents.tools.tool import ToolContext
 from domain.core.validation import explain
-from domain.core.values import Value, canonical
+from domain.core.values import Value, canonical_json
 
 _MOST_FAULTS = 20
 # What JSON makes of `\text`, `\beta`, `\frac`, `\rho` and `\nabla` with a single backslash.
@@ -31,7 +31,7 @@ class InvalidAnswer(Exception):
         self.faults = f"Not accepted: {cause}.\n{listed}Call `{ANSWER_TOOL}` with the whole answer."
 
 
-def judge(
+def validate_answer(
     reply: ModelResponse, kind: AnyPromptSpec, context: ToolContext, max_output: int | None
 ) -> Value:
     if reply.finish_reason == "length":
@@ -43,7 +43,7 @@ def judge(
         raise InvalidAnswer("a LaTeX backslash was read as a JSON escape", _BACKSLASHES, *shown)
     try:
         answer: Value = kind.answer.model_validate(data)
-        size = len(canonical(answer))
+        size = len(canonical_json(answer))
     except ValidationError as error:
         faults = explain(error, kind.answer, _MOST_FAULTS)
         raise InvalidAnswer("the answer does not fit its schema", faults) from None

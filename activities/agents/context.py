@@ -19,9 +19,9 @@ from activities.models.routing import has_model, route
 from activities.settings.services import ExternalServices
 from domain.core.errors import ScholarError
 from domain.core.values import Blob, Problem, Value
-from domain.harness.trees import Harness
+from domain.harness.files import Harness
 from domain.process.project import Project
-from domain.sessions.agents import FOR_THE_USER, Agent, AgentSpec, Message
+from domain.sessions.agents import USER_FIXABLE_CODES, Agent, AgentSpec, Message
 from domain.sessions.commands import AgentRequest, KeepFinding, StartAgents
 from domain.trajectories.references import references_of
 
@@ -146,7 +146,7 @@ class ProcedureContext:
         def absences() -> _Failures:
             outcomes = self._outcomes(tasks, as_panel=as_panel)
             for outcome in outcomes:
-                if outcome.problem and outcome.problem.code in FOR_THE_USER:
+                if outcome.problem and outcome.problem.code in USER_FIXABLE_CODES:
                     raise _failure(outcome)
             if needs_one and outcomes and all(outcome.problem for outcome in outcomes):
                 raise _failure(outcomes[0])

@@ -21,7 +21,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from activities.agents.prompt_specs import ANSWER_TOOL, AnyPromptSpec
 from activities.agents.tools.tool import AnyTool
-from domain.core.clipping import clipped, fair_share
+from domain.core.clipping import clipped, size_cap
 from domain.sessions.agents import Agent
 from outbox.blobs import Blobs
 
@@ -36,7 +36,7 @@ def messages_of(agent: Agent, blobs: Blobs, room: int, *, is_last: bool) -> list
         t.content.size for t in agent.turns if t.type == "reply"
     )
     sizes = [turn.content.size for turn in agent.turns if turn.type not in ("reply", "acceptance")]
-    most = fair_share(sizes, room - fixed)
+    most = size_cap(sizes, room - fixed)
 
     messages: list[ModelMessage] = []
     parts: list[ModelRequestPart] = [SystemPromptPart(instructions)]
@@ -72,7 +72,7 @@ def messages_of(agent: Agent, blobs: Blobs, room: int, *, is_last: bool) -> list
     return [*messages, ModelRequest([*parts, *[UserPromptPart(LAST_STEP)] * is_last])]
 
 
-def tools_of(kind: AnyPromptSpec, tools: Sequence[AnyTool]) -> list[ToolDefinition]:
+def tool_definitions(kind: AnyPromptSpec, tools: Sequence[AnyTool]) -> list[ToolDefinition]:
     answer = ToolDefinition(
         name=ANSWER_TOOL,
         description=f"Submits your whole answer, as one `{kind.answer.__name__}`.",
@@ -105,7 +105,7 @@ def _sendable(reply: ModelResponse) -> ModelResponse:
     return reply if said else replace(reply, parts=[*reply.parts, TextPart("(no reply)")])
 
 
-def size_of(messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition]) -> int:
+def request_size(messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition]) -> int:
     """A request's size in bytes, which is an upper bound on its tokens."""
     return len(_REQUEST_JSON.dump_json((list(messages), list(tools))))
 

@@ -6,25 +6,25 @@ from activities.literature.search import search
 from activities.portable.home import Home
 from activities.settings.services import ExternalServices
 from domain.core.values import Value
-from domain.literature.ideas import Audit, IdeaCard, novelty
-from domain.literature.merging import merged
+from domain.literature.ideas import IdeaCard, NoveltyAudit, novelty
+from domain.literature.merging import merge_works
 from domain.literature.relevance import most_relevant
 from domain.literature.works import Corpus, SourceName, SourceStatus
 
 _EXAMINED = 12
 
 
-class Candidates(Value):
+class PriorArt(Value):
     """The works that a search for an idea's prior art found, and how each source fared."""
 
     corpus: Corpus
     sources: tuple[SourceStatus, ...]
 
-    def audit(self, overlaps: Collection[str], reason: str) -> Audit:
+    def audit(self, overlaps: Collection[str], reason: str) -> NoveltyAudit:
         """The idea's audit, given the keys of the works that a reader says already test it."""
         works = self.corpus.references
         same = tuple(work.but(abstract="") for work in works if work.key in overlaps)
-        return Audit(
+        return NoveltyAudit(
             verdict=novelty(len(same), len(works), self.sources),
             reason=reason,
             overlaps=same,
@@ -39,9 +39,9 @@ def counter_search(
     sources: Sequence[SourceName],
     card: IdeaCard,
     corpus: Corpus,
-) -> Candidates:
+) -> PriorArt:
     """Searches for an idea's prior art, by its title too: its own queries may flatter it."""
     found = search(home, services, sources, (*card.queries, card.title))
-    works = merged(corpus.references, found.works)
+    works = merge_works(corpus.references, found.works)
     nearest = most_relevant(works, f"{card.title} {card.hypothesis} {card.experiment}", _EXAMINED)
-    return Candidates(corpus=Corpus(references=tuple(nearest)), sources=found.sources)
+    return PriorArt(corpus=Corpus(references=tuple(nearest)), sources=found.sources)

@@ -13,7 +13,7 @@ from domain.core.errors import Code, ScholarError
 from domain.core.validation import decode
 from domain.core.values import File, Tree
 from domain.credentials.files import is_credential_file
-from domain.harness.trees import Harness, require_valid
+from domain.harness.files import Harness, require_valid
 from outbox.disk import reporting_full_disk
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from activities.agents.prompt_specs import ANSWER_TOOL
-from domain.core.numbers import alone
+from domain.core.numbers import format_number
 
 
 def render(template: str, **values: object) -> str:
@@ -34,5 +34,5 @@ def _environment() -> Environment:
         variable_start_string="<<",
         variable_end_string=">>",
     )
-    environment.filters |= {"data": as_data, "number": alone}
+    environment.filters |= {"data": as_data, "number": format_number}
     return environment

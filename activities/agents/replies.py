@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pydantic_ai.messages import ModelResponse
 
-from activities.agents.answers import InvalidAnswer, arguments_of, judge
+from activities.agents.answers import InvalidAnswer, arguments_of, validate_answer
 from activities.agents.conversation import RESPONSE
 from activities.agents.prompt_specs import ANSWER_TOOL
 from activities.agents.subagents import SubagentHeld
@@ -15,13 +15,15 @@ from domain.core.clipping import clipped
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Blob
 from domain.sessions import events as e
-from domain.sessions.agents import Call
+from domain.sessions.agents import PendingToolCall
 
 
-def received(turn: AgentTurn, reply: ModelResponse, model: str, seconds: float) -> e.ReplyReceived:
+def reply_event(
+    turn: AgentTurn, reply: ModelResponse, model: str, seconds: float
+) -> e.ReplyReceived:
     names = {tool.name for tool in turn.tools}
     calls = [
-        Call(index=index, tool=call.tool_name if call.tool_name in names else "unknown")
+        PendingToolCall(index=index, tool=call.tool_name if call.tool_name in names else "unknown")
         for index, call in enumerate(reply.tool_calls)
         if call.tool_name != ANSWER_TOOL
     ]
@@ -74,7 +76,9 @@ def use_tool(turn: AgentTurn) -> None:
 def judge_answer(turn: AgentTurn) -> None:
     blobs = turn.installation.blobs
     try:
-        answer = judge(_last_reply(turn), turn.kind, turn.context, turn.agent.spec.max_output)
+        answer = validate_answer(
+            _last_reply(turn), turn.kind, turn.context, turn.agent.spec.max_output
+        )
     except InvalidAnswer as refusal:
         faults = blobs.put(refusal.faults.encode(errors="replace"))
         turn.record(e.AnswerRefused(agent=turn.id, faults=faults, cause=refusal.cause))

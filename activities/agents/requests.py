@@ -10,8 +10,8 @@ from functools import partial
 from pydantic_ai.messages import ModelMessage
 from pydantic_ai.tools import ToolDefinition
 
-from activities.agents.conversation import messages_of, size_of, tools_of
-from activities.agents.replies import received
+from activities.agents.conversation import messages_of, request_size, tool_definitions
+from activities.agents.replies import reply_event
 from activities.agents.turns import AgentTurn
 from activities.installation.spenders import require_spending_allowed
 from activities.models.requests import ModelReply, RequestFailure, request
@@ -25,7 +25,7 @@ from domain.sessions import events as e
 from domain.sessions.agents import Reservation
 from domain.sessions.commands import Reserve, Settle
 from domain.sessions.rules import shortfall
-from outbox.watch import Watch
+from outbox.watch import LogWatch
 
 _BYTES_PER_TOKEN = 3
 """An estimate for clipping prompts. English has about four, and Chinese three."""
@@ -44,7 +44,7 @@ class _Attempt:
     timeout: float
 
 
-async def ask_model(turn: AgentTurn, watch: Watch) -> None:
+async def ask_model(turn: AgentTurn, watch: LogWatch) -> None:
     try:
         attempt = await asyncio.to_thread(_prepare, turn)
     except ScholarError as error:
@@ -84,11 +84,13 @@ def _prepare(turn: AgentTurn) -> _Attempt:
     check_effort(turn)
     model = route(turn.services, agent.spec.role, turn.terms.models, agent.spec.model_hint)
     require_price(model, turn.terms.limits.usd)
-    tools = tools_of(turn.kind, turn.tools)
-    room = (model.context - model.max_tokens) * _BYTES_PER_TOKEN - size_of([], tools)
+    tools = tool_definitions(turn.kind, turn.tools)
+    room = (model.context - model.max_tokens) * _BYTES_PER_TOKEN - request_size([], tools)
     is_last = 0 < agent.effort.requests == turn.max_steps - 1
     messages = messages_of(agent, turn.installation.blobs, room, is_last=is_last)
-    worst = worst_case(size_of(messages, tools) + PROVIDER_TOKENS, model.max_tokens, model.price)
+    worst = worst_case(
+        request_size(messages, tools) + PROVIDER_TOKENS, model.max_tokens, model.price
+    )
     return _Attempt(model, messages, tools, worst, min(model.timeout, _seconds_left(turn)))
 
 
@@ -168,7 +170,7 @@ def _settle(
         if result.usage:
             charge = charge_for(result.usage, result.price)
             settle = settle.but(charge=charge, usage=result.usage)
-        settle = settle.but(outcome=received(turn, result.response, attempt.model.name, seconds))
+        settle = settle.but(outcome=reply_event(turn, result.response, attempt.model.name, seconds))
     elif isinstance(result, RequestFailure):
         charge = reservation.charge if result.may_be_billed else Charge()
         settle = settle.but(charge=charge, outcome=after_failure(turn, result, seconds))

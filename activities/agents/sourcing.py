@@ -8,7 +8,7 @@ from domain.core.validation import nearest
 from domain.literature.works import Corpus
 
 
-def unknown_keys(keys: Collection[str], corpus: Corpus) -> Iterator[str]:
+def unknown_key_faults(keys: Collection[str], corpus: Corpus) -> Iterator[str]:
     known = [work.key for work in corpus.references]
     for key in keys:
         if key not in known:
@@ -16,7 +16,9 @@ def unknown_keys(keys: Collection[str], corpus: Corpus) -> Iterator[str]:
             yield f"`{key}` is not the key of a work that you were given. {hint}"
 
 
-def unsourced(text: str, keys: Collection[str], context: ToolContext) -> Iterator[str]:
+def unsourced_number_faults(
+    text: str, keys: Collection[str], context: ToolContext
+) -> Iterator[str]:
     """A fault for each number in `text` that is in neither the brief nor the works in `keys`."""
     snapshot, study = context.snapshot, context.project.study
     works = (work for work in snapshot.corpus.references if work.key in keys)

@@ -6,8 +6,8 @@ from activities.agents.terms import AssignmentTerms
 from activities.installation.installation import Installation
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Blob, Problem, Value
-from domain.harness.trees import Harness
-from domain.sessions.agents import FOR_THE_USER, Agent, Message
+from domain.harness.files import Harness
+from domain.sessions.agents import USER_FIXABLE_CODES, Agent, Message
 from domain.sessions.commands import AgentRequest, StartAgents
 
 
@@ -41,7 +41,7 @@ def delegate(
     if agent and agent.outputs:
         return blobs.read_value(agent.outputs[0], Report).report, agent.files
     if agent and agent.problem and agent.status == "failed":
-        if agent.problem.code not in FOR_THE_USER:
+        if agent.problem.code not in USER_FIXABLE_CODES:
             raise ScholarError(Code.WRONG_STATE, f"the subagent failed: {agent.problem.message}")
         if agent.generation >= terms.generation:
             raise SubagentHeld(agent.problem)

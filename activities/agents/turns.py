@@ -14,7 +14,7 @@ from activities.installation.installation import Installation
 from activities.settings.services import ExternalServices
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Problem
-from domain.harness.trees import Harness
+from domain.harness.files import Harness
 from domain.sessions import events as e
 from domain.sessions.agents import Agent
 from domain.sessions.commands import SessionCommand, TakeTurn, TurnOutcome

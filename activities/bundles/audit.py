@@ -44,7 +44,7 @@ _CLAIM = (
 
 
 @dataclass(frozen=True)
-class Audit:
+class BundleAudit:
     """The checks of a bundle's contents. Each public method yields one kind of fault or notice."""
 
     archive: Archive

@@ -12,8 +12,8 @@ from domain.bundles import layout
 from domain.core.values import Blob
 from domain.credentials.files import is_named_like_credentials
 from domain.process.project import Project
-from domain.study.places import HOME, Site
 from domain.study.plans import DataPin
+from domain.study.sites import HOME, Site
 from outbox.blobs import Blobs
 
 _CHANGED = "it had changed or gone by the time the bundle was made"

@@ -112,7 +112,7 @@ def readme(project: Project, key: str, data: Sequence[BundledData]) -> str:
     return text + (_MODELS.format(rows=_table(products)) if products else "")
 
 
-def withheld(files: Mapping[str, layout.Withheld]) -> str:
+def withheld(files: Mapping[str, layout.WithheldFile]) -> str:
     """The README's section on withheld files, if there are any."""
     rows = ((path, entry.file.sha256, entry.reason) for path, entry in files.items())
     return _WITHHELD.format(rows=_table(rows)) if files else ""

@@ -13,7 +13,7 @@ from domain.core.errors import ScholarError
 from domain.core.signatures import Signed
 from domain.manuscript.attempts import attempts_in_words, missed_reruns_in_words
 from domain.process.project import Project
-from domain.study.changes import listing
+from domain.study.changes import join_words
 from domain.study.jobs import Job
 
 
@@ -38,7 +38,7 @@ def attempt_faults(project: Project, archive: Archive, key: Ed25519PublicKey) ->
             metrics = project.design_of(attempt.spec).metrics
             shown = shown_metrics(metrics, written, archive.read(f"{folder}log.txt"))
             if unsaid := [name for name in shown if name not in recorded]:
-                yield f"{folder} shows {listing(unsaid)}, and the event log does not say so."
+                yield f"{folder} shows {join_words(unsaid)}, and the event log does not say so."
 
 
 def history_notices(project: Project) -> Iterator[str]:
@@ -61,6 +61,7 @@ def history_notices(project: Project) -> Iterator[str]:
                 )
     elif others := list(dict.fromkeys(c.project or "" for c in analysis.history.earlier)):
         yield (
-            f"The analysis names the authors' earlier work on this question: {listing(others, 8)}. "
+            f"The analysis names the authors' earlier work on this question: "
+            f"{join_words(others, 8)}. "
             "Those runs are not in this bundle, so their values are as the authors report them."
         )

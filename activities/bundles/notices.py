@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import islice, pairwise
 
-from activities.bundles.audit import Audit
+from activities.bundles.audit import BundleAudit
 from domain.analysis.cautions import cautions
 from domain.analysis.verdicts import analyse
 from domain.bundles import layout
@@ -12,7 +12,7 @@ from domain.core.amounts import duration
 from domain.core.log import Entry
 from domain.core.signatures import Signed
 from domain.manuscript.typed_results import typed_results
-from domain.study.changes import listing
+from domain.study.changes import join_words
 from domain.study.runs import Manifest
 
 _SKEW = timedelta(seconds=2)
@@ -22,14 +22,14 @@ _MOST_STEPS = 5
 _MOST_NAMED = 4
 
 
-def caution_notices(audit: Audit) -> Iterator[str]:
+def caution_notices(audit: BundleAudit) -> Iterator[str]:
     """The claims' warnings. They are computed again, since no check compares stored wording."""
     if stored := audit.project.analysis:
         for warning, names in cautions(analyse(audit.project, history=stored.history)).items():
-            yield f"Caution for {listing(names, _MOST_NAMED)}: {warning}"
+            yield f"Caution for {join_words(names, _MOST_NAMED)}: {warning}"
 
 
-def typed_notices(audit: Audit) -> Iterator[str]:
+def typed_notices(audit: BundleAudit) -> Iterator[str]:
     """The numbers that look like results but were typed, as the release gate listed them."""
     files = audit.project.manuscript.files if audit.project.manuscript else ()
     paths = {file.blob: layout.MANUSCRIPT + file.path for file in files}
@@ -40,7 +40,7 @@ def typed_notices(audit: Audit) -> Iterator[str]:
         yield f"Typed, and not checked: the numbers of {more:,} more passages."
 
 
-def clock_notices(audit: Audit) -> Iterator[str]:
+def clock_notices(audit: BundleAudit) -> Iterator[str]:
     """The dates that run against the order of the log, which alone decides what came first."""
     for faults in (list(_steps_back(audit.entries)), list(_misdated_runs(audit))):
         for fault in faults[:_MOST_STEPS]:
@@ -59,7 +59,7 @@ def _steps_back(entries: Sequence[Entry]) -> Iterator[str]:
             )
 
 
-def _misdated_runs(audit: Audit) -> Iterator[str]:
+def _misdated_runs(audit: BundleAudit) -> Iterator[str]:
     """The runs whose dates, which their own machines gave them, run against the log."""
     project = audit.project
     ended = {

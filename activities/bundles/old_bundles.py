@@ -11,7 +11,7 @@ from domain.bundles import layout
 from domain.core.errors import ScholarError
 from domain.process.commands import WithdrawBundle
 from domain.process.project import Project
-from domain.study.places import Site
+from domain.study.sites import Site
 
 _FIRST_SCREENED_FORMAT = 3
 

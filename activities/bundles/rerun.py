@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from activities.bundles import staging
-from activities.bundles.audit import Audit
+from activities.bundles.audit import BundleAudit
 from activities.execution.attempts import Attempt
 from activities.execution.folders import AttemptState, remove_tree
 from activities.execution.runner import Runner
@@ -21,12 +21,12 @@ from activities.settings.work import WorkSettings
 from domain.core.errors import Code, ScholarError
 from domain.process.project import Project
 from domain.process.reruns import compare_reruns
-from domain.study.changes import listing
+from domain.study.changes import join_words
 from domain.study.contracts import Cell, Contract
 from domain.study.papers import Replication
-from domain.study.places import Site
 from domain.study.plans import Design, Plan
 from domain.study.runs import Run
+from domain.study.sites import Site
 from outbox.blobs import Blobs
 
 _POLL = 0.5
@@ -56,7 +56,7 @@ class Repeat:
     faults: tuple[str, ...]
 
 
-def rerun(audit: Audit, choices: RerunOptions, settings: WorkSettings, tell: Tell) -> Repeat:
+def rerun(audit: BundleAudit, choices: RerunOptions, settings: WorkSettings, tell: Tell) -> Repeat:
     """Runs a bundle's jobs again. `tell` gets progress, and how they differ from the authors'."""
     project, contract = audit.project, audit.project.contract
     assert contract is not None, "a bundle that verifies has a contract in force"
@@ -90,7 +90,7 @@ def rerun(audit: Audit, choices: RerunOptions, settings: WorkSettings, tell: Tel
 
 
 def _stage(
-    audit: Audit,
+    audit: BundleAudit,
     plan: Plan,
     choices: RerunOptions,
     scratch: Path,
@@ -98,7 +98,7 @@ def _stage(
     blobs: Blobs,
     tell: Tell,
 ) -> tuple[Plan, Site]:
-    plan = staging.stock(audit, plan, blobs)
+    plan = staging.store_run_inputs(audit, plan, blobs)
     data = staging.place_data(audit, plan, choices.data, scratch)
     tamed = plan.but(experiments=tuple(_tamed(d, choices) for d in plan.experiments))
     site, differences = staging.find_site(tamed, blobs, scratch / "study", choices.python, data)
@@ -110,7 +110,8 @@ def _stage(
             raise ScholarError(error.code, error.cause, advice) from None
     if differences:
         tell(
-            f"This environment is not the authors': {listing(differences, _NAMED)}. See `--python`."
+            f"This environment is not the authors': {join_words(differences, _NAMED)}. "
+            "See `--python`."
         )
     for withheld in dict.fromkeys(w for d in plan.experiments for w in _withheld(d, choices, data)):
         tell(f"The authors' jobs had {withheld}.")

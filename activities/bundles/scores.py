@@ -27,7 +27,7 @@ class StoredRun:
 
     @property
     def design(self) -> Design:
-        return self.project.origin(self.job.spec)[0].design(self.job.spec.experiment)
+        return self.project.design_of(self.job.spec)
 
     @property
     def place(self) -> str:

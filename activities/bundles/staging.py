@@ -7,18 +7,18 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from activities.bundles.audit import Audit
+from activities.bundles.audit import BundleAudit
 from activities.files.checks import environment_differences, relocate
 from activities.portable.trees import make_folders
 from domain.bundles import layout
 from domain.core.errors import Code, ScholarError
-from domain.core.values import Tree, canonical
-from domain.study.places import TOKEN, Site
+from domain.core.values import Tree, canonical_json
 from domain.study.plans import DataPin, Plan
+from domain.study.sites import TOKEN, Site
 from outbox.blobs import Blobs
 
 
-def stock(audit: Audit, plan: Plan, blobs: Blobs) -> Plan:
+def store_run_inputs(audit: BundleAudit, plan: Plan, blobs: Blobs) -> Plan:
     """Stores the blobs that a runner will ask for. The plan's code is then as the bundle has it,
     without the credentials that it withholds."""
     archive, code = audit.archive, layout.code_folder(audit.project, plan.code)
@@ -36,12 +36,14 @@ def stock(audit: Audit, plan: Plan, blobs: Blobs) -> Plan:
     return plan.but(code=blobs.put_value(tree.but(files=tuple(files))))
 
 
-def place_data(audit: Audit, plan: Plan, given: Sequence[str], scratch: Path) -> dict[str, Path]:
+def place_data(
+    audit: BundleAudit, plan: Plan, given: Sequence[str], scratch: Path
+) -> dict[str, Path]:
     """Where each data path is: as given in NAME=PATH, or else unpacked from the bundle."""
     pins = {pin.path: pin for design in plan.experiments for pin in design.data}
     absent = [name for name, pin in pins.items() if not _travels(pin, audit)]
     mounts = (mount for design in plan.experiments for mount in design.mounts)
-    tokens = TOKEN.findall(canonical(plan.experiments).decode())
+    tokens = TOKEN.findall(canonical_json(plan.experiments).decode())
     names = list(dict.fromkeys([*pins, *mounts, *tokens]))
     places = dict(_assignment(text, names, absent or list(pins)) for text in given)
     if lacking := [name for name in absent if name not in places]:
@@ -116,13 +118,13 @@ def _assignment(text: str, names: Sequence[str], obvious: Sequence[str]) -> tupl
     return meant[0], path
 
 
-def _travels(pin: DataPin, audit: Audit) -> bool:
+def _travels(pin: DataPin, audit: BundleAudit) -> bool:
     listed = audit.seal.listing.files
     is_described = pin.listing is None or layout.data_listing_path(pin) in listed
     return is_described and layout.data_files(pin, audit.read).keys() <= listed.keys()
 
 
-def _unpack(pin: DataPin, audit: Audit, scratch: Path) -> Path:
+def _unpack(pin: DataPin, audit: BundleAudit, scratch: Path) -> Path:
     """Writes a data path's files out of the bundle.
 
     Only paths that the archive holds are written, and it admits none that leads upward.

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import computed_field
 
 from activities.bundles.archive import Archive, DamagedBundle, open_archive
-from activities.bundles.audit import Audit
+from activities.bundles.audit import BundleAudit
 from activities.bundles.history import history_notices
 from activities.bundles.notices import caution_notices, clock_notices, typed_notices
 from activities.bundles.seal import changed_files, read_entries, read_seal, signature_faults
@@ -65,8 +65,8 @@ def verify_bundle(path: Path, settings: BundleSettings, *, key: str | None = Non
         return examine(archive, key)[0]
 
 
-def examine(archive: Archive, key: str | None) -> tuple[Verification, Audit | None]:
-    """Runs every check. Gives the outcome and, if the bundle verifies, an `Audit` to read it by."""
+def examine(archive: Archive, key: str | None) -> tuple[Verification, BundleAudit | None]:
+    """Runs every check. Gives the outcome and, if the bundle verifies, a way to read it."""
     result = Verification()
     try:
         seal = read_seal(archive)
@@ -81,7 +81,7 @@ def examine(archive: Archive, key: str | None) -> tuple[Verification, Audit | No
     changed = changed_files(archive, listing)
     result = result.with_check("files", changed.values(), f"{len(listing.files):,} as signed")
     try:
-        audit = Audit(archive, seal, read_entries(archive, listing))
+        audit = BundleAudit(archive, seal, read_entries(archive, listing))
     except DamagedBundle as damage:
         return result.with_check("events", [str(damage)], ""), None
     unread = _faults(lambda: [] if audit.project.exists else [f"{layout.EVENTS} has no project."])
@@ -127,7 +127,7 @@ def examine(archive: Archive, key: str | None) -> tuple[Verification, Audit | No
     return result, audit
 
 
-def _repeats(audit: Audit) -> str:
+def _repeats(audit: BundleAudit) -> str:
     """Says how many reruns matched. One that differed is a finding, and no fault of the bundle."""
     matches = [replication.matches for replication in replications(audit.project)]
     if not matches:

@@ -16,7 +16,7 @@ from domain.credentials.files import as_text, is_binary, values_in
 from domain.credentials.findings import masked
 from domain.manuscript.sections import writers_sections
 from domain.process.project import Project
-from domain.study.changes import listing
+from domain.study.changes import join_words
 from outbox.blobs import Blobs
 
 _CODE = re.compile(r"code/\d+/(.+)", re.DOTALL)
@@ -93,9 +93,9 @@ def withholding_faults(signed: layout.BundleListing, recorded: Mapping[str, Blob
 def withholding_notices(signed: layout.BundleListing) -> Iterator[str]:
     paths = sorted(signed.withheld or ())
     if absent := [path for path in paths if path not in signed.files]:
-        yield f"Withheld as credentials, and listed by hash only: {listing(absent, _NAMED)}."
+        yield f"Withheld as credentials, and listed by hash only: {join_words(absent, _NAMED)}."
     if copies := [path for path in paths if path in signed.files]:
         yield (
             "The authors masked credentials in these files, so they cannot be compared with the "
-            f"hashes in the event log: {listing(copies, _NAMED)}."
+            f"hashes in the event log: {join_words(copies, _NAMED)}."
         )

@@ -25,10 +25,10 @@ from domain.bundles import layout
 from domain.core.errors import Code, ScholarError
 from domain.core.log import Entry
 from domain.core.signatures import fingerprint, sign
-from domain.core.values import Blob, canonical
+from domain.core.values import Blob, canonical_json
 from domain.process.project import Project
 from domain.process.reruns import replications
-from domain.study.places import Site
+from domain.study.sites import Site
 from outbox.blobs import Blobs
 from outbox.disk import reporting_full_disk
 
@@ -59,7 +59,7 @@ def write_bundle(
     recorded = layout.recorded_files(project, lambda _, blob: blobs.read(blob))
     replaced = stand_ins(recorded, blobs, screen, mask)
     withheld = {
-        path: layout.Withheld(file=recorded[path], reason=stand_in.reason)
+        path: layout.WithheldFile(file=recorded[path], reason=stand_in.reason)
         for path, stand_in in replaced.items()
     }
     with reporting_full_disk(), zipfile.ZipFile(target, "w") as archive:
@@ -68,14 +68,14 @@ def write_bundle(
         readme = guide.readme(project, fingerprint(public), data) + guide.withheld(withheld)
         bundle.add(layout.README, readme.encode())
         bundle.add(layout.KEY, public.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo))
-        bundle.add(layout.EVENTS, b"".join(canonical(entry) + b"\n" for entry in entries))
+        bundle.add(layout.EVENTS, b"".join(canonical_json(entry) + b"\n" for entry in entries))
         bundle.add_json(
             layout.REPLICATIONS, layout.Replications(replications=replications(project))
         )
         for path, copy in layout.readable_copies(entries).items():
             bundle.add_json(path, copy)
         for version, plan in enumerate(layout.stored_plans(entries), start=1):
-            bundle.add(layout.plan_path(version), canonical(plan))
+            bundle.add(layout.plan_path(version), canonical_json(plan))
         for path, blob in recorded.items():
             if path not in replaced:
                 bundle.add_blob(path, blob)
@@ -105,7 +105,7 @@ class _Packer:
         self._copy(path, io.BytesIO(content), len(content))
 
     def add_json(self, path: str, value: object) -> None:
-        text = json.dumps(json.loads(canonical(value)), indent=2, ensure_ascii=False)
+        text = json.dumps(json.loads(canonical_json(value)), indent=2, ensure_ascii=False)
         self.add(path, f"{text}\n".encode())
 
     def add_blob(self, path: str, blob: Blob) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from activities.chat.conversations import Conversation
 from activities.core.languages import Translator
-from domain.chat.grammar import Topic
-from domain.chat.slashes import CONSOLE_SLASHES, SLASHES
-from domain.core.numbers import signed
+from domain.chat.grammar import ChatTopic
+from domain.chat.slashes import CONSOLE_SLASH_COMMANDS, SLASH_COMMANDS
+from domain.core.numbers import with_plus_sign
 from domain.manuscript.results import Results
 from domain.process.next_action import next_action
 from domain.process.project import Project
@@ -17,9 +17,9 @@ from outbox.views import list_every_project
 _MOST = 20
 
 
-def answer(topic: Topic, chat: Conversation, p: Project | None, t: Translator) -> list[str]:
+def answer(topic: ChatTopic, chat: Conversation, p: Project | None, t: Translator) -> list[str]:
     if topic == "help":
-        slashes = CONSOLE_SLASHES if chat.is_console else SLASHES
+        slashes = CONSOLE_SLASH_COMMANDS if chat.is_console else SLASH_COMMANDS
         return [f"{f'/{n} {s.hint}'.strip()}: {t(s.description)}" for n, s in slashes.items()]
     if topic == "list":
         rows = list_every_project(chat.installation.record, chat.actor.name)
@@ -27,7 +27,7 @@ def answer(topic: Topic, chat: Conversation, p: Project | None, t: Translator) -
         return _some(names, t) or [t("There is no project yet.")]
     if p is None:
         return [t("This conversation has no project. Start one with /new NAME, or see /list.")]
-    return [*_some(list(_about(topic, p, t)), t), *standing(p, t)]
+    return [*_some(list(_about(topic, p, t)), t), *status_lines(p, t)]
 
 
 def _some(lines: list[str], t: Translator) -> list[str]:
@@ -35,12 +35,12 @@ def _some(lines: list[str], t: Translator) -> list[str]:
     return [*lines[:_MOST], t("and {} more", len(rest))] if rest else lines
 
 
-def standing(p: Project, t: Translator) -> list[str]:
+def status_lines(p: Project, t: Translator) -> list[str]:
     stage = t("{} is at the stage “{}”.", p.name, t(STAGE_OF[p.phase]))
     return [stage, t.said(next_action(p).reason)]
 
 
-def _about(topic: Topic, p: Project, t: Translator) -> Iterator[str]:
+def _about(topic: ChatTopic, p: Project, t: Translator) -> Iterator[str]:
     analysis, contract = p.analysis, p.contract
     if topic == "gates":
         yield t("The {} gate is open.", t(p.pending.kind)) if p.pending else t("No gate is open.")
@@ -74,7 +74,7 @@ def _about(topic: Topic, p: Project, t: Translator) -> Iterator[str]:
     elif topic == "claims" and analysis:
         results = Results(p)
         for c in results.claims:
-            effect = signed(results.of(c, "effect").text)
+            effect = with_plus_sign(results.of(c, "effect").text)
             subject = f"{c.arm} − {c.against}, {c.metric} {c.condition}".strip()
             yield f"{subject}: {effect} ({t(c.verdict)})"
         for reported in analysis.reproduction.numbers if analysis.reproduction else ():

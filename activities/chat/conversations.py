@@ -15,7 +15,7 @@ from domain.literature.works import Corpus
 from domain.process.commands import Instruction, OpenProject
 from domain.process.project import Project
 from domain.process.rules.guards import authorise
-from domain.study.submissions import Opening
+from domain.study.submissions import ProjectOpening
 
 
 class Send(Protocol):
@@ -68,7 +68,7 @@ class Conversation:
     def create(self, name: str) -> None:
         """Links the conversation to a new project, which is then opened on first use."""
         self.installation.registry.require_spender(self.actor.name)
-        opening = Opening(
+        opening = ProjectOpening(
             name=name,
             sources=self.services().literature.default_sources,
             corpus=self.installation.blobs.put_value(Corpus()),

@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
-from activities.chat.answers import answer, standing
+from activities.chat.answers import answer, status_lines
 from activities.chat.conversations import Conversation
 from activities.core.languages import Language, Translator
 from domain.chat.grammar import Intent, intent_of, plain_name
-from domain.chat.slashes import CONSOLE_SLASHES, SLASHES, SlashCommand
+from domain.chat.slashes import CONSOLE_SLASH_COMMANDS, SLASH_COMMANDS, SlashCommand
 from domain.core.errors import Code
 from domain.core.fields import Name, Text
 from domain.core.validation import nearest, validate
@@ -108,24 +108,24 @@ class _Turn:
                 is_agreed = intent.name == plain_name(self.said.project_name or "")
                 return intent.kind, self._create(intent.name, is_agreed)
             case "work":
-                return intent.kind, self._carry_out(SLASHES[intent.command[1:]])
+                return intent.kind, self._carry_out(SLASH_COMMANDS[intent.command[1:]])
             case "suggestion":
-                self.lines += standing(self.p, self.t) if self.p else ()
+                self.lines += status_lines(self.p, self.t) if self.p else ()
                 return intent.kind, self._suggest(intent.command)
             case "decision":
                 return intent.kind, self._for_a_person()
             case "other":
-                return intent.kind, self._carry_out(SLASHES["status"])
+                return intent.kind, self._carry_out(SLASH_COMMANDS["status"])
             case topic:
                 return topic, self._carry_out(SlashCommand("", topic))
 
     def slash(self) -> tuple[str, Execution]:
         word, _, rest = plain_name(self.said.text)[1:].partition(" ")
-        known = CONSOLE_SLASHES if self.chat.is_console else SLASHES
+        known = CONSOLE_SLASH_COMMANDS if self.chat.is_console else SLASH_COMMANDS
         if word.lower() == "confirm-brief" and not self.chat.is_console:
             return "decision", self._for_a_person()
         if (slash := known.get(word.lower())) is None:
-            self.lines += standing(self.p, self.t) if self.p else ()
+            self.lines += status_lines(self.p, self.t) if self.p else ()
             self.lines.append(self.t("Did you mean this?"))
             closest = nearest(word, list(known))
             return "suggestion", Execution(status="suggested", command=f"/{closest}")
@@ -143,7 +143,7 @@ class _Turn:
                 self.lines.append(
                     t("This conversation has a project. Begin another for a new one.")
                 )
-                return self._carry_out(SLASHES["status"])
+                return self._carry_out(SLASH_COMMANDS["status"])
         if not name:
             self.lines.append(t("What should the project be called?"))
             return Execution(status="needs_name", command="/new ")
@@ -152,7 +152,7 @@ class _Turn:
         self.chat.create(validate(_Named, {"name": name}, "/new", Code.INVALID_REQUEST).name)
         p = self.chat.project()
         assert p is not None, "it has just been linked"
-        self.lines += [t("Created {}.", p.name), *standing(p, t)]
+        self.lines += [t("Created {}.", p.name), *status_lines(p, t)]
         return Execution(status="created", link=f"{self.chat.console}/projects/{p.id}")
 
     def _carry_out(self, slash: SlashCommand) -> Execution:

@@ -12,7 +12,7 @@ from activities.checks.scans import CACHES, PACKAGES, kind_of, sha256_of
 from activities.installation.installation import Installation
 from activities.portable.inspection.paths import printable
 from activities.portable.trees import walk
-from domain.checks.sources import Contents, Kind
+from domain.checks.sources import Contents, FileKind
 from domain.core.errors import Code, ScholarError
 from domain.core.values import File, Tree
 
@@ -20,7 +20,7 @@ from domain.core.values import File, Tree
 def contents_after(copy: Path, source: Tree) -> Contents:
     """The hashes of the source's files in a task's copy, less those gone or unreadable."""
     root = os.path.realpath(copy)
-    found: dict[str, tuple[Kind, str]] = {}
+    found: dict[str, tuple[FileKind, str]] = {}
 
     @cache
     def is_real(folder: str) -> bool:

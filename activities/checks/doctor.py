@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 from typing import Literal
 
-from activities.checks.equipment import CheckEnvironment
-from activities.checks.scans import PACKAGES, Scan
+from activities.checks.environments import CheckEnvironment
+from activities.checks.scans import PACKAGES, SourceScan
 from activities.checks.sources import PinnedSource
 from activities.execution.environments import ExecutionEnvironment
 from domain.checks.runs import CheckedRepository
@@ -28,7 +28,10 @@ class Diagnosis(Value):
 
 
 def diagnose(
-    scan: Scan, source: PinnedSource, equipment: CheckEnvironment, repository: CheckedRepository
+    scan: SourceScan,
+    source: PinnedSource,
+    equipment: CheckEnvironment,
+    repository: CheckedRepository,
 ) -> Diagnosis:
     found = [_sandbox(equipment)]
     found += (
@@ -56,7 +59,7 @@ def _sandbox(equipment: CheckEnvironment) -> DoctorFinding:
 
 
 def _task(
-    task: CheckTask, scan: Scan, equipment: CheckEnvironment, repository: CheckedRepository
+    task: CheckTask, scan: SourceScan, equipment: CheckEnvironment, repository: CheckedRepository
 ) -> DoctorFinding:
     environments, name = equipment.environments, task.command[0]
     environment = environments.get(task.workspace) or environments.get(ROOT)

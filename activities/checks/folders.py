@@ -9,21 +9,21 @@ from functools import cached_property
 from pathlib import Path
 
 from activities.checks.doctor import Diagnosis, diagnose
-from activities.checks.driver import GLANCE
-from activities.checks.equipment import CheckEnvironment
-from activities.checks.orders import order_of, repository, request_of, tell
+from activities.checks.environments import CheckEnvironment
+from activities.checks.orders import commit_check_command, load_repository, order_of, request_of
 from activities.checks.reports import RunReport, report
-from activities.checks.scans import Scan
+from activities.checks.runner import POLL_SECONDS
+from activities.checks.scans import SourceScan
 from activities.checks.sources import read_folder, read_tree, scan_of, store_folder
-from activities.checks.verdicts import judgement
+from activities.checks.verdicts import checks_verdict
 from activities.execution.environments import ExecutionEnvironment
 from activities.installation.installation import Installation
 from domain.checks.capabilities import Capability, capability_of, search
-from domain.checks.gate import ChecksVerdict
 from domain.checks.listing import TaskListing
 from domain.checks.planning import CheckPlan, Goal
 from domain.checks.runs import CancelRun, CheckedRepository, QueueRun, TaskAttempt
 from domain.checks.tasks import ROOT
+from domain.checks.verdict import ChecksVerdict
 from domain.core.errors import Code, ScholarError
 from domain.core.people import Actor
 from domain.core.values import slug
@@ -46,7 +46,7 @@ class CheckedFolder:
 
     @property
     def repository(self) -> CheckedRepository:
-        return repository(self.installation, self.id)
+        return load_repository(self.installation, self.id)
 
     def listing(self) -> TaskListing:
         return read_folder(self.installation, self._scan(), hashed=False).listing
@@ -62,7 +62,7 @@ class CheckedFolder:
     ) -> ChecksVerdict:
         source, known = read_folder(self.installation, self._scan()), self.repository
         plan = source.plan(goal, self._relative(changed))
-        return judgement(self.installation, known, source, plan, known.latest, expected_plan)
+        return checks_verdict(self.installation, known, source, plan, known.latest, expected_plan)
 
     def doctor(self) -> Diagnosis:
         source = read_folder(self.installation, scan := self._scan())
@@ -90,7 +90,7 @@ class CheckedFolder:
         order = order_of(plan, code, source.options, around, equipment)
         request = request_of(installation, order, key, attended=False)
         if (run := self.repository.answering(request)) is None:
-            tell(installation, self.id, QueueRun(request=request), actor)
+            commit_check_command(installation, self.id, QueueRun(request=request), actor)
             run = self.repository.answering(request)
         return (run or self.repository.run()).number
 
@@ -98,7 +98,7 @@ class CheckedFolder:
         """Reports on a run, after waiting at most `wait` seconds for it to end."""
         deadline, number = time.monotonic() + wait, self.repository.run(number).number
         while (run := self.repository.run(number)).open_attempts and time.monotonic() < deadline:
-            time.sleep(GLANCE)
+            time.sleep(POLL_SECONDS)
         return report(self.installation, self.id, run)
 
     def cancel(self, number: int | None, actor: Actor) -> int:
@@ -106,7 +106,7 @@ class CheckedFolder:
         known = self.repository
         under_way = [run for run in known.runs if run.open_attempts and number is None]
         for run in (runs := under_way or [known.run(number)]):
-            tell(self.installation, self.id, CancelRun(run=run.number), actor)
+            commit_check_command(self.installation, self.id, CancelRun(run=run.number), actor)
         return runs[-1].number
 
     def attempt(self, number: int | None, task: str) -> TaskAttempt:
@@ -120,7 +120,7 @@ class CheckedFolder:
             )
         return found
 
-    def _scan(self) -> Scan:
+    def _scan(self) -> SourceScan:
         return scan_of(self.installation, self.path)
 
     def _relative(self, changed: Collection[str]) -> list[str]:
@@ -131,7 +131,7 @@ class CheckedFolder:
         is_absolute = (path.startswith("/") and "\0" not in path for path in changed)
         return [str(inside(Path(p))) if a else p for p, a in zip(changed, is_absolute, strict=True)]
 
-    def _equipment(self, scan: Scan, plan: CheckPlan) -> CheckEnvironment:
+    def _equipment(self, scan: SourceScan, plan: CheckPlan) -> CheckEnvironment:
         equipment = CheckEnvironment(self.installation, self.path, self.search_path)
         equipment.add_installed(scan.installed)
         if ROOT not in equipment.environments:

@@ -4,7 +4,7 @@ import uuid
 from dataclasses import replace
 from typing import Literal
 
-from activities.checks.equipment import CheckEnvironment
+from activities.checks.environments import CheckEnvironment
 from activities.execution.environments import ExecutionEnvironment
 from activities.installation.installation import Installation
 from domain.checks.options import ChecksFile
@@ -13,8 +13,8 @@ from domain.checks.runs import CHECKS, CheckCommand, CheckedRepository, CheckReq
 from domain.checks.tasks import ROOT, CheckTask
 from domain.core.people import SYSTEM, Actor
 from domain.core.values import Blob, File, Value
-from domain.study.places import Site, Toolchain
 from domain.study.plans import Design
+from domain.study.sites import Site, Toolchain
 
 _VARIABLES = {
     "CI": "true",
@@ -99,9 +99,11 @@ def request_of(
     )
 
 
-def repository(installation: Installation, id: str) -> CheckedRepository:
+def load_repository(installation: Installation, id: str) -> CheckedRepository:
     return installation.record.load(CHECKS, id).state
 
 
-def tell(installation: Installation, id: str, command: CheckCommand, actor: Actor = SYSTEM) -> None:
+def commit_check_command(
+    installation: Installation, id: str, command: CheckCommand, actor: Actor = SYSTEM
+) -> None:
     installation.record.commit(CHECKS, id, command, actor=actor, command_id=uuid.uuid4().hex)

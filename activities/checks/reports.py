@@ -5,12 +5,12 @@ import re
 from datetime import datetime
 from typing import Literal
 
-from activities.checks.driver import attempt_folder
+from activities.checks.runner import attempt_folder
 from activities.checks.verdicts import signed_receipt
 from activities.installation.installation import Installation
-from domain.checks.gate import rewriting
 from domain.checks.receipts import Receipt
 from domain.checks.runs import CheckRun, Status, TaskAttempt
+from domain.checks.verdict import rewritten_source_message
 from domain.core.errors import Code
 from domain.core.values import Blob, Problem, Sha256, Value
 
@@ -81,7 +81,9 @@ def _task(installation: Installation, id: str, attempt: TaskAttempt) -> TaskRepo
         return row
     receipt = Receipt.model_validate(signed.body)
     if not row.error and receipt.source_after != receipt.source_before:
-        row = row.but(error=Problem(code=Code.DATA_CHANGED, message=rewriting(receipt)))
+        row = row.but(
+            error=Problem(code=Code.DATA_CHANGED, message=rewritten_source_message(receipt))
+        )
     return row.but(
         exit_status=receipt.exit_status, seconds=receipt.seconds, rewritten=receipt.rewritten
     )

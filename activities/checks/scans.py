@@ -15,12 +15,12 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from activities.files.git import Git
-from activities.files.ignoring import Patterns
+from activities.files.ignoring import IgnorePatterns
 from activities.portable.inspection.paths import printable
 from activities.settings.checks import CheckSettings
-from domain.checks.manifests import matcher
+from domain.checks.manifests import glob_pattern
 from domain.checks.options import OPTIONS_FILE, ChecksFile
-from domain.checks.sources import Contents, Kind
+from domain.checks.sources import Contents, FileKind
 from domain.core.errors import Code, ScholarError
 
 PACKAGES = "node_modules"
@@ -39,7 +39,7 @@ _CHUNK = 1 << 20
 class _IgnoreRules(NamedTuple):
     """Ignore patterns, with one expression that rules most names out before they are tried."""
 
-    patterns: Patterns = Patterns()
+    patterns: IgnorePatterns = IgnorePatterns()
     names: re.Pattern[str] = re.compile("(?!)")
 
     def under(self, prefix: str, lines: list[str]) -> Self:
@@ -59,7 +59,7 @@ def _loose_pattern(glob: str) -> str:
 
 
 @dataclass
-class Scan:
+class SourceScan:
     """The listing of a folder's source. What `walk` found stays, even if it ends in a refusal."""
 
     folder: Path
@@ -96,7 +96,7 @@ class Scan:
 
     def contents(self) -> Contents:
         root = f"{self.folder}/"
-        found: dict[str, tuple[Kind, str]] = {
+        found: dict[str, tuple[FileKind, str]] = {
             name: ("link", hashlib.sha256(target.encode()).hexdigest())
             for name, target in self.links.items()
         }
@@ -170,13 +170,13 @@ class Scan:
 
     @cached_property
     def _outputs(self) -> re.Pattern[str]:
-        return matcher(self.options.outputs)
+        return glob_pattern(self.options.outputs)
 
     @cached_property
     def _included(self) -> re.Pattern[str]:
         """Matches the paths under `include`, the folders above them, and all that is below."""
         paths = (f"{glob}/**".split("/") for glob in self.options.include)
-        return matcher(p for parts in paths for p in accumulate(parts, "{}/{}".format))
+        return glob_pattern(p for parts in paths for p in accumulate(parts, "{}/{}".format))
 
     def _check_limits(self, size: int) -> None:
         limits, is_many = self.settings, len(self.files) + len(self.links) > self.settings.max_files
@@ -203,7 +203,7 @@ class Scan:
         )
 
 
-def kind_of(status: os.stat_result) -> Kind:
+def kind_of(status: os.stat_result) -> FileKind:
     return "executable" if status.st_mode & 0o100 else "file"
 
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from stat import S_ISREG
 
-from activities.checks.scans import Scan
+from activities.checks.scans import SourceScan
 from activities.installation.installation import Installation
 from activities.portable.inspection.paths import is_environment, mode_of, printable
 from domain.checks.listing import TaskListing, list_tasks
-from domain.checks.manifests import Files, matcher
+from domain.checks.manifests import SourceFiles, glob_pattern
 from domain.checks.options import OPTIONS_FILE, ChecksFile, read_options
 from domain.checks.planning import CheckPlan, Goal, plan_checks
 from domain.checks.sources import Contents, contents_of, source_digest
@@ -40,7 +40,7 @@ class PinnedSource:
         return plan_checks(self.listing, whole, goal, changed, named)
 
 
-def scan_of(installation: Installation, folder: Path) -> Scan:
+def scan_of(installation: Installation, folder: Path) -> SourceScan:
     """Prepares the scan of a resolved `folder`, and refuses one that is no repository."""
     home, settings = installation.home.root, installation.settings
     name = printable(str(folder))
@@ -57,11 +57,15 @@ def scan_of(installation: Installation, folder: Path) -> Scan:
     options = ChecksFile()
     if (folder / OPTIONS_FILE).is_file():
         with suppress(ScholarError):  # The listing says what is wrong with it.
-            options = read_options(Files([OPTIONS_FILE], _folder_reader(installation, folder)))
-    return Scan(folder, options, settings.checks, home, settings.snapshot.program_timeout)
+            options = read_options(
+                SourceFiles([OPTIONS_FILE], _folder_reader(installation, folder))
+            )
+    return SourceScan(folder, options, settings.checks, home, settings.snapshot.program_timeout)
 
 
-def read_folder(installation: Installation, scan: Scan, *, hashed: bool = True) -> PinnedSource:
+def read_folder(
+    installation: Installation, scan: SourceScan, *, hashed: bool = True
+) -> PinnedSource:
     contents, problems = None, []
     try:
         scan.walk()
@@ -69,13 +73,13 @@ def read_folder(installation: Installation, scan: Scan, *, hashed: bool = True) 
     except ScholarError as error:
         problems.append(Problem.of(error))
     names = {n for n in (*scan.files, *scan.links) if n.isascii() or printable(n) == n}
-    listing = list_tasks(Files(names, _folder_reader(installation, scan.folder)))
+    listing = list_tasks(SourceFiles(names, _folder_reader(installation, scan.folder)))
     return PinnedSource(
         listing.but(problems=(*problems, *listing.problems)), scan.options, contents
     )
 
 
-def store_folder(installation: Installation, scan: Scan, contents: Contents) -> Tree:
+def store_folder(installation: Installation, scan: SourceScan, contents: Contents) -> Tree:
     """Stores a scanned folder's files. One that is edited meanwhile is stored as it is then."""
     blobs = installation.blobs
 
@@ -103,10 +107,10 @@ def read_tree(installation: Installation, tree: Tree) -> tuple[PinnedSource, Tre
     by_path, options = {file.path: file for file in tree.files}, ChecksFile()
     read = _tree_reader(installation, by_path)
     with suppress(ScholarError):
-        options = read_options(Files(by_path, read))
-    outputs = matcher(glob + below for glob in options.outputs for below in ("", "/**"))
+        options = read_options(SourceFiles(by_path, read))
+    outputs = glob_pattern(glob + below for glob in options.outputs for below in ("", "/**"))
     tree = Tree(files=tuple(file for file in tree.files if not outputs.fullmatch(file.path)))
-    listing = list_tasks(Files({file.path for file in tree.files}, read))
+    listing = list_tasks(SourceFiles({file.path for file in tree.files}, read))
     if fault := _fault_of(installation, tree):
         return PinnedSource(listing.but(problems=(fault, *listing.problems)), options, None), tree
     return PinnedSource(listing, options, contents_of(tree)), tree

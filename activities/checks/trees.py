@@ -4,20 +4,20 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from activities.checks.driver import GLANCE, CheckRunner
-from activities.checks.equipment import CheckEnvironment
-from activities.checks.orders import order_of, repository, request_of, tell
+from activities.checks.environments import CheckEnvironment
+from activities.checks.orders import commit_check_command, load_repository, order_of, request_of
+from activities.checks.runner import POLL_SECONDS, CheckRunner
 from activities.checks.scans import PACKAGES
 from activities.checks.sources import PinnedSource, read_tree
-from activities.checks.verdicts import judgement
+from activities.checks.verdicts import checks_verdict
 from activities.execution.environments import ExecutionEnvironment
 from activities.installation.installation import Installation
-from domain.checks.gate import ChecksVerdict, weakenings
 from domain.checks.planning import CheckPlan
 from domain.checks.runs import CancelRun, CheckRun, QueueRun, ResumeRun
+from domain.checks.verdict import ChecksVerdict, weakenings
 from domain.core.values import Blob, Tree, digest
-from domain.study.places import Site
 from domain.study.plans import Design
+from domain.study.sites import Site
 
 
 class TreeVerdict(ChecksVerdict):
@@ -47,13 +47,15 @@ def check_tree(
     start, _ = read_tree(installation, blobs.read_value(manifests_from, Tree))
     plan, key, run = source.plan(), digest([tree, design, site]), None
     if plan.tasks and not plan.problems:
-        if (run := repository(installation, scope).keyed(key)) is None:
+        if (run := load_repository(installation, scope).keyed(key)) is None:
             run = _queue(
                 installation, scope, key, source, plan, code, ExecutionEnvironment.of(design, site)
             )
         run = _run_to_end(CheckRunner(installation, scope, run.number), is_wanted)
     attempts = run.attempts if run else {}
-    found = judgement(installation, repository(installation, scope), source, plan, attempts.get)
+    found = checks_verdict(
+        installation, load_repository(installation, scope), source, plan, attempts.get
+    )
     weakened = weakenings(start.plan(), plan)
     reasons = (*found.reasons, *weakened.values())
     return TreeVerdict(**dict(found.but(reasons=reasons)), weakened=tuple(weakened))
@@ -75,19 +77,21 @@ def _queue(
     # The agent writes these scripts, so they do not get to choose what the sandbox shows.
     equipment.add_programs([task.but(script="") for task in plan.tasks])
     order = order_of(plan, installation.blobs.put_value(code), source.options, around, equipment)
-    tell(installation, scope, QueueRun(request=request_of(installation, order, key, attended=True)))
-    run = repository(installation, scope).keyed(key)
+    commit_check_command(
+        installation, scope, QueueRun(request=request_of(installation, order, key, attended=True))
+    )
+    run = load_repository(installation, scope).keyed(key)
     assert run is not None, "it has just been queued"
     return run
 
 
 def _run_to_end(driver: CheckRunner, is_wanted: Callable[[], bool]) -> CheckRun:
     while driver.run.cancelling and not driver.advance():  # An earlier caller's cancel.
-        time.sleep(GLANCE)
-    tell(driver.installation, driver.id, ResumeRun(run=driver.number))
+        time.sleep(POLL_SECONDS)
+    commit_check_command(driver.installation, driver.id, ResumeRun(run=driver.number))
     while True:
         if not is_wanted():
-            tell(driver.installation, driver.id, CancelRun(run=driver.number))
+            commit_check_command(driver.installation, driver.id, CancelRun(run=driver.number))
         if driver.advance():
             return driver.run
-        time.sleep(GLANCE)
+        time.sleep(POLL_SECONDS)

@@ -7,10 +7,10 @@ from functools import cache
 from activities.checks.orders import CheckOrder
 from activities.checks.sources import PinnedSource
 from activities.installation.installation import Installation
-from domain.checks.gate import ChecksVerdict, TaskEvidence, judge
 from domain.checks.planning import CheckPlan
 from domain.checks.runs import CheckedRepository, TaskAttempt
 from domain.checks.sources import contents_of, differences
+from domain.checks.verdict import ChecksVerdict, TaskEvidence, judge_checks
 from domain.core.errors import ScholarError
 from domain.core.signatures import Signed
 from domain.core.values import Tree
@@ -24,7 +24,7 @@ def signed_receipt(installation: Installation, attempt: TaskAttempt) -> Signed |
     return None
 
 
-def judgement(
+def checks_verdict(
     installation: Installation,
     repository: CheckedRepository,
     source: PinnedSource,
@@ -49,4 +49,4 @@ def judgement(
         for task in plan.tasks
         if (attempt := attempt_at(task.id))
     }
-    return judge(plan, repository.id, evidence, installation.key.public_key(), expected_plan)
+    return judge_checks(plan, repository.id, evidence, installation.key.public_key(), expected_plan)

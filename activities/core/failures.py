@@ -10,7 +10,7 @@ from temporalio.exceptions import ApplicationError
 
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Problem
-from domain.study.places import without_paths
+from domain.study.sites import without_paths
 from outbox.disk import disk_full, is_disk_full
 
 log = structlog.get_logger()

@@ -19,17 +19,17 @@ from activities.settings.services import ExternalServices
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Problem, Value
 from domain.process.commands import Deliverable, FailAssignment, FinishAssignment
-from domain.process.pilots import is_awaited
+from domain.process.pilots import is_waiting_for_pilot
 from domain.sessions.commands import CloseAssignment, OpenAssignment
 from outbox.disk import reporting_full_disk
-from outbox.watch import Watch
+from outbox.watch import LogWatch
 
 
 @dataclass(frozen=True)
 class AgentActivities:
     installation: Installation
     services: Callable[[], ExternalServices]
-    watch: Watch
+    watch: LogWatch
     watch_slice: float
 
     @activity.defn
@@ -46,7 +46,9 @@ class AgentActivities:
             deadline = time.monotonic() + self.watch_slice
             while (left := deadline - time.monotonic()) > 0:
                 position = self.watch.position
-                if not is_awaited(await asyncio.to_thread(self.installation.project, ref.scope)):
+                if not is_waiting_for_pilot(
+                    await asyncio.to_thread(self.installation.project, ref.scope)
+                ):
                     return True
                 await self.watch.past(position, left)
             return False

@@ -15,7 +15,7 @@ from temporalio import activity
 from activities.core import messages as m
 from activities.core.failures import heartbeating, problem_of
 from activities.execution.attempts import Attempt
-from activities.execution.folders import AttemptState, look
+from activities.execution.folders import AttemptState, attempt_state
 from activities.execution.scores.shown import shown_metrics
 from activities.execution.slurm.mirrors import seconds_before_requeue
 from activities.files.checks import check_data, check_unchanged
@@ -25,15 +25,15 @@ from activities.installation.leases import HostLease
 from activities.installation.outputs import share_log, unshare_log
 from domain.core.errors import Code, ScholarError
 from domain.core.signatures import sign
-from domain.installation.hosts import of_host, of_queue
+from domain.installation.hosts import host_queue_suffix, job_queue_suffix
 from domain.process.commands import EndJob, LoseAttempt, StartAttempt
 from domain.process.dispatch import NEXT_IN_LINE, active_jobs, may_start
 from domain.process.manifests import manifest_of
 from domain.process.project import Project
-from domain.study.jobs import Job, Result
-from domain.study.places import Site
+from domain.study.jobs import Job, JobResult
+from domain.study.sites import Site
 from outbox.disk import require_space
-from outbox.watch import Watch
+from outbox.watch import LogWatch
 
 _SLOT_POLL = 1.0
 """A slot frees itself when its job dies, which no commit announces while no worker watches."""
@@ -47,7 +47,7 @@ _HEAD_START = 0.1
 @dataclass(frozen=True)
 class JobActivities:
     installation: Installation
-    watch: Watch
+    watch: LogWatch
     watch_slice: float
     lease: HostLease | None = None
     """Where several hosts share the record."""
@@ -79,7 +79,7 @@ class JobActivities:
                 return m.JobProgress(status="over", note=job.status if job else "no such job")
             if job.status == "running" and self.lease and not self.lease.holds(p.id, job):
                 if not await asyncio.to_thread(self.lease.is_lost, job.host or ""):
-                    return self._onward(of_host(str(job.host)))
+                    return self._onward(host_queue_suffix(str(job.host)))
                 await asyncio.to_thread(self._record_loss, p, job)
             elif job.status == "running":
                 await self._attend(p, job, position, left)
@@ -88,11 +88,11 @@ class JobActivities:
             elif not may_start(p, ref.job):
                 await self._next_commit(p, position, left)
             elif self.lease:
-                queue = p.origin(job.spec)[0].design(job.spec.experiment).queue
+                queue = p.design_of(job.spec).queue
                 takes = self.lease.takes(queue) and not activity.is_worker_shutdown()
                 if not (takes and await asyncio.to_thread(self._launch, p, job)):
                     await self.watch.past(position, _SLOT_POLL * takes)
-                    return self._onward(of_queue(queue))  # Another host may have room.
+                    return self._onward(job_queue_suffix(queue))  # Another host may have room.
             elif not await asyncio.to_thread(self._launch, p, job):
                 await self.watch.past(position, _SLOT_POLL)
         return m.JobProgress(status="open")
@@ -107,7 +107,7 @@ class JobActivities:
 
     async def _attend(self, p: Project, job: Job, position: int, left: float) -> None:
         folder = self._folder(p, job, job.attempt)
-        match look(folder):
+        match attempt_state(folder):
             case AttemptState.RUNNING:
                 if job.cancelling:
                     await asyncio.to_thread(self.installation.runner.cancel, folder)
@@ -177,7 +177,7 @@ class JobActivities:
     def _ends_earlier(self, p: Project, job: Job, number: int) -> bool:
         """Whether a stale attempt still runs here. It would share the next one's checkpoint."""
         earlier = (self._folder(p, job, n) for n in range(1, number))
-        for folder in (stale := [f for f in earlier if look(f) is AttemptState.RUNNING]):
+        for folder in (stale := [f for f in earlier if attempt_state(f) is AttemptState.RUNNING]):
             self.installation.runner.cancel(folder)
         return bool(stale)
 
@@ -202,7 +202,7 @@ class JobActivities:
         if signed is None:
             self._record_loss(p, job)
             return
-        result = Result(
+        result = JobResult(
             manifest=installation.blobs.put_value(signed),
             log=run.log,
             values=run.values,
@@ -245,7 +245,7 @@ class JobActivities:
                 log=self.installation.blobs.put(log), shown=shown_metrics(metrics, None, log)
             )
         self.installation.report(p.id, lost, f"end/{id}/{job.attempt}")
-        if look(folder) is AttemptState.RUNNING:  # This host has been dismissed.
+        if attempt_state(folder) is AttemptState.RUNNING:  # This host has been dismissed.
             self.installation.runner.cancel(folder)
         self.installation.runner.tidy(folder)
         unshare_log(self.installation, p.id, job)

@@ -11,17 +11,17 @@ from activities.agents.requests import ask_model
 from activities.agents.subagents import SUBAGENT, SubagentStarted
 from activities.agents.turns import AgentTurn
 from activities.core.messages import AgentMove, AgentRef
-from activities.harness.dsh.needs import runtime_program
+from activities.harness.dsh.requirements import runtime_program
 from activities.installation.installation import Installation
 from activities.settings.services import ExternalServices
 from domain.core.errors import ScholarError
-from outbox.watch import Watch
+from outbox.watch import LogWatch
 
 
 async def make_move(
     installation: Installation,
     services: Callable[[], ExternalServices],
-    watch: Watch,
+    watch: LogWatch,
     ref: AgentRef,
     move: Literal["ask", "tool"],
 ) -> AgentMove:
@@ -59,7 +59,7 @@ def _ending(installation: Installation, ref: AgentRef) -> AgentMove:
     return AgentMove(kind="over", note=f"Answered, after {replies} of the model's replies.")
 
 
-async def _on_dsh(turn: AgentTurn, watch: Watch) -> None:
+async def _on_dsh(turn: AgentTurn, watch: LogWatch) -> None:
     try:
         await asyncio.to_thread(runtime_program)
         from activities.harness.dsh.rollouts import roll_out  # It needs the extra.

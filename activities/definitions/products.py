@@ -21,7 +21,7 @@ from domain.process.phases import due_step
 from domain.process.project import Project
 from domain.study.claims import Analysis
 from domain.study.papers import Bundle, Manuscript, Review
-from domain.study.places import Site, without_paths
+from domain.study.sites import Site, without_paths
 from domain.study.states import Step
 from outbox.disk import reporting_full_disk
 

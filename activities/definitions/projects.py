@@ -14,14 +14,14 @@ from activities.installation.stored_messages import read_command, read_problem, 
 from domain.core.errors import Code, ScholarError
 from domain.core.signatures import is_authentic
 from domain.core.values import Problem
-from domain.installation.hosts import of_queue
-from domain.process.assignments import assignment_with
+from domain.installation.hosts import job_queue_suffix
+from domain.process.assignments import assignment_from_id
 from domain.process.commands import DecideGate, FailStep, ReportFault
 from domain.process.decide import PROJECTS
 from domain.process.dispatch import active_jobs
-from domain.process.orders import CommandOrder
 from domain.process.phases import open_assignment
 from domain.process.project import Project
+from domain.process.signed_commands import CommandOrder
 from domain.process.summaries import job_summary, public_action
 from domain.sessions.agents import FOLLOW_UP
 from domain.sessions.rules import is_open
@@ -150,7 +150,7 @@ class ProjectActivities:
             limits=self.limits,
             route=self._route(p) if action.step == "preflight" else None,
             outdated=tuple(
-                assignment_with(a)
+                assignment_from_id(a)
                 for a in unwanted
                 if is_open(session, a) and not a.startswith(FOLLOW_UP)
             ),
@@ -160,7 +160,7 @@ class ProjectActivities:
         if not (self.installation.is_shared and p.study.plan):
             return None
         patience = self.installation.settings.host.lease / 4
-        return m.Route(queue=of_queue(p.study.plan.trial_queue), patience=patience)
+        return m.Route(queue=job_queue_suffix(p.study.plan.trial_queue), patience=patience)
 
     def _park(self, fault: m.ProjectFailure) -> None:
         if fault.problem.code is Code.STORE_UNREACHABLE and not fault.step:

@@ -7,16 +7,16 @@ from functools import cached_property
 from pathlib import Path
 
 from activities.execution.environments import ExecutionEnvironment
-from activities.execution.launches import Launch, filled, import_hook, variables, with_hook
+from activities.execution.launches import Launch, import_hook, variables, with_hook, with_real_paths
 from activities.execution.scores.printed import literal_words
 from activities.execution.scores.vetting import is_python
 from activities.execution.scores.wrappers import SHIMS, shell_scripts, write_shims
-from activities.portable.isolation.layouts import STEPS, Command, JobPaths
+from activities.portable.isolation.layouts import STEPS, JobPaths, ProcessCommand
 from activities.settings.jobs import Gpu
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Blob, Tree
-from domain.study.places import Site
 from domain.study.plans import Design
+from domain.study.sites import Site
 from outbox.blobs import Blobs
 
 
@@ -46,9 +46,11 @@ class Attempt(Launch):
         absences = self.site.facts.absences if self.site.facts else ()
         return [a.path.rstrip("/") for a in absences if not a.is_pointer] if absences else None
 
-    def command(self, view: JobPaths, gpus: Sequence[Gpu]) -> Command:
+    def command(self, view: JobPaths, gpus: Sequence[Gpu]) -> ProcessCommand:
         site, toolchain = self.environment.site, self.environment.toolchain
-        job = filled(self.design.invocation(self.condition, self.arm, self.seed), site, view)
+        job = with_real_paths(
+            self.design.invocation(self.condition, self.arm, self.seed), site, view
+        )
         given = {**job.env, "SCHOLAR_SEED": str(self.seed), "SCHOLAR_ARM": self.arm}
         interpreter = [toolchain.python] if toolchain.interpret and toolchain.python else []
         argv = [*interpreter, toolchain.launch or job.argv[0], *job.argv[1:]]
@@ -57,7 +59,7 @@ class Attempt(Launch):
             env = with_hook(env, view)
             if not is_python(self.design.command):
                 env["PATH"] = os.pathsep.join([str(view.hook / SHIMS), env["PATH"]])
-        return Command(argv, env, view.copy, self.secret_values())
+        return ProcessCommand(argv, env, view.copy, self.secret_values())
 
     @property
     def arguments(self) -> list[str]:

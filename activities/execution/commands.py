@@ -34,16 +34,16 @@ from typing import Literal
 from activities.execution.environments import ExecutionEnvironment
 from activities.execution.folders import (
     AttemptState,
-    look,
-    look_after,
+    attempt_state,
     read_result,
     read_started,
     remove_tree,
     start_lock,
+    wait_for_attempt,
 )
-from activities.execution.launches import Launch, filled, grants, variables
+from activities.execution.launches import Launch, grants, variables, with_real_paths
 from activities.execution.runner import Runner
-from activities.portable.isolation.layouts import Command, JobPaths
+from activities.portable.isolation.layouts import JobPaths, ProcessCommand
 from activities.settings.jobs import Gpu, JobSettings
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Blob, Tree
@@ -119,16 +119,16 @@ class _CommandAttempt(Launch):
     def timeout(self) -> float:
         return self._command.timeout
 
-    def command(self, view: JobPaths, gpus: Sequence[Gpu]) -> Command:
+    def command(self, view: JobPaths, gpus: Sequence[Gpu]) -> ProcessCommand:
         command, given = self._command, {}
         if design := self.environment.design:
             # Those of a job of the first arm, on a seed that no formal run has.
             arm, seed = design.arms[0].name, next(n for n in count() if n not in design.seeds)
             job = design.invocation(design.conditions[0].label, arm, seed)
-            given = filled(job, self.environment.site, view).env
+            given = with_real_paths(job, self.environment.site, view).env
             given |= {"SCHOLAR_SEED": str(seed), "SCHOLAR_ARM": arm}
         env = variables(self.environment, view, gpus, {**given, **command.variables})
-        return Command(command.argv, env, view.copy / command.cwd)
+        return ProcessCommand(command.argv, env, view.copy / command.cwd)
 
 
 class SandboxCommands:
@@ -140,11 +140,11 @@ class SandboxCommands:
         """Starts the command, or a lost one afresh until `jobs.attempts` are used."""
         with reporting_full_disk(), start_lock(command.folder):
             number, folder = _latest(command.folder)
-            if look(folder) is AttemptState.LOST and number < self._settings.attempts:
+            if attempt_state(folder) is AttemptState.LOST and number < self._settings.attempts:
                 self._runner.clear_lost(folder)
                 self._discard(folder)
                 folder = _attempt(command.folder, number + 1)
-            if look(folder) is not AttemptState.ABSENT:
+            if attempt_state(folder) is not AttemptState.ABSENT:
                 return True
             launch = _CommandAttempt(command, folder)
             if (slot := self._runner.reserve(launch.environment)) is None:
@@ -165,12 +165,12 @@ class SandboxCommands:
                 self.cancel(command.folder)
             elif self.look(command.folder) is not AttemptState.RUNNING and not self.start(command):
                 time.sleep(_POLL_SECONDS)
-            look_after(_latest(command.folder)[1], _POLL_SECONDS)
+            wait_for_attempt(_latest(command.folder)[1], _POLL_SECONDS)
         return ending
 
     def ending(self, command: SandboxCommand) -> CommandEnding | None:
         number, folder = _latest(command.folder)
-        state, started = look(folder), read_started(folder)
+        state, started = attempt_state(folder), read_started(folder)
         if state is AttemptState.ENDED:
             result = read_result(folder)
             began, seconds = result.started, result.ended - result.started
@@ -191,7 +191,7 @@ class SandboxCommands:
         )
 
     def look(self, folder: Path) -> AttemptState:
-        return look(_latest(folder)[1])
+        return attempt_state(_latest(folder)[1])
 
     def log(self, folder: Path, offset: int = 0, size: int = -1) -> bytes:
         with suppress(FileNotFoundError), (_latest(folder)[1] / "log").open("rb") as log:

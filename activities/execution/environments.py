@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from domain.study.places import HOME, STUDY, Site, Toolchain
 from domain.study.plans import Design
+from domain.study.sites import HOME, STUDY, Site, Toolchain
 
 
 @dataclass(frozen=True)

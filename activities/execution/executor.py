@@ -14,7 +14,7 @@ from activities.execution.local.sandbox import Sandbox
 from activities.execution.local.slots import Slot
 from activities.portable.home import Home
 from activities.portable.isolation.layouts import Isolation
-from activities.portable.isolation.process import Process
+from activities.portable.isolation.process import NoIsolation
 from activities.portable.slurm.messages import AttemptReport
 from activities.settings.jobs import JobSettings
 from activities.settings.programs import ProgramSettings
@@ -42,7 +42,7 @@ class ExecutorContext:
         """The ways to confine a command. Each is also the name of a runner on this machine."""
         return {
             "sandbox": self.sandbox,
-            "process": Process(),
+            "process": NoIsolation(),
             "container": self.jobs.container(self.home.root),
         }
 

@@ -41,7 +41,7 @@ _READ_ONLY = (
 )
 
 
-def failure(
+def job_failure(
     design: Design, result: ProcessResult, log: bytes, is_disk_full: bool
 ) -> ScholarError | None:
     """The error of a job's process, or None if it succeeded. Its message follows the job's name."""

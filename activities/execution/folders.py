@@ -1,7 +1,7 @@
 """An attempt's folder, from which any process can tell how the attempt stands.
 
 lock      held by whoever is starting the attempt
-started   a `Started`; once it exists nothing is started here again. Its time is a heartbeat.
+started   a `AttemptStart`; once it exists nothing is started here again. Its time is a heartbeat.
 alive     a FIFO that the supervisor holds open for as long as it lives
 cancel    a FIFO that the supervisor listens to
 result    a `ProcessResult`, written when no process of the job is left
@@ -37,7 +37,7 @@ class AttemptState(Enum):
     ENDED = "ended"
 
 
-class Started(Value):
+class AttemptStart(Value):
     format: Literal[1] = 1
     at: float
     mark: str
@@ -64,7 +64,7 @@ class LostAttempt(Value):
     """Whether its scheduler ended it, which does not count against `jobs.attempts`."""
 
 
-def look(folder: Path) -> AttemptState:
+def attempt_state(folder: Path) -> AttemptState:
     # The order matters. A supervisor opens the FIFO before `started` appears, and closes it
     # after `result` has.
     started = (folder / "started").exists()
@@ -76,10 +76,10 @@ def look(folder: Path) -> AttemptState:
     )
 
 
-def read_started(folder: Path) -> Started | None:
+def read_started(folder: Path) -> AttemptStart | None:
     """The attempt's `started` file. None if it has none, or a power cut has emptied it."""
     with suppress(FileNotFoundError, ValueError):
-        return Started.model_validate_json((folder / "started").read_bytes())
+        return AttemptStart.model_validate_json((folder / "started").read_bytes())
     return None
 
 
@@ -87,18 +87,18 @@ def read_result(folder: Path) -> ProcessResult:
     return ProcessResult.model_validate_json((folder / "result").read_bytes())
 
 
-def look_after(folder: Path, seconds: float) -> AttemptState:
+def wait_for_attempt(folder: Path, seconds: float) -> AttemptState:
     """The attempt's state, after blocking for that long or until it is not RUNNING."""
     with suppress(FileNotFoundError):
         alive = os.open(folder / "alive", os.O_RDONLY | os.O_NONBLOCK)
         try:
-            if look(folder) is AttemptState.RUNNING:
+            if attempt_state(folder) is AttemptState.RUNNING:
                 changed = select.poll()
                 changed.register(alive, select.POLLIN)
                 changed.poll(seconds * 1000)
         finally:
             os.close(alive)
-    return look(folder)
+    return attempt_state(folder)
 
 
 @contextmanager

@@ -12,13 +12,13 @@ from activities.execution.environments import ExecutionEnvironment
 from activities.files.blob_store import HomeBlobStore
 from activities.files.naming import SYSTEM_PLACES
 from activities.portable.home import Home
-from activities.portable.inspection.paths import normal
-from activities.portable.isolation.layouts import AttemptLayout, Command, Grant, JobPaths
+from activities.portable.inspection.paths import normal_path
+from activities.portable.isolation.layouts import AttemptLayout, Grant, JobPaths, ProcessCommand
 from activities.settings.jobs import Gpu
-from domain.core.values import Blob, Tree, plain
+from domain.core.values import Blob, Tree, to_json_data
 from domain.credentials.files import secret_parts
-from domain.study.places import HOME, STUDY, Site
 from domain.study.plans import Invocation, fill
+from domain.study.sites import HOME, STUDY, Site
 from outbox.blobs import Blobs
 
 
@@ -40,7 +40,7 @@ class Launch(ABC):
     def timeout(self) -> float: ...
 
     @abstractmethod
-    def command(self, view: JobPaths, gpus: Sequence[Gpu]) -> Command: ...
+    def command(self, view: JobPaths, gpus: Sequence[Gpu]) -> ProcessCommand: ...
 
     def startup_code(self, view: JobPaths) -> str | None:
         """The `sitecustomize` module that each Python of this command runs first."""
@@ -89,7 +89,7 @@ class Launch(ABC):
 
 
 def lay_out(launch: Launch, layout: AttemptLayout, view: JobPaths, blobs: Blobs) -> None:
-    code = plain(blobs.read_value(launch.code, Tree))["files"]
+    code = to_json_data(blobs.read_value(launch.code, Tree))["files"]
     layout.make(code, HomeBlobStore(blobs), launch.startup_code(view))
     launch.finish_layout(view, blobs)
 
@@ -110,15 +110,15 @@ def grants(environment: ExecutionEnvironment) -> Iterator[Grant]:
     for root in map(Path, environment.toolchain.roots):
         yield Grant(root, root, relative=root.is_relative_to(study))
     for name, source in environment.toolchain.local.items():
-        yield Grant(normal(study / name), Path(source), relative=True)
+        yield Grant(normal_path(study / name), Path(source), relative=True)
     for name in (*pinned, *environment.mounts):
         if name in site.sources:
-            place = normal(study / site.reveal(name))
+            place = normal_path(study / site.reveal(name))
             yield Grant(place, Path(site.sources[name]), name not in pinned, name[:2] != "{@")
         yield from (Grant(Path(link), Path(link)) for link in site.links.get(name, ()))
 
 
-def filled(invocation: Invocation, site: Site, view: JobPaths) -> Invocation:
+def with_real_paths(invocation: Invocation, site: Site, view: JobPaths) -> Invocation:
     """With real paths for the tokens, `{output}` and `{checkpoint}`."""
     site = site.but(places={**site.places, STUDY: str(view.copy)})
     folders = {"output": str(view.output), "checkpoint": str(view.checkpoint)}

@@ -7,16 +7,16 @@ from activities.portable.inspection.paths import printable
 from activities.portable.supervisor import observer
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Tree
-from domain.snapshots.absences import Sightings
-from domain.snapshots.needs import Needs
-from domain.snapshots.sources import Sources
-from domain.study.places import STUDY
+from domain.snapshots.absences import ObservedPaths
+from domain.snapshots.needs import JobNeeds
+from domain.snapshots.sources import SnapshotSources
+from domain.study.sites import STUDY
 from outbox.blobs import Blobs
 
 _EXPLAINED = (Code.JOB_FAILED, Code.METRIC_MISSING, Code.METRIC_INVALID)
 
 
-def with_lacks(
+def with_missing_inputs(
     error: ScholarError | None, attempt: Attempt, seen: str | None, blobs: Blobs
 ) -> ScholarError | None:
     """A job's error, extended or caused by what it lacked. `seen` is an `Observer`'s report."""
@@ -26,9 +26,9 @@ def with_lacks(
     job = design.invocation(attempt.condition, attempt.arm, attempt.seed)
     commands = [job.argv, *([value] for value in job.env.values())]
     words = [[word.replace(f"{STUDY}/", "") for word in command] for command in commands]
-    sources = Sources(blobs.read_value(attempt.code, Tree), blobs.read, words)
+    sources = SnapshotSources(blobs.read_value(attempt.code, Tree), blobs.read, words)
     given = {*job.env, *design.secrets}
-    lack = Needs(facts.absences, _sightings(seen), sources, given, bool(error)).explanation()
+    lack = JobNeeds(facts.absences, _sightings(seen), sources, given, bool(error)).explanation()
     if lack is None:
         return error
     if error is None:
@@ -36,7 +36,7 @@ def with_lacks(
     return ScholarError(error.code, f"{error.message} {lack[0].upper()}{lack[1:]}")
 
 
-def _sightings(report: str) -> Sightings:
+def _sightings(report: str) -> ObservedPaths:
     entries: dict[str, list[str]] = {}
     for entry in filter(None, printable(report).split("\0")):
         entries.setdefault(entry[0], []).append(entry[1:])
@@ -45,7 +45,7 @@ def _sightings(report: str) -> Sightings:
     def paths(kind: str) -> frozenset[str]:
         return frozenset(entries.get(kind, ()))
 
-    return Sightings(
+    return ObservedPaths(
         missed=paths(observer.MISSED) if observer.MISSED in worked else None,
         read=paths(observer.READ) if observer.READ in worked else None,
         listed=Counter(listed) if observer.READ in worked else None,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from activities.execution.attempts import Attempt
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Tree
-from domain.study.places import without_paths
+from domain.study.sites import without_paths
 from outbox.blobs import Blobs
 
 _MASKABLE = re.compile(r"(?![\d.eE+-]{1,7}$).{4,}", re.DOTALL)

@@ -6,14 +6,19 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from activities.execution.attempts import Attempt
-from activities.execution.failures import failure
+from activities.execution.failures import job_failure
 from activities.execution.folders import read_result, remove_tree
-from activities.execution.missing_inputs import with_lacks
+from activities.execution.missing_inputs import with_missing_inputs
 from activities.execution.scores.metrics import read_scores
-from activities.execution.scores.vetting import check_finished, is_unreported, read_steps, vetted
+from activities.execution.scores.vetting import (
+    check_finished,
+    is_unreported,
+    read_steps,
+    readings_with_doubts,
+)
 from activities.files.credentials.logs import LogMask
 from activities.portable.collection import ProblemJson
-from activities.portable.inspection.shapes import FileJson
+from activities.portable.inspection.json_types import FileJson
 from activities.portable.slurm.messages import AttemptReport
 from activities.settings.jobs import JobSettings
 from domain.core.errors import Code, ScholarError
@@ -35,7 +40,7 @@ def collect(
     mask = LogMask.of(attempt.site)
     log = mask.apply((folder / "log").read_bytes())
     is_full = not design.within and shutil.disk_usage(folder).free < settings.min_free_space
-    error = failure(design, result, log, is_full)
+    error = job_failure(design, result, log, is_full)
     if error and error.code is Code.DISK_FULL:
         remove_tree(attempt.work)  # Which may be all the room that is needed to record this.
 
@@ -49,10 +54,13 @@ def collect(
             if is_unreported(design.command, attempt.shell_scripts(blobs), steps):
                 doubts = {name: [*others, "unreported"] for name, others in doubts.items()}
             scores = read_scores(design.metrics, metrics, log, timeout)
-            values, readings = scores.values, vetted(scores, doubts, design, steps, log)
+            values, readings = (
+                scores.values,
+                readings_with_doubts(scores, doubts, design, steps, log),
+            )
         except ScholarError as fault:
             error = fault
-    if lacking := with_lacks(error, attempt, report.get("seen"), blobs):
+    if lacking := with_missing_inputs(error, attempt, report.get("seen"), blobs):
         error, values = lacking, {}
     outputs = None if found["files"] is None else _outputs(found["files"], mask)
 

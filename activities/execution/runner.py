@@ -13,7 +13,7 @@ from activities.execution.folders import (
     AttemptState,
     LostAttempt,
     ProcessResult,
-    look,
+    attempt_state,
     read_started,
     remove_tree,
     start_lock,
@@ -26,10 +26,10 @@ from activities.portable.home import Home
 from activities.settings.jobs import JobSettings
 from activities.settings.programs import ProgramSettings
 from activities.settings.slurm import Runners, no_such_runner
-from domain.core.values import Blob, canonical
-from domain.study.places import Site
+from domain.core.values import Blob, canonical_json
 from domain.study.plans import SLURM, Design
 from domain.study.runs import Run
+from domain.study.sites import Site
 from outbox.blobs import Blobs
 from outbox.disk import reporting_full_disk, write_atomically
 
@@ -77,7 +77,7 @@ class Runner:
         needs = launch.design if isinstance(launch, Attempt) else launch.environment
         try:
             with reporting_full_disk(), start_lock(launch.folder) as lock:
-                if look(launch.folder) is AttemptState.ABSENT:
+                if attempt_state(launch.folder) is AttemptState.ABSENT:
                     self._named(needs.runner).start(launch, slot, lock)
         finally:
             slot.release()
@@ -88,14 +88,14 @@ class Runner:
     def cancel(self, folder: Path) -> None:
         """Asks the attempt to end. One that was never started, or is lost, ends at once."""
         with reporting_full_disk(), start_lock(folder):
-            if look(folder) in (AttemptState.ABSENT, AttemptState.RUNNING):
+            if attempt_state(folder) in (AttemptState.ABSENT, AttemptState.RUNNING):
                 self._holder(folder).cancel(folder)
-            if look(folder) in (AttemptState.ABSENT, AttemptState.LOST):
+            if attempt_state(folder) in (AttemptState.ABSENT, AttemptState.LOST):
                 seconds = self.clear_lost(folder).seconds
                 began = started.at if (started := read_started(folder)) else time.time()
                 (folder / "log").touch()
                 result = ProcessResult(started=began, ended=began + seconds, reason="cancel")
-                write_atomically(folder / "result", canonical(result))
+                write_atomically(folder / "result", canonical_json(result))
 
     def collect(self, attempt: Attempt) -> Run:
         """The `Run` of an attempt that has ENDED. Every call gives the same."""
@@ -103,7 +103,7 @@ class Runner:
         return results.collect(attempt, report, context.blobs, context.jobs)
 
     def clear_lost(self, folder: Path) -> LostAttempt:
-        is_lost = look(folder) is AttemptState.LOST
+        is_lost = attempt_state(folder) is AttemptState.LOST
         return self._holder(folder).clear_lost(folder) if is_lost else LostAttempt()
 
     def free(
@@ -115,7 +115,7 @@ class Runner:
 
     def tidy(self, folder: Path) -> None:
         """Removes the copy of the code and the job's scratch folders. Log and outputs stay."""
-        if look(folder) is not AttemptState.RUNNING:
+        if attempt_state(folder) is not AttemptState.RUNNING:
             remove_tree(folder / "work")
 
     def _named(self, runner: str) -> Executor:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from activities.portable.inspection.shapes import BlobJson
+from activities.portable.inspection.json_types import BlobJson
 from domain.core.values import Blob
 from outbox.blobs import Blobs
 
@@ -22,10 +22,10 @@ class HomeBlobStore:
         self.blobs.copy_to(_blob(blob), target)
 
     def put(self, content: bytes) -> BlobJson:
-        return stored(self.blobs.put(content))
+        return blob_json(self.blobs.put(content))
 
 
-def stored(blob: Blob) -> BlobJson:
+def blob_json(blob: Blob) -> BlobJson:
     return BlobJson(sha256=blob.sha256, size=blob.size)
 
 

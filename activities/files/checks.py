@@ -5,18 +5,24 @@ What is on a cluster is checked there, by each job.
 
 from typing import Any
 
-from activities.files.blob_store import HomeBlobStore, stored
+from activities.files.blob_store import HomeBlobStore, blob_json
 from activities.files.environments import EnvironmentDescription
 from activities.files.relocation import relocate
 from activities.portable.home import Home
 from activities.portable.inspection.changes import ApprovedInputs, InputCheck, environment_changes
 from activities.settings.snapshots import SnapshotSettings
 from domain.core.values import Value
-from domain.study.places import Site
 from domain.study.plans import Design
+from domain.study.sites import Site
 from outbox.blobs import Blobs
 
-__all__ = ["approved", "check_data", "check_unchanged", "environment_differences", "relocate"]
+__all__ = [
+    "approved_inputs",
+    "check_data",
+    "check_unchanged",
+    "environment_differences",
+    "relocate",
+]
 
 _TIMEOUT = SnapshotSettings().program_timeout
 
@@ -24,12 +30,12 @@ _TIMEOUT = SnapshotSettings().program_timeout
 def check_unchanged(design: Design, site: Site, home: Home, blobs: Blobs) -> None:
     """Raises DATA_CHANGED or ENVIRONMENT_CHANGED if a job's inputs are not as approved."""
     if not design.within:
-        InputCheck(approved(design, site), home, HomeBlobStore(blobs)).check_unchanged()
+        InputCheck(approved_inputs(design, site), home, HomeBlobStore(blobs)).check_unchanged()
 
 
 def check_data(design: Design, site: Site, home: Home, blobs: Blobs) -> None:
     if not design.within:
-        InputCheck(approved(design, site), home, HomeBlobStore(blobs)).check_data()
+        InputCheck(approved_inputs(design, site), home, HomeBlobStore(blobs)).check_data()
 
 
 def environment_differences(design: Design, site: Site, blobs: Blobs) -> list[str]:
@@ -37,10 +43,10 @@ def environment_differences(design: Design, site: Site, blobs: Blobs) -> list[st
     described = blobs.read_value(design.environment.description, EnvironmentDescription)
     if described.image and not site.toolchains[design.name].images:
         return [f"they used {design.environment.summary}"]
-    return environment_changes(approved(design, site), HomeBlobStore(blobs))
+    return environment_changes(approved_inputs(design, site), HomeBlobStore(blobs))
 
 
-def approved(design: Design, site: Site) -> ApprovedInputs:
+def approved_inputs(design: Design, site: Site) -> ApprovedInputs:
     toolchain = site.toolchains[design.name]
     return ApprovedInputs(
         folder=site.folder,
@@ -50,7 +56,7 @@ def approved(design: Design, site: Site) -> ApprovedInputs:
         data=list(map(_as_json, design.data)),
         editable=list(map(_as_json, design.environment.editable)),
         program=design.environment.program,
-        description=stored(design.environment.description),
+        description=blob_json(design.environment.description),
         tools=None if toolchain.images else _as_json(toolchain),
         timeout=_TIMEOUT,
         pins_edits=site.facts is not None,

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import StringConstraints
 
-from activities.portable.inspection.commands import Program, Start
-from activities.portable.inspection.installs import tools_of
+from activities.portable.inspection.commands import ResolvedProgram, Start
+from activities.portable.inspection.installs import toolchain_json
 from domain.core.values import Value
-from domain.study.places import OwnCode, Toolchain
+from domain.study.sites import OwnCode, Toolchain
 
 
 class Package(Value):
@@ -48,5 +48,5 @@ class EnvironmentDescription(Value):
     """The id of a container image, which stands for all that is installed."""
 
 
-def toolchain_of(program: Program, folder: Path, own: OwnCode) -> Toolchain:
-    return Toolchain.model_validate({**tools_of(program, folder), "own": own})
+def toolchain_of(program: ResolvedProgram, folder: Path, own: OwnCode) -> Toolchain:
+    return Toolchain.model_validate({**toolchain_json(program, folder), "own": own})

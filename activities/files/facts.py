@@ -16,11 +16,11 @@ from activities.portable.inspection.unfetched import unfetched_submodules
 from domain.core.values import Tree
 from domain.credentials.context import is_credential_name
 from domain.credentials.files import is_credential_file, is_named_like_credentials
-from domain.snapshots.absences import Absence
+from domain.snapshots.absences import AbsentPath
 from domain.snapshots.file_times import older_files
 from domain.snapshots.pointers import LARGEST_POINTER, dvc_outputs, pointer_tool
-from domain.snapshots.sources import Sources
-from domain.study.places import FolderFacts
+from domain.snapshots.sources import SnapshotSources
+from domain.study.sites import FolderFacts
 from outbox.blobs import Blobs
 
 _VARIABLES_FILE = re.compile(r"(?:.*/)?(?:\.env(?:rc|\.[^/]*)?|[^/]*\.env)")
@@ -36,7 +36,7 @@ _HEAD_BYTES = 8192
 _MOST_ABSENCES = 10_000
 
 
-def with_facts(
+def with_folder_facts(
     snapshot: CodeSnapshot, tree: Tree, commands: list[list[str]], blobs: Blobs
 ) -> tuple[Tree, FolderFacts]:
     """The tree with its files' order in time where that matters, and the folder's private facts."""
@@ -46,7 +46,7 @@ def with_facts(
             return (snapshot.folder / name).stat().st_mtime_ns // 1000
         return None
 
-    older = older_files(Sources(tree, blobs.read, commands), modified)
+    older = older_files(SnapshotSources(tree, blobs.read, commands), modified)
     times = {f.path: (f.sha256[:8], modified(f.path) or 0) for f in tree.files if not f.link}
     found = (*_pointers(snapshot, tree, blobs), *_ignored(snapshot), *_empty(snapshot, tree))
 
@@ -57,35 +57,35 @@ def with_facts(
     return tree.but(older=older), FolderFacts(modified=times, absences=tuple(absences))
 
 
-def _with_empty_parent(absence: Absence, empty: list[str]) -> Absence:
+def _with_empty_parent(absence: AbsentPath, empty: list[str]) -> AbsentPath:
     """Notes the empty folder above an absent path, since a job's search would end there."""
     above = (name for name in empty if absence.path.startswith(name) and absence.path != name)
     return absence.but(within=next(above, absence.within))
 
 
-def _pointers(snapshot: CodeSnapshot, tree: Tree, blobs: Blobs) -> Iterator[Absence]:
+def _pointers(snapshot: CodeSnapshot, tree: Tree, blobs: Blobs) -> Iterator[AbsentPath]:
     for file in (file for file in tree.files if file.size <= LARGEST_POINTER):
         content = blobs.read(file.blob)
         if tool := pointer_tool(content):
-            yield Absence(path=file.path, cause=tool)
+            yield AbsentPath(path=file.path, cause=tool)
         for output in dvc_outputs(content) if file.path.endswith(".dvc") else ():
             path = posixpath.normpath(posixpath.join(posixpath.dirname(file.path), output))
             is_absent = not (
                 path.startswith(("/", "..")) or os.path.lexists(snapshot.folder / path)
             )
             if is_absent and not snapshot.excludes(path, False):
-                yield Absence(path=path, cause="DVC")
+                yield AbsentPath(path=path, cause="DVC")
 
 
-def _ignored(snapshot: CodeSnapshot) -> Iterator[Absence]:
+def _ignored(snapshot: CodeSnapshot) -> Iterator[AbsentPath]:
     for name in snapshot.passed_over:
         if _VARIABLES_FILE.fullmatch(name):
             if variables := _variables_in(snapshot.folder / name):
-                yield Absence(path=name, cause="variables", variables=variables)
+                yield AbsentPath(path=name, cause="variables", variables=variables)
         elif _could_be_input(snapshot, name) and not _holds_credentials(snapshot.folder, name):
-            yield Absence(path=printable(name), cause="ignored")
+            yield AbsentPath(path=printable(name), cause="ignored")
             for inner in islice(_below(snapshot, name), _MOST_IN_A_FOLDER):
-                yield Absence(path=printable(inner), cause="ignored", within=printable(name))
+                yield AbsentPath(path=printable(inner), cause="ignored", within=printable(name))
 
 
 def _could_be_input(snapshot: CodeSnapshot, name: str) -> bool:
@@ -120,7 +120,7 @@ def _below(snapshot: CodeSnapshot, top: str) -> Iterator[str]:
                 yield name
 
 
-def _empty(snapshot: CodeSnapshot, tree: Tree) -> Iterator[Absence]:
+def _empty(snapshot: CodeSnapshot, tree: Tree) -> Iterator[AbsentPath]:
     """Folders that a tree cannot hold, since none of its files is in them."""
     paths = (*(snapshot.folder / file.path for file in tree.files), *snapshot.apart)
     present = {
@@ -129,7 +129,7 @@ def _empty(snapshot: CodeSnapshot, tree: Tree) -> Iterator[Absence]:
     submodules = set(unfetched_submodules(snapshot.folder))
     for name in snapshot.folders:
         if (path := snapshot.folder / name) not in present and _could_be_input(snapshot, name):
-            yield Absence(
+            yield AbsentPath(
                 path=printable(name), cause="submodule" if path in submodules else "empty"
             )
 

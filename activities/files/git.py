@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from domain.core.errors import Code, ScholarError, without_paths
-from domain.core.shells import git_variables
+from domain.core.git_variables import git_variables
 
 _NO_REPOSITORY = b"fatal: not a git repository"
 
 
 @dataclass(frozen=True)
-class Checkout:
+class GitCheckout:
     """What git knows of one folder in a repository."""
 
     top: Path
@@ -35,7 +35,7 @@ class Git:
     variables: Mapping[str, str] | None = None
     """That shell's variables which say where git's configuration is. Default: our own."""
 
-    def checkout(self, folder: Path) -> Checkout | None:
+    def checkout(self, folder: Path) -> GitCheckout | None:
         """What git knows of a folder, or None outside a repository. Raises if git fails."""
         top = next((p for p in (folder, *folder.parents) if os.path.lexists(p / ".git")), None)
         if top is None:
@@ -52,7 +52,7 @@ class Git:
         usual = Path(shell.get("XDG_CONFIG_HOME") or f"{shell['HOME']}/.config", "git/ignore")
         own = self._setting(folder, "core.excludesFile", "path", str(usual))
         ignores_case = self._setting(folder, "core.ignoreCase", "bool", "false") == "true"
-        return Checkout(top, tracked, (top / own, exclude), ignores_case)
+        return GitCheckout(top, tracked, (top / own, exclude), ignores_case)
 
     def tracked(self, folder: Path) -> frozenset[str]:
         """The tracked files and the folders above them, for a folder in a repository."""

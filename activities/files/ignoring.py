@@ -49,7 +49,7 @@ def lines_of(gitignore: bytes) -> list[str]:
     return gitignore.decode("utf-8-sig", "surrogateescape").splitlines()
 
 
-class Rule(NamedTuple):
+class IgnoreRule(NamedTuple):
     """One gitignore pattern."""
 
     prefix: str
@@ -65,13 +65,13 @@ class Rule(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Patterns:
+class IgnorePatterns:
     """Gitignore patterns, strongest first, each with the folder that it is relative to.
 
     As in git, a pattern is asked about a path itself. The walk answers for the folders above it.
     """
 
-    rules: tuple[Rule, ...] = ()
+    rules: tuple[IgnoreRule, ...] = ()
     ignores_case: bool = False
 
     @classmethod
@@ -89,7 +89,7 @@ class Patterns:
                 )
                 if expression is not None:
                     compiled = re.compile(f"{expression}$", re.IGNORECASE * self.ignores_case)
-                    rules.append(Rule(prefix, compiled, bool(leaves_out)))
+                    rules.append(IgnoreRule(prefix, compiled, bool(leaves_out)))
         return replace(self, rules=(*reversed(rules), *self.rules))
 
     def verdict(self, path: str, is_folder: bool) -> bool | None:
@@ -106,11 +106,11 @@ class FileFilter:
     """The files that no `.gitignore` drops, and the folders above them."""
     gitignore: Callable[[str], bytes]
     """The content of a folder's `.gitignore`, by the folder's path and a slash."""
-    repository: Callable[[str], tuple[Patterns, frozenset[str]] | None] = lambda _: None
+    repository: Callable[[str], tuple[IgnorePatterns, frozenset[str]] | None] = lambda _: None
     """For the top folder, and one in which a repository begins: the rules that reach it from
     outside any `.gitignore` in it, and what is tracked there."""
     _tracked_within: set[str] = field(default_factory=set)
-    _folders: dict[str, tuple[Patterns, bool]] = field(default_factory=dict)
+    _folders: dict[str, tuple[IgnorePatterns, bool]] = field(default_factory=dict)
 
     def drops(self, name: str, is_folder: bool) -> bool:
         """Whether the path itself is left out. Its caller answers for the folders above it."""
@@ -130,9 +130,9 @@ class FileFilter:
             is_in_hidden or bool(patterns.verdict(name, is_folder))
         )
 
-    def _inside(self, folder: str) -> tuple[Patterns, bool]:
+    def _inside(self, folder: str) -> tuple[IgnorePatterns, bool]:
         if folder not in self._folders:
-            above = self._inside(folder.rpartition("/")[0])[0] if folder else Patterns()
+            above = self._inside(folder.rpartition("/")[0])[0] if folder else IgnorePatterns()
             prefix = f"{folder}/" if folder else ""
             is_hidden = bool(folder) and self._is_hidden(folder, True)
             if not is_hidden and (found := self.repository(prefix)):
@@ -143,8 +143,8 @@ class FileFilter:
         return self._folders[folder]
 
     @cached_property
-    def _excluded(self) -> Patterns:
-        return Patterns.typed(self.exclude)
+    def _excluded(self) -> IgnorePatterns:
+        return IgnorePatterns.typed(self.exclude)
 
     @cached_property
     def _wanted(self) -> frozenset[str]:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from activities.portable.inspection.paths import normal, printable
-from domain.study.places import HOME, STUDY, Site
+from activities.portable.inspection.paths import normal_path, printable
+from domain.study.sites import HOME, STUDY, Site
 
 SYSTEM_PLACES = {f"{{@{name}}}": f"/{name}" for name in ("bin", "dev", "etc", "proc", "sys", "usr")}
 
@@ -29,7 +29,7 @@ class PathNames:
     def locate(self, typed: str) -> Path:
         """Where a data path or mount is."""
         typed = re.sub(r"^~(?=/|$)", lambda _: self._always[HOME], typed)
-        return self._with_real_folder(normal(self.folder / os.path.expanduser(typed)))  # noqa: PTH111
+        return self._with_real_folder(normal_path(self.folder / os.path.expanduser(typed)))  # noqa: PTH111
 
     def pinned(self, typed: str, kind: str) -> str:
         """The name of something that is pinned by content, and so may move without harm."""

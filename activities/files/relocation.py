@@ -14,15 +14,15 @@ from pathlib import Path
 from activities.files.environments import EnvironmentDescription, toolchain_of
 from activities.files.naming import SYSTEM_PLACES
 from activities.portable.inspection import pythons
-from activities.portable.inspection.commands import Program
+from activities.portable.inspection.commands import ResolvedProgram
 from activities.portable.inspection.installs import editables
-from activities.portable.inspection.paths import normal
+from activities.portable.inspection.paths import normal_path
 from activities.settings.snapshots import SnapshotSettings
 from domain.core.errors import Code, ScholarError
-from domain.core.values import Tree, canonical, digest
+from domain.core.values import Tree, canonical_json, digest
 from domain.snapshots.file_times import stand_in_times
-from domain.study.places import HOME, STUDY, TOKEN, FolderFacts, Site, Toolchain
 from domain.study.plans import Design, Plan
+from domain.study.sites import HOME, STUDY, TOKEN, FolderFacts, Site, Toolchain
 from domain.study.study_file import IMAGE
 from outbox.blobs import Blobs
 
@@ -42,13 +42,13 @@ def relocate(
     """
     folder = folder.resolve()
     scratch = folder.with_name(f"{folder.name}.places")
-    given = {name: str(normal(path.expanduser().absolute())) for name, path in data.items()}
+    given = {name: str(normal_path(path.expanduser().absolute())) for name, path in data.items()}
     places = {**SYSTEM_PLACES, STUDY: str(folder), HOME: str(scratch / "home")}
     places |= {name: path for name, path in given.items() if TOKEN.fullmatch(name)}
-    for token in TOKEN.findall(canonical(plan.experiments).decode()):
+    for token in TOKEN.findall(canonical_json(plan.experiments).decode()):
         below, up, steps = token.partition("/..")
         if up and f"{below}}}" in given:
-            places.setdefault(token, str(normal(given[f"{below}}}"] + up + steps[:-1])))
+            places.setdefault(token, str(normal_path(given[f"{below}}}"] + up + steps[:-1])))
         places.setdefault(token, str(scratch / digest(token)[:16]))
     site = Site(folder=str(folder), search_path=search_path, places=places)
 
@@ -62,7 +62,7 @@ def relocate(
         )
     for design in plan.experiments:
         for pin in design.data:
-            travelled = normal(folder / pin.path)
+            travelled = normal_path(folder / pin.path)
             if folder in travelled.parents and os.path.lexists(travelled):
                 sources.setdefault(pin.path, str(travelled))
             if pin.path not in sources:
@@ -71,7 +71,7 @@ def relocate(
                     f"the data {pin.path} is not in the bundle. Say where it is with `--data`.",
                 )
         for mount in design.mounts:
-            place = normal(folder / site.reveal(mount))
+            place = normal_path(folder / site.reveal(mount))
             is_scratch = folder in place.parents or scratch in place.parents
             sources.setdefault(mount, str(place if is_scratch else scratch / digest(mount)[:16]))
     Path(places[HOME]).mkdir(parents=True, exist_ok=True)
@@ -93,7 +93,9 @@ def _toolchain(
     python, launch = None, None
     if described.installed.python or described.start == "python":
         executable = chosen.absolute() if chosen else _which(["python3", "python"], search_path)
-        python = pythons.ask(executable, Path("/"), search_path, SnapshotSettings().program_timeout)
+        python = pythons.inspect_python(
+            executable, Path("/"), search_path, SnapshotSettings().program_timeout
+        )
         search_path = f"{python.executable.parent}{os.pathsep}{search_path}"
     if python and described.start == "python":
         launch = python.executable
@@ -102,7 +104,7 @@ def _toolchain(
     binary = launch if described.installed.binary else None
     if described.interpreter:
         binary = _which([Path(described.interpreter).name], search_path)
-    program = Program(name, described.start, launch, binary, python)
+    program = ResolvedProgram(name, described.start, launch, binary, python)
     toolchain = toolchain_of(program, folder, described.own)
     if python is None:
         return toolchain

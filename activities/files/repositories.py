@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from activities.files.git import Checkout, Git
-from activities.files.ignoring import FileFilter, Patterns, Rule, lines_of
+from activities.files.git import Git, GitCheckout
+from activities.files.ignoring import FileFilter, IgnorePatterns, IgnoreRule, lines_of
 
 _ANY_NAME = "\x01"
 """A name that only a rule such as `*` matches."""
@@ -18,7 +18,7 @@ class FolderRules:
 
     folder: Path
     git: Git
-    _checkouts: dict[str, Checkout | None] = field(default_factory=dict)
+    _checkouts: dict[str, GitCheckout | None] = field(default_factory=dict)
 
     def sieve(self, exclude: Sequence[str] = ()) -> FileFilter:
         return FileFilter(exclude, self.tracked, self._gitignore, self._repository)
@@ -28,7 +28,7 @@ class FolderRules:
         checkout = self._checkout("")
         return checkout.tracked if checkout else frozenset()
 
-    def _checkout(self, prefix: str) -> Checkout | None:
+    def _checkout(self, prefix: str) -> GitCheckout | None:
         if prefix not in self._checkouts:
             begins_here = not prefix or os.path.lexists(self.folder / prefix / ".git")
             self._checkouts[prefix] = (
@@ -39,7 +39,7 @@ class FolderRules:
     def _gitignore(self, prefix: str) -> bytes:
         return _content(self.folder / prefix / ".gitignore")
 
-    def _repository(self, prefix: str) -> tuple[Patterns, frozenset[str]] | None:
+    def _repository(self, prefix: str) -> tuple[IgnorePatterns, frozenset[str]] | None:
         if (checkout := self._checkout(prefix)) is None:
             return None
         outer = _outer_rules(self.folder / prefix, checkout)
@@ -47,14 +47,16 @@ class FolderRules:
         return replace(outer, rules=rules), frozenset(prefix + name for name in checkout.tracked)
 
 
-def _outer_rules(folder: Path, checkout: Checkout) -> Patterns:
+def _outer_rules(folder: Path, checkout: GitCheckout) -> IgnorePatterns:
     """The rules from outside the folder, less those that would ignore the whole of it."""
     parts = folder.relative_to(checkout.top).parts if folder.is_relative_to(checkout.top) else ()
     files = [(file, 0) for file in checkout.exclude_files]
     files += [(checkout.top.joinpath(*parts[:n], ".gitignore"), n) for n in range(len(parts))]
-    rules: list[Rule] = []
+    rules: list[IgnoreRule] = []
     for file, depth in files:
-        read = Patterns(ignores_case=checkout.ignores_case).under("", lines_of(_content(file)))
+        read = IgnorePatterns(ignores_case=checkout.ignores_case).under(
+            "", lines_of(_content(file))
+        )
         lead = "".join(f"{part}/" for part in parts[depth:])
         rules[:0] = (rule._replace(lead=lead) for rule in read.rules)
 
@@ -67,7 +69,7 @@ def _outer_rules(folder: Path, checkout: Checkout) -> Patterns:
                 rules.remove(rule)
 
     # `study/*` ignores the whole folder too, unless something in it is tracked or taken back.
-    kept = Patterns(tuple(rules), checkout.ignores_case)
+    kept = IgnorePatterns(tuple(rules), checkout.ignores_case)
     entries = ((path.name, path.is_dir()) for path in folder.iterdir())
     if checkout.tracked or any(kept.verdict(*entry) is False for entry in entries):
         return kept

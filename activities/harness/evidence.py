@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from activities.agents.tools.files import listing
+from activities.agents.tools.files import list_folder
 from activities.harness.store import StoredHarnessRun
-from domain.core.clipping import clipped, fair_share
+from domain.core.clipping import clipped, size_cap
 from domain.core.values import Blob, File, Tree
-from domain.harness.copying import copied
+from domain.harness.copying import copied_phrases
 from domain.harness.runs import Rollout, TreeNode
 from domain.sessions.agents import Agent
 from domain.trajectories.conversations import conversation
@@ -38,7 +38,7 @@ def rollout_of(run: StoredHarnessRun, node: TreeNode, answer: str) -> Rollout:
 
 
 def inputs_listing(run: StoredHarnessRun) -> str:
-    page = listing(run.inputs, "", 0, _MAX_LISTING) if run.inputs.files else None
+    page = list_folder(run.inputs, "", 0, _MAX_LISTING) if run.inputs.files else None
     return page.text + "\n…" * bool(page.more) if page else ""
 
 
@@ -59,12 +59,12 @@ def history(run: StoredHarnessRun, names: Sequence[str]) -> dict[str, str]:
             notes += [f"{path}: {why}" for path, why in edit.observed.items()]
             notes += [f"Copied from a deliverable: {text}" for text in edit.copied]
             parts[f"{node.name}: its edit"] = "\n".join([edit.diagnosis, *notes, diff])
-    return fitted(run, parts)
+    return clipped_to_prompt(run, parts)
 
 
-def fitted(run: StoredHarnessRun, parts: Mapping[str, str]) -> dict[str, str]:
+def clipped_to_prompt(run: StoredHarnessRun, parts: Mapping[str, str]) -> dict[str, str]:
     sizes = [len(text.encode(errors="replace")) for text in parts.values()]
-    most = fair_share(sizes, run.installation.settings.harness.max_shown)
+    most = size_cap(sizes, run.installation.settings.harness.max_shown)
     return {title: clipped(text, most) for title, text in parts.items()}
 
 
@@ -75,7 +75,9 @@ def deliverable(run: StoredHarnessRun, name: str) -> str:
     return "\n\n".join([run.rollout(name).answer, *shown, *more])
 
 
-def reading_room(run: StoredHarnessRun, rollouts: Mapping[str, str], *, trajectories: bool) -> Blob:
+def evidence_tree(
+    run: StoredHarnessRun, rollouts: Mapping[str, str], *, trajectories: bool
+) -> Blob:
     """Stores a `Tree` of the inputs and of `rollouts`, which maps folder names to rollouts."""
     files = [file.but(path=f"inputs/{file.path}") for file in run.inputs.files]
     for folder, name in rollouts.items():
@@ -92,7 +94,7 @@ def copied_from_deliverables(
 ) -> tuple[str, ...]:
     rollouts = (name for name in seen if isinstance(run.results[name], Rollout))
     given = "\n".join([run.request.task, *run.harness(None).files.values()])
-    return copied(written, (deliverable(run, name) for name in rollouts), given)
+    return copied_phrases(written, (deliverable(run, name) for name in rollouts), given)
 
 
 def _text(run: StoredHarnessRun, file: File) -> str:

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from activities.agents.harness_folders import pin_inputs, read_harness
-from activities.harness.dsh.needs import messages_url, runtime_program
+from activities.harness.dsh.requirements import messages_url, runtime_program
 from activities.installation.installation import Installation
 from activities.models.routing import DEFAULT, Model, has_model, require_price, route
 from activities.roles import HARNESS_ROLES
@@ -19,9 +19,9 @@ from domain.core.fields import Name, Prose, Seed, Text
 from domain.core.people import Actor
 from domain.core.spending import Limits, worst_case
 from domain.core.values import Tree, Value
+from domain.harness.files import Harness
 from domain.harness.library import Access
 from domain.harness.runs import HarnessRequest, Mode, tree_of
-from domain.harness.trees import Harness
 from domain.sessions.commands import CloseAssignment, RequestTask
 from domain.sessions.standalone import StandaloneTask, consent_needed
 from domain.study.workspace import Workspace
@@ -116,7 +116,7 @@ def plan(
     )
 
 
-def give(
+def order_run(
     installation: Installation,
     services: ExternalServices,
     order: HarnessOrder,

@@ -4,16 +4,16 @@ from functools import cached_property
 
 from activities.installation.installation import Installation
 from domain.core.values import Tree
+from domain.harness.files import Harness
 from domain.harness.runs import (
-    Edit,
+    HarnessEdit,
     HarnessRequest,
-    Result,
+    NodeResult,
     Rollout,
     TreeNode,
     result_type,
     tree_of,
 )
-from domain.harness.trees import Harness
 from domain.sessions.agents import Agent
 from domain.sessions.commands import KeepFinding
 
@@ -26,13 +26,13 @@ class StoredHarnessRun:
         self.standalone = self.session.standalone
         self.request = request = self.blobs.read_value(self.standalone.request, HarnessRequest)
         self.nodes = tree_of(request.mode, request.k, reflects=request.library == "read-write")
-        self.results: dict[str, Result] = {
+        self.results: dict[str, NodeResult] = {
             node.name: self.blobs.read_value(blob, result_type(node))
             for node in self.nodes
             if (blob := self.session.findings.get((id, node.name)))
         }
 
-    def keep(self, node: TreeNode, result: Result) -> None:
+    def keep(self, node: TreeNode, result: NodeResult) -> None:
         """Records a node's result. If two workers do, the first to commit decides."""
         kept = KeepFinding(assignment=self.id, name=node.name, finding=self.blobs.put_value(result))
         self.installation.tell_session(self.id, kept)
@@ -54,9 +54,9 @@ class StoredHarnessRun:
         blob = self.edit(edit).harness if edit else self.request.base
         return self.blobs.read_value(blob, Harness)
 
-    def edit(self, name: str) -> Edit:
+    def edit(self, name: str) -> HarnessEdit:
         result = self.results[name]
-        assert isinstance(result, Edit)
+        assert isinstance(result, HarnessEdit)
         return result
 
     def rollout(self, name: str) -> Rollout:

@@ -35,7 +35,7 @@ def harness2_run(context: ToolContext, arguments: RunArguments) -> RunView:
     if arguments.with_files and context.root is None:
         raise ScholarError(Code.FORBIDDEN, "you have been given no folder.")
     inputs = Path(context.root.folder) if arguments.with_files and context.root else None
-    id = orders.give(
+    id = orders.order_run(
         context.installation,
         context.services,
         arguments,

@@ -10,7 +10,7 @@ from domain.harness.library import Lesson
 from domain.harness.runs import (
     REFLECTOR,
     SELECTOR,
-    Edit,
+    HarnessEdit,
     Mode,
     NodeKind,
     Reflection,
@@ -75,7 +75,7 @@ class RunView(Value):
 
 
 class NodeDetail(NodeView):
-    result: Rollout | Edit | Selection | Reflection | None
+    result: Rollout | HarnessEdit | Selection | Reflection | None
     diff: str = ""
     """An edit's diff against the harness that it started from."""
     deliverable: Tree | None = None
@@ -112,7 +112,7 @@ def view_of(run: StoredHarnessRun) -> RunView:
 
 def detail_of(run: StoredHarnessRun, node: TreeNode) -> NodeDetail:
     detail = NodeDetail(**dict(_node(run, node)), result=run.results.get(node.name))
-    if isinstance(detail.result, Edit):
+    if isinstance(detail.result, HarnessEdit):
         return detail.but(diff=run.harness(node.name).diff_from(run.harness(node.edit)))
     if isinstance(detail.result, Rollout):
         return detail.but(deliverable=run.files(node.name))
@@ -153,7 +153,7 @@ def _node(run: StoredHarnessRun, node: TreeNode) -> NodeView:
         case Rollout():
             counts = result.model_dump(include={"status", "tool_calls", "tool_errors"})
             return view.but(**counts, changed=tuple(f.path for f in run.files(node.name).files))
-        case Edit():
+        case HarnessEdit():
             changed = tuple(run.harness(node.name).changed_from(run.harness(node.edit)))
             status = "fell back" if result.problem else "changed" if changed else "unchanged"
             return view.but(status=status, changed=changed, copied=bool(result.copied))

@@ -5,11 +5,11 @@ from typing import Literal
 from activities.installation.installation import Installation
 from domain.core.errors import Code, ScholarError
 from domain.core.people import Actor
-from domain.core.signatures import Endorsed, sign
+from domain.core.signatures import EndorsedKey, sign
 from domain.core.values import Value
-from domain.installation.hosts import of_host
+from domain.installation.hosts import host_queue_suffix
 from domain.installation.registry import SetHost
-from outbox.leases import silences
+from outbox.leases import seconds_since_renewal
 
 
 class HostView(Value):
@@ -22,8 +22,8 @@ class HostView(Value):
     """Seconds since it renewed its lease."""
 
 
-def roster(installation: Installation) -> list[HostView]:
-    heard = silences(installation.record.database) if installation.is_shared else {}
+def list_lab_hosts(installation: Installation) -> list[HostView]:
+    heard = seconds_since_renewal(installation.record.database) if installation.is_shared else {}
     return [
         HostView(
             id=id,
@@ -32,7 +32,7 @@ def roster(installation: Installation) -> list[HostView]:
             standing=("admitted" if host.endorsement else "waiting")
             if host.is_runner
             else "trusted",
-            silent_for=heard.get(of_host(id)),
+            silent_for=heard.get(host_queue_suffix(id)),
         )
         for id, host in installation.registry.hosts.items()
     ]
@@ -48,6 +48,6 @@ def set_admitted(installation: Installation, id: str, admitted: bool, actor: Act
             f"{host.name} has the installation's key, so it is trusted. To give it no jobs, set "
             "`host.queues = []` there.",
         )
-    endorsement = sign("host", Endorsed(key=host.key), installation.key) if admitted else None
+    endorsement = sign("host", EndorsedKey(key=host.key), installation.key) if admitted else None
     installation.tell_registry(SetHost(host=host.but(endorsement=endorsement)), actor)
-    return next(view for view in roster(installation) if view.id == id)
+    return next(view for view in list_lab_hosts(installation) if view.id == id)

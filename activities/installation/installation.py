@@ -31,7 +31,7 @@ from domain.installation.registry import (
     DeclareKey,
     Registry,
     RegistryCommand,
-    another_key,
+    wrong_key_error,
 )
 from domain.process.commands import Report
 from domain.process.decide import PROJECTS
@@ -94,7 +94,7 @@ class Installation:
         """Registers this home's key in a shared record, or raises if that has another key."""
         if self.is_shared:
             if self.registry.key and not self.holds_key:  # Before `key` makes one that is no use.
-                raise another_key()
+                raise wrong_key_error()
             self.tell_registry(DeclareKey(fingerprint=fingerprint(self.key.public_key())))
 
     @property

@@ -7,16 +7,16 @@ from typing import NoReturn
 
 import structlog
 
-from activities.execution.folders import AttemptState, look
+from activities.execution.folders import AttemptState, attempt_state
 from activities.installation.installation import Installation, key_at
 from domain.core.signatures import Signed, sign
-from domain.installation.hosts import DEFAULT_QUEUE, Host, of_host
+from domain.installation.hosts import DEFAULT_QUEUE, LabHost, host_queue_suffix
 from domain.installation.registry import SetHost
 from domain.process.phases import due_step
 from domain.process.project import Project
 from domain.study.jobs import Job
 from domain.study.runs import Manifest
-from outbox.leases import hold, silences
+from outbox.leases import hold_lease, seconds_since_renewal
 
 log = structlog.get_logger()
 
@@ -26,7 +26,7 @@ class HostLease:
         self._installation, settings = installation, installation.settings.host
         self._key = key_at(installation.home.host_key)
         public, is_runner = self._key.public_key().public_bytes_raw(), not installation.holds_key
-        self._own = Host(
+        self._own = LabHost(
             key=public.hex(), name=settings.name, queues=settings.queues, is_runner=is_runner
         )
         self.id, self.lease = self._own.id, settings.lease
@@ -38,7 +38,7 @@ class HostLease:
         self._renew()
 
     @property
-    def host(self) -> Host:
+    def host(self) -> LabHost:
         return self._installation.registry.hosts[self.id]
 
     def takes(self, queue: str | None) -> bool:
@@ -68,11 +68,11 @@ class HostLease:
         now = time.monotonic()
         if now - self._steady_since < self.lease or now - self._renewed > self.lease / 2:
             return False
-        found = silences(self._installation.record.database)
-        return found.get(of_host(host), float("inf")) > self.lease
+        found = seconds_since_renewal(self._installation.record.database)
+        return found.get(host_queue_suffix(host), float("inf")) > self.lease
 
     def leads(self, duty: str) -> bool:
-        return hold(self._installation.record.database, duty, self.id, self.lease)
+        return hold_lease(self._installation.record.database, duty, self.id, self.lease)
 
     async def keep(self) -> NoReturn:
         while True:
@@ -83,7 +83,9 @@ class HostLease:
                 log.warning("the lease was not renewed", reason=str(error))
 
     def _renew(self) -> None:
-        hold(self._installation.record.database, of_host(self.id), self.id, self.lease)
+        hold_lease(
+            self._installation.record.database, host_queue_suffix(self.id), self.id, self.lease
+        )
         now = time.monotonic()
         if now - self._renewed > self.lease / 2:
             self._steady_since = now
@@ -96,7 +98,7 @@ class HostLease:
         """Cancels the attempts whose jobs moved while this lab host was away or dismissed."""
         for folder in self._installation.home.jobs.glob("*/*/attempt-*"):
             project, id, name = folder.parts[-3:]
-            if look(folder) is AttemptState.RUNNING:
+            if attempt_state(folder) is AttemptState.RUNNING:
                 job = self._installation.project(project).jobs.get(id)
                 if job and (job.status, f"attempt-{job.attempt}") != ("running", name):
                     log.info("ending a stale attempt", project=project, job=id)
@@ -105,14 +107,16 @@ class HostLease:
 
 def waits_for_hosts(installation: Installation, p: Project) -> Iterator[str]:
     """Why a project is waiting for lab hosts, as sentences for its status."""
-    heard = silences(installation.record.database)
+    heard = seconds_since_renewal(installation.record.database)
     doubt, hosts = installation.settings.host.lease / 2, installation.registry.hosts
-    live = {id: host for id, host in hosts.items() if heard.get(of_host(id), doubt) < doubt}
+    live = {
+        id: host for id, host in hosts.items() if heard.get(host_queue_suffix(id), doubt) < doubt
+    }
     for id in {p.jobs[job].host for job in p.running} & hosts.keys() - live.keys():
         yield f"the host {hosts[str(id)].name} is silent, and its jobs move after `host.lease`."
     served = {queue for host in live.values() if host.may_run_jobs for queue in host.queues}
     specs = [p.jobs[id].spec for id in (*p.queue[:1], *p.pilot_queue[:1])]
-    wanted = {p.origin(spec)[0].design(spec.experiment).queue for spec in specs}
+    wanted = {p.design_of(spec).queue for spec in specs}
     if due_step(p) == "preflight" and p.study.plan:
         wanted.add(p.study.plan.trial_queue)
     for queue in sorted({queue or DEFAULT_QUEUE for queue in wanted} - served):

@@ -15,7 +15,7 @@ from domain.core.errors import ScholarError
 from domain.core.values import Blob, Tree
 from domain.process.decide import PROJECTS
 from domain.process.project import Project
-from domain.study.places import Site
+from domain.study.sites import Site
 from outbox.blobs import Blobs
 from outbox.record import Record
 

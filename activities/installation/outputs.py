@@ -15,30 +15,30 @@ from activities.portable.removal import remove_large_files
 from domain.core.values import Value
 from domain.process.project import Project
 from domain.study.jobs import Job
-from domain.study.places import Site
+from domain.study.sites import Site
 from outbox import live_logs
 
 _LIVE_PART = 2**18
 
 
-class Removal(Value):
+class RemovedFile(Value):
     project: str
     job: str
     path: str
     size: int
 
 
-class Sweep(Value):
+class GarbageRequest(Value):
     project: str | None = None
     larger_than: ByteSize = ByteSize(10**6)
     keep_evidence: bool = False
     dry_run: bool = False
 
 
-class Swept(Value):
+class GarbageReport(Value):
     freed: int
     dry_run: bool
-    files: tuple[Removal, ...]
+    files: tuple[RemovedFile, ...]
 
 
 def open_log(installation: Installation, project: str, job: Job) -> IO[bytes]:
@@ -73,16 +73,18 @@ def log_tail(installation: Installation, project: str, job: Job, lines: int = 20
         return "\n".join(log.read().decode(errors="replace").splitlines()[-lines:])
 
 
-def collect_garbage(installation: Installation, projects: Iterable[Project], sweep: Sweep) -> Swept:
+def collect_garbage(
+    installation: Installation, projects: Iterable[Project], sweep: GarbageRequest
+) -> GarbageReport:
     """Removes ended jobs' large outputs and checkpoints from this home.
 
     Claims and bundles rest on blobs alone (manifests, metrics and logs), which this never touches.
     """
     files = tuple(removal for p in projects for removal in _remove(installation, p, sweep))
-    return Swept(freed=sum(file.size for file in files), dry_run=sweep.dry_run, files=files)
+    return GarbageReport(freed=sum(file.size for file in files), dry_run=sweep.dry_run, files=files)
 
 
-def _remove(installation: Installation, p: Project, sweep: Sweep) -> Iterator[Removal]:
+def _remove(installation: Installation, p: Project, sweep: GarbageRequest) -> Iterator[RemovedFile]:
     cited = {id for contract in p.contracts if not contract.void for id in contract.jobs}
     attempts: dict[Path, str] = {}
     for id, job in p.jobs.items():
@@ -97,8 +99,8 @@ def _remove(installation: Installation, p: Project, sweep: Sweep) -> Iterator[Re
         for place in places:
             for name, size in remove_large_files(place, sweep.larger_than, sweep.dry_run):
                 path = os.fsencode(f"{place.relative_to(folder)}/{name}").decode(errors="replace")
-                yield Removal(project=p.id, job=id, path=path, size=size)
+                yield RemovedFile(project=p.id, job=id, path=path, size=size)
         attempts |= {place.parent: id for place in places if place.name == "output"}
     ended = {folder: id not in p.troubled for folder, id in attempts.items()}
     for folder, name, size in installation.runner.free(ended, sweep.larger_than, sweep.dry_run):
-        yield Removal(project=p.id, job=attempts[folder], path=printable(name), size=size)
+        yield RemovedFile(project=p.id, job=attempts[folder], path=printable(name), size=size)

@@ -15,7 +15,7 @@ from activities.installation.installation import Installation
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Problem, Value
 from domain.process.commands import DecideGate, Instruction
-from domain.process.orders import CommandOrder, StoredCommand
+from domain.process.signed_commands import CommandOrder, StoredCommand
 
 log = structlog.get_logger()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from stat import S_ISREG
 
 from activities.literature.bibtex import read_bibtex
-from activities.literature.entries import BibliographyEntry, broken
+from activities.literature.entries import BibliographyEntry, bibliography_error
 from activities.literature.ris import is_ris, read_ris
 from activities.portable.inspection.paths import mode_of
 from activities.settings.manuscript import ManuscriptSettings
@@ -60,7 +60,7 @@ def _merged(entries: Iterable[BibliographyEntry], name: str) -> tuple[Reference,
             continue
         old, new = dict(first.reference), dict(entry.reference)
         if differing := [k for k in old if old[k] and new[k] and old[k] != new[k]]:
-            raise broken(
+            raise bibliography_error(
                 name,
                 entry.line,
                 f"the key `{entry.reference.key}` is also used on line {first.line}, with other "

@@ -11,7 +11,12 @@ from bibtexparser.middlewares.names import (
     split_multiple_persons_names,
 )
 
-from activities.literature.entries import BibliographyEntry, broken, clean, reference_of
+from activities.literature.entries import (
+    BibliographyEntry,
+    bibliography_error,
+    clean_field,
+    reference_of,
+)
 from activities.literature.tex import plain_text
 from domain.literature.works import Author, Reference
 
@@ -52,7 +57,9 @@ def read_bibtex(text: str, name: str) -> Iterator[BibliographyEntry]:
         if parent_key := fields.get("crossref"):
             if (parent := by_key.get(parent_key.lower())) is None:
                 fault = f"`{entry.key}` has the crossref `{parent_key}`, which is not in the file."
-                raise broken(name, _line(entry), f"{fault} Add that entry, or remove the field.")
+                raise bibliography_error(
+                    name, _line(entry), f"{fault} Add that entry, or remove the field."
+                )
             shared = {k: v for k, v in parent.items() if k not in ("doi", "url", "subtitle")}
             fields = {"booktitle": parent.get("title", ""), **shared, **fields}
         yield BibliographyEntry(_line(entry), _reference(entry, fields))
@@ -70,18 +77,18 @@ def _entries(text: str, name: str) -> Iterator[tuple[model.Entry, dict[str, str]
             case model.ParsingFailedBlock():
                 start = (block.raw or "").partition("\n")[0][:60].strip()
                 fault = f"the entry `{start}` cannot be read. Check its key, braces and commas."
-                raise broken(name, _line(block), fault)
+                raise bibliography_error(name, _line(block), fault)
             case model.ImplicitComment() if stray := _STRAY.search(block.comment):
                 line = _line(block) + block.comment.count("\n", 0, stray.start())
                 fault = (
                     "this is outside any entry. Look above it for a missing @ or {, or a spare }."
                 )
-                raise broken(name, line, fault)
+                raise bibliography_error(name, line, fault)
             case model.String():
                 strings[block.key.lower()] = _value(block.value, strings, name, _line(block))
             case model.Entry():
                 if not block.key or re.search(r"[{}\n]", block.key):
-                    raise broken(
+                    raise bibliography_error(
                         name, _line(block), "this entry has no key. Write one after the {."
                     )
                 yield block, _fields(block, strings, name)
@@ -93,11 +100,11 @@ def _fields(entry: model.Entry, strings: Mapping[str, str], name: str) -> dict[s
         # A comment at the end of the line before becomes the start of this field's name.
         key = field.key.rpartition("\n")[2].strip().lower()
         if not re.fullmatch(r"[\w .:+/-]+", key):
-            raise broken(name, _line(field), f"{key!r:.60} is not the name of a field.")
+            raise bibliography_error(name, _line(field), f"{key!r:.60} is not the name of a field.")
         value = _value(field.value, strings, name, _line(field))
         if key in _USED and value and fields.setdefault(key, value) != value and key != "url":
             fault = f"`{entry.key}` has two different `{key}` fields. Keep one."
-            raise broken(name, _line(field), fault)
+            raise bibliography_error(name, _line(field), fault)
     return fields
 
 
@@ -117,7 +124,7 @@ def _value(raw: str, strings: Mapping[str, str], name: str, line: int) -> str:
         if rest and not rest.startswith("#"):
             start = raw.partition("\n")[0][:60]
             fault = f"the value `{start}` needs a comma after it, or braces around it."
-            raise broken(name, line, fault)
+            raise bibliography_error(name, line, fault)
         rest = rest[1:].lstrip()
     return "".join(parts).strip()
 
@@ -151,7 +158,7 @@ def _reference(entry: model.Entry, raw: Mapping[str, str]) -> Reference:
 
 
 def _verbatim(address: str) -> str:
-    return clean(re.sub(r"\\url\b|\\(?=[_%&#~$])|[{}]", "", address))
+    return clean_field(re.sub(r"\\url\b|\\(?=[_%&#~$])|[{}]", "", address))
 
 
 def _author(person: str) -> Author:

@@ -21,11 +21,11 @@ class BibliographyEntry:
     reference: Reference
 
 
-def broken(name: str, line: int, fault: str) -> ScholarError:
+def bibliography_error(name: str, line: int, fault: str) -> ScholarError:
     return ScholarError(Code.INVALID_BIBLIOGRAPHY, f"{name}, line {line}: {fault}")
 
 
-def clean(text: str) -> str:
+def clean_field(text: str) -> str:
     """One line of composed Unicode, without the HTML that publishers leave in their exports."""
     text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), _MARKUP.sub("", text))
     return unicodedata.normalize("NFC", " ".join(text.split()))

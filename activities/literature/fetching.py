@@ -29,14 +29,14 @@ class Unanswered(ScholarError):
         self.wait = wait
 
 
-class Refused(ScholarError):
+class ServiceRefused(ScholarError):
     """A failure of the whole service, after which it is asked nothing more."""
 
     def __init__(self, message: str) -> None:
         super().__init__(Code.LITERATURE_UNAVAILABLE, message)
 
 
-def unusable(message: str) -> ScholarError:
+def unusable_reply(message: str) -> ScholarError:
     """The error for a request that no retry can mend, though other requests may work."""
     return ScholarError(Code.LITERATURE_UNAVAILABLE, message)
 
@@ -83,7 +83,7 @@ def fetch(
             f"{httpx.URL(url).host} cannot be reached. Check the network, and any proxy."
         ) from None
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError, UnicodeError):
-        raise unusable("its address or its key holds what HTTP does not allow.") from None
+        raise unusable_reply("its address or its key holds what HTTP does not allow.") from None
     except (httpx.HTTPError, OSError) as error:
         raise Unanswered(f"the exchange broke off ({type(error).__name__}).") from None
 
@@ -92,7 +92,7 @@ def _client() -> httpx.AsyncClient:
     try:
         return httpx.AsyncClient(headers=_HEADERS, timeout=None, verify=_ssl_context())
     except (ImportError, ValueError):
-        raise Refused("the proxy that the environment names is not an HTTP proxy.") from None
+        raise ServiceRefused("the proxy that the environment names is not an HTTP proxy.") from None
 
 
 async def _follow(
@@ -105,7 +105,9 @@ async def _follow(
         if bounds.guard:
             await bounds.guard.admit(request)
         elif request.url.host != first.host or request.url.scheme not in (first.scheme, "https"):
-            raise Refused("it redirects to another address. If that is right, set `base_url`.")
+            raise ServiceRefused(
+                "it redirects to another address. If that is right, set `base_url`."
+            )
         response = await client.send(request, stream=True)
         try:
             if response.next_request is None:
@@ -115,16 +117,16 @@ async def _follow(
             request = response.next_request
         finally:
             await response.aclose()
-    raise unusable(f"it redirects more than {_REDIRECTS} times.")
+    raise unusable_reply(f"it redirects more than {_REDIRECTS} times.")
 
 
 async def _read(response: httpx.Response, bounds: FetchLimits) -> bytes:
-    too_large = unusable(
+    too_large = unusable_reply(
         f"its reply is larger than {bounds.size.human_readable()} (`{bounds.size_setting}`)."
     )
     # Packed twice or more tightly, one chunk could fill the memory before it is counted.
     if response.headers.get("content-encoding", "").lower() not in ("", "identity", "gzip"):
-        raise unusable("its reply is packed in a way that was not asked for.")
+        raise unusable_reply("its reply is packed in a way that was not asked for.")
     length = response.headers.get("content-length", "")
     if length.isdecimal() and int(length) > bounds.size:
         raise too_large

@@ -42,19 +42,19 @@ _SURELY_MISREAD = re.compile("[ÂÃ][\x80-\xbf]|[\xc4-\xef][\x80-\x9f]")
 _ROOM_FOR_MARKUP = 15_000
 
 
-def visible(text: str) -> str:
+def without_invisibles(text: str) -> str:
     """Text without the characters that steer a terminal, hide words, or are not UTF-8."""
     return _INVISIBLE.sub("", text)
 
 
 def as_text(marked: str | None, most: int = 500) -> str:
     """Markup as one plain line of at most `most` characters. A mere `a<b` stays."""
-    text = visible(_without_mojibake((marked or "")[: most + _ROOM_FOR_MARKUP]))
+    text = without_invisibles(_without_mojibake((marked or "")[: most + _ROOM_FOR_MARKUP]))
     # Publishers escape their markup once, twice or not at all.
     for _ in range(3):
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), _without_tags(text))
     text = _TEX.sub(lambda tex: plain_text(tex[0].replace("$$", "$")), text)
-    text = unicodedata.normalize("NFC", " ".join(visible(text).split()))
+    text = unicodedata.normalize("NFC", " ".join(without_invisibles(text).split()))
     if len(text) <= most:
         return text
     # Half a number would be another number.

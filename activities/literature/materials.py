@@ -10,7 +10,7 @@ from typing import IO
 from activities.files.credentials.scanner import masked_text
 from activities.installation.installation import Installation
 from activities.literature.bibliography import read_bibliography
-from activities.literature.markup import as_text, visible
+from activities.literature.markup import as_text, without_invisibles
 from activities.literature.pdf_title import arxiv_id, title_of
 from activities.literature.pdfs import pages_of_pdf
 from activities.settings.literature import LiteratureSettings
@@ -20,8 +20,8 @@ from domain.core.errors import Code, ScholarError
 from domain.core.validation import decode
 from domain.core.values import File, Tree, slug
 from domain.credentials.files import is_credential_file
-from domain.literature.merging import keys_among, merged
-from domain.literature.passages import LONGEST, page_passages, pieces
+from domain.literature.merging import keys_among, merge_works
+from domain.literature.passages import LONGEST_PASSAGE, page_passages, split_passages
 from domain.literature.works import Corpus, Passage, Reference
 from domain.study.intake import Material, MaterialKind, MaterialLimits
 
@@ -57,7 +57,7 @@ def opening_text(source: IO[bytes], name: str, limits: MaterialLimits) -> str:
         )
     if source.read(1):
         content = content[:-3] + re.sub(rb"[\xc0-\xff][\x80-\xbf]*\Z", b"", content[-3:])
-    return visible(re.sub(r"\r\n?", "\n", decode(content, name, Code.FILE_UNUSABLE)))
+    return without_invisibles(re.sub(r"\r\n?", "\n", decode(content, name, Code.FILE_UNUSABLE)))
 
 
 def pages_with_text(content: bytes, name: str, settings: LiteratureSettings) -> Sequence[str]:
@@ -96,7 +96,7 @@ def read_adopted(
                 raise
             unread.append(error.message)
     if unread:
-        text = clipped("\n".join(unread), LONGEST)
+        text = clipped("\n".join(unread), LONGEST_PASSAGE)
         reading.add_passages(None, f"{len(unread):,} of the adopted files, not read", [text])
     return Corpus(references=(*reading.listed, *reading.unlisted)), tuple(reading.passages)
 
@@ -134,7 +134,7 @@ class _Reading:
         with tempfile.TemporaryDirectory() as folder:
             self.installation.blobs.copy_to(file.blob, copy := Path(folder) / "copy")
             corpus = read_bibliography(copy, name, self.installation.settings.manuscript)
-        self.listed = merged(self.listed, corpus.references)
+        self.listed = merge_works(self.listed, corpus.references)
 
     def add_paper(self, name: str, file: File) -> None:
         limits, settings = self.installation.settings.material, self.services.literature
@@ -184,7 +184,7 @@ def _table_pieces(text: str) -> list[str]:
     cells = (re.findall(r'(?:"[^"]*"|[^,;\t"])+', line) for line in lines[:_ABOVE_HEADER])
     is_row = (len(found) > 1 and not found[0].startswith("#") for found in cells)
     last = next((number for number, row in enumerate(is_row) if row), 0)
-    head = clipped("\n".join(lines[: last + 1]), LONGEST)
+    head = clipped("\n".join(lines[: last + 1]), LONGEST_PASSAGE)
     return [f"{head}\n{rows}" for rows in _pieces("\n".join(lines[last + 1 :]))] or [head]
 
 
@@ -192,8 +192,8 @@ def _pieces(text: str) -> list[str]:
     """Cuts text into passages, between lines if it can, to keep rows and lines of code whole."""
     found = [""]
     for line in text.split("\n"):
-        for part in pieces(line) if len(line) > LONGEST else [line]:
-            if len(found[-1]) + len(part) > LONGEST:
+        for part in split_passages(line) if len(line) > LONGEST_PASSAGE else [line]:
+            if len(found[-1]) + len(part) > LONGEST_PASSAGE:
                 found.append("")
             found[-1] += f"{part}\n"
     return [piece.strip("\n") for piece in found if piece.strip()]

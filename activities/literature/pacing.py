@@ -30,7 +30,7 @@ class RequestSlot:
 
 
 @contextmanager
-def turn_at(home: Home, service: object) -> Iterator[RequestSlot]:
+def request_slot(home: Home, service: object) -> Iterator[RequestSlot]:
     """Takes a service's lock, among threads and processes. It frees itself if its holder dies."""
     folder = home.run / "literature"
     folder.mkdir(parents=True, exist_ok=True)

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from activities.literature.markup import visible
+from activities.literature.markup import without_invisibles
 from activities.settings.literature import LiteratureSettings
 from domain.core.errors import Code, ScholarError
 
@@ -36,4 +36,4 @@ def pages_of_pdf(content: bytes, name: str, settings: LiteratureSettings) -> tup
     if done.returncode:
         fault = "needs a password" if done.stdout.strip() == b"locked" else "is damaged"
         raise ScholarError(Code.FILE_UNUSABLE, f"{name} {fault}. Save another copy of it.")
-    return tuple(map(visible, json.loads(done.stdout)))
+    return tuple(map(without_invisibles, json.loads(done.stdout)))

@@ -6,7 +6,12 @@ from collections.abc import Iterator
 
 import rispy
 
-from activities.literature.entries import BibliographyEntry, broken, clean, reference_of
+from activities.literature.entries import (
+    BibliographyEntry,
+    bibliography_error,
+    clean_field,
+    reference_of,
+)
 from domain.core.values import digest, slug
 from domain.literature.works import Author, Reference
 
@@ -62,13 +67,17 @@ def _records(text: str, name: str) -> Iterator[tuple[int, str]]:
                 break
             start = number
         elif not lines:
-            raise broken(name, number, "this is outside any record. Begin one with `TY  - JOUR`.")
+            raise bibliography_error(
+                name, number, "this is outside any record. Begin one with `TY  - JOUR`."
+            )
         lines.append(f"{tagged[1]}  - {tagged[2]}")
         if tagged[1] == "ER":
             yield start, "\n".join(lines)
             lines = []
     if lines:
-        raise broken(name, start, "this record never ends. Close it with the line `ER  - `.")
+        raise bibliography_error(
+            name, start, "this record never ends. Close it with the line `ER  - `."
+        )
 
 
 def _reference(record: str) -> Reference:
@@ -81,16 +90,18 @@ def _reference(record: str) -> Reference:
         skip_unknown_tags=True,
     )
     fields = {
-        field: clean(next((tags[tag] for tag in sources if tags.get(tag)), ""))
+        field: clean_field(next((tags[tag] for tag in sources if tags.get(tag)), ""))
         for field, sources in _SOURCES.items()
     }
     month = re.search(r"\d{4}[-/](\d\d?)\b|([A-Za-z]{3})", tags.get("DA", ""))
     fields["month"] = (month[1] or month[2]) if month else ""
-    fields["pages"] = "-".join(clean(tags[tag]) for tag in ("SP", "EP") if tags.get(tag))
+    fields["pages"] = "-".join(clean_field(tags[tag]) for tag in ("SP", "EP") if tags.get(tag))
     fields["arxiv"] = ""
     people: list[str] = next((tags[tag] for tag in _PEOPLE if tag in tags), [])
-    authors = [_author(clean(person)) for person in people if person.strip(" ,")]
-    return reference_of(clean(tags.get("ID", "")), _KINDS.get(tags["TY"], "misc"), authors, fields)
+    authors = [_author(clean_field(person)) for person in people if person.strip(" ,")]
+    return reference_of(
+        clean_field(tags.get("ID", "")), _KINDS.get(tags["TY"], "misc"), authors, fields
+    )
 
 
 def _author(person: str) -> Author:

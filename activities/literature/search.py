@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from activities.literature.cache import Cache
-from activities.literature.markup import visible
+from activities.literature.markup import without_invisibles
 from activities.literature.sources.arxiv import Arxiv
 from activities.literature.sources.crossref import Crossref
 from activities.literature.sources.openalex import OpenAlex
@@ -15,8 +15,8 @@ from activities.portable.home import Home
 from activities.settings.services import ExternalServices
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Problem
-from domain.literature.merging import distinct
-from domain.literature.works import Found, Reference, SourceName, SourceStatus
+from domain.literature.merging import deduplicate
+from domain.literature.works import Reference, SearchResults, SourceName, SourceStatus
 
 _SOURCES: dict[SourceName, Callable[[Home, ExternalServices], LiteratureSource]] = {
     "openalex": OpenAlex,
@@ -36,27 +36,27 @@ def check_sources(services: ExternalServices, sources: Sequence[SourceName]) -> 
 
 def search(
     home: Home, services: ExternalServices, sources: Sequence[SourceName], queries: Sequence[str]
-) -> Found:
+) -> SearchResults:
     """Runs each query at each source. Retracted works are included, and marked."""
-    cleaned = (" ".join(visible(query).split())[:_LONGEST_QUERY] for query in queries)
+    cleaned = (" ".join(without_invisibles(query).split())[:_LONGEST_QUERY] for query in queries)
     questions = [partial(_search, query) for query in dict.fromkeys(cleaned) if query]
     return _ask_all(home, services, sources, questions)
 
 
 def resolve(
     home: Home, services: ExternalServices, sources: Sequence[SourceName], *, doi: str, arxiv: str
-) -> Found:
+) -> SearchResults:
     """Looks a work up by its DOI or arXiv id, at the sources that could know of it."""
     return _ask_all(home, services, sources, [lambda source: source.resolve(doi, arxiv)])
 
 
-def require_a_source(found: Found) -> None:
+def require_a_source(found: SearchResults) -> None:
     if all(status.status == "failed" for status in found.sources):
         message = f"no source could be searched. {failure_causes(found)}"
         raise ScholarError(Code.LITERATURE_UNAVAILABLE, message)
 
 
-def failure_causes(found: Found) -> str:
+def failure_causes(found: SearchResults) -> str:
     return " ".join(f"{s.source}: {s.problem.message}" for s in found.sources if s.problem)
 
 
@@ -69,32 +69,32 @@ def _ask_all(
     services: ExternalServices,
     sources: Sequence[SourceName],
     questions: Sequence[Question],
-) -> Found:
+) -> SearchResults:
     if not sources or not questions:
-        return Found()
+        return SearchResults()
     Cache(home, services.literature.cache_for).sweep()
     with ThreadPoolExecutor(len(sources), "literature") as pool:
         answers = list(pool.map(partial(_ask, home, services, questions), dict.fromkeys(sources)))
-    return Found(
-        works=distinct([work for answer in answers for work in answer.works]),
+    return SearchResults(
+        works=deduplicate([work for answer in answers for work in answer.works]),
         sources=tuple(status for answer in answers for status in answer.sources),
     )
 
 
 def _ask(
     home: Home, services: ExternalServices, questions: Sequence[Question], name: SourceName
-) -> Found:
+) -> SearchResults:
     try:
         source = _SOURCES[name](home, services)
     except ScholarError as error:
         failed = SourceStatus(source=name, status="failed", found=0, problem=Problem.of(error))
-        return Found(sources=(failed,))
+        return SearchResults(sources=(failed,))
     hits: list[Reference] = []
     problems: list[Problem] = []
     for question in questions:
         try:
             if (answer := question(source)) is None:
-                return Found()
+                return SearchResults()
             for work in answer:  # One by one, to keep the pages before one that fails.
                 hits.append(work)
         except ScholarError as error:
@@ -105,7 +105,7 @@ def _ask(
     status = SourceStatus(
         source=name,
         status="ok" if not problems else "partial" if answered else "failed",
-        found=len(distinct(hits)),
+        found=len(deduplicate(hits)),
         problem=problems[0] if problems else None,
     )
-    return Found(works=tuple(hits), sources=(status,))
+    return SearchResults(works=tuple(hits), sources=(status,))

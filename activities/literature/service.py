@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from activities.literature.cache import Cache
-from activities.literature.fetching import FetchLimits, HttpReply, Refused, Unanswered, fetch
-from activities.literature.pacing import RequestSlot, turn_at
+from activities.literature.fetching import FetchLimits, HttpReply, ServiceRefused, Unanswered, fetch
+from activities.literature.pacing import RequestSlot, request_slot
 from activities.literature.statuses import pause_asked
 from activities.portable.home import Home
 from activities.settings.literature import LiteratureSettings
@@ -55,14 +55,14 @@ class LiteratureService:
         if known := cache.get(question, type):
             return known
         if self._given_up:
-            raise Refused(self._given_up)
-        with turn_at(self.home, [self.address, dict(self.credentials)]) as turn:
+            raise ServiceRefused(self._given_up)
+        with request_slot(self.home, [self.address, dict(self.credentials)]) as turn:
             # Whoever had the turn may have asked the same.
             if known := cache.get(question, type):
                 return known
             try:
                 answer = self._with_retries(turn, attempt)
-            except Refused as error:
+            except ServiceRefused as error:
                 self._given_up = error.message
                 raise
             cache.put(question, answer)
@@ -71,7 +71,7 @@ class LiteratureService:
     def _with_retries(self, turn: RequestSlot, attempt: Callable[[], V]) -> V:
         settings = self.settings
         if turn.wait > max(settings.longest_wait, self.pause):
-            raise Refused(f"its rate limit was reached. {_pause_in_words(turn.wait)}")
+            raise ServiceRefused(f"its rate limit was reached. {_pause_in_words(turn.wait)}")
         for tried in itertools.count(1):
             time.sleep(turn.wait)
             turn.rest(self.pause)  # In case this process dies with the request under way.
@@ -81,10 +81,10 @@ class LiteratureService:
             except Unanswered as error:
                 wait = min(error.wait or 0, settings.longest_rest)
                 if error.wait and error.wait > settings.longest_wait:
-                    raise Refused(f"{error.message} {_pause_in_words(error.wait)}") from None
+                    raise ServiceRefused(f"{error.message} {_pause_in_words(error.wait)}") from None
                 if tried == settings.attempts:
                     times = f" It was tried {tried} times." if tried > 1 else ""
-                    raise Refused(error.message + times) from None
+                    raise ServiceRefused(error.message + times) from None
                 backoff = min(settings.first_pause * 2 ** (tried - 1), settings.longest_wait)
                 wait = wait or backoff
             finally:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from urllib.parse import quote, quote_plus
 
-from activities.literature.fetching import HttpReply, Refused, Unanswered, unusable
+from activities.literature.fetching import HttpReply, ServiceRefused, Unanswered, unusable_reply
 from activities.literature.markup import as_text
 
 
@@ -18,12 +18,12 @@ def require_success(reply: HttpReply, key: str | None = None, advice: str = "") 
         return
     said = f"it answered {reply.status}{quoted(_explanation(reply.content), key)}."
     if reply.status in (401, 402, 403):
-        raise Refused(f"{said} {advice}".strip())
+        raise ServiceRefused(f"{said} {advice}".strip())
     if reply.status == 429:
         said = f"{said} That is its rate limit. {advice}".strip()
     if reply.status in (408, 429) or reply.status >= 500:
         raise Unanswered(said, _retry_after(reply.headers.get("retry-after", "")))
-    raise unusable(said)
+    raise unusable_reply(said)
 
 
 def quoted(words: str, key: str | None = None) -> str:

@@ -6,7 +6,7 @@ from functools import cache
 from pylatexenc import latex2text
 from pylatexenc.latex2text import LatexNodes2Text, MacroTextSpec
 
-from activities.literature.entries import clean
+from activities.literature.entries import clean_field
 
 _SILENT = """bf it em rm sc sf tt sl bfseries itshape scshape upshape normalfont relax protect
     mbox text textnormal textup textsf texttt textmd textsuperscript textsubscript ensuremath
@@ -33,15 +33,15 @@ _MATH = re.compile(r"(?<!\\)\$(?!\s)(?:\\.|[^$\\])+(?<!\s)\$(?!\d+\b[^-])")
 def plain_text(tex: str) -> str:
     """TeX as plain text. A command that stands for no text, such as `\\input{x}`, stays."""
     if not re.search(r"[\\$~`]|--|''", tex):
-        return clean(re.sub("[{}]", "", tex))
+        return clean_field(re.sub("[{}]", "", tex))
     escaped = re.sub(r"\\href\{[^{}]*\}", "", tex)
     escaped = re.sub(r"\\([A-Za-z]+)(\{[^{}]*\})?|\\.", _keeping_unknown, escaped)
     escaped = re.sub(f"({_MATH.pattern})|\\\\.|[%&#$]", _escape_bare, escaped)
     try:
-        return clean(_converter().latex_to_text(escaped).translate(_SHOW))
+        return clean_field(_converter().latex_to_text(escaped).translate(_SHOW))
     except (LookupError, AttributeError, TypeError, ValueError, RecursionError):
         # pylatexenc fails in many ways on a command that lacks its arguments.
-        return clean(tex)
+        return clean_field(tex)
 
 
 def _keeping_unknown(command: re.Match[str]) -> str:

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from activities.manuscript.citable import citable
+from activities.manuscript.citable import citable_works
 from activities.manuscript.comments import without_comments
-from activities.manuscript.dossier import written_sections
 from activities.manuscript.export import exports, searched_works, text_of
-from activities.manuscript.fonts import FigureFonts, lettering_for
+from activities.manuscript.fonts import FontCoverage, fonts_for
 from activities.manuscript.latex_source import bibtex_source, latex_source
 from activities.manuscript.latexmk import build_latex
 from activities.manuscript.markdown import read_section
@@ -17,6 +16,7 @@ from activities.manuscript.own_paper import build_own_paper
 from activities.manuscript.tex_text import beyond_pdftex
 from activities.manuscript.typesetting import picture_as_pdf, typeset
 from activities.manuscript.typst_source import typst_source
+from activities.manuscript.writer_briefing import written_sections
 from activities.settings.manuscript import ManuscriptSettings
 from domain.core.errors import Code, ScholarError
 from domain.core.signatures import Signed
@@ -29,10 +29,10 @@ from domain.manuscript.ledger import LEDGER_FILE, PDF_FILE, SOURCE_FOLDER, Ledge
 from domain.manuscript.report import compose
 from domain.manuscript.results import Results
 from domain.process.project import Project
-from domain.study.changes import listing
+from domain.study.changes import join_words
 from domain.study.papers import Manuscript
 from domain.study.runs import Manifest, Run
-from domain.study.submissions import Writing
+from domain.study.submissions import AuthorProse
 from outbox.blobs import Blobs
 
 Files = dict[str, bytes]
@@ -40,10 +40,10 @@ _PROBE = rb"\documentclass{article}\begin{document}Ready.\end{document}"
 _MOST_NAMED = 10
 
 
-def check_typesetter(writing: Writing, settings: ManuscriptSettings) -> str:
+def check_typesetter(writing: AuthorProse, settings: ManuscriptSettings) -> str:
     """Typesets a page with what will build the manuscript, and says what that was."""
     try:
-        lettering = lettering_for("≤", system_fonts=False)
+        lettering = fonts_for("≤", system_fonts=False)
         page = d.Document("Ready", (), "", (), (d.paragraph(("≤",)),), ())
         typeset(typst_source(page, lettering.families), {}, lettering, "Typst")
         if writing.latex:
@@ -64,7 +64,7 @@ def build_manuscript(project: Project, blobs: Blobs, settings: ManuscriptSetting
     charts = list(charts_of(results))
     drawn = charts[: settings.max_figures]
     if writing.latex:
-        lettering = lettering_for(text_of(drawn), settings.system_fonts)
+        lettering = fonts_for(text_of(drawn), settings.system_fonts)
         exported = exports(results, drawn, lettering) | searched_works(project, blobs)
         files, ledger, warnings = build_own_paper(results, exported, own, writing.latex, settings)
         warnings += _fontless(lettering)
@@ -86,7 +86,10 @@ def _report(
     results: Results, charts: list[Chart], own: Files, blobs: Blobs, settings: ManuscriptSettings
 ) -> tuple[Files, Ledger, list[str]]:
     study = results.project.study
-    bibliography, corpus = blobs.read_value(study.corpus, Corpus), citable(results.project, blobs)
+    bibliography, corpus = (
+        blobs.read_value(study.corpus, Corpus),
+        citable_works(results.project, blobs),
+    )
     works = {work.key for work in corpus.references}
     drafts = written_sections(results.project, blobs)
     prose = [
@@ -103,7 +106,7 @@ def _report(
     runs = list(_runs(results, blobs))
     most_listed = settings.max_listed_references
     document = compose(results, bibliography, corpus, prose, runs, charts, most_listed)
-    lettering = lettering_for(typst_source(document) + text_of(charts), settings.system_fonts)
+    lettering = fonts_for(typst_source(document) + text_of(charts), settings.system_fonts)
 
     files = exports(results, charts, lettering)
     files |= {
@@ -141,7 +144,7 @@ def _runs(results: Results, blobs: Blobs) -> Iterator[Run]:
 
 
 def _with_pictures(
-    document: d.Document, own: Files, files: Files, lettering: FigureFonts
+    document: d.Document, own: Files, files: Files, lettering: FontCoverage
 ) -> d.Document:
     """Adds the PI's pictures to `files`, in formats and under names that LaTeX can take too."""
 
@@ -161,7 +164,7 @@ def _with_pictures(
     return d.replacing(d.Figure, placed, document)
 
 
-def _fontless(lettering: FigureFonts) -> list[str]:
+def _fontless(lettering: FontCoverage) -> list[str]:
     if not lettering.missing:
         return []
     return [
@@ -172,4 +175,4 @@ def _fontless(lettering: FigureFonts) -> list[str]:
 
 def _named(characters: str) -> str:
     names = [f"{c} (U+{ord(c):04X})" if c.isprintable() else f"U+{ord(c):04X}" for c in characters]
-    return listing(names, _MOST_NAMED)
+    return join_words(names, _MOST_NAMED)

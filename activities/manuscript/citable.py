@@ -5,7 +5,7 @@ from domain.process.project import Project
 from outbox.blobs import Blobs
 
 
-def citable(project: Project, blobs: Blobs) -> Corpus:
+def citable_works(project: Project, blobs: Blobs) -> Corpus:
     """The frozen corpus and the PI's own works. One that has two keys answers to both."""
     own = blobs.read_value(project.study.corpus, Corpus)
     if project.corpus is None or project.corpus.search is None:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 
-from activities.manuscript.fonts import lettering_for
+from activities.manuscript.fonts import fonts_for
 from activities.manuscript.markdown import read_leniently
 from activities.manuscript.pdfs import pages_of
 from activities.manuscript.typesetting import typeset
 from activities.manuscript.typst_source import typst_source
 from activities.settings.manuscript import ManuscriptSettings
 from domain.core.errors import Code, ScholarError
-from domain.literature.works import Reference, Snapshot
+from domain.literature.works import CorpusSnapshot, Reference
 from domain.manuscript import document as d
 from domain.manuscript.attribution import Attribution
 from domain.manuscript.form import form_faults, source_faults
@@ -24,7 +24,10 @@ _ON_OTHERS_WORK = ("question", "related work")
 
 
 def draft_faults(
-    sections: Mapping[str, str], results: Results, snapshot: Snapshot, settings: ManuscriptSettings
+    sections: Mapping[str, str],
+    results: Results,
+    snapshot: CorpusSnapshot,
+    settings: ManuscriptSettings,
 ) -> list[str]:
     """The faults of drafted sections. Each names its section, and says how to mend it."""
     works = {work.key: work for work in snapshot.corpus.references}
@@ -58,7 +61,7 @@ def _trial(
     """Typesets the section alone, and reads its results back as review will."""
     cited = dict.fromkeys(key for cite in d.find(d.Cite, section) for key in cite.keys)
     page = d.Document("Draft", (), "", (), section.blocks, tuple(works[key] for key in cited))
-    lettering = lettering_for(typst_source(page), settings.system_fonts)
+    lettering = fonts_for(typst_source(page), settings.system_fonts)
     source = lettering.visible(typst_source(page, lettering.families))
     try:
         text = "\n".join(pages_of(typeset(source, {}, lettering, section.name)))

@@ -5,9 +5,9 @@ import io
 import re
 from collections.abc import Sequence
 
-from activities.manuscript.citable import citable
+from activities.manuscript.citable import citable_works
 from activities.manuscript.figures import draw
-from activities.manuscript.fonts import FigureFonts, lettering_for
+from activities.manuscript.fonts import FontCoverage, fonts_for
 from activities.manuscript.latex_source import LatexWriter, bibtex_source
 from activities.manuscript.macros import NOTICE, results_tex
 from domain.core.errors import Code, ScholarError
@@ -32,7 +32,7 @@ def export_results(project: Project, blobs: Blobs) -> dict[str, bytes]:
         )
     results = Results(project)
     charts = list(charts_of(results))
-    files = exports(results, charts, lettering_for(text_of(charts), system_fonts=True))
+    files = exports(results, charts, fonts_for(text_of(charts), system_fonts=True))
     for name, blob in writers_sections(project).items():
         files[f"sections/{name}.md"] = exported_section(name, blobs.read(blob))
     return files | searched_works(project, blobs)
@@ -43,11 +43,13 @@ def searched_works(project: Project, blobs: Blobs) -> dict[str, bytes]:
     if project.corpus is None or project.corpus.search is None:
         return {}
     return {
-        CORPUS_FILE: f"{NOTICE}\n\n{bibtex_source(citable(project, blobs).references)}".encode()
+        CORPUS_FILE: "\n\n".join(
+            [NOTICE, bibtex_source(citable_works(project, blobs).references)]
+        ).encode()
     }
 
 
-def exports(results: Results, charts: Sequence[Chart], lettering: FigureFonts) -> dict[str, bytes]:
+def exports(results: Results, charts: Sequence[Chart], lettering: FontCoverage) -> dict[str, bytes]:
     files = {RESULTS_FILE: results_tex(results), "runs.csv": _runs_csv(results)}
     for design in results.designs:
         kinds = (means_tables, effects_tables, reported_tables)

@@ -13,7 +13,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from activities.manuscript.fonts import FIGURE_FONT, FigureFonts
+from activities.manuscript.fonts import FIGURE_FONT, FontCoverage
 from activities.manuscript.typesetting import picture_as_pdf
 from domain.core.numbers import magnitude
 from domain.manuscript.charts import Chart, Panel
@@ -43,7 +43,7 @@ _WIDTH, _ROW, _FRAME = 6.1, 0.17, 0.55
 _drawing = threading.Lock()
 
 
-def draw(chart: Chart, lettering: FigureFonts) -> bytes:
+def draw(chart: Chart, lettering: FontCoverage) -> bytes:
     svg = io.StringIO()
     with _drawing, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")

@@ -17,7 +17,7 @@ _LAST_RESORT = "lastresort"
 
 
 @dataclass(frozen=True)
-class FigureFonts:
+class FontCoverage:
     """The fonts that cover a text, and the characters that none has."""
 
     fonts: typst.Fonts
@@ -45,7 +45,7 @@ class FigureFonts:
         return text.translate({ord(char): f"[U+{ord(char):04X}]" for char in self.missing})
 
 
-def lettering_for(text: str, system_fonts: bool) -> FigureFonts:
+def fonts_for(text: str, system_fonts: bool) -> FontCoverage:
     wanted = {char for char in set(text) if not (" " <= char <= "~" or _needs_no_glyph(char))}
     # Fonts do map control and private-use characters, but not to what the writer meant.
     hopeless = {char for char in wanted if unicodedata.category(char) in ("Cc", "Co", "Cn")}
@@ -59,7 +59,7 @@ def lettering_for(text: str, system_fonts: bool) -> FigureFonts:
                 wanted -= found
         if not wanted:
             break
-    return FigureFonts(fonts, coverage, "".join(sorted(wanted | hopeless)))
+    return FontCoverage(fonts, coverage, "".join(sorted(wanted | hopeless)))
 
 
 def _needs_no_glyph(char: str) -> bool:

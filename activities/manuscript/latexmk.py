@@ -18,7 +18,7 @@ from activities.manuscript.sources import TEX_SOURCES
 from activities.manuscript.typesetting import write_files
 from activities.settings.manuscript import ManuscriptSettings
 from domain.core.errors import Code, ScholarError
-from domain.study.places import without_paths
+from domain.study.sites import without_paths
 
 # latexmk would hand names that the paper chose, such as its bibliography's, to a shell.
 _WITHOUT_A_SHELL = """
@@ -39,7 +39,7 @@ _INSTALLED_ANYWHERE = (".otf", ".ttf", ".ttc", ".pfb", ".fmt")
 
 
 @dataclass(frozen=True)
-class Built:
+class LatexBuild:
     pdf: bytes
     log: str
     read: frozenset[str]
@@ -49,7 +49,7 @@ class Built:
 
 def build_latex(
     files: Mapping[str, bytes], main: str, date: int, settings: ManuscriptSettings
-) -> Built:
+) -> LatexBuild:
     """Builds `main` from `files`, by path. `date`, in Unix seconds, is what `\\today` gives."""
     program = shutil.which(settings.latexmk)
     if program is None:
@@ -78,7 +78,7 @@ def build_latex(
             fault = without_paths(fault.replace(f"{root}/", "").replace(f"{_PARENT}/", "../"))
             raise ScholarError(Code.TYPESETTING_FAILED, fault)
         notes = "".join(_text(path) for path in sorted(inputs) if path.suffix == ".aux")
-        return Built(
+        return LatexBuild(
             pdf=job.with_suffix(".pdf").read_bytes(),
             log=log,
             read=frozenset(path for path in files if root / path in inputs),

@@ -48,6 +48,6 @@ def definitions(source: str) -> Iterator[tuple[str, str]]:
 
 def typeset_number(text: str) -> str:
     """A printed result as LaTeX, with a true minus sign and a raised exponent."""
-    digits, exponent = numbers.parts(text) or (text, None)
+    digits, exponent = numbers.number_parts(text) or (text, None)
     power = rf"$\times$10\textsuperscript{{{exponent}}}" if exponent else ""
     return (digits + power).replace("-", "$-$")

@@ -243,7 +243,7 @@ class _Reader:
         def filled(placeholder: re.Match[str]) -> str:
             line = self._line + source.count("\n", 0, placeholder.start())
             used.append(result := self.result(" ".join(placeholder[1].split()), line))
-            if (number := numbers.parts(result.text)) is None:
+            if (number := numbers.number_parts(result.text)) is None:
                 return rf"\text{{{result.text}}}"
             return f"{{{number[0]}}}" + (rf"\times10^{{{number[1]}}}" if number[1] else "")
 

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from activities.manuscript.abstracts import with_computed_result
 from activities.manuscript.comments import without_comments
 from activities.manuscript.includes import Include, includes
-from activities.manuscript.latexmk import Built, build_latex
+from activities.manuscript.latexmk import LatexBuild, build_latex
 from activities.manuscript.sources import TEX_SOURCES
 from activities.settings.manuscript import ManuscriptSettings
 from domain.core.errors import Code, ScholarError
@@ -17,7 +17,7 @@ from domain.manuscript.document import ResultReference, find
 from domain.manuscript.findings import verdicts
 from domain.manuscript.ledger import PDF_FILE, RESULTS_FILE, SOURCE_FOLDER, Ledger, is_exported
 from domain.manuscript.results import Results
-from domain.study.changes import listing
+from domain.study.changes import join_words
 
 Files = Mapping[str, bytes]
 _MOST_NAMED = 10
@@ -71,7 +71,7 @@ def _export_folders(own: Files, main: str, exported: Files) -> set[str]:
     return folders
 
 
-def _used(given: Files, built: Built) -> Iterator[str]:
+def _used(given: Files, built: LatexBuild) -> Iterator[str]:
     """The files that went into the PDF. Drafts and notes beside the paper are not published."""
     read = {path: given[path] for path in built.read if path in given}
     yield from read
@@ -88,14 +88,14 @@ def _includes(files: Files) -> Iterator[Include]:
             yield from includes(content.decode("utf-8", "replace"))
 
 
-def _warnings(main: str, built: Built) -> Iterator[str]:
+def _warnings(main: str, built: LatexBuild) -> Iterator[str]:
     if not _logged(built, "^scholar result: (.+)"):
         yield f"{main} uses no \\result from {RESULTS_FILE}, so none of its numbers is checked."
     if missing := _logged(built, "^Missing character: There is no (.+?) in font"):
-        yield f"{main} uses characters that its fonts lack: {listing(missing, _MOST_NAMED)}."
+        yield f"{main} uses characters that its fonts lack: {join_words(missing, _MOST_NAMED)}."
     if dangling := _logged(built, r"Reference `(.+?)' on page \S+ undefined"):
-        yield f"{main} refers to labels that it lacks: {listing(dangling, _MOST_NAMED)}."
+        yield f"{main} refers to labels that it lacks: {join_words(dangling, _MOST_NAMED)}."
 
 
-def _logged(built: Built, pattern: str) -> list[str]:
+def _logged(built: LatexBuild, pattern: str) -> list[str]:
     return list(dict.fromkeys(re.findall(pattern, built.log, re.MULTILINE)))

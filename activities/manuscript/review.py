@@ -2,7 +2,7 @@
 
 import re
 
-from activities.manuscript.citable import citable
+from activities.manuscript.citable import citable_works
 from activities.manuscript.pdfs import pages_of
 from domain.core.errors import ScholarError
 from domain.manuscript import review
@@ -23,7 +23,7 @@ def review_manuscript(project: Project, blobs: Blobs) -> Review:
     assert manuscript is not None, "only a built manuscript is reviewed"
     files = {file.path: file.blob for file in manuscript.files}
     ledger = blobs.read_value(files[LEDGER_FILE], Ledger)
-    works = {work.key for work in citable(project, blobs).references}
+    works = {work.key for work in citable_works(project, blobs).references}
     if project.study.writing.latex:
         # The paper's own bibliography was pinned with it. BibTeX ignores the case of a key.
         own = (

@@ -16,7 +16,7 @@ from domain.core.validation import decode
 from domain.core.values import File, Tree
 from domain.manuscript.ledger import is_exported
 from domain.study.study_file import STUDY_FILE, ManuscriptFiles
-from domain.study.submissions import Section, Writing
+from domain.study.submissions import AuthorProse, SectionFile
 from outbox.blobs import Blobs
 
 TEX_SOURCES = (".tex", ".sty", ".cls", ".tikz", ".pgf", ".pdf_tex", ".ltx")
@@ -33,7 +33,7 @@ _FIGURE_FOLDERS = ("fig", "figs", "figure", "figures", "plots")
 
 def pin_writing(
     folder: Path, files: ManuscriptFiles, blobs: Blobs, settings: ManuscriptSettings
-) -> tuple[Writing, tuple[Path, ...]]:
+) -> tuple[AuthorProse, tuple[Path, ...]]:
     """The pinned writing, and the files that the code snapshot must leave out.
 
     Only prose, figures and what TeX makes of them are left out. A script or table of data that
@@ -42,17 +42,18 @@ def pin_writing(
     found = _Writing(folder, settings)
     try:
         sections = tuple(
-            Section(name=name, path=found.section(path)) for name, path in files.sections.items()
+            SectionFile(name=name, path=found.section(path))
+            for name, path in files.sections.items()
         )
         latex = files.latex and found.paper(files.latex)
         if not found.pinned:
-            return Writing(), ()
+            return AuthorProse(), ()
         stored = ((path, blobs.put_file(folder / path)) for path in sorted(found.pinned))
         tree = Tree(files=tuple(File(path=p, sha256=b.sha256, size=b.size) for p, b in stored))
     except (PermissionError, FileNotFoundError) as error:
         name = Path(error.filename).name
         raise ScholarError(Code.FILE_UNUSABLE, f"{name}: {error.strerror}.") from None
-    writing = Writing(sections=sections, latex=latex, files=blobs.put_value(tree))
+    writing = AuthorProse(sections=sections, latex=latex, files=blobs.put_value(tree))
     return writing, tuple(folder / path for path in sorted(found.left_out))
 
 

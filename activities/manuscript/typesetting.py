@@ -6,11 +6,11 @@ from pathlib import Path
 
 import typst
 
-from activities.manuscript.fonts import FigureFonts
+from activities.manuscript.fonts import FontCoverage
 from activities.manuscript.typst_source import array, string
 from domain.core.errors import Code, ScholarError
 from domain.manuscript.ledger import EXPORT_MARK
-from domain.study.places import without_paths
+from domain.study.sites import without_paths
 from outbox.disk import reporting_full_disk
 
 
@@ -21,7 +21,7 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
             (folder / path).write_bytes(content)
 
 
-def typeset(source: str, files: Mapping[str, bytes], lettering: FigureFonts, name: str) -> bytes:
+def typeset(source: str, files: Mapping[str, bytes], lettering: FontCoverage, name: str) -> bytes:
     """Compiles Typst source to a PDF. `name` is what an error calls the document."""
     with tempfile.TemporaryDirectory(prefix="scholar-typst-") as scratch:
         folder = Path(scratch)
@@ -33,7 +33,7 @@ def typeset(source: str, files: Mapping[str, bytes], lettering: FigureFonts, nam
             raise ScholarError(Code.TYPESETTING_FAILED, f"{name}: {fault}.") from None
 
 
-def picture_as_pdf(content: bytes, suffix: str, lettering: FigureFonts, name: str) -> bytes:
+def picture_as_pdf(content: bytes, suffix: str, lettering: FontCoverage, name: str) -> bytes:
     """A picture as a PDF page of its own size. An SVG's text stays text, in embedded fonts."""
     source = (
         f"#set document(date: none, keywords: {string(EXPORT_MARK)})\n"

@@ -103,7 +103,7 @@ class _Writer:
             case str():
                 return _markup(part)
             case d.ResultReference():
-                digits, exponent = numbers.parts(part.text) or (part.text, None)
+                digits, exponent = numbers.number_parts(part.text) or (part.text, None)
                 power = f"×10#super(typographic: false)[{exponent}]" if exponent else ""
                 return f"#box[{_markup(digits.replace('-', '−'))}{power.replace('-', '−')}];"
             case d.Styled():

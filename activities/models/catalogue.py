@@ -36,7 +36,7 @@ class PublishedModel:
 
 
 @lru_cache(maxsize=256)
-def listing(provider: ProviderName, name: str, base_url: str) -> PublishedModel | None:
+def published_model(provider: ProviderName, name: str, base_url: str) -> PublishedModel | None:
     """A model's published entry, if any. An OpenAI-compatible one is found by its address."""
     from genai_prices.data_snapshot import get_snapshot
 

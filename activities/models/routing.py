@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from activities.models.catalogue import PublishedModel, listing
+from activities.models.catalogue import PublishedModel, published_model
 from activities.roles import RESEARCH_ROLES
 from activities.settings.models import ModelSettings
 from activities.settings.providers import HOSTED, ProviderName
@@ -72,7 +72,7 @@ def roles_of(services: ExternalServices, id: str | None) -> list[str]:
     return [role for role in RESEARCH_ROLES if _routed_id(services, role, {}, None) == id]
 
 
-def check_staffing(
+def check_study_models(
     services: ExternalServices, study_models: Mapping[str, str], limits: Limits
 ) -> None:
     """Refuses a study's choice of models if it would stop an agent. Having none is no fault."""
@@ -90,7 +90,7 @@ def check_staffing(
     routed = (_routed_id(services, role, study_models, None) for role in RESEARCH_ROLES)
     for id in filter(None, routed):
         row = services.models[id]
-        listed = listing(row.provider, row.name, row.url)
+        listed = published_model(row.provider, row.name, row.url)
         if not (row.price or (listed and listed.dearest())):
             raise _price_unknown(row.name, id)
 
@@ -111,7 +111,7 @@ def _price_unknown(name: str, id: str) -> ScholarError:
 def model_of(services: ExternalServices, id: str) -> Model:
     row = services.models[id]
     key, key_source = _key(services, id, row)
-    listed = listing(row.provider, row.name, row.url)
+    listed = published_model(row.provider, row.name, row.url)
     window = listed and listed.info.context_window
     usual = 128_000 if row.provider in HOSTED else 32_768
     context = row.context or min(window or usual, _LARGEST_CONTEXT)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from activities.portable.inspection.data import sha256_of
-from activities.portable.inspection.shapes import FileJson
+from activities.portable.inspection.json_types import FileJson
 from activities.portable.isolation.layouts import STEPS
 from activities.portable.supervisor.log import Mask
 from activities.portable.trees import walk
@@ -41,7 +41,7 @@ class CollectedOutputs(TypedDict):
     """The fields of each `Step`."""
 
 
-def fault_from(error: ScholarError) -> ProblemJson:
+def problem_json(error: ScholarError) -> ProblemJson:
     return ProblemJson(code=error.code.value, message=error.message)
 
 
@@ -56,7 +56,7 @@ def collect_outputs(
             metrics = _metrics_file(output / METRICS_FILE, metrics_size)
             found["metrics"] = _masked(metrics, hidden).decode("latin-1")
     except ScholarError as error:
-        found["fault"] = fault_from(error)
+        found["fault"] = problem_json(error)
     return found
 
 

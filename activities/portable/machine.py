@@ -22,7 +22,7 @@ class GpuCard(NamedTuple):
     devices: tuple[Path, ...]
 
 
-def find_cards(search_path: str | None, timeout: float) -> tuple[GpuCard, ...]:
+def find_gpu_cards(search_path: str | None, timeout: float) -> tuple[GpuCard, ...]:
     """What `nvidia-smi` lists, less any that our own CUDA_VISIBLE_DEVICES leaves out."""
     program = shutil.which("nvidia-smi", path=search_path)
     if program is None:

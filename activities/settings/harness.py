@@ -7,7 +7,7 @@ from pydantic import ByteSize, Field
 
 from activities.roles import RESEARCH_ROLES
 from domain.core.durations import Seconds
-from domain.harness.trees import HarnessLimits
+from domain.harness.files import HarnessLimits
 
 if TYPE_CHECKING:
     Role = str

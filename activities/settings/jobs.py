@@ -8,7 +8,7 @@ from pydantic import ByteSize, Field
 from activities.portable.isolation.containers import Container
 from activities.portable.machine import GpuCard
 from domain.core.durations import Seconds
-from domain.core.fields import Words
+from domain.core.fields import CommandWords
 from domain.core.values import Value
 
 
@@ -48,9 +48,9 @@ class JobSettings(Value):
     """The GPUs that jobs may use. Default: those that `nvidia-smi` lists."""
     system_paths: tuple[Path, ...] = ()
     """More of this machine that every sandbox can read, such as /opt/intel."""
-    container_engine: Words | None = None
+    container_engine: CommandWords | None = None
     """Docker or Podman, with any options of its own. Default: `podman`, else `docker`."""
-    container_args: Words = ()
+    container_args: CommandWords = ()
     """More options for the engine's `run`, such as `["--init"]`."""
 
     def container(self, *private: Path) -> Container:

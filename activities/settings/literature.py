@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field
 
 from domain.core.durations import Seconds
-from domain.core.fields import Name, Size, Variable, listed
+from domain.core.fields import Name, Size, Variable, as_list
 from domain.core.values import Value
 from domain.literature.works import SourceName
 
@@ -72,7 +72,7 @@ class FullTextSettings(Value):
     """How long fetching a PDF may take, and how long reading one may."""
     pause: Seconds = 3
     """The least time between two requests to one host."""
-    private_hosts: Annotated[tuple[Name, ...], BeforeValidator(listed)] = ()
+    private_hosts: Annotated[tuple[Name, ...], BeforeValidator(as_list)] = ()
     """Hosts that a link may lead to although their address is not public, such as a mirror."""
 
 

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, ByteSize, field_validator
 
 from domain.core.durations import Seconds
 from domain.core.errors import Code, ScholarError
-from domain.core.fields import PathText, Texts, Words
+from domain.core.fields import CommandWords, PathText, Texts
 from domain.core.values import Value
 from domain.study.plans import SLURM
 
@@ -17,7 +17,7 @@ _BREAKS_FOLLOWING = re.compile(r"-[aMW].*|--(array|clusters?|wrap|wait|test-only
 
 
 class SlurmSettings(Value):
-    ssh: Words = ()
+    ssh: CommandWords = ()
     """What follows `ssh` to reach a login node, such as `"ada@hpc"`. Default: Slurm is here."""
     workdir: PathText = "~/scholar"
     """A folder on the cluster that every node sees."""
@@ -25,15 +25,15 @@ class SlurmSettings(Value):
     """Python 3.9 or later there. Its folder leads the jobs' PATH. Default: `python3`."""
     setup: Texts = ()
     """Bash commands, such as `module load cuda`. Jobs get the variables that they set."""
-    sbatch_args: Words = ()
+    sbatch_args: CommandWords = ()
     """Such as `["--partition=gpu", "--cpus-per-task=8"]`. They override our own requests."""
     isolation: Literal["sandbox", "process"] = "sandbox"
     """What Slurm wraps, unless the experiment names an `image`."""
     system_paths: tuple[Path, ...] = ()
     """More of the cluster that the sandbox can read, such as the folder of its modules."""
-    container_engine: Words | None = None
+    container_engine: CommandWords | None = None
     """As `jobs.container_engine`, on the cluster."""
-    container_args: Words = ()
+    container_args: CommandWords = ()
     """As `jobs.container_args`, on the cluster."""
     overhead: Seconds = 600
     """Added to `timeout` in the time request, for checking data and hashing outputs."""

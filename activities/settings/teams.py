@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field
 
 from domain.core.durations import Seconds
-from domain.core.fields import PathText, listed
+from domain.core.fields import PathText, as_list
 from domain.core.values import Value
 
 
@@ -17,7 +17,7 @@ def _anchored(path: str) -> str:
 
 class TeamSettings(Value):
     folders: Annotated[
-        tuple[Annotated[PathText, AfterValidator(_anchored)], ...], BeforeValidator(listed)
+        tuple[Annotated[PathText, AfterValidator(_anchored)], ...], BeforeValidator(as_list)
     ] = ()
     """Folders that hold teams. They rank after a repository's own, and in this order."""
     rounds: int = Field(default=2, ge=0, le=20)

@@ -10,7 +10,7 @@ from activities.installation.installation import Installation
 from activities.literature.bibliography import read_bibliography
 from activities.literature.search import check_sources
 from activities.manuscript.sources import pin_writing
-from activities.models.routing import check_staffing, has_model
+from activities.models.routing import check_study_models, has_model
 from activities.settings.services import ExternalServices
 from activities.study.plans import capture_plan
 from activities.study.repositories import pin_repository
@@ -22,10 +22,10 @@ from domain.literature.works import Corpus
 from domain.manuscript.sections import sections_for_writer
 from domain.process.project import Project
 from domain.process.rules.studies import hypothesis_for
-from domain.study.places import Site
 from domain.study.plans import Plan
+from domain.study.sites import Site
 from domain.study.study_file import STUDY_FILE, Study
-from domain.study.submissions import Staffing, Submission, Writing
+from domain.study.submissions import AuthorProse, Staffing, Submission
 from outbox.blobs import Blobs
 from outbox.disk import reporting_full_disk, require_space
 
@@ -140,7 +140,7 @@ def _as_first_pinned(p: Project, plan: Plan, site: Site, blobs: Blobs) -> tuple[
     return plan.but(code=p.study.plan.code), site.but(facts=timeless)
 
 
-def _screen_writing(writing: Writing, blobs: Blobs, screen: CredentialScreen) -> None:
+def _screen_writing(writing: AuthorProse, blobs: Blobs, screen: CredentialScreen) -> None:
     files = blobs.read_value(writing.files, Tree).files if writing.files else ()
     found = (screen.objection(file.path, blobs.read(file.blob)) for file in files)
     if objections := [objection for objection in found if objection]:
@@ -154,12 +154,12 @@ def _recorded(p: Project, blobs: Blobs) -> Tree | None:
 
 
 def _staffing(
-    installation: Installation, agents: AgentSetup, folder: Path, study: Study, writing: Writing
+    installation: Installation, agents: AgentSetup, folder: Path, study: Study, writing: AuthorProse
 ) -> Staffing | None:
     """The agents' work for a study. A role with no model gets none, so no model is required."""
     services, wanted = agents.services, study.agents
     limits = Limits(tokens=study.budget.tokens, usd=study.budget.usd)
-    check_staffing(services, study.models, limits)
+    check_study_models(services, study.models, limits)
     staffing = Staffing(limits=limits, models=study.models)
     builds = all(has_model(services, role, study.models) for role in ("engineer", "architect"))
     if wanted.engineer and builds and not study.all_experiments:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from activities.execution.slurm.visits import ClusterPinner
+from activities.execution.slurm.pinning import ClusterPinner
 from activities.files.blob_store import HomeBlobStore
 from activities.files.credentials.files import CredentialScreen
 from activities.files.credentials.snapshots import SnapshotScreen
 from activities.files.environments import EnvironmentDescription
-from activities.files.facts import with_facts
+from activities.files.facts import with_folder_facts
 from activities.files.git import Git
 from activities.files.naming import PathNames
 from activities.files.snapshots import CodeSnapshot
@@ -22,17 +22,17 @@ from activities.portable.inspection.experiments import (
     PinnedInputs,
     PinRequest,
     check_places,
-    real,
+    real_path,
 )
-from activities.portable.inspection.paths import normal
-from activities.portable.inspection.shapes import PinJson
+from activities.portable.inspection.json_types import PinJson
+from activities.portable.inspection.paths import normal_path
 from activities.settings.jobs import JobSettings
 from activities.settings.slurm import LOCAL_RUNNERS, Runners, no_such_runner, slurm_runner
 from activities.settings.snapshots import SnapshotSettings
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Blob, Tree
-from domain.study.places import Site, Toolchain
 from domain.study.plans import SLURM, DataPin, Design, Environment, Plan, design_of, plan_of
+from domain.study.sites import Site, Toolchain
 from domain.study.study_file import STUDY_FILE, Experiment, Study
 from outbox.blobs import Blobs
 
@@ -59,19 +59,19 @@ def capture_plan(
     """
     folder = folder.resolve()
     naming = PathNames(folder, Path.home())
-    entries = (normal(folder / entry) for entry in search_path.split(os.pathsep) if entry)
+    entries = (normal_path(folder / entry) for entry in search_path.split(os.pathsep) if entry)
     search_path = os.pathsep.join(map(str, entries))
     experiments = study.all_experiments
     in_place = [naming.locate(p) for e in experiments.values() for p in (*e.data, *e.mounts)]
     check_places(in_place, folder, home)
     apart = {folder / STUDY_FILE, home.root, *(naming.locate(str(p)) for p in pinned_apart)}
-    apart |= {*in_place, *map(real, in_place), real(home.root)}
+    apart |= {*in_place, *map(real_path, in_place), real_path(home.root)}
     git = Git(search_path, settings.program_timeout, git_variables)
     words = [word for experiment in experiments.values() for word in _strings(experiment)]
     screen = SnapshotScreen(CredentialScreen(study.not_secret), words, recorded)
     snapshot = CodeSnapshot(folder, apart, study.exclude, git, settings)
     commands = [[w.replace(f"{folder}/", "") for w in _strings(x)] for x in experiments.values()]
-    tree, facts = with_facts(snapshot, snapshot.take(blobs, screen), commands, blobs)
+    tree, facts = with_folder_facts(snapshot, snapshot.take(blobs, screen), commands, blobs)
     code, container = blobs.put_value(tree), (jobs or JobSettings()).container()
 
     def survey(request: PinRequest) -> PinnedInputs:

@@ -19,7 +19,7 @@ BUNDLED = Path(__file__).with_name("bundled")
 
 
 @dataclass(frozen=True)
-class Candidate:
+class TeamFolder:
     folder: Path
     source: Source
 
@@ -49,12 +49,12 @@ def find_team(
 
 def discover(
     folder: Path, settings: TeamSettings, dsh_home: Path | None = None
-) -> dict[str, list[Candidate]]:
+) -> dict[str, list[TeamFolder]]:
     """Each team name's folders, the winner first. None is opened, so broken ones count too."""
-    found: dict[str, list[Candidate]] = {}
+    found: dict[str, list[TeamFolder]] = {}
     for source, root in _roots(folder, settings, dsh_home or users_dsh_home()):
         for team in _folders_in(root):
-            found.setdefault(team.name, []).append(Candidate(team, source))
+            found.setdefault(team.name, []).append(TeamFolder(team, source))
     return dict(sorted(found.items()))
 
 

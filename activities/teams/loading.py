@@ -10,7 +10,7 @@ from pydantic import ByteSize
 
 from activities.settings.teams import TeamSettings
 from domain.core.errors import Code, ScholarError
-from domain.core.fields import repeated
+from domain.core.fields import first_duplicate
 from domain.core.validation import decode, validate
 from domain.teams.team import Team, TeamManifest
 
@@ -43,7 +43,7 @@ def load_team(folder: Path, settings: TeamSettings) -> Team:
 
 def _parsed(text: str, file: Path) -> object:
     def distinct(pairs: list[tuple[str, object]]) -> dict[str, object]:
-        if twice := repeated(key for key, _ in pairs):
+        if twice := first_duplicate(key for key, _ in pairs):
             raise _invalid(f"{file}: the key `{twice}` is given twice.")
         return dict(pairs)
 

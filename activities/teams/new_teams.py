@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from domain.core.errors import Code, ScholarError
-from domain.core.values import plain
+from domain.core.values import to_json_data
 from domain.teams.team import Team, is_kebab
 
 STARTER = Path(__file__).with_name("starter")
@@ -17,7 +17,7 @@ def write_team(folder: Path, model: Team) -> None:
     if os.path.lexists(folder):
         raise ScholarError(Code.FILE_EXISTS, f"{folder} is there already. Choose another name.")
     experts = tuple(e.but(card=f"experts/{e.id}.md") for e in model.manifest.experts)
-    manifest = plain(model.manifest.but(name=folder.name, experts=experts))
+    manifest = to_json_data(model.manifest.but(name=folder.name, experts=experts))
     texts = {"team.json": json.dumps(manifest, indent=2, ensure_ascii=False)}
     texts |= {expert.card: model.cards[expert.id] for expert in experts}
     texts |= {"TEAM.md": model.conventions} if model.conventions else {}

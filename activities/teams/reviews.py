@@ -10,13 +10,13 @@ from domain.core.spending import Limits
 from domain.sessions.commands import RequestTask
 from domain.sessions.rules import is_open
 from domain.sessions.standalone import StandaloneTask, consent_needed
-from domain.teams.subjects import ReviewRequest
+from domain.teams.requests import ReviewRequest
 from domain.teams.team import Team
 
 ROLE = "reviewer"
 
 
-def latest_take(
+def latest_request(
     installation: Installation, request: ReviewRequest, *, again: bool
 ) -> ReviewRequest:
     """The request for the latest run of this review, or with `again` a new one if that ended."""
@@ -27,7 +27,7 @@ def latest_take(
     return following if again and has_ended else request
 
 
-def give_review(
+def start_review(
     installation: Installation,
     services: ExternalServices,
     request: ReviewRequest,

@@ -15,9 +15,9 @@ from activities.installation.installation import Installation
 from activities.manuscript.includes import includes
 from activities.portable.inspection.paths import is_environment, mode_of, printable
 from activities.settings.teams import TeamSettings
-from activities.teams.texts import Texts, is_secret_file
+from activities.teams.texts import SubjectBuilder, is_secret_file
 from domain.core.errors import Code, ScholarError
-from domain.teams.subjects import Cause, Subject
+from domain.teams.requests import Cause, ReviewSubject
 from outbox.disk import require_space
 
 _TEX_PARTS = (".tex", ".bib")
@@ -34,14 +34,14 @@ _REFUSALS: dict[Cause, tuple[Code, str]] = {
 
 def pin_subject(
     installation: Installation, path: Path, git_variables: Mapping[str, str] | None = None
-) -> Subject:
+) -> ReviewSubject:
     real, home = Path(os.path.realpath(path)), installation.home.root.resolve()
     name = printable(real.name) or "/"
     if (real.is_relative_to(home) and not real.is_relative_to(installation.home.papers)) or (
         os.path.isdir(real) and is_secret_file(f"{name}/file")  # noqa: PTH112
     ):
         raise ScholarError(Code.FILE_UNUSABLE, f"{name} holds keys, and is never sent to a model.")
-    texts = Texts(installation.blobs, installation.settings.teams)
+    texts = SubjectBuilder(installation.blobs, installation.settings.teams)
     try:
         if S_ISDIR(mode := mode_of(real)):
             timeout = installation.settings.snapshot.program_timeout
@@ -65,7 +65,9 @@ def pin_subject(
     return texts.subject(name, opening)
 
 
-def _take_folder(installation: Installation, texts: Texts, folder: Path, git: Git) -> list[str]:
+def _take_folder(
+    installation: Installation, texts: SubjectBuilder, folder: Path, git: Git
+) -> list[str]:
     """Adds a folder's files and names its README. Limits are checked before any is stored."""
     settings = installation.settings
     if is_environment(folder):
@@ -112,7 +114,7 @@ def _too_large(limit: str, shares: Counter[str]) -> ScholarError:
     )
 
 
-def _take_manuscript(texts: Texts, file: Path) -> list[str]:
+def _take_manuscript(texts: SubjectBuilder, file: Path) -> list[str]:
     """Adds a manuscript, with the LaTeX and bibliographies it names, in reading order."""
     folder, unread, seen = file.parent, [file.name], set[str]()
     while unread:

@@ -10,7 +10,7 @@ from domain.core.errors import ScholarError
 from domain.core.values import File, Tree
 from domain.credentials.files import is_named_like_credentials
 from domain.teams.reports import is_report
-from domain.teams.subjects import Cause, Omission, Subject
+from domain.teams.requests import Cause, Omission, ReviewSubject
 from outbox.blobs import Blobs
 
 WITHHELD = "[secret withheld]"
@@ -63,7 +63,7 @@ def pdf_text(content: bytes) -> str:
 
 
 @dataclass
-class Texts:
+class SubjectBuilder:
     """Collects, file by file, the text that reviewers are given and the files left out."""
 
     blobs: Blobs
@@ -104,9 +104,9 @@ class Texts:
         self.omissions[path] = cause
         return ""
 
-    def subject(self, name: str, opening: Iterable[str]) -> Subject:
+    def subject(self, name: str, opening: Iterable[str]) -> ReviewSubject:
         tree = Tree(files=tuple(self.files[path] for path in sorted(self.files)))
-        return Subject(
+        return ReviewSubject(
             name=name,
             files=self.blobs.put_value(tree),
             opening=tuple(path for path in opening if path in self.files),

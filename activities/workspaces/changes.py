@@ -10,17 +10,17 @@ from pathlib import Path
 from activities.files.ignoring import FileFilter, has_tooling_name, is_never_code
 from activities.portable.inspection.paths import printable
 from activities.portable.trees import walk
-from activities.workspaces.guards import Guard
+from activities.workspaces.guards import WorkspaceGuard
 from domain.core.errors import Code, ScholarError
 from domain.core.values import File
-from domain.workspaces.paths import Files, folders_above, inside, is_git
+from domain.workspaces.paths import Files, folders_above, is_git, workspace_path
 
 _CACHES = ("__pycache__", "_cache", ".pyc", ".hypothesis")
 
 
 @dataclass
 class WorkspaceChanges:
-    guard: Guard
+    guard: WorkspaceGuard
     copy: Path
     seen_as: Path
     """Where the command saw the copy."""
@@ -54,7 +54,7 @@ class WorkspaceChanges:
                 if not (name.endswith(_CACHES) or self._holds_a_mount(name)):
                     self.dropped.append(printable(name) + "/" * found.is_folder)
                 continue
-            name = inside(name)  # It refuses a folder that is nested too deeply, too.
+            name = workspace_path(name)  # It refuses a folder that is nested too deeply, too.
             if not found.is_folder:
                 yield name, status
 

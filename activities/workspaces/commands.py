@@ -37,7 +37,7 @@ def run_command(
     return installation.commands.finish(command, is_wanted)
 
 
-def readable(log: bytes, most: int) -> str:
+def readable_log(log: bytes, most: int) -> str:
     """A log as a terminal would leave it: no colours, and only a progress bar's last state."""
     lines = _ESCAPES.sub("", log.decode(errors="replace")).split("\n")
     text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)

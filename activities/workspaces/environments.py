@@ -9,9 +9,9 @@ from activities.execution.environments import ExecutionEnvironment
 from activities.files.environments import toolchain_of
 from activities.installation.installation import Installation
 from activities.portable.inspection import pythons
-from activities.portable.inspection.commands import Program
+from activities.portable.inspection.commands import ResolvedProgram
 from domain.core.errors import Code, ScholarError
-from domain.study.places import OwnCode, Site, Toolchain
+from domain.study.sites import OwnCode, Site, Toolchain
 from domain.study.workspace import Workspace
 
 _FOLDER = Path("/workspace")
@@ -19,7 +19,9 @@ _SEARCH_PATH = "/usr/local/bin:/usr/bin:/bin"
 _OUR_PACKAGES = ("activities", "domain", "outbox", "scholar", "workers", "workflows")
 
 
-def of_experiment(installation: Installation, workspace: Workspace) -> ExecutionEnvironment | None:
+def experiment_environment(
+    installation: Installation, workspace: Workspace
+) -> ExecutionEnvironment | None:
     if workspace.design is None or workspace.site is None:
         return None
     return ExecutionEnvironment.of(
@@ -28,7 +30,7 @@ def of_experiment(installation: Installation, workspace: Workspace) -> Execution
 
 
 def environment_of(installation: Installation, workspace: Workspace) -> ExecutionEnvironment:
-    if found := of_experiment(installation, workspace):
+    if found := experiment_environment(installation, workspace):
         return found
     settings = installation.settings
     python = (settings.workspace.python or Path(sys.executable)).expanduser()
@@ -44,11 +46,11 @@ def environment_of(installation: Installation, workspace: Workspace) -> Executio
 @cache
 def _toolchain(python: Path, timeout: float) -> Toolchain:
     try:
-        found = pythons.ask(python, Path("/"), _SEARCH_PATH, timeout)
+        found = pythons.inspect_python(python, Path("/"), _SEARCH_PATH, timeout)
     except ScholarError:  # As a refusal it would go to the model, which can do nothing about it.
         raise ScholarError(
             Code.RUNNER_UNAVAILABLE,
             f"`{python.name}` does not start as Python 3. Correct the setting `workspace.python`.",
         ) from None
-    program = Program(python.name, "python", found.executable, None, found)
+    program = ResolvedProgram(python.name, "python", found.executable, None, found)
     return toolchain_of(program, _FOLDER, OwnCode())

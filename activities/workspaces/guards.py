@@ -7,9 +7,9 @@ from functools import cached_property
 from pydantic import ByteSize
 
 from activities.execution.commands import granted_places
-from activities.files.ignoring import MARKERS, FileFilter, Patterns, has_tooling_name
+from activities.files.ignoring import MARKERS, FileFilter, IgnorePatterns, has_tooling_name
 from activities.installation.installation import Installation
-from activities.workspaces.environments import of_experiment
+from activities.workspaces.environments import experiment_environment
 from domain.core.errors import Code, ScholarError
 from domain.core.values import File, Tree
 from domain.study.study_file import STUDY_FILE
@@ -20,7 +20,7 @@ _USE_TMP = "Write what need not be kept under /tmp."
 
 
 @dataclass(frozen=True)
-class Guard:
+class WorkspaceGuard:
     installation: Installation
     workspace: Workspace
 
@@ -31,7 +31,7 @@ class Guard:
     @cached_property
     def granted(self) -> set[str]:
         """The places of the experiment's data, mounts and environment."""
-        environment = of_experiment(self.installation, self.workspace)
+        environment = experiment_environment(self.installation, self.workspace)
         return granted_places(environment) if environment else set()
 
     @cached_property
@@ -94,8 +94,8 @@ class Guard:
         raise ScholarError(Code.LIMIT_EXCEEDED, f"the workspace would pass {most}. {_USE_TMP}")
 
     @cached_property
-    def _protected(self) -> Patterns:
-        return Patterns.typed(self.workspace.protected)
+    def _protected(self) -> IgnorePatterns:
+        return IgnorePatterns.typed(self.workspace.protected)
 
     @cached_property
     def _links(self) -> dict[str, str]:

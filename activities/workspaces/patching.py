@@ -1,17 +1,17 @@
 """Applies a patch to files, all of it or none."""
 
-from activities.workspaces.guards import Guard
+from activities.workspaces.guards import WorkspaceGuard
 from domain.core.errors import Code, ScholarError
 from domain.core.values import File
-from domain.workspaces.hunks import created, patched
+from domain.workspaces.hunks import apply_hunks, new_file_content
 from domain.workspaces.lines import refuse_binary
 from domain.workspaces.patches import FilePatch, parse_patch
-from domain.workspaces.paths import Files, find, inside, refuse_link
+from domain.workspaces.paths import Files, find, refuse_link, workspace_path
 
 _LINK, _EXECUTABLE = b"120000", b"100755"
 
 
-def apply_patch(guard: Guard, before: Files, text: bytes) -> Files:
+def apply_patch(guard: WorkspaceGuard, before: Files, text: bytes) -> Files:
     files = dict(before)
     for patch in parse_patch(text):
         old, new = _paths(patch, files)
@@ -33,7 +33,7 @@ def apply_patch(guard: Guard, before: Files, text: bytes) -> Files:
 
 
 def _paths(patch: FilePatch, files: Files) -> tuple[str | None, str | None]:
-    old, new = (None if name is None else inside(name) for name in (patch.old, patch.new))
+    old, new = (None if name is None else workspace_path(name) for name in (patch.old, patch.new))
     if old is None or new is None or patch.action:
         return old, new
     # `diff -u` names a backup on one side, and a model may write `a/` on both.
@@ -46,14 +46,14 @@ def _paths(patch: FilePatch, files: Files) -> tuple[str | None, str | None]:
     return None if is_new else new, new
 
 
-def _result(guard: Guard, patch: FilePatch, source: File | None, path: str) -> File:
+def _result(guard: WorkspaceGuard, patch: FilePatch, source: File | None, path: str) -> File:
     if source is None:
-        content = created(patch.hunks)
+        content = new_file_content(patch.hunks)
     else:
         content = guard.installation.blobs.read(source.blob)
         if patch.hunks:
             refuse_binary(source.path, content)
-            content = patched(source.path, content, patch.hunks)
+            content = apply_hunks(source.path, content, patch.hunks)
     if patch.mode == _LINK or (patch.mode is None and source and source.link is not None):
         return guard.link(path, content.removesuffix(b"\n"))
     executable = patch.mode == _EXECUTABLE if patch.mode else bool(source and source.executable)

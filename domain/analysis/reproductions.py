@@ -6,15 +6,15 @@ from domain.process.project import Project
 from domain.scores.readings import doubts_about
 from domain.scores.scales import scale_warnings
 from domain.statistics.formulas import mean_and_sd, mean_interval
-from domain.study.claims import Agreement, Reproduced, Reproducibility
+from domain.study.claims import Agreement, ReproducedNumber, Reproducibility
 from domain.study.contracts import Contract
-from domain.study.plans import Target
+from domain.study.plans import ReproductionTarget
 
 _ROUNDING = 1e-9
 
 
 def reproducibility(
-    p: Project, contract: Contract, spoilt: Mapping[Target, str]
+    p: Project, contract: Contract, spoilt: Mapping[ReproductionTarget, str]
 ) -> Reproducibility | None:
     """Judges a reproduction. `spoilt` says why these runs cannot settle some reported numbers."""
     if (original := contract.plan.original) is None:
@@ -26,7 +26,9 @@ def reproducibility(
     return Reproducibility(paper=original.paper, verdict=worst, numbers=numbers)
 
 
-def agreement(values: Sequence[float], target: Target, alpha: float, family: int) -> Agreement:
+def agreement(
+    values: Sequence[float], target: ReproductionTarget, alpha: float, family: int
+) -> Agreement:
     """Whether the values reproduce one reported number, within its tolerance.
 
     The study passes only if every number does, so a pass needs no correction. One failure fails it,
@@ -43,8 +45,8 @@ def agreement(values: Sequence[float], target: Target, alpha: float, family: int
 
 
 def _judged(
-    p: Project, contract: Contract, target: Target, family: int, spoilt: str | None
-) -> Reproduced:
+    p: Project, contract: Contract, target: ReproductionTarget, family: int, spoilt: str | None
+) -> ReproducedNumber:
     jobs = [p.jobs[id] for id in contract.cell(*target.place[:3]).jobs]
     values = [job.values[target.metric] for job in jobs if job.values]
     alpha = contract.plan.design(target.experiment).alpha
@@ -61,7 +63,7 @@ def _judged(
     if spoilt:
         verdict = "inconclusive"
         warnings.append(f"{spoilt} Fresh seeds would settle it.")
-    return Reproduced(
+    return ReproducedNumber(
         **dict(target),
         verdict=verdict,
         n=len(values),

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from statistics import mean, stdev
 
-from domain.core.numbers import side_by_side
+from domain.core.numbers import format_together
 from domain.core.values import Value
 from domain.process import pilots
 from domain.process.project import Project
@@ -38,7 +38,7 @@ class Sizer:
     def __init__(self, p: Project, repository: Repository, pilot: Pilot) -> None:
         [self._design], jobs = pilot.plan.experiments, pilots.jobs_of(p, pilot)
         self._original, self._jobs = pilot.plan.original, jobs
-        self._spread = pilots.spread(jobs, self._design, self._design.metrics[0].name)
+        self._spread = pilots.pooled_sd(jobs, self._design, self._design.metrics[0].name)
         seconds = mean(job.result.seconds for job in jobs if job.result)
         self._hours_a_seed = seconds * len(self._design.arms) / 3600
         self._most = repository.max_seeds
@@ -64,7 +64,7 @@ class Sizer:
 
     def to_reproduce(self) -> Sizing | None:
         """The seeds that a reproduction needs. No agent judges them: the PI set the tolerances."""
-        from domain.statistics.formulas import t_reach  # Loads SciPy.
+        from domain.statistics.formulas import t_half_width  # Loads SciPy.
 
         if self._original is None:
             return None
@@ -75,7 +75,7 @@ class Sizer:
         ]
 
         def is_enough(seeds: int) -> bool:
-            reach = t_reach(seeds, alpha)
+            reach = t_half_width(seeds, alpha)
             return all(reach * s <= t.tolerance / 2 for s, t in zip(spreads, targets, strict=True))
 
         counts = range(self._fewest, self._most)
@@ -93,7 +93,7 @@ class Sizer:
         if not self._fewest <= sizing.seeds <= self._most:
             yield f"`seeds` must be from {self._fewest} to {self._most}."
         elif sizing.seeds < (needed := self._needed(sizing.smallest_effect)):
-            found, wanted = side_by_side(
+            found, wanted = format_together(
                 [self._detectable(sizing.seeds), sizing.smallest_effect], 3
             )
             yield (

@@ -7,7 +7,7 @@ from typing import Literal
 
 from domain.study.contracts import Comparison
 from domain.study.history import ArmResults, ContractResults, SeedResult
-from domain.study.plans import Target
+from domain.study.plans import ReproductionTarget
 
 Standing = Literal["confirmatory", "seen", "stopped", "replication"]
 """`seen`: its results could be known before it was approved. `stopped`: a person stopped one of its
@@ -90,7 +90,9 @@ def trials_of(contracts: Sequence[ContractResults], *, as_approved: bool = False
     return trials
 
 
-def spoilt_targets(contracts: Sequence[ContractResults]) -> Iterator[tuple[Target, str]]:
+def spoilt_targets(
+    contracts: Sequence[ContractResults],
+) -> Iterator[tuple[ReproductionTarget, str]]:
     """The reported numbers that the last contract, a reproduction's, cannot settle, and why."""
     *before, contract = contracts
     for target in contract.targets:
@@ -101,7 +103,7 @@ def spoilt_targets(contracts: Sequence[ContractResults]) -> Iterator[tuple[Targe
             yield target, f"Results on these seeds had been seen in {then.label}."
 
 
-def _foresaw(then: ContractResults, arm: ArmResults, target: Target) -> bool:
+def _foresaw(then: ContractResults, arm: ArmResults, target: ReproductionTarget) -> bool:
     for old in (a for a in then.arms if then.counts and (a.key == arm.key or a.repeats(arm))):
         is_twin = (
             target in then.targets

@@ -6,14 +6,14 @@ from fractions import Fraction
 from domain.analysis.repeats import earlier_tries
 from domain.analysis.reproductions import reproducibility
 from domain.analysis.standing import Trial, spoilt_targets, trials_of
-from domain.process.contract_results import in_order
+from domain.process.contract_results import contracts_in_order
 from domain.process.project import Project
 from domain.scores.readings import doubts_about
 from domain.scores.scales import scale_warnings
 from domain.statistics.formulas import holm, mean_and_sd, verdict
 from domain.statistics.protocol import TestResult
 from domain.statistics.registry import frozen_test
-from domain.study.changes import listing
+from domain.study.changes import join_words
 from domain.study.claims import Analysis, ArmSummary, Claim, ClaimId, Evidence, Pair
 from domain.study.history import ContractResults, History
 
@@ -31,7 +31,7 @@ def analyse(
     stopped run and no replication.
     """
     assert project.contract is not None, "only a contract in force is analysed"
-    contracts = in_order(project, history or _NO_HISTORY)
+    contracts = contracts_in_order(project, history or _NO_HISTORY)
     trials = trials_of(contracts, as_approved=history is None)
     claims, family = _judged({trial: _unadjusted(trial) for trial in _latest_first(trials)})
     is_own = {t: not (t.contract.project or t.contract.void) for t in claims}
@@ -170,7 +170,7 @@ def _history_warnings(trial: Trial) -> Iterator[str]:
 
 
 def _named(runs: Sequence[tuple[str, int]]) -> str:
-    names = listing([f"{arm} on seed {seed}" for arm, seed in runs], _MOST_NAMED)
+    names = join_words([f"{arm} on seed {seed}" for arm, seed in runs], _MOST_NAMED)
     return f"the run{'s' * (len(runs) > 1)} of {names}"
 
 

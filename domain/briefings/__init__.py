@@ -13,11 +13,11 @@ from domain.briefings.releases import release
 from domain.core.people import Actor, may
 from domain.core.values import Blob, Tree
 from domain.literature.works import Corpus
-from domain.process.freezing import lay_out
+from domain.process.freezing import lay_out_contract
 from domain.process.project import Project
 from domain.study.gates import Gate
 from domain.study.history import History
-from domain.study.places import Site
+from domain.study.sites import Site
 
 __all__ = ["Detail", "PilotEstimate", "brief", "readable"]
 
@@ -43,7 +43,7 @@ def brief(
             details = idea(p, corpus)
         case "contract":
             assert p.study.plan is not None
-            layout = lay_out(p, p.study.plan)
+            layout = lay_out_contract(p, p.study.plan)
             estimate = estimate_of(p, p.study.plan, layout)
             details = contract(p, p.study.plan, layout, estimate, tree, history_of)
             if p.study.site:

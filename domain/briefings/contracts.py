@@ -7,17 +7,17 @@ from statistics import mean
 from domain.analysis.standing import Trial, trials_of
 from domain.briefings.details import LISTED, Detail, detail
 from domain.core.amounts import duration
-from domain.core.numbers import alone, in_full
+from domain.core.numbers import format_exact, format_number
 from domain.core.values import Blob, File, Tree, Value
-from domain.process.contract_results import in_order
+from domain.process.contract_results import contracts_in_order
 from domain.process.freezing import ContractLayout, as_if_approved, rerun_originals
-from domain.process.pilots import spread
+from domain.process.pilots import pooled_sd
 from domain.process.project import Project
 from domain.statistics.registry import chosen_test, frozen_test
 from domain.study.changes import plan_changes
 from domain.study.history import History
 from domain.study.jobs import Job
-from domain.study.plans import Design, Original, Plan
+from domain.study.plans import Design, OriginalPaper, Plan
 
 _COUNTS = (
     "the same data and arguments and much the same code, so its results count as this project's own"
@@ -76,7 +76,7 @@ def contract(
         )
 
     approved = as_if_approved(p, plan, layout)
-    contracts = in_order(approved, history_of(approved))
+    contracts = contracts_in_order(approved, history_of(approved))
     earlier = {c.project: c.counts for c in contracts if c.project}
     yield detail(
         "Earlier projects",
@@ -112,8 +112,11 @@ def _standing(trials: Sequence[Trial]) -> Iterator[Detail]:
             yield detail(label, cause, *names, most=LISTED)
 
 
-def _original(original: Original, layout: ContractLayout) -> Iterator[Detail]:
-    numbers = (f"{t.label}: {in_full(t.value)} ± {in_full(t.tolerance)}" for t in original.targets)
+def _original(original: OriginalPaper, layout: ContractLayout) -> Iterator[Detail]:
+    numbers = (
+        f"{t.label}: {format_exact(t.value)} ± {format_exact(t.tolerance)}"
+        for t in original.targets
+    )
     yield detail("Reported", original.paper, *numbers, most=4 * LISTED)
     yield detail("Test", "Each mean's t-interval over seeds, against its reported range.")
     if layout.foreseen:
@@ -131,10 +134,10 @@ def _design(p: Project, plan: Plan, design: Design, *, named: bool) -> Iterator[
     yield detail(
         "Metrics",
         *(
-            f"{m.name}: {m.better} is better, alpha {in_full(design.alpha)}"
-            + (f", margin {in_full(m.margin)}" if m.margin else "")
+            f"{m.name}: {m.better} is better, alpha {format_exact(design.alpha)}"
+            + (f", margin {format_exact(m.margin)}" if m.margin else "")
             + (
-                f", baseline {in_full(m.expected)} ± {in_full(m.tolerance or 0)}"
+                f", baseline {format_exact(m.expected)} ± {format_exact(m.tolerance or 0)}"
                 if m.expected is not None
                 else ""
             )
@@ -161,12 +164,12 @@ def _detectable(p: Project, plan: Plan, design: Design) -> Iterator[str]:
     earlier = _earlier(p, design.name)
     same = [job for job in earlier if p.origin(job.spec)[0].code == plan.code]
     for metric in design.metrics:
-        if sd := spread(same, design, metric.name) or spread(earlier, design, metric.name):
+        if sd := pooled_sd(same, design, metric.name) or pooled_sd(earlier, design, metric.name):
             test = chosen_test(design, metric)
             effect = test.detectable_effect(sd, len(design.seeds), design.alpha)
             yield (
-                f"{metric.name}: a difference of {alone(effect, 3)} with 80% power before "
-                f"correction, if differences spread as they have so far (sd {alone(sd, 3)})"
+                f"{metric.name}: a difference of {format_number(effect, 3)} with 80% power before "
+                f"correction, if differences spread as they have so far (sd {format_number(sd, 3)})"
             )
 
 

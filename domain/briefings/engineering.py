@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from domain.briefings.details import LISTED, Detail, detail
 from domain.process import pilots
 from domain.process.project import Project
-from domain.study.engineering import Checked, Engineered, Round
+from domain.study.engineering import ChecksSummary, ProposedExperiment, Round
 
 _DIFF_LINES, _WIDEST = 400, 300
 
 
-def engineering(p: Project, proposal: Engineered, patch: str) -> Iterator[Detail]:
+def engineering(p: Project, proposal: ProposedExperiment, patch: str) -> Iterator[Detail]:
     version, sizing = proposal.version, proposal.sizing
     yield detail("Built by", ", ".join(proposal.models) or "An agent in a host")
     yield detail("Its account", version.summary)
@@ -21,12 +21,12 @@ def engineering(p: Project, proposal: Engineered, patch: str) -> Iterator[Detail
     yield detail("Pilots", *pilot_lines(p, version.pilot))
     if version.pilot and version.control:
         ours, control = (p.pilots[number - 1] for number in (version.pilot, version.control))
-        yield detail("Baseline", pilots.drift(p, ours, control))
+        yield detail("Baseline", pilots.baseline_drift(p, ours, control))
     yield detail("Why this size", sizing.rationale)
     yield detail("Concerns", *sizing.concerns)
 
 
-def checks_lines(checks: Checked) -> Iterator[str]:
+def checks_lines(checks: ChecksSummary) -> Iterator[str]:
     yield checks.verdict + (f" ({', '.join(checks.passed)} passed)" if checks.passed else "")
     yield from checks.reasons
     if checks.failed_before:

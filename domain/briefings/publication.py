@@ -8,7 +8,7 @@ from domain.briefings.details import LISTED, Detail, detail
 from domain.core.amounts import size
 from domain.core.values import Value
 from domain.credentials.files import is_named_like_credentials, is_source
-from domain.study.places import Site
+from domain.study.sites import Site
 
 _PARTS = {
     "manuscript": "Its paper",

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from domain.briefings.details import Detail, detail
-from domain.core.amounts import allowance
-from domain.literature.ideas import AuditedIdea, Proposal
+from domain.core.amounts import format_limits
+from domain.literature.ideas import AuditedIdea, IdeaProposal
 from domain.literature.relevance import most_relevant
 from domain.literature.works import Corpus, Reference, SourceStatus
 from domain.process.project import Project
-from domain.study.changes import listing
+from domain.study.changes import join_words
 
 
 def scope(p: Project) -> Iterator[Detail]:
@@ -30,10 +30,10 @@ def scope(p: Project) -> Iterator[Detail]:
     )
     if study.sources:
         yield detail(
-            "Search", f"Queries drawn from this brief go to {listing(list(study.sources))}."
+            "Search", f"Queries drawn from this brief go to {join_words(list(study.sources))}."
         )
     if study.staffing:
-        limit = allowance(p.limits.tokens, p.limits.usd)
+        limit = format_limits(p.limits.tokens, p.limits.usd)
         is_read = study.repository and study.staff.engineer
         sent = "this brief and the folder's code" if is_read else "this brief"
         yield detail("Agents", f"The profile's models get {sent}, and may spend {limit}.")
@@ -55,13 +55,13 @@ def idea(p: Project, corpus: Corpus) -> Iterator[Detail]:
         )
 
 
-def proposal(proposed: Proposal, corpus: Corpus) -> Iterator[Detail]:
+def proposal(proposed: IdeaProposal, corpus: Corpus) -> Iterator[Detail]:
     works = {work.key: work for work in corpus.references}
     for number, each in enumerate(proposed.ideas, start=1):
         yield detail(f"Idea {number}", *_card(each, works))
     yield detail(
         "Proposed by",
-        f"{listing(list(proposed.models))}. Scores and order are a model's opinion.",
+        f"{join_words(list(proposed.models))}. Scores and order are a model's opinion.",
         *proposed.absent,
     )
 

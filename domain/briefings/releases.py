@@ -8,7 +8,7 @@ from domain.core.values import Blob
 from domain.manuscript.attempts import attempts_in_words
 from domain.manuscript.typed_results import typed_results
 from domain.process.project import Project
-from domain.study.changes import listing
+from domain.study.changes import join_words
 from domain.study.papers import Replication
 
 _MOST_TYPED = 100
@@ -29,7 +29,7 @@ def release(p: Project, read: Callable[[Blob], bytes]) -> Iterator[Detail]:
     warnings = [
         line
         for warning, names in cautions(p.analysis).items()
-        for line in (f"Caution for {listing(names, _MOST_NAMED)}:", warning)
+        for line in (f"Caution for {join_words(names, _MOST_NAMED)}:", warning)
     ]
     yield claims.but(lines=(*claims.lines, *warnings))
     yield detail("Attempts", *attempts_in_words(p))
@@ -41,9 +41,9 @@ def release(p: Project, read: Callable[[Blob], bytes]) -> Iterator[Detail]:
         yield detail("Typed numbers", note, *typed, most=_MOST_TYPED)
     yield detail("Review", *(f"{check.name}: {check.detail}" for check in p.review.checks))
     if prose := p.prose if p.study.staff.sections else None:
-        written = listing([name.replace("_", " ") for name in p.study.staff.sections])
+        written = join_words([name.replace("_", " ") for name in p.study.staff.sections])
         yield detail(
-            "Writer", f"{listing(list(prose.models))} wrote the {written}.", prose.response
+            "Writer", f"{join_words(list(prose.models))} wrote the {written}.", prose.response
         )
     if critique := p.critique:
         yield detail(

@@ -13,7 +13,7 @@ from domain.manuscript.ledger import drafted_path
 from domain.manuscript.sections import writers_sections
 from domain.process.events import ContractApproved, EvidenceAnalysed
 from domain.process.project import Project
-from domain.study.jobs import FailedAttempt, Job, Result
+from domain.study.jobs import FailedAttempt, Job, JobResult
 from domain.study.papers import Replication
 from domain.study.plans import DataPin
 from domain.study.runs import Run
@@ -32,11 +32,11 @@ README = "README.md"
 CRATE = "ro-crate-metadata.json"
 MANUSCRIPT = "manuscript/"
 
-Reader = Callable[[str, Blob], bytes | None]
+BlobReader = Callable[[str, Blob], bytes | None]
 """Gives the bytes of the blob that belongs at a path, or None if they are not to be had."""
 
 
-class Withheld(Value):
+class WithheldFile(Value):
     """A recorded file that held a credential. A masked copy may stand at its path."""
 
     file: Blob
@@ -51,7 +51,7 @@ class BundleListing(Value):
     head: Sha256
     """The hash of the last event."""
     files: dict[str, Blob]
-    withheld: dict[str, Withheld] | None = None
+    withheld: dict[str, WithheldFile] | None = None
     data_left_out: dict[str, str] | None = None
     """Why each data path is only listed by hash, by its name in the plan."""
 
@@ -103,7 +103,7 @@ def data_pins(project: Project) -> list[DataPin]:
     return list(dict.fromkeys(pin for design in designs for pin in design.data))
 
 
-def recorded_files(project: Project, read: Reader, format: int = FORMAT) -> dict[str, Blob]:
+def recorded_files(project: Project, read: BlobReader, format: int = FORMAT) -> dict[str, Blob]:
     """The files whose hashes the event log holds, itself or through a manifest or a code tree."""
     files: dict[str, Blob] = {}
     if project.manuscript:
@@ -128,7 +128,7 @@ def recorded_files(project: Project, read: Reader, format: int = FORMAT) -> dict
     return files
 
 
-def data_files(pin: DataPin, read: Reader) -> dict[str, Blob]:
+def data_files(pin: DataPin, read: BlobReader) -> dict[str, Blob]:
     """The files of pinned data by their paths in a bundle, for when the data is included."""
     if pin.listing is None:
         return {data_path(pin): Blob(sha256=pin.sha256, size=pin.size)}
@@ -151,13 +151,13 @@ def stored_plans(entries: Sequence[Entry]) -> list[JsonValue]:
     return [contract["plan"] for contract in contracts if isinstance(contract, dict)]
 
 
-def _code(folder: str, code: Blob, read: Reader) -> Iterator[tuple[str, Blob]]:
+def _code(folder: str, code: Blob, read: BlobReader) -> Iterator[tuple[str, Blob]]:
     yield f"{folder}.json", code
     if tree := read(f"{folder}.json", code):
         yield from ((f"{folder}/{f.path}", f.blob) for f in Tree.model_validate_json(tree).files)
 
 
-def _run(folder: str, result: Result, read: Reader) -> Iterator[tuple[str, Blob]]:
+def _run(folder: str, result: JobResult, read: BlobReader) -> Iterator[tuple[str, Blob]]:
     yield f"{folder}manifest.json", result.manifest
     yield f"{folder}log.txt", result.log
     if manifest := read(f"{folder}manifest.json", result.manifest):

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from domain.process.work import Work
 
-Topic = Literal[
+ChatTopic = Literal[
     "help",
     "list",
     "status",
@@ -19,11 +19,11 @@ Topic = Literal[
     "survey",
     "contract",
 ]
-Kind = Topic | Literal["create", "work", "decision", "suggestion", "other"]
+IntentKind = ChatTopic | Literal["create", "work", "decision", "suggestion", "other"]
 
 
 class Intent(NamedTuple):
-    kind: Kind
+    kind: IntentKind
     name: str = ""
     """The name of the project to create, or empty if none was given."""
     work: Work | None = None
@@ -117,7 +117,7 @@ _SUGGESTIONS = (
     ),
     *((_pattern(f"{english}|{chinese}"), command) for english, chinese, command in _WORK.values()),
 )
-_TOPICS: dict[Topic, re.Pattern[str]] = {
+_TOPICS: dict[ChatTopic, re.Pattern[str]] = {
     "help": _pattern(r"^help\W*$|what can you|\bcommands\b|帮助|能做什么|怎么用"),
     "next": _pattern(r"\bnext\b|should i do|what now|下一步|接下来|该做什么"),
     "gates": _pattern(

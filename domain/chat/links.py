@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from domain.core.errors import Code, ScholarError
 from domain.core.log import Aggregate, Context, Event
 from domain.core.values import digest
-from domain.study.submissions import Opening
+from domain.study.submissions import ProjectOpening
 
 
 class ConversationLinked(Event):
     project: str
-    opening: Opening | None = None
+    opening: ProjectOpening | None = None
     """Set if the conversation creates the project. Whoever finds it missing creates it."""
 
 
 @dataclass(frozen=True)
-class Conversation:
+class ConversationLink:
     id: str
     link: ConversationLinked | None = None
 
@@ -26,7 +26,7 @@ def conversation_id(person: str, key: str) -> str:
 
 
 def decide(
-    known: Conversation, new: ConversationLinked, context: Context
+    known: ConversationLink, new: ConversationLinked, context: Context
 ) -> list[ConversationLinked]:
     if known.link and known.link.project != new.project:
         raise ScholarError(
@@ -36,14 +36,14 @@ def decide(
     return [] if known.link else [new]
 
 
-def evolve(known: Conversation, event: ConversationLinked) -> Conversation:
-    return Conversation(known.id, event)
+def evolve(known: ConversationLink, event: ConversationLinked) -> ConversationLink:
+    return ConversationLink(known.id, event)
 
 
-CONVERSATIONS: Aggregate[Conversation, ConversationLinked] = Aggregate(
+CONVERSATIONS: Aggregate[ConversationLink, ConversationLinked] = Aggregate(
     prefix="conversation",
     events=ConversationLinked,
-    initial=Conversation,
+    initial=ConversationLink,
     decide=decide,
     evolve=evolve,
 )

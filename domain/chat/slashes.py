@@ -2,20 +2,20 @@
 
 from typing import Literal, NamedTuple
 
-from domain.chat.grammar import Topic
+from domain.chat.grammar import ChatTopic
 from domain.process.work import Work
 
 
 class SlashCommand(NamedTuple):
     description: str
-    reads: Topic = "status"
+    reads: ChatTopic = "status"
     work: Work | None = None
     """The work that the command retries, if the project is parked on it."""
     special: Literal["new", "release", "confirm"] | None = None
     hint: str = ""
 
 
-SLASHES: dict[str, SlashCommand] = {
+SLASH_COMMANDS: dict[str, SlashCommand] = {
     "help": SlashCommand("List the commands", "help"),
     "new": SlashCommand("Start a project from a name", special="new", hint="NAME"),
     "list": SlashCommand("List your projects", "list"),
@@ -34,4 +34,6 @@ SLASHES: dict[str, SlashCommand] = {
     "release-bundle": SlashCommand("Request the bundle", work="bundle"),
     "release": SlashCommand("Request the release gate", special="release"),
 }
-CONSOLE_SLASHES = SLASHES | {"confirm-brief": SlashCommand("Confirm the brief", special="confirm")}
+CONSOLE_SLASH_COMMANDS = SLASH_COMMANDS | {
+    "confirm-brief": SlashCommand("Confirm the brief", special="confirm")
+}

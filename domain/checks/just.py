@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from domain.checks.manifests import BuildFile, DeclaredTask, Files, at, broken
+from domain.checks.manifests import BuildFile, DeclaredTask, SourceFiles, broken_manifest, path_in
 
 _NAME = r"[A-Za-z_][\w-]*"
 _STRING = re.compile(
@@ -19,20 +19,22 @@ _BODY = re.compile(r"(?:[ \t].*\n|\n)*")
 _OTHER_SYSTEMS = re.compile(r"\b(?:windows|macos|openbsd|freebsd)\b")
 
 
-def read_justfile(files: Files, folder: str) -> BuildFile | None:
+def read_justfile(files: SourceFiles, folder: str) -> BuildFile | None:
     if (path := files.first(folder, "justfile", "Justfile", "JUSTFILE", ".justfile")) is None:
         return None
     reader = _Reader(files)
     reader.read(path)
     for entry in reader.entries.values():
         if unknown := [name for name in entry.calls if name not in reader.entries]:
-            raise broken(path, f"`{entry.name}` depends on `{unknown[0]}`, which is no recipe")
+            raise broken_manifest(
+                path, f"`{entry.name}` depends on `{unknown[0]}`, which is no recipe"
+            )
     return BuildFile("just", path, tuple(reader.entries.values()), "\n".join(reader.context))
 
 
 @dataclass
 class _Reader:
-    files: Files
+    files: SourceFiles
     entries: dict[str, DeclaredTask] = field(default_factory=dict)
     context: list[str] = field(default_factory=list)
     seen: set[str] = field(default_factory=set)
@@ -48,13 +50,13 @@ class _Reader:
             if (recipe := _RECIPE.fullmatch(bare)) and not bare.startswith("mod "):
                 self._add(_entry(recipe, attributes, line, body), attributes)
             elif imported := _IMPORT.fullmatch(line):
-                other = at(posixpath.dirname(path), imported[1])
+                other = path_in(posixpath.dirname(path), imported[1])
                 if other in self.files.paths and other not in self.seen:
                     self.read(other)
             elif _SETTING.match(bare):
                 self.context.append(f"{line}\n{body}")
             else:
-                raise broken(path, f"line {number} is no recipe, variable or setting")
+                raise broken_manifest(path, f"line {number} is no recipe, variable or setting")
             attributes = ""
 
     def _add(self, entry: DeclaredTask, attributes: str) -> None:
@@ -102,7 +104,7 @@ def _items(path: str, text: str) -> Iterator[tuple[int, str, str]]:
             if not token[0].startswith("#"):
                 head.append(" " if token[0] == "\\\n" else token[0])
         if depth:
-            raise broken(path, f"the brackets of line {number} do not match")
+            raise broken_manifest(path, f"the brackets of line {number} do not match")
         if line := "".join(head).strip():
             body = _BODY.match(text, position)
             assert body is not None, "it matches nothing too"

@@ -9,17 +9,23 @@ from difflib import get_close_matches
 from domain.checks import npm
 from domain.checks.just import read_justfile
 from domain.checks.make import read_makefile
-from domain.checks.manifests import BuildFile, Files, in_order, matcher, reached
+from domain.checks.manifests import (
+    BuildFile,
+    SourceFiles,
+    glob_pattern,
+    reachable_from,
+    topological_order,
+)
 from domain.checks.options import OPTIONS_FILE, ChecksFile, TaskOptions, read_options
 from domain.checks.python import PythonProject
 from domain.checks.tasks import (
     ROOT,
     CheckTask,
-    act_in_name,
-    act_in_script,
+    executed_text,
     purpose_of,
+    side_effect_in_name,
+    side_effect_in_script,
     task_id,
-    what_runs,
 )
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Problem, Value, digest
@@ -50,7 +56,7 @@ class TaskListing(Value):
         return tasks[id]
 
 
-def list_tasks(files: Files) -> TaskListing:
+def list_tasks(files: SourceFiles) -> TaskListing:
     """Lists a repository's tasks. A broken manifest becomes a problem, and the rest are read."""
     finder = _Finder(files)
     with finder.collecting_problems():
@@ -60,7 +66,7 @@ def list_tasks(files: Files) -> TaskListing:
     tasks = tuple(_with_build_dependencies(finder.tasks, workspaces))
     listing = TaskListing(tasks=tasks, workspaces=workspaces)
     with finder.collecting_problems():
-        in_order({task.id: task.needs for task in tasks}, "what the tasks need")
+        topological_order({task.id: task.needs for task in tasks}, "what the tasks need")
     for id, given in finder.options.tasks.items() if not finder.problems else ():
         with finder.collecting_problems(f"{OPTIONS_FILE}: ", Code.INVALID_MANIFEST):
             for named in (id, *given.needs):
@@ -70,7 +76,7 @@ def list_tasks(files: Files) -> TaskListing:
 
 @dataclass
 class _Finder:
-    files: Files
+    files: SourceFiles
     options: ChecksFile = field(default_factory=ChecksFile)
     tasks: list[CheckTask] = field(default_factory=list)
     packages: dict[str, npm.NpmPackage] = field(default_factory=dict)
@@ -85,7 +91,7 @@ class _Finder:
             self.problems.append(Problem(code=code or error.code, message=where + error.message))
 
     def read_manifests(self) -> None:
-        named = matcher(self.options.workspaces)
+        named = glob_pattern(self.options.workspaces)
         folders = {path.rpartition("/")[0] for path in self.files.paths} - {""}
         self.folders = [ROOT, *sorted(filter(named.fullmatch, folders))]
         for folder in self.folders:
@@ -107,10 +113,10 @@ class _Finder:
                 with self.collecting_problems():
                     names = self.packages[folder].depends_on(to_develop=to_develop)
                     for other in sorted(members[name] for name in names & members.keys()):
-                        if not (to_develop and folder in reached([other], before)):
+                        if not (to_develop and folder in reachable_from([other], before)):
                             before[folder].append(other)
         with self.collecting_problems():
-            ordered = in_order(before, "the workspaces' dependencies")
+            ordered = topological_order(before, "the workspaces' dependencies")
             shared = sorted({other for others in before.values() for other in others})
             return {**{f: tuple(before[f]) for f in ordered}, ROOT: tuple(shared)}
         return dict.fromkeys(self.folders, ())
@@ -144,12 +150,14 @@ def _tasks_of(
     calls = {name: [c for c in entry.calls if c in entries] for name, entry in entries.items()}
     shared = digest([manifest.context, options.but(tasks={})])
     digests, acts, tools = dict[str, str](), dict[str, str | None](), dict[str, set[str]]()
-    for name in in_order(calls, manifest.path):
+    for name in topological_order(calls, manifest.path):
         entry, called = entries[name], calls[name]
         own = [shared, entry.command, entry.script, entry.context]
         digests[name] = digest([*own, [digests[other] for other in called]])
-        acts[name] = act_in_script(entry.script) or next(filter(None, map(acts.get, called)), None)
-        run = what_runs(entry.script)
+        acts[name] = side_effect_in_script(entry.script) or next(
+            filter(None, map(acts.get, called)), None
+        )
+        run = executed_text(entry.script)
         tools[name] = {tool for tool, sign in _TOOLS.items() if sign.search(run)}
         tools[name].update(*(tools[other] for other in called))
 
@@ -162,7 +170,7 @@ def _tasks_of(
         given = options.tasks.get(id, TaskOptions())
         purpose = given.purpose or entry.purpose or purpose_of(name)
         script = entry.script or " ".join(entry.calls or entry.command)
-        why_not = entry.why_not or act_in_name(name, purpose, script) or acts[name]
+        why_not = entry.why_not or side_effect_in_name(name, purpose, script) or acts[name]
         if manifest.kind == "python" and name in ran:
             why_not = f"{ran[name]} runs it"
         tasks[name] = CheckTask(
@@ -214,7 +222,7 @@ def _with_build_dependencies(
         if task.automatic and task.purpose == "build":
             builds.setdefault(task.workspace, []).append(task)
     main = {w: [t for t in found if t.name == "build"] or found for w, found in builds.items()}
-    below = {w: sorted(reached(others, workspaces)) for w, others in workspaces.items()}
+    below = {w: sorted(reachable_from(others, workspaces)) for w, others in workspaces.items()}
     for task in tasks:
         needed = [build.id for w in below[task.workspace] for build in main.get(w, ())]
         needs = task.needs if task.purpose == "format" else (*needed, *task.needs)

@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from domain.checks.manifests import BuildFile, DeclaredTask, Files, at, broken, matcher
+from domain.checks.manifests import (
+    BuildFile,
+    DeclaredTask,
+    SourceFiles,
+    broken_manifest,
+    glob_pattern,
+    path_in,
+)
 
 _MODIFIERS = r"(?:(?:export|override|private)\s+)*"
 _ASSIGNMENT = re.compile(rf"{_MODIFIERS}([^\s:=]+?)\s*(:{{1,3}}|[?+!])?=\s*(.*)")
@@ -25,7 +32,7 @@ class _Rule:
     recipe: list[str] = field(default_factory=list)
 
 
-def read_makefile(files: Files, folder: str) -> BuildFile | None:
+def read_makefile(files: SourceFiles, folder: str) -> BuildFile | None:
     if (path := files.first(folder, "GNUmakefile", "makefile", "Makefile")) is None:
         return None
     reader = _Reader(files, folder)
@@ -56,7 +63,7 @@ def read_makefile(files: Files, folder: str) -> BuildFile | None:
 
 @dataclass
 class _Reader:
-    files: Files
+    files: SourceFiles
     folder: str
     rules: dict[str, _Rule] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
@@ -89,7 +96,7 @@ class _Reader:
             elif word not in _DIRECTIVES:
                 current = self._rule(raw, line, conditions > 0)
                 if current is None and "$" not in line and not conditions:
-                    raise broken(
+                    raise broken_manifest(
                         path,
                         f"line {number} is no rule or variable. A recipe's lines follow their "
                         "target, and begin with a tab",
@@ -98,7 +105,7 @@ class _Reader:
                     continue
             self.context.append(line)
         if conditions or definitions:
-            raise broken(path, "an `endif` or `endef` is missing, or is one too many")
+            raise broken_manifest(path, "an `endif` or `endef` is missing, or is one too many")
 
     def expand(self, text: str) -> str:
         """Fills in plain variables. Make's functions stay as they are."""
@@ -116,7 +123,7 @@ class _Reader:
             self.variables[name] = self.expand(value) if operator else value
 
     def _include(self, names: str) -> None:
-        wanted = matcher(at(self.folder, name) for name in self.expand(names).split())
+        wanted = glob_pattern(path_in(self.folder, name) for name in self.expand(names).split())
         for path in sorted(filter(wanted.fullmatch, self.files.paths)):
             if path not in self.seen:
                 self.read(path)

@@ -13,19 +13,19 @@ from domain.core.validation import parse_toml
 
 
 @dataclass(frozen=True)
-class Files:
+class SourceFiles:
     """A repository's source files, whether they lie in a folder or in blobs."""
 
     paths: Collection[str]
     read: Callable[[str], bytes]
 
     def first(self, folder: str, *names: str) -> str | None:
-        return next((path for name in names if (path := at(folder, name)) in self.paths), None)
+        return next((path for name in names if (path := path_in(folder, name)) in self.paths), None)
 
     def text(self, path: str) -> str:
         content = self.read(path)
         if b"\0" in content:
-            raise broken(path, "it is not UTF-8. Save it as that")
+            raise broken_manifest(path, "it is not UTF-8. Save it as that")
         return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
     def toml(self, path: str) -> dict[str, Any]:
@@ -57,15 +57,15 @@ class BuildFile:
     """The variables and settings that apply to every entry of the file."""
 
 
-def at(folder: str, name: str) -> str:
+def path_in(folder: str, name: str) -> str:
     return posixpath.normpath(posixpath.join(folder, name))
 
 
-def broken(path: str, fault: str) -> ScholarError:
+def broken_manifest(path: str, fault: str) -> ScholarError:
     return ScholarError(Code.INVALID_MANIFEST, f"{path} is broken: {fault.rstrip('.')}.")
 
 
-def matcher(globs: Iterable[str]) -> re.Pattern[str]:
+def glob_pattern(globs: Iterable[str]) -> re.Pattern[str]:
     """A pattern whose `fullmatch` tests a path against globs. Only `**` crosses folders."""
     wild = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
     parts = (re.split(r"(\*\*/|\*\*|\*|\?)", posixpath.normpath(glob)) for glob in globs)
@@ -73,7 +73,7 @@ def matcher(globs: Iterable[str]) -> re.Pattern[str]:
     return re.compile("|".join(each) or "(?!)", re.DOTALL)
 
 
-def in_order(before: Mapping[str, Iterable[str]], where: str) -> list[str]:
+def topological_order(before: Mapping[str, Iterable[str]], where: str) -> list[str]:
     """Sorts names so that each follows those it lists, and otherwise keeps their order."""
     sorter = TopologicalSorter({name: [n for n in before[name] if n in before] for name in before})
     try:
@@ -91,7 +91,7 @@ def in_order(before: Mapping[str, Iterable[str]], where: str) -> list[str]:
     return ordered
 
 
-def reached(starts: Iterable[str], edges: Mapping[str, Iterable[str]]) -> set[str]:
+def reachable_from(starts: Iterable[str], edges: Mapping[str, Iterable[str]]) -> set[str]:
     """The start nodes, and every node of a graph that can be reached from them."""
     found, pending = set[str](), list(starts)
     while pending:

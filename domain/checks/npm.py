@@ -8,8 +8,14 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-from domain.checks.manifests import BuildFile, DeclaredTask, Files, broken, matcher
-from domain.checks.tasks import ROOT, what_runs
+from domain.checks.manifests import (
+    BuildFile,
+    DeclaredTask,
+    SourceFiles,
+    broken_manifest,
+    glob_pattern,
+)
+from domain.checks.tasks import ROOT, executed_text
 from domain.core.errors import Code, ScholarError
 
 _LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
@@ -36,7 +42,7 @@ class NpmPackage:
     def table(self, key: str) -> Mapping[str, str]:
         table = self.fields.get(key) or {}
         if not isinstance(table, dict) or not all(isinstance(v, str) for v in table.values()):
-            raise broken(self.path, f"`{key}` is not an object of strings")
+            raise broken_manifest(self.path, f"`{key}` is not an object of strings")
         return table
 
     def depends_on(self, *, to_develop: bool) -> set[str]:
@@ -45,26 +51,26 @@ class NpmPackage:
         return {name for key in (more if to_develop else keys) for name in self.table(key)}
 
 
-def read_package(files: Files, folder: str) -> NpmPackage | None:
+def read_package(files: SourceFiles, folder: str) -> NpmPackage | None:
     if (path := files.first(folder, "package.json")) is None:
         return None
     try:
         fields = json.loads(files.text(path))
         json.dumps(fields, ensure_ascii=False).encode()  # Half a surrogate pair has no digest.
     except (ValueError, RecursionError) as error:
-        raise broken(path, str(error)) from None
+        raise broken_manifest(path, str(error)) from None
     if not isinstance(fields, dict):
-        raise broken(path, "it is not a JSON object")
+        raise broken_manifest(path, "it is not a JSON object")
     if isinstance(scripts := fields.get("scripts"), dict):  # People write comments so.
         fields["scripts"] = {name: s for name, s in scripts.items() if not name.startswith("//")}
     return NpmPackage(path, fields)
 
 
-def workspaces_of(files: Files, root: NpmPackage) -> list[str]:
+def workspaces_of(files: SourceFiles, root: NpmPackage) -> list[str]:
     declared = root.fields.get("workspaces") or []
     globs = declared.get("packages", []) if isinstance(declared, dict) else declared
     if not isinstance(globs, list) or not all(isinstance(glob, str) for glob in globs):
-        raise broken(root.path, "`workspaces` is not a list of paths")
+        raise broken_manifest(root.path, "`workspaces` is not a list of paths")
     if (pnpm := files.first(ROOT, "pnpm-workspace.yaml")) and (
         listed := _PNPM_PACKAGES.search(re.sub(r"(?m)(^|\s)#.*", "", files.text(pnpm)))
     ):
@@ -76,13 +82,13 @@ def workspaces_of(files: Files, root: NpmPackage) -> list[str]:
                 f"the workspace {glob} of {root.path} is outside the folder. Check the folder "
                 "that holds them both.",
             )
-    wanted = matcher(glob for glob in globs if not glob.startswith("!"))
-    unwanted = matcher(glob[1:] for glob in globs if glob.startswith("!"))
+    wanted = glob_pattern(glob for glob in globs if not glob.startswith("!"))
+    unwanted = glob_pattern(glob[1:] for glob in globs if glob.startswith("!"))
     folders = (path.rpartition("/")[0] for path in files.paths if path.endswith("/package.json"))
     return sorted(f for f in folders if wanted.fullmatch(f) and not unwanted.fullmatch(f))
 
 
-def read_scripts(files: Files, package: NpmPackage, root: NpmPackage | None) -> BuildFile:
+def read_scripts(files: SourceFiles, package: NpmPackage, root: NpmPackage | None) -> BuildFile:
     folder, scripts = posixpath.dirname(package.path), package.table("scripts")
     manager = _manager(files, package) or (root and _manager(files, root)) or "npm"
     entries = (
@@ -104,7 +110,7 @@ def read_scripts(files: Files, package: NpmPackage, root: NpmPackage | None) -> 
     return BuildFile("npm", package.path, tuple(entries), context)
 
 
-def _manager(files: Files, package: NpmPackage) -> str | None:
+def _manager(files: SourceFiles, package: NpmPackage) -> str | None:
     named = str(package.fields.get("packageManager", "")).partition("@")[0]
     if named in ("npm", *_LOCKS.values()):
         return named
@@ -114,7 +120,7 @@ def _manager(files: Files, package: NpmPackage) -> str | None:
 
 def _calls(name: str, scripts: Mapping[str, str]) -> Iterator[str]:
     yield from (hook for hook in (f"pre{name}", f"post{name}") if hook in scripts)
-    script = what_runs(scripts[name])
+    script = executed_text(scripts[name])
     if _ELSEWHERE.search(script):
         return
     for match in _CALL.finditer(script):

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, StringConstraints
 
-from domain.checks.manifests import Files
+from domain.checks.manifests import SourceFiles
 from domain.checks.tasks import Purpose
 from domain.core.durations import Seconds
 from domain.core.errors import Code
@@ -25,7 +25,7 @@ def _inside(path: str) -> str:
     return normal
 
 
-Inside = Annotated[str, AfterValidator(_inside)]
+RepositoryPath = Annotated[str, AfterValidator(_inside)]
 Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 
@@ -37,17 +37,17 @@ class TaskOptions(Value):
 
 
 class ChecksFile(Value):
-    outputs: tuple[Inside, ...] = ()
+    outputs: tuple[RepositoryPath, ...] = ()
     """The paths that builds and tests write, which do not count as source."""
-    include: tuple[Inside, ...] = ()
+    include: tuple[RepositoryPath, ...] = ()
     """Ignored files and folders that are source all the same."""
-    workspaces: tuple[Inside, ...] = ()
+    workspaces: tuple[RepositoryPath, ...] = ()
     """More folders whose manifests are read."""
     env: dict[Variable, Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]] = {}
     tasks: dict[str, TaskOptions] = {}
 
 
-def read_options(files: Files) -> ChecksFile:
+def read_options(files: SourceFiles) -> ChecksFile:
     if OPTIONS_FILE not in files.paths:
         return ChecksFile()
     return validate(ChecksFile, files.toml(OPTIONS_FILE), OPTIONS_FILE, Code.INVALID_MANIFEST)

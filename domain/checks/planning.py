@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Literal
 
 from domain.checks.listing import TaskListing
-from domain.checks.manifests import in_order, reached
+from domain.checks.manifests import reachable_from, topological_order
 from domain.checks.tasks import ROOT, CheckTask, Purpose
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Problem, Sha256, Value, digest
@@ -47,12 +47,12 @@ def plan_checks(
         for task in listing.tasks
         if task.automatic and task.purpose in _WANTED[goal] and task.workspace in affected
     ]
-    wanted = reached(chosen, {task.id: task.needs for task in listing.tasks})
+    wanted = reachable_from(chosen, {task.id: task.needs for task in listing.tasks})
     place = {workspace: number for number, workspace in enumerate(listing.workspaces)}
     picked = [task for task in listing.tasks if task.id in wanted]
     picked.sort(key=lambda task: (place[task.workspace], _ORDER.index(task.purpose), task.id))
     by_id = {task.id: task for task in picked}
-    ordered = in_order({task.id: task.needs for task in picked}, "what the tasks need")
+    ordered = topological_order({task.id: task.needs for task in picked}, "what the tasks need")
     tasks = tuple(by_id[id] for id in ordered)
     return plan.but(tasks=tasks, digest=source and digest([source, tasks]))
 
@@ -76,4 +76,4 @@ def _affected(listing: TaskListing, changed: Collection[str]) -> set[str]:
     if not holders or not all(holders):
         return set(workspaces)
     dependents = {w: [other for other in workspaces if w in workspaces[other]] for w in workspaces}
-    return reached(set().union(*holders), dependents) | {ROOT}
+    return reachable_from(set().union(*holders), dependents) | {ROOT}

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from domain.checks.manifests import BuildFile, DeclaredTask, Files, broken
+from domain.checks.manifests import BuildFile, DeclaredTask, SourceFiles, broken_manifest
 from domain.checks.tasks import ROOT, purpose_of
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
@@ -24,7 +24,7 @@ _MOST_READ = 50
 class PythonProject:
     """Reads a folder's Python checks, one tool a method, so a broken manifest hides no other."""
 
-    files: Files
+    files: SourceFiles
     folder: str
 
     def pytest(self) -> BuildFile | None:
@@ -92,7 +92,7 @@ class PythonProject:
             with warnings.catch_warnings(action="ignore"):
                 module = ast.parse(text := self.files.text(path))
         except (SyntaxError, RecursionError) as error:
-            raise broken(path, str(error)) from None
+            raise broken_manifest(path, str(error)) from None
         return BuildFile("nox", path, tuple(_sessions(module)), text)
 
     def poe(self) -> BuildFile | None:
@@ -100,7 +100,7 @@ class PythonProject:
         if not self._path or not table:
             return None
         if not isinstance(tasks := table.get("tasks", {}), dict):
-            raise broken(self._path, "`tool.poe.tasks` is not a table")
+            raise broken_manifest(self._path, "`tool.poe.tasks` is not a table")
         entries = (_poe_task(name, task) for name, task in tasks.items())
         rest = {key: value for key, value in table.items() if key != "tasks"}
         return BuildFile("poe", self._path, tuple(entries), repr(rest))
@@ -122,7 +122,7 @@ class PythonProject:
 
     def _table(self, tool: str) -> Mapping[str, Any] | None:
         if (table := self._tools.get(tool)) is not None and not isinstance(table, dict):
-            raise broken(str(self._path), f"`tool.{tool}` is not a table")
+            raise broken_manifest(str(self._path), f"`tool.{tool}` is not a table")
         return table
 
     def _options(self, tool: str, own: tuple[str, ...], *shared: str) -> tuple[str, str] | None:
@@ -145,7 +145,7 @@ class PythonProject:
         try:
             parser.read_string(self.files.text(path), path)
         except (configparser.Error, AttributeError) as error:
-            raise broken(path, " ".join(str(error).split())) from None
+            raise broken_manifest(path, " ".join(str(error).split())) from None
         return {name: dict(parser[name]) for name in parser.sections()}
 
     def _tests(self) -> dict[str, str]:

@@ -10,9 +10,9 @@ from domain.core.errors import Code, ScholarError
 from domain.core.log import Aggregate, Context, Event
 from domain.core.values import Blob, Problem, Sha256, Value
 
-Ended = Literal[Outcome, "blocked", "aborted"]
+EndStatus = Literal[Outcome, "blocked", "aborted"]
 """How a task ended: `blocked` if one it needs did not pass, `aborted` if the machine failed it."""
-Status = Literal["queued", "running", Ended]
+Status = Literal["queued", "running", EndStatus]
 
 
 class PlannedTask(Value):
@@ -21,7 +21,7 @@ class PlannedTask(Value):
 
 
 class TaskResult(Value):
-    status: Ended
+    status: EndStatus
     receipt: Blob | None = None
     log: Blob | None = None
     products: Blob | None = None

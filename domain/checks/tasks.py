@@ -74,24 +74,24 @@ def purpose_of(name: str) -> Purpose:
     return next(named, _WHOLE_NAMES.get(name.lower(), "other"))
 
 
-def what_runs(script: str) -> str:
+def executed_text(script: str) -> str:
     """A script without its comments, messages and names of packages to install."""
     return _NOT_RUN.sub("", script)
 
 
-def act_in_script(script: str) -> str | None:
-    run = what_runs(script)
+def side_effect_in_script(script: str) -> str | None:
+    run = executed_text(script)
     return next((f"it {act}" for act, sign in _EFFECT_SIGNS.items() if sign.search(run)), None)
 
 
-def act_in_name(name: str, purpose: Purpose, script: str) -> str | None:
+def side_effect_in_name(name: str, purpose: Purpose, script: str) -> str | None:
     """Why a plan must not pick a task of this name."""
     words = _words(name)
     if purpose == "test" and words[0] in ("test", "tests"):  # `test:server` tests the server.
         words = [word for word in words if word != "server"]
     if act := next((act for act, signs in _EFFECTS.items() if signs.intersection(words)), None):
         return f"it {act}"
-    if purpose == "format" and not _CHECK_ONLY.search(f"{name} {what_runs(script)}"):
+    if purpose == "format" and not _CHECK_ONLY.search(f"{name} {executed_text(script)}"):
         return "it fixes or writes files"
     return "its name is not that of a check or a build" if purpose == "other" else None
 

@@ -19,10 +19,10 @@ def dollars(usd: float) -> str:
     return f"${usd:,.2f}" if usd >= 0.1 or not usd else f"${usd:.4f}"
 
 
-def spending(tokens: int, usd: float | None) -> str:
+def format_spending(tokens: int, usd: float | None) -> str:
     return f"{tokens:,} tokens, {'cost unknown' if usd is None else dollars(usd)}"
 
 
-def allowance(tokens: int | None, usd: float | None) -> str:
+def format_limits(tokens: int | None, usd: float | None) -> str:
     limit = "the profile's token limit" if tokens is None else f"{tokens:,} tokens"
     return limit if usd is None else f"{limit} and {dollars(usd)}"

@@ -16,7 +16,7 @@ def clipped(text: str, most: int) -> str:
     return head.decode(errors="ignore") + marker + tail.decode(errors="ignore")
 
 
-def fair_share(sizes: Sequence[int], room: int) -> int:
+def size_cap(sizes: Sequence[int], room: int) -> int:
     """The largest size limit at which all the texts fit in `room`. Short ones stay whole."""
     for taken, size in enumerate(ordered := sorted(sizes)):
         if size > (share := room // (len(ordered) - taken)):

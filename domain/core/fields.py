@@ -37,7 +37,7 @@ def _refusing_controls(controls: str) -> AfterValidator:
 
 def distinct_keys(table: object) -> object:
     """Refuses a table with two keys that are equal once their outer spaces are stripped."""
-    if isinstance(table, dict) and (twice := repeated(str(key).strip() for key in table)):
+    if isinstance(table, dict) and (twice := first_duplicate(str(key).strip() for key in table)):
         raise ValueError(f"`{twice}` is given twice.")
     return table
 
@@ -49,7 +49,7 @@ def _is_a_variable(name: str) -> str:
     return name
 
 
-def listed(value: object) -> object:
+def as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
@@ -63,7 +63,7 @@ def _not_a_flag(value: object) -> object:
     return value
 
 
-def repeated(items: Iterable[Hashable]) -> Hashable | None:
+def first_duplicate(items: Iterable[Hashable]) -> Hashable | None:
     return next((item for item, count in Counter(items).items() if count > 1), None)
 
 
@@ -80,7 +80,7 @@ Argument = Annotated[str, BeforeValidator(_as_argument), AfterValidator(_without
 Variable = Annotated[str, AfterValidator(_is_a_variable)]
 Seed = Annotated[int, Field(ge=0, lt=2**53), BeforeValidator(_not_a_flag)]
 Size = Annotated[ByteSize, Field(gt=0, lt=2**53)]
-Texts = Annotated[tuple[Text, ...], BeforeValidator(listed)]
-Words = Annotated[tuple[Argument, ...], BeforeValidator(_split)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
+CommandWords = Annotated[tuple[Argument, ...], BeforeValidator(_split)]
 """A command's words, given as a list or as one text that is split as a shell would."""
-Paths = Annotated[tuple[PathText, ...], BeforeValidator(listed)]
+Paths = Annotated[tuple[PathText, ...], BeforeValidator(as_list)]

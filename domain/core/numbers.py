@@ -86,7 +86,7 @@ def keep_apart(groups: Iterable[Iterable[Rounded]]) -> None:
             number.show_more()
 
 
-def side_by_side(
+def format_together(
     values: Iterable[float | None], digits: int = 6, thresholds: Sequence[float] = ()
 ) -> list[str]:
     """Prints values for comparison, each to `digits` digits, or more where fewer would mislead.
@@ -102,12 +102,14 @@ def side_by_side(
     return [MISSING if v is None else texts.get(v, f"{v:zg}") for v in given]
 
 
-def alone(value: float | None, digits: int = 6, thresholds: Sequence[float] = ()) -> str:
-    """Prints one value, by the rules of `side_by_side`."""
-    return side_by_side([value], digits, thresholds)[0]
+def format_number(value: float | None, digits: int = 6, thresholds: Sequence[float] = ()) -> str:
+    """Prints one value, by the rules of `format_together`."""
+    return format_together([value], digits, thresholds)[0]
 
 
-def against_target(value: float | None, target: float, tolerance: float) -> tuple[str, str, str]:
+def format_with_target(
+    value: float | None, target: float, tolerance: float
+) -> tuple[str, str, str]:
     """Prints a value, its target and the tolerance with enough digits to show whether it missed."""
 
     def misses(*texts: str) -> bool:
@@ -115,14 +117,14 @@ def against_target(value: float | None, target: float, tolerance: float) -> tupl
         return abs(_EXACT.subtract(found, wanted)) > allowed
 
     for digits in range(6, 18):
-        found, wanted = side_by_side([value, target], digits)
-        texts = found, wanted, alone(tolerance, digits)
+        found, wanted = format_together([value, target], digits)
+        texts = found, wanted, format_number(tolerance, digits)
         if value is None or misses(*texts) == misses(*map(str, (value, target, tolerance))):
             break
     return texts
 
 
-def probability(p: float | None, alpha: float, least: int = 2) -> str:
+def format_p_value(p: float | None, alpha: float, least: int = 2) -> str:
     """Prints a p-value to `least` digits, or as many as show which side of alpha it is on."""
     if not p:
         return MISSING if p is None else "0"
@@ -133,19 +135,19 @@ def probability(p: float | None, alpha: float, least: int = 2) -> str:
     return number.text
 
 
-def in_full(value: float) -> str:
+def format_exact(value: float) -> str:
     """Prints a number that somebody wrote, such as a margin, unrounded and in ASCII."""
-    return alone(value, 12)
+    return format_number(value, 12)
 
 
 def as_given(value: float) -> str:
     """Prints a number that somebody wrote, unrounded and with a typeset minus sign."""
-    return with_minus_sign(in_full(value))
+    return with_minus_sign(format_exact(value))
 
 
-def signed(text: str) -> str:
+def with_plus_sign(text: str) -> str:
     """A printed difference, with a plus sign if it is above zero."""
-    return f"+{text}" if parts(text) and float(text) > 0 else text
+    return f"+{text}" if number_parts(text) and float(text) > 0 else text
 
 
 def with_minus_sign(text: str) -> str:
@@ -173,7 +175,7 @@ def needs_exponent(largest: float, place: int) -> bool:
     return abs(largest) >= 1e7 or (place < -6 and abs(largest) < 1e-3) or place < -_MOST_DIGITS
 
 
-def parts(text: str) -> tuple[str, str | None] | None:
+def number_parts(text: str) -> tuple[str, str | None] | None:
     """The digits and the exponent of a printed number. None for a word."""
     number = _NUMBER.fullmatch(text)
     return (number[1], number[2]) if number else None
@@ -183,7 +185,7 @@ def is_rounding(text: str, value: float | str | None) -> bool:
     """Whether `text` is `value`, to the last digit that it prints."""
     if value is None or isinstance(value, str):
         return text == (MISSING if value is None else value)
-    if parts(text) is None or not math.isfinite(value):
+    if number_parts(text) is None or not math.isfinite(value):
         return False
     printed = Decimal(text)
     return _EXACT.quantize(Decimal(value), printed) == printed

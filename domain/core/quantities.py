@@ -77,7 +77,7 @@ class Quantity:
     """Whether it is a word up to ten with no unit, as in "two arms"."""
 
 
-def legible(text: str) -> str:
+def visible_text(text: str) -> str:
     """What a reader sees: every numeral in ASCII, and nothing that is invisible."""
     seen = []
     for character in text:
@@ -93,7 +93,7 @@ def legible(text: str) -> str:
 
 
 def quantities(text: str) -> Iterator[Quantity]:
-    text = _without_list_markers(legible(text))
+    text = _without_list_markers(visible_text(text))
     for found in _QUANTITY.finditer(text):
         if phrase := found["phrase"]:
             yield Quantity(phrase, re.sub(r"[ -]+", " ", phrase.lower()), "phrase")

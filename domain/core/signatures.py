@@ -7,9 +7,9 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from pydantic import JsonValue
 
-from domain.core.values import Value, canonical, plain
+from domain.core.values import Value, canonical_json, to_json_data
 
-Subject = Literal["command", "manifest", "bundle", "receipt", "host"]
+SignedKind = Literal["command", "manifest", "bundle", "receipt", "host"]
 
 
 class Signed(Value):
@@ -18,7 +18,7 @@ class Signed(Value):
     The body stays plain data, so a signature checks the same in every later release.
     """
 
-    subject: Subject
+    subject: SignedKind
     body: dict[str, JsonValue]
     key: str
     signature: str
@@ -26,7 +26,7 @@ class Signed(Value):
     """The installation's signature of a lab host's key, on a manifest that this host signed."""
 
 
-class Endorsed(Value):
+class EndorsedKey(Value):
     key: str
     """The lab host's public key, in hex."""
 
@@ -35,22 +35,22 @@ def fingerprint(key: Ed25519PublicKey) -> str:
     return "SHA256:" + hashlib.sha256(key.public_bytes_raw()).hexdigest()
 
 
-def sign(subject: Subject, value: Value, key: Ed25519PrivateKey) -> Signed:
-    body = plain(value)
-    signature = key.sign(canonical({"subject": subject, "body": body}))
+def sign(subject: SignedKind, value: Value, key: Ed25519PrivateKey) -> Signed:
+    body = to_json_data(value)
+    signature = key.sign(canonical_json({"subject": subject, "body": body}))
     return Signed(
         subject=subject, body=body, key=fingerprint(key.public_key()), signature=signature.hex()
     )
 
 
-def is_authentic(signed: Signed, subject: Subject, key: Ed25519PublicKey) -> bool:
+def is_authentic(signed: Signed, subject: SignedKind, key: Ed25519PublicKey) -> bool:
     try:
         if signed.endorsement:
             if subject != "manifest" or not is_authentic(signed.endorsement, "host", key):
                 return False
-            endorsed = Endorsed.model_validate(signed.endorsement.body)
+            endorsed = EndorsedKey.model_validate(signed.endorsement.body)
             key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(endorsed.key))
-        message = canonical({"subject": subject, "body": signed.body})
+        message = canonical_json({"subject": subject, "body": signed.body})
         key.verify(bytes.fromhex(signed.signature), message)
     except (InvalidSignature, ValueError):
         return False

@@ -87,7 +87,7 @@ class Problem(Value):
         return ScholarError(self.code, self.message)
 
 
-def plain(value: object) -> Any:
+def to_json_data(value: object) -> Any:
     """Values, and dicts and sequences of them, as JSON data.
 
     Fields that are None are left out, so an optional field added in a later release changes
@@ -96,15 +96,15 @@ def plain(value: object) -> Any:
     if isinstance(value, BaseModel):
         return value.model_dump(mode="json", exclude_none=True)
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: to_json_data(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [to_json_data(item) for item in value]
     return value
 
 
-def canonical(value: object) -> bytes:
+def canonical_json(value: object) -> bytes:
     """RFC 8785 JSON: the bytes that are hashed and signed."""
-    data = plain(value)
+    data = to_json_data(value)
     try:
         return rfc8785.dumps(data)
     except rfc8785.IntegerDomainError:
@@ -113,7 +113,7 @@ def canonical(value: object) -> bytes:
 
 
 def digest(value: object) -> str:
-    return hashlib.sha256(canonical(value)).hexdigest()
+    return hashlib.sha256(canonical_json(value)).hexdigest()
 
 
 def slug(text: str, fallback: str, length: int = 24) -> str:

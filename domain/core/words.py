@@ -18,7 +18,7 @@ _COMMON = """a about after against all also am among an and any are as at be bec
     over same shall should so some such than that the their them then there these they this
     those through to under until upon us use used using very via vs want was we were what when
     where whether which while who why will with within without would you your"""
-COMMON = frozenset(_COMMON.split())
+STOP_WORDS = frozenset(_COMMON.split())
 _PARTICLES = re.compile(
     r"是否|能否|如何|为?什么|为何|哪些|怎样|我们|对于|关于|以及|可以|(?<![目参])[的吗呢与]"
     r"|\b[A-Za-z]+n['’]t\b|['’](?:s|re|d|ll|ve|m)\b"
@@ -26,7 +26,7 @@ _PARTICLES = re.compile(
 _ENDING = re.compile(r"(?<=\w{3})(?:ifications?|ifiers?|ations?|ings?|ions?|ers?|ed|es|e|(?<!s)s)$")
 
 
-def folded(text: str) -> str:
+def fold_text(text: str) -> str:
     """A text without differences of case, accent or character width."""
     if text.isascii():
         return text.lower()
@@ -41,17 +41,17 @@ def words(text: str) -> list[str]:
 
 def keywords(text: str) -> list[str]:
     """The words that say what a text is about, each once."""
-    found = (word for word in words(_PARTICLES.sub(" ", text)) if word not in COMMON)
+    found = (word for word in words(_PARTICLES.sub(" ", text)) if word not in STOP_WORDS)
     return list(dict.fromkeys(found))
 
 
-def terms(text: str) -> list[str]:
+def search_terms(text: str) -> list[str]:
     """A text's search terms: word stems, and each pair of adjacent Chinese characters."""
     found: list[str] = []
-    for word in _WORD.findall(folded(text)):
+    for word in _WORD.findall(fold_text(text)):
         if not word.isascii() and _IS_UNSPACED(word):
             found += (word[at : at + 2] for at in range(max(len(word) - 1, 1)))
-        elif word not in COMMON:
+        elif word not in STOP_WORDS:
             found.append(_stem(word))
     return found
 

@@ -97,7 +97,7 @@ _PHRASES: list[tuple[str, re.Pattern[bytes], Callable[[str], bool]]] = [
 ]
 
 
-def by_context(text: bytes, *, is_code: bool) -> Iterator[Finding]:
+def find_by_context(text: bytes, *, is_code: bool) -> Iterator[Finding]:
     """Finds credentials by what stands before them.
 
     In code a bare word is a variable, so there a value must look more like a credential.

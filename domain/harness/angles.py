@@ -30,7 +30,7 @@ _ANGLES: dict[Editor, tuple[str, ...]] = {
 }
 
 
-def angle(editor: Editor, sibling: int) -> str:
+def starting_angle(editor: Editor, sibling: int) -> str:
     repeat, place = divmod(sibling, len(_ANGLES[editor]))
     later = f" You are number {repeat + 1} with this brief, so pass over the most obvious idea."
     return _ANGLES[editor][place] + later * bool(repeat)

@@ -11,7 +11,7 @@ _DIGITS = 4
 _MOST_SHOWN = 10
 
 
-def copied(written: str, deliverables: Iterable[str], given: str) -> tuple[str, ...]:
+def copied_phrases(written: str, deliverables: Iterable[str], given: str) -> tuple[str, ...]:
     """Phrases and telling numbers that come from a deliverable, and not from the `given` text."""
     ours, found = dict.fromkeys(_phrases_and_numbers(written)), set[str]()
     for text in deliverables if ours else ():

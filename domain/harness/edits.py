@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from domain.core.fields import Text, repeated
+from domain.core.fields import Text, first_duplicate
 from domain.core.values import Value
-from domain.harness.trees import Harness, HarnessLimits, faults, is_knowledge
+from domain.harness.files import Harness, HarnessLimits, harness_faults, is_knowledge
 
 Remark = Annotated[Text, Field(max_length=2000)]
 Editor = Literal["inv", "dom", "composer"]
@@ -63,7 +63,7 @@ class EditorInputs(Value):
         }
 
 
-def applied(inputs: EditorInputs, answer: Revision) -> Harness:
+def apply_edits(inputs: EditorInputs, answer: Revision) -> Harness:
     start, kept = inputs.start, dict[str, str]()
     if isinstance(answer, Composition):
         start, proposed = inputs.earlier.get(answer.go_back_to or "", start), inputs.proposed
@@ -73,15 +73,15 @@ def applied(inputs: EditorInputs, answer: Revision) -> Harness:
 
 
 def edit_faults(inputs: EditorInputs, answer: Revision) -> Iterator[str]:
-    if twice := repeated(edit.path for edit in answer.edits):
+    if twice := first_duplicate(edit.path for edit in answer.edits):
         yield f"{twice}: it is edited twice."
     if isinstance(answer, Composition):
         yield from _ruling_faults(inputs, answer, inputs.proposed)
-    result = applied(inputs, answer)
+    result = apply_edits(inputs, answer)
     if inputs.editor == "dom":
         for path in (path for path in result.changed_from(inputs.start) if not is_knowledge(path)):
             yield f"{path}: you may change only memory.md and skills."
-    yield from faults(result, inputs.limits, scripts=inputs.scripts)
+    yield from harness_faults(result, inputs.limits, scripts=inputs.scripts)
 
 
 def _ruling_faults(

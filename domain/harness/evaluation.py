@@ -7,7 +7,7 @@ from statistics import mean
 
 import numpy as np
 
-from domain.core.numbers import alone, side_by_side
+from domain.core.numbers import format_number, format_together
 from domain.core.values import Value
 from domain.harness.observations import Method, Observation
 from domain.statistics.formulas import mean_interval
@@ -139,14 +139,15 @@ def _unmet_gain_conditions(c: MethodComparison, margin: float) -> Iterator[str]:
     for name, interval in (("bootstrap interval", c.bootstrap), ("t-interval", c.t_interval)):
         if interval and interval[0] <= 0:
             subject = f"The 95% {name} of the gain over {c.against}"
-            yield f"{subject} starts at {alone(interval[0], 3)}, which is not above zero."
+            yield f"{subject} starts at {format_number(interval[0], 3)}, which is not above zero."
     if c.against != "base" or not c.tasks:
         return
     if c.wins <= c.losses:
         yield f"It wins on {c.wins} tasks, and loses on {c.losses}."
     if len(c.regressions) > _MOST_REGRESSING * c.tasks + _NOISE:
         yield (
-            f"{len(c.regressions)} of {c.tasks} tasks regress by more than {alone(margin, 3)}, "
+            f"{len(c.regressions)} of {c.tasks} tasks regress by more than "
+            f"{format_number(margin, 3)}, "
             f"which is over a tenth: {', '.join(c.regressions[:10])}."
         )
 
@@ -174,7 +175,7 @@ def _worse_rates(pairs: Sequence[tuple[Observation, Observation]]) -> Iterator[s
 
 
 def _change(before: float, after: float) -> str:
-    first, second = side_by_side([100 * before, 100 * after], 3)
+    first, second = format_together([100 * before, 100 * after], 3)
     return f"from {first}% to {second}%"
 
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from domain.core.fields import Text
 from domain.core.log import Aggregate, Context, Event
 from domain.core.values import Value, digest
-from domain.literature.relevance import Index, best_first
+from domain.literature.relevance import TextIndex, best_first
 
 Access = Literal["off", "read-only", "read-write"]
 Words = Annotated[Text, Field(max_length=1000)]
@@ -37,7 +37,7 @@ class LessonLibrary:
     def most_relevant(self, task: str, count: int) -> tuple[Lesson, ...]:
         """The `count` lessons that best match a task. In a tie, the newest comes first."""
         lessons = [entry.lesson for entry in reversed(self.kept)]
-        scores = Index(f"{x.cue} . {x.cue} . {x.lesson}" for x in lessons).scores(task)
+        scores = TextIndex(f"{x.cue} . {x.cue} . {x.lesson}" for x in lessons).scores(task)
         return tuple(lessons[at] for at in best_first(scores)[:count])
 
 

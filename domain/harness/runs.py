@@ -69,7 +69,7 @@ class Rollout(Value):
     problem: Problem | None = None
 
 
-class Edit(Value):
+class HarnessEdit(Value):
     harness: Blob
     diagnosis: str = ""
     observed: dict[str, str] = {}
@@ -96,16 +96,16 @@ class Reflection(Value):
     """Why the reflector drew no lesson."""
 
 
-Result = Rollout | Edit | Selection | Reflection
+NodeResult = Rollout | HarnessEdit | Selection | Reflection
 
 
-def result_type(node: TreeNode) -> type[Result]:
-    named: dict[str, type[Result]] = {
+def result_type(node: TreeNode) -> type[NodeResult]:
+    named: dict[str, type[NodeResult]] = {
         "rollout": Rollout,
         SELECTOR: Selection,
         REFLECTOR: Reflection,
     }
-    return named.get(node.kind, Edit)
+    return named.get(node.kind, HarnessEdit)
 
 
 def tree_of(mode: Mode, k: int, *, reflects: bool = False) -> list[TreeNode]:
@@ -160,7 +160,9 @@ def _edit_and_rollout_nodes(
     )
 
 
-def delivered(nodes: list[TreeNode], results: Mapping[str, Result]) -> tuple[list[str], list[str]]:
+def delivered_rollouts(
+    nodes: list[TreeNode], results: Mapping[str, NodeResult]
+) -> tuple[list[str], list[str]]:
     """The final and the base rollouts that have a deliverable, in the tree's order."""
     done = [
         n
@@ -170,19 +172,19 @@ def delivered(nodes: list[TreeNode], results: Mapping[str, Result]) -> tuple[lis
     return [n.name for n in done if n.is_final], [n.name for n in done if n.edit is None]
 
 
-def contestants(
-    request: HarnessRequest, nodes: list[TreeNode], results: Mapping[str, Result]
+def rollouts_to_select(
+    request: HarnessRequest, nodes: list[TreeNode], results: Mapping[str, NodeResult]
 ) -> dict[str, str]:
     """The rollouts to select from, by anonymous label. One is a base, so a regression can lose."""
-    finals, bases = delivered(nodes, results)
+    finals, bases = delivered_rollouts(nodes, results)
     names = dict.fromkeys([*finals, *bases[: request.k > 1 or not finals]])
     shuffled = sorted(names, key=lambda name: digest([request.id, name]))
     return {f"entry-{number}": name for number, name in enumerate(shuffled, start=1)}
 
 
-def winner(nodes: list[TreeNode], results: Mapping[str, Result]) -> str | None:
+def winner(nodes: list[TreeNode], results: Mapping[str, NodeResult]) -> str | None:
     """The selector's choice. If the run was cut short: the latest delivered final, else a base."""
     if isinstance(selection := results.get(SELECTOR), Selection):
         return selection.winner
-    finals, bases = delivered(nodes, results)
+    finals, bases = delivered_rollouts(nodes, results)
     return next(iter([*reversed(finals), *bases]), None)

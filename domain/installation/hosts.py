@@ -12,7 +12,7 @@ DEFAULT_QUEUE = "default"
 Queue = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[\w.-]{1,60}$")]
 
 
-class Host(Value):
+class LabHost(Value):
     key: str
     """The lab host's public key, in hex."""
     name: str
@@ -30,10 +30,10 @@ class Host(Value):
         return self.endorsement is not None or not self.is_runner
 
 
-def of_queue(queue: str | None) -> str:
+def job_queue_suffix(queue: str | None) -> str:
     """The last part of the name of the Temporal task queue that serves a job queue."""
     return f"jobs/{queue or DEFAULT_QUEUE}"
 
 
-def of_host(id: str) -> str:
+def host_queue_suffix(id: str) -> str:
     return f"host/{id}"

@@ -10,10 +10,10 @@ from domain.core.errors import Code, ScholarError
 from domain.core.log import Aggregate, Context, Event
 from domain.core.people import OWNER, Actor
 from domain.core.values import Sha256, Value
-from domain.installation.hosts import Host
+from domain.installation.hosts import LabHost
 
 
-class Root(Value):
+class CheckRoot(Value):
     """The folder that an agent's check tools work on, and the PATH of its tasks."""
 
     folder: str
@@ -22,13 +22,13 @@ class Root(Value):
     """DeepSeek Harness's home folder, which holds more expert teams."""
 
 
-class Binding(Value):
+class TokenBinding(Value):
     """What confines an agent's token to the tools of one role."""
 
     project: str | None = None
     """The token's project. None for an MCP host, whose conversations each link to their own."""
     role: str
-    root: Root | None = None
+    root: CheckRoot | None = None
     follows_sessions: bool | None = None
     """Whether each call names the root's folder, in the header `Scholar-Root`."""
 
@@ -38,7 +38,7 @@ class Token(Value):
     sha256: Sha256
     holder: Actor
     label: str = ""
-    binding: Binding | None = None
+    binding: TokenBinding | None = None
     use: Literal["link", "cookie"] | None = None
     """Set on the console's sign-in links and cookies, neither of which is a bearer token."""
     parent: Sha256 | None = None
@@ -66,7 +66,7 @@ class DeclareKey(Value):
 
 
 class SetHost(Value):
-    host: Host
+    host: LabHost
 
 
 class AllowSpending(Value):
@@ -87,7 +87,7 @@ class KeyDeclared(Event):
 
 
 class HostSet(Event):
-    host: Host
+    host: LabHost
 
 
 class TokenIssued(Event):
@@ -126,7 +126,7 @@ class Registry:
     """The registered fixtures' names, by hash."""
     key: str | None = None
     """The fingerprint of the installation's key, once several homes can share the record."""
-    hosts: Mapping[str, Host] = field(default_factory=dict)
+    hosts: Mapping[str, LabHost] = field(default_factory=dict)
     spenders: frozenset[str] = frozenset({OWNER})
     """The people who may start work that uses the installation's model and search keys."""
 
@@ -149,7 +149,7 @@ def require_owner(actor: Actor, act: str) -> None:
         raise ScholarError(Code.FORBIDDEN, f"only the owner of this installation may {act}.")
 
 
-def another_key() -> ScholarError:
+def wrong_key_error() -> ScholarError:
     return ScholarError(
         Code.INVALID_SETTINGS,
         "this database belongs to another signing key. Copy `keys/installation.pem` from the home "
@@ -175,7 +175,7 @@ def decide(registry: Registry, command: RegistryCommand, context: Context) -> li
             return [] if known else [FixtureRegistered(fixture=fixture, name=command.name)]
         case DeclareKey(fingerprint=fingerprint):
             if registry.key not in (None, fingerprint):
-                raise another_key()
+                raise wrong_key_error()
             return [] if registry.key else [KeyDeclared(fingerprint=fingerprint)]
         case SetHost(host=host):
             before = registry.hosts.get(host.id)

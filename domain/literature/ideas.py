@@ -53,7 +53,7 @@ class IdeaCard(Value):
         return f"idea-{digest(self)[:8]}"
 
 
-class Audit(Value):
+class NoveltyAudit(Value):
     """The result of a search for published work that already has an idea."""
 
     verdict: Novelty
@@ -65,12 +65,12 @@ class Audit(Value):
 
 class AuditedIdea(Value):
     card: IdeaCard
-    audit: Audit
+    audit: NoveltyAudit
     comparison: str = ""
     """How the idea compares with the others, in a judge's words."""
 
 
-class Proposal(Value):
+class IdeaProposal(Value):
     """Ideas for a PI to choose from, the best first."""
 
     inputs: Sha256
@@ -88,6 +88,6 @@ def novelty(overlaps: int, examined: int, sources: Sequence[SourceStatus]) -> No
     return "no match found" if whole and examined else "inconclusive"
 
 
-def ranked(ideas: Sequence[AuditedIdea]) -> tuple[AuditedIdea, ...]:
+def overlaps_last(ideas: Sequence[AuditedIdea]) -> tuple[AuditedIdea, ...]:
     """Moves ideas that overlap published work to the end, and otherwise keeps the judge's order."""
     return tuple(sorted(ideas, key=lambda idea: idea.audit.verdict == "overlap found"))

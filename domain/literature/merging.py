@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from domain.core.values import digest, slug
-from domain.core.words import COMMON, folded, words
+from domain.core.words import STOP_WORDS, fold_text, words
 from domain.literature.identifiers import arxiv_in, doi_in
 from domain.literature.works import Reference
 
@@ -13,7 +13,7 @@ _DISTINCTIVE = 25
 """The length from which two unrelated works are unlikely to share a title."""
 
 
-def distinct(hits: Sequence[Reference]) -> tuple[Reference, ...]:
+def deduplicate(hits: Sequence[Reference]) -> tuple[Reference, ...]:
     """Each work once, as its published version where there is one, in the order first found.
 
     A key such as `okafor2021shifted` follows from the work, whatever the order of the hits.
@@ -29,7 +29,7 @@ def distinct(hits: Sequence[Reference]) -> tuple[Reference, ...]:
     )
 
 
-def merged(first: Sequence[Reference], second: Sequence[Reference]) -> tuple[Reference, ...]:
+def merge_works(first: Sequence[Reference], second: Sequence[Reference]) -> tuple[Reference, ...]:
     """All of `first`, then what is new in `second`. No two have one key.
 
     A work of `first` keeps its key and all that it says, and gains what it lacks, such as an
@@ -61,7 +61,7 @@ def keys_among(known: Sequence[Reference], works: Sequence[Reference]) -> list[s
 
 
 def folded_title(title: str) -> str:
-    return "".join(words(folded(title)))
+    return "".join(words(fold_text(title)))
 
 
 def arxiv_of(work: Reference) -> str:
@@ -116,7 +116,7 @@ def _groups(works: Sequence[Reference]) -> list[list[int]]:
 
 def _surnames(work: Reference) -> list[str]:
     """The last word of each author's family name, on which services agree ("van der Maaten")."""
-    return [name for author in work.authors for name in words(folded(author.family))[-1:]]
+    return [name for author in work.authors for name in words(fold_text(author.family))[-1:]]
 
 
 def _preference(work: Reference) -> tuple[bool, bool, bool, int, int, str]:
@@ -149,8 +149,8 @@ def _completed(work: Reference, others: Sequence[Reference]) -> Reference:
 
 def _key(work: Reference) -> str:
     last_name = " ".join(author.family for author in work.authors[:1]).rpartition(" ")[2]
-    name = slug(folded(last_name), "").replace("-", "")
-    title = (w for w in words(folded(work.title)) if w.isascii() and w not in COMMON)
+    name = slug(fold_text(last_name), "").replace("-", "")
+    title = (w for w in words(fold_text(work.title)) if w.isascii() and w not in STOP_WORDS)
     word = next((w for w in title if w[0].isalpha()), "")[:16]
     key = f"{name or 'work'}{work.year or ''}{word}"
     return key if name and word else f"{key}-{_work_digest(work)[:4]}"

@@ -4,10 +4,10 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from domain.literature.relevance import Index, best_first
+from domain.literature.relevance import TextIndex, best_first
 from domain.literature.works import Passage, Reference
 
-LONGEST = 1200
+LONGEST_PASSAGE = 1200
 _BREAKS = (re.compile(r"[.!?]\s|[。！？]"), re.compile(r"\s|[，；]"))
 _REFERENCES = re.compile(r"(?im)^[\d. ]*(?:references|bibliography|参考文献) *$")
 _APPENDIX = re.compile(r"(?m)^(?:Appendix|APPENDIX|Supplementary Material|附录)\b")
@@ -16,7 +16,7 @@ _APPENDIX = re.compile(r"(?m)^(?:Appendix|APPENDIX|Supplementary Material|附录
 def abstract_passages(work: Reference) -> list[Passage]:
     return [
         Passage(id=f"{work.key}:abstract.{number}", key=work.key, origin="abstract", text=text)
-        for number, text in enumerate(pieces(work.abstract), start=1)
+        for number, text in enumerate(split_passages(work.abstract), start=1)
     ]
 
 
@@ -24,15 +24,15 @@ def page_passages(key: str, pages: Sequence[str]) -> list[Passage]:
     return [
         Passage(id=f"{key}:{page}.{number}", key=key, origin=f"full text, page {page}", text=text)
         for page, content in enumerate(_without_references(pages), start=1)
-        for number, text in enumerate(pieces(_as_running_text(content)), start=1)
+        for number, text in enumerate(split_passages(_as_running_text(content)), start=1)
     ]
 
 
-def pieces(text: str) -> Iterator[str]:
+def split_passages(text: str) -> Iterator[str]:
     """Cuts a text into passages, after a sentence or else between words, so numbers stay whole."""
     start = 0
-    while len(text) - start > LONGEST:
-        window = (start + LONGEST // 3, start + LONGEST)
+    while len(text) - start > LONGEST_PASSAGE:
+        window = (start + LONGEST_PASSAGE // 3, start + LONGEST_PASSAGE)
         ends = ([found.end() for found in pattern.finditer(text, *window)] for pattern in _BREAKS)
         end = next((found[-1] for found in ends if found), window[1])
         yield text[start:end].strip()
@@ -43,7 +43,7 @@ def pieces(text: str) -> Iterator[str]:
 
 def look_up(passages: Sequence[Passage], question: str) -> list[Passage]:
     """The passages that share a word with the question, the best first."""
-    scores = Index(passage.text for passage in passages).scores(question)
+    scores = TextIndex(passage.text for passage in passages).scores(question)
     return [passages[at] for at in best_first(scores) if scores[at]]
 
 

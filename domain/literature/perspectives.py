@@ -41,7 +41,7 @@ REVIEWERS = _perspectives(
 )
 
 
-def seats(perspectives: Sequence[Perspective], members: int) -> list[Perspective]:
+def panel_perspectives(perspectives: Sequence[Perspective], members: int) -> list[Perspective]:
     """A perspective for each panel member. A repeated one is reworded, so that requests differ."""
     taken = itertools.islice(itertools.product(range(members), perspectives), members)
     return [

@@ -50,7 +50,7 @@ class SourceStatus(Value):
     problem: Problem | None = None
 
 
-class Found(Value):
+class SearchResults(Value):
     """What a search turned up: each work once, under a key of its own."""
 
     works: tuple[Reference, ...] = ()
@@ -74,7 +74,7 @@ class FullText(Value):
     problem: Problem | None = None
 
 
-class Snapshot(Value):
+class CorpusSnapshot(Value):
     """A corpus with its passages. Full texts may not be passed on, so no bundle holds it."""
 
     corpus: Corpus

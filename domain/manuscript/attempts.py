@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from domain.core.errors import Code
-from domain.core.numbers import side_by_side
+from domain.core.numbers import format_together
 from domain.manuscript.document import count
 from domain.process.project import Project
 from domain.process.reruns import missed_reruns
-from domain.study.changes import listing
+from domain.study.changes import join_words
 from domain.study.history import History
 from domain.study.jobs import FailedAttempt
 
@@ -28,7 +28,7 @@ def attempts_in_words(project: Project) -> Iterator[str]:
     if not attempts:
         return
     tally = Counter(map(_ending, attempts))
-    parts = listing([count(n, *_ENDINGS[ending]) for ending, n in tally.items()])
+    parts = join_words([count(n, *_ENDINGS[ending]) for ending, n in tally.items()])
     yield f"{count(len(attempts), 'attempt')} gave no result: {parts}."
     history = (project.analysis.history if project.analysis else None) or History()
     for attempt in attempts[:_MOST_NAMED]:
@@ -42,7 +42,7 @@ def missed_reruns_in_words(project: Project) -> Iterator[str]:
     if missed := missed_reruns(project):
         yield f"When runs were repeated, {count(len(missed), 'value')} fell outside the tolerance."
     for miss in missed[:_MOST_NAMED]:
-        first, second = side_by_side([miss.original, miss.rerun])
+        first, second = format_together([miss.original, miss.rerun])
         label = project.jobs[miss.job].spec.label
         yield f"For {label}, {miss.metric} was {first} and then {second}."
 
@@ -51,7 +51,7 @@ def _attempt(project: Project, attempt: FailedAttempt, shown: Sequence[str]) -> 
     job, spec = project.jobs[attempt.spec.id], attempt.spec
     what = "the rerun of " * (spec.purpose == "rerun") + spec.label
     under = f" under contract {spec.contract}" if len(project.contracts) > 1 else ""
-    when = f" after it had shown {listing(shown)}" if shown else ""
+    when = f" after it had shown {join_words(shown)}" if shown else ""
     then = ", and was repeated" if job.attempt > attempt.number else ""
     return f"Attempt {attempt.number} at {what}{under} {_ENDINGS[_ending(attempt)][0]}{when}{then}."
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from domain.core.grounding import KnownNumbers
-from domain.core.quantities import legible, quantities
-from domain.literature.works import Reference, Snapshot
+from domain.core.quantities import quantities, visible_text
+from domain.literature.works import CorpusSnapshot, Reference
 from domain.manuscript import methods
 from domain.manuscript.reading import CITATION, RESULT, Sentence, as_markdown
 from domain.manuscript.results import Results
@@ -39,7 +39,7 @@ class Attribution:
     The brief and the contract serve every sentence. A work serves those that cite it.
     """
 
-    def __init__(self, results: Results, snapshot: Snapshot) -> None:
+    def __init__(self, results: Results, snapshot: CorpusSnapshot) -> None:
         self._results, self._snapshot = results, snapshot
         self._works = {work.key: work for work in snapshot.corpus.references}
         self._texts = cache(self._texts_of)
@@ -134,5 +134,5 @@ def _is_among(match: re.Match[str], works: Sequence[Reference]) -> bool:
 
 
 def _folded(text: str) -> str:
-    letters = unicodedata.normalize("NFKD", legible(text).casefold())
+    letters = unicodedata.normalize("NFKD", visible_text(text).casefold())
     return " ".join(re.findall(r"\w+", "".join(c for c in letters if not unicodedata.combining(c))))

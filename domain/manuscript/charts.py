@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from domain.manuscript.document import Figure, joined, say
 from domain.manuscript.results import Results
 from domain.manuscript.tables import condition_name, file_name, level, metric_name, portions
-from domain.study.claims import Claim, Reproduced
+from domain.study.claims import Claim, ReproducedNumber
 from domain.study.plans import Condition, Design
 from domain.study.study_file import Metric
 
@@ -22,7 +22,7 @@ class Panel:
     """For each seed, each arm's value. A dropped run has none."""
     means: tuple[float | None, ...]
     claims: tuple[Claim, ...]
-    reported: tuple[Reproduced, ...]
+    reported: tuple[ReproducedNumber, ...]
 
 
 @dataclass(frozen=True)

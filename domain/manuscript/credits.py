@@ -13,8 +13,8 @@ from domain.manuscript.sections import (
     writers_sections,
 )
 from domain.process.project import Project
-from domain.study.changes import listing
-from domain.study.engineering import Engineered
+from domain.study.changes import join_words
+from domain.study.engineering import ProposedExperiment
 from domain.study.states import AgentStep
 
 
@@ -28,7 +28,7 @@ def use_of_ai(results: Results) -> Paragraph:
     elif own := [
         s.name for s in p.study.writing.sections if slot_of(s.name) not in drafted_slots(p)
     ]:
-        supplied.append(f"some prose ({listing([words_of(name) for name in own])})")
+        supplied.append(f"some prose ({join_words([words_of(name) for name in own])})")
     rest = "the rest of this report" if writers_sections(p) else "this report"
     return paragraph(
         *uses or [say("The study’s record shows no use of a language model.")],
@@ -38,7 +38,7 @@ def use_of_ai(results: Results) -> Paragraph:
         ),
         say(
             "The authors supplied {}; the record does not show how those were written.",
-            listing(supplied),
+            join_words(supplied),
         ),
     )
 
@@ -57,7 +57,7 @@ def _research(results: Results) -> Iterator[Text]:
         search = p.corpus and p.corpus.search
         tasks = ["chose the search queries"] if search and search.models and search.queries else []
         tasks += ["summarised the works that were gathered"] if search and search.survey else []
-        yield say("{} {}.", _subject(models), listing(tasks) or "helped with an earlier survey")
+        yield say("{} {}.", _subject(models), join_words(tasks) or "helped with an earlier survey")
     if models := _models(p, "ideate"):
         outcome = (
             "including the one that is tested here"
@@ -67,7 +67,7 @@ def _research(results: Results) -> Iterator[Text]:
         yield say("{} proposed and assessed hypotheses, {}.", _subject(models), outcome)
 
 
-def _engineered(results: Results) -> Engineered | None:
+def _engineered(results: Results) -> ProposedExperiment | None:
     """The agents' experiment, if its code is what ran."""
     proposal = results.project.engineered
     return proposal if proposal and proposal.version.code == results.contract.plan.code else None
@@ -91,7 +91,7 @@ def _engineering(results: Results) -> Iterator[Text]:
 def _writing(p: Project) -> Iterator[Text]:
     if (sections := writers_sections(p)) and p.prose:
         revised = f", in {count(p.drafts, 'draft')}" if p.drafts > 1 else ""
-        names = listing([words_of(name) for name in sections])
+        names = join_words([words_of(name) for name in sections])
         yield say("{} wrote the text of the {}{}.", _subject(p.prose.models), names, revised)
         yield say(
             "In that text, a program filled in each result, and checked that each citation is in "
@@ -103,7 +103,7 @@ def _writing(p: Project) -> Iterator[Text]:
         yield say(
             "{} drafted the {}, which the authors then took over.",
             _subject(_models(p, "draft")),
-            listing([words_of(name) for name in taken]),
+            join_words([words_of(name) for name in taken]),
         )
     elif drafted and not sections:
         yield say("{} wrote an earlier draft of the paper.", _subject(_models(p, "draft")))

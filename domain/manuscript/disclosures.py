@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC
 from statistics import mean
 
-from domain.core.numbers import against_target, with_minus_sign
+from domain.core.numbers import format_with_target, with_minus_sign
 from domain.manuscript.attempts import attempts_in_words, missed_reruns_in_words
 from domain.manuscript.document import (
     Block,
@@ -23,7 +23,7 @@ from domain.manuscript.document import (
 from domain.manuscript.results import Results
 from domain.manuscript.tables import effects_table
 from domain.process.project import Project
-from domain.study.changes import listing, plan_changes
+from domain.study.changes import join_words, plan_changes
 from domain.study.claims import Claim
 from domain.study.contracts import BaselineMiss, Contract
 from domain.study.history import ContractResults
@@ -78,7 +78,7 @@ def disclosures_of(results: Results) -> list[Disclosure]:
         )
         found.append(Disclosure("Pilots", text, departure=False))
     if kinds := [g.kind for g in project.gates.values() if g.basis == "full-auto policy"]:
-        gates = listing([kind for kind in ("scope", "idea", "contract") if kind in kinds])
+        gates = join_words([kind for kind in ("scope", "idea", "contract") if kind in kinds])
         text = say("The full-auto policy, and no person, approved the {}.", gates)
         found.append(Disclosure("Approval by policy", text, departure=False))
     return found
@@ -97,7 +97,7 @@ def deviations(results: Results) -> tuple[Block, ...]:
 
 def _missed(results: Results, miss: BaselineMiss) -> str:
     found, expected, tolerance = map(
-        with_minus_sign, against_target(miss.mean, miss.expected, miss.tolerance)
+        with_minus_sign, format_with_target(miss.mean, miss.expected, miss.tolerance)
     )
     where = _where(results, miss.experiment, miss.condition)
     return (
@@ -152,7 +152,7 @@ def _then(project: Project, contract: Contract) -> str:
 
     found = reproducibility(project, contract, {})
     assert found is not None, "it has an original"
-    return listing([f"{n.verdict} for {n.label}" for n in found.numbers], _MOST_NAMED)
+    return join_words([f"{n.verdict} for {n.label}" for n in found.numbers], _MOST_NAMED)
 
 
 def _approval(project: Project, contract: Contract) -> Iterator[Text]:
@@ -240,7 +240,7 @@ def _earlier_projects(results: Results) -> Iterator[Disclosure]:
                     say("Table\u00a0{} gives its contract {}.", Pointer(label), contract.version)
                 )
             elif means := list(_reproduced_then(contract)):
-                told.append(say("Its runs gave a mean {}.", listing(means, _MOST_NAMED)))
+                told.append(say("Its runs gave a mean {}.", join_words(means, _MOST_NAMED)))
         departure = bool(details or stopped) or (results.analysis.tries or 1) > 1
         ours = results.project.jobs
         same = [id in ours and ours[id].values == r.values for id, r in runs.items() if r.values]
@@ -258,7 +258,7 @@ def _reproduced_then(contract: ContractResults) -> Iterator[str]:
     for target in contract.targets:
         if runs := contract.arm(*target.place[:3]).values.values():
             found = mean(values[target.metric] for values in runs)
-            text = against_target(found, target.value, target.tolerance)[0]
+            text = format_with_target(found, target.value, target.tolerance)[0]
             yield f"{target.label} of {with_minus_sign(text)}"
 
 
@@ -283,7 +283,7 @@ def _names(results: Results, claims: list[Claim]) -> str:
     names = (
         f"{c.arm} against {c.against}{_where(results, c.experiment, c.condition)}" for c in claims
     )
-    return listing(list(dict.fromkeys(names)), _MOST_NAMED)
+    return join_words(list(dict.fromkeys(names)), _MOST_NAMED)
 
 
 def _place(claim: Claim) -> str:

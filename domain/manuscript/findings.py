@@ -27,7 +27,7 @@ from domain.manuscript.document import (
 )
 from domain.manuscript.results import Results
 from domain.manuscript.tables import condition_name, effects_tables, level, means_tables
-from domain.study.changes import listing
+from domain.study.changes import join_words
 from domain.study.claims import Claim
 from domain.study.plans import Design
 
@@ -226,7 +226,7 @@ def _first_result(results: Results, first: Claim) -> Text:
 def _first_verdicts(results: Results, claims: Sequence[Claim]) -> Text:
     firsts = filter(None, map(results.analysis.first_test, claims))
     if parts := _tallied([first for first in firsts if first.confirmatory]):
-        return say("The verdicts of the first tests stand: {}.", listing(parts))
+        return say("The verdicts of the first tests stand: {}.", join_words(parts))
     return ()
 
 
@@ -237,7 +237,7 @@ def _tallied(claims: Sequence[Claim]) -> list[str]:
 
 def _tally(claims: Sequence[Claim]) -> Text:
     parts = _tallied(claims)
-    outcome = f"all {parts[0]}" if len(parts) == 1 else listing(parts)
+    outcome = f"all {parts[0]}" if len(parts) == 1 else join_words(parts)
     if not any(claim.confirmatory for claim in claims):
         return say("Of the comparisons, {}, and confirm nothing.", outcome)
     return say("Of {} comparisons, after correction for multiple tests, {}.", len(claims), outcome)
@@ -255,7 +255,7 @@ def _by_arm(design: Design, claims: Sequence[Claim]) -> Iterator[Text]:
             return word if len(names) == 1 else f"{word} in every condition"
         if len(names) > _MOST_NAMED:
             return f"{word} in {count(len(where), 'condition')}"
-        return f"{word} for {listing(where)}"
+        return f"{word} for {join_words(where)}"
 
     for arm, against in design.compare:
         told = []
@@ -279,7 +279,7 @@ def _cautions(claims: Sequence[Claim]) -> Iterator[Paragraph]:
         scope = (
             everywhere
             if times[warning] == len(claims)
-            else f" for {listing(list(names), _MOST_NAMED)}"
+            else f" for {join_words(list(names), _MOST_NAMED)}"
         )
         yield paragraph(say("*Caution*{}. {}", scope, sentence(warning)))
 

@@ -21,7 +21,7 @@ from domain.manuscript.document import (
 from domain.manuscript.reproductions import RULE
 from domain.manuscript.results import Results, factors
 from domain.statistics.registry import frozen_test
-from domain.study.changes import listing
+from domain.study.changes import join_words
 from domain.study.plans import Design
 from domain.study.runs import Hardware, Run
 from domain.study.study_file import Metric
@@ -46,7 +46,7 @@ def method(results: Results) -> Iterator[Block]:
         paper = results.reproduction.paper
         yield paragraph(say("The reported numbers are those of “{}”.", paper), RULE)
         return
-    alphas = listing([as_given(alpha) for alpha in sorted({d.alpha for d in results.designs})])
+    alphas = join_words([as_given(alpha) for alpha in sorted({d.alpha for d in results.designs})])
     family = results.analysis.family
     covered = f"the study’s {family} confirmatory comparisons"
     if any(claim.project and claim.confirmatory for claim in results.analysis.all_claims):
@@ -66,13 +66,13 @@ def method(results: Results) -> Iterator[Block]:
 
 
 def _design(design: Design) -> Iterator[Block]:
-    seeds = listing([str(seed) for seed in design.seeds], _MOST_NAMED)
+    seeds = join_words([str(seed) for seed in design.seeds], _MOST_NAMED)
     values = {
         key: list(dict.fromkeys(condition.values[key] for condition in design.conditions))
         for key, _ in factors(design.conditions[0])
     }
-    matrix = [f"{key} ({listing(each, _MOST_NAMED)})" for key, each in values.items()]
-    conditions = f" and each value of {listing(matrix)}" if matrix else ""
+    matrix = [f"{key} ({join_words(each, _MOST_NAMED)})" for key, each in values.items()]
+    conditions = f" and each value of {join_words(matrix)}" if matrix else ""
     metrics = joined(map(_metric, design.metrics), ", ", " and ")
     has_table = len(design.arms) > 1 or any(arm.arguments for arm in design.arms)
     yield paragraph(
@@ -146,7 +146,7 @@ def _limits(results: Results, runs: Sequence[Run]) -> Iterator[Text]:
     if any(design.network for design in results.designs):
         yield say("Runs could reach the network, and what they fetched is not pinned.")
     if mounts := list(dict.fromkeys(m for design in results.designs for m in design.mounts)):
-        yield say("Runs could read {}, whose content is not pinned.", listing(mounts))
+        yield say("Runs could read {}, whose content is not pinned.", join_words(mounts))
 
 
 def reproducibility(results: Results, runs: Sequence[Run]) -> Iterator[Block]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from domain.manuscript.reading import RESULT, Sentence
 from domain.manuscript.results import Results
-from domain.study.changes import listing
+from domain.study.changes import join_words
 from domain.study.claims import Claim
 
 
@@ -164,7 +164,8 @@ def _past_verdicts(clause: str, keys: Sequence[str], results: Results) -> Iterat
             if not lost and set(needed).isdisjoint(verdicts):
                 advice = (
                     f"That needs a verdict of {' or '.join(needed)}, and what it speaks of is "
-                    f"{listing(verdicts) or 'not compared'}{where}. Report that verdict, whatever "
+                    f"{join_words(verdicts) or 'not compared'}{where}. Report that verdict, "
+                    "whatever "
                     "anybody hoped for. If the sentence is about other work, cite it there."
                 )
                 yield found[0], advice

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from domain.core import numbers
-from domain.core.quantities import legible
+from domain.core.quantities import visible_text
 from domain.manuscript import document as d
 
 RESULT, CITATION = "\ufffc", "\ufffd"
@@ -41,7 +41,7 @@ def sentences(blocks: Sequence[d.Block]) -> Iterator[Sentence]:
     for block in spoken:
         results = (result.key for result in d.find(d.ResultReference, block))
         cites = d.find(d.Cite, block)
-        text, start = legible(_words(block.content)), 0
+        text, start = visible_text(_words(block.content)), 0
         for end in (*(found.end() for found in _SENTENCE_END.finditer(text)), len(text)):
             if words := text[start:end].strip():
                 cited = [next(cites) for _ in range(words.count(CITATION))]
@@ -116,7 +116,7 @@ def _formula(math: d.Math) -> str:
     """A formula's numbers and relations. Indices and the 1 of `1 - x` state nothing."""
     tex = _unmarked(math.tex)
     for result in math.results:
-        digits, exponent = numbers.parts(result.text) or (result.text, None)
+        digits, exponent = numbers.number_parts(result.text) or (result.text, None)
         power = rf"(?:\\times ?10\^\{{{exponent}\}})" if exponent else ""
         filled = rf"\{{{re.escape(digits)}\}}{power}|\\text\{{{re.escape(digits)}\}}"
         tex = re.sub(filled, RESULT, tex, count=1)

@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 from domain.literature.works import Reference
 from domain.manuscript.document import Link, Styled, Text, joined, say, sentence
-from domain.study.changes import listing
+from domain.study.changes import join_words
 
 _MOST_AUTHORS = 10
 
@@ -13,7 +13,9 @@ def short_name(work: Reference) -> str:
     """A work's authors and year, such as "Simard et al. (2003)"."""
     names = [author.family for author in work.authors]
     who = (
-        f"{names[0]} et al." if names and (len(names) > 2 or work.more_authors) else listing(names)
+        f"{names[0]} et al."
+        if names and (len(names) > 2 or work.more_authors)
+        else join_words(names)
     )
     who = who or f"“{work.title or work.key}”"
     return f"{who} ({work.year})" if work.year else who
@@ -24,7 +26,7 @@ def entry(work: Reference) -> Text:
     if names and (work.more_authors or len(names) > _MOST_AUTHORS):
         who = f"{', '.join(names[:_MOST_AUTHORS])}, et al."
     else:
-        who = listing(names)
+        who = join_words(names)
     volume = work.volume + (f"({work.number})" if work.number else "")
     pages = f"{volume}:{work.pages}" if volume else f"pages {work.pages}"
     preprint = work.arxiv and work.arxiv not in f"{work.venue} {work.volume}"

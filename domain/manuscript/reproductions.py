@@ -7,8 +7,8 @@ from domain.core.numbers import as_given
 from domain.manuscript.document import ResultReference, Table, Text, count, say, sentence, term
 from domain.manuscript.results import REPRODUCTION, Results
 from domain.manuscript.tables import file_name, level
-from domain.study.changes import listing
-from domain.study.claims import Reproduced
+from domain.study.changes import join_words
+from domain.study.claims import ReproducedNumber
 from domain.study.plans import Design
 
 _TOLD_ONE_BY_ONE = 3
@@ -36,11 +36,11 @@ def in_brief(results: Results) -> Iterator[Text]:
     else:
         tally = Counter[str](number.verdict for number in numbers)
         parts = [count(tally[v], *words) for v, words in _OUTCOMES.items() if tally[v]]
-        yield say("Of {} reported numbers, {}.", len(numbers), listing(parts))
+        yield say("Of {} reported numbers, {}.", len(numbers), join_words(parts))
     yield say("The verdict on reproducing “{}” is {}.", results.reproduction.paper, verdict)
 
 
-def finding(results: Results, number: Reproduced) -> Text:
+def finding(results: Results, number: ReproducedNumber) -> Text:
     where = ", ".join(
         filter(None, [number.experiment * (not results.only_experiment), number.condition])
     )
@@ -64,7 +64,7 @@ def cautions(results: Results) -> Iterator[Text]:
         for warning in number.warnings:
             about.setdefault(warning, []).append(number.label)
     for warning, labels in about.items():
-        yield say("*Caution* for {}. {}", listing(labels, 6), sentence(warning))
+        yield say("*Caution* for {}. {}", join_words(labels, 6), sentence(warning))
 
 
 def reported_tables(results: Results, design: Design) -> Iterator[Table]:
@@ -91,5 +91,5 @@ def reported_tables(results: Results, design: Design) -> Iterator[Table]:
         )
 
 
-def _reported(number: Reproduced) -> str:
+def _reported(number: ReproducedNumber) -> str:
     return f"{as_given(number.value)}\u00a0±\u00a0{as_given(number.tolerance)}"

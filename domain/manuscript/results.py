@@ -11,14 +11,14 @@ from domain.core import numbers
 from domain.core.values import digest, slug
 from domain.manuscript.document import ResultReference
 from domain.process.project import Project
-from domain.study.claims import ArmSummary, Claim, Reproduced
+from domain.study.claims import ArmSummary, Claim, ReproducedNumber
 from domain.study.plans import Condition
 from domain.study.study_file import BASELINE
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_.+=()-]+( [A-Za-z0-9_.+=()-]+)*")
 _PROBABILITIES = ("p", "p_adjusted", "p_exact", "p_equivalence", "p_equivalence_adjusted")
 REPRODUCTION = "reproduction"
-_Subject = ArmSummary | Claim | Reproduced
+_Subject = ArmSummary | Claim | ReproducedNumber
 
 
 def key_part(name: str) -> str:
@@ -83,7 +83,7 @@ class Results:
 
     def texts(self, subject: _Subject) -> dict[str, str]:
         """Each measured number of a claim, an arm or a reported number as printed, by its field."""
-        if isinstance(subject, Reproduced):
+        if isinstance(subject, ReproducedNumber):
             names = {"mean": "mean", "ci_low": "mean_low", "ci_high": "mean_high"}
         elif isinstance(subject, Claim):
             names = {name: name for name in ("effect", "ci_low", "ci_high", *_PROBABILITIES)}
@@ -154,11 +154,11 @@ class Results:
                 p = getattr(claim, statistic)
                 # The sign-flip test gives fractions such as 0.0625, which two digits would blur.
                 digits = 3 if statistic == "p_exact" else 2
-                self._add(claim, statistic, p, numbers.probability(p, claim.alpha, digits))
+                self._add(claim, statistic, p, numbers.format_p_value(p, claim.alpha, digits))
         self._add(claim, "pairs", claim.n, str(claim.n))
         self._add(claim, "verdict", claim.verdict, claim.verdict)
 
-    def _add_reproduced(self, number: Reproduced) -> None:
+    def _add_reproduced(self, number: ReproducedNumber) -> None:
         scale = self._scales[number.experiment, number.condition, number.metric]
         limits = (number.value - number.tolerance, number.value + number.tolerance)
         key = self._key(number, "mean")

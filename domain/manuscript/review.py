@@ -9,7 +9,7 @@ from domain.manuscript.disclosures import disclosures_of
 from domain.manuscript.document import count
 from domain.manuscript.ledger import LEDGER_FILE, PDF_FILE, Ledger
 from domain.manuscript.results import REPRODUCTION, Results
-from domain.study.changes import listing
+from domain.study.changes import join_words
 from domain.study.papers import Check
 
 _MOST_NAMED = 5
@@ -38,7 +38,7 @@ def unprinted_numbers(ledger: Ledger, pdf_text: str) -> Iterator[str]:
     """
     text = _squeezed(pdf_text)
     for key, printed in ledger.numbers.items():
-        digits, exponent = numbers.parts(printed) or (printed, None)
+        digits, exponent = numbers.number_parts(printed) or (printed, None)
         if ledger.source == "built-in":
             wanted = digits + (f"×10{exponent}" if exponent else "")
         else:
@@ -99,8 +99,8 @@ def disclosures_check(results: Results, ledger: Ledger, pdf_text: str) -> Check:
     advice = rf" Add the line \ScholarDeviations to {own}, where they belong." if own else ""
     return check(
         "disclosures",
-        [f"The paper does not report: {listing(missing)}.{advice}"] if missing else [],
-        f"The paper reports: {listing(due, 2 * _MOST_NAMED)}."
+        [f"The paper does not report: {join_words(missing)}.{advice}"] if missing else [],
+        f"The paper reports: {join_words(due, 2 * _MOST_NAMED)}."
         if due
         else "The study ran as planned.",
     )

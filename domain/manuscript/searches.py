@@ -7,7 +7,7 @@ from domain.manuscript.credits import chosen_idea
 from domain.manuscript.document import Paragraph, Text, count, labelled, say
 from domain.manuscript.references import short_name
 from domain.manuscript.results import Results
-from domain.study.changes import listing
+from domain.study.changes import join_words
 
 _NAMES: dict[SourceName, str] = {
     "openalex": "OpenAlex",
@@ -34,13 +34,13 @@ def search_report(results: Results) -> Paragraph | None:
 
 def _sources(search: Search) -> Iterator[Text]:
     def named(status: str) -> str:
-        return listing([_NAMES[s.source] for s in search.sources if s.status == status])
+        return join_words([_NAMES[s.source] for s in search.sources if s.status == status])
 
     answered = [_with_count(source) for source in search.sources if source.status != "failed"]
-    queries = listing([f"“{query}”" for query in search.queries])
+    queries = join_words([f"“{query}”" for query in search.queries])
     if answered:
         noun = "query" if len(search.queries) == 1 else "queries"
-        yield say("We searched {} with the {} {}.", listing(answered), noun, queries)
+        yield say("We searched {} with the {} {}.", join_words(answered), noun, queries)
     if partial := named("partial"):
         yield say("Some queries to {} failed.", partial)
     if failed := named("failed"):
@@ -66,7 +66,7 @@ def _counter_search(results: Results) -> Iterator[Text]:
         "{} gave a language model {} to read. It judged that {}.",
         lead,
         count(audit.examined, "work"),
-        f"{count(len(audit.overlaps), 'does', 'do')}: {listing(list(named))}"
+        f"{count(len(audit.overlaps), 'does', 'do')}: {join_words(list(named))}"
         if audit.overlaps
         else "none does",
     )

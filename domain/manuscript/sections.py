@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from domain.core.values import Blob
 from domain.manuscript.document import Block, Heading, Text
 from domain.process.project import Project
-from domain.study.submissions import Writing
+from domain.study.submissions import AuthorProse
 
 WRITTEN_BY_AGENT = ("abstract", "introduction", "related_work", "results", "discussion")
 GENERATED = ("method", "deviations", "limitations", "reproducibility", "use_of_ai")
@@ -57,7 +57,7 @@ def slot_of(name: str) -> str:
     return _SYNONYMS.get(words, words)
 
 
-def sections_for_writer(writing: Writing) -> tuple[str, ...]:
+def sections_for_writer(writing: AuthorProse) -> tuple[str, ...]:
     """The sections that the PI has not supplied. A paper in their own LaTeX leaves none."""
     if writing.latex:
         return ()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 
-from domain.core.quantities import Quantity, legible, quantities
+from domain.core.quantities import Quantity, quantities, visible_text
 from domain.core.values import Blob
 from domain.manuscript.ledger import SOURCE_FOLDER, drafted_path, is_exported
 from domain.manuscript.sections import writers_sections
@@ -123,7 +123,7 @@ def _paragraphs(source: str, is_latex: bool) -> Iterator[tuple[int, str]]:
 
 def _numbers(text: str, measured: re.Pattern[str]) -> Iterator[str]:
     """Decimals, percentages, factors, shares and p-values, and whole numbers said to be scores."""
-    words = _NO_RESULT.sub("…", " ".join(legible(text).split()))
+    words = _NO_RESULT.sub("…", " ".join(visible_text(text).split()))
     words, start = re.sub(r"([\d.,]{40})[\d.,]+", r"\1", words), 0
     for quantity in quantities(rest := _P_VALUE.sub("…", words)):
         start = max(start, rest.find(quantity.written, start))

@@ -18,7 +18,7 @@ class Assignment(Value):
 def assignment_in(p: Project, phase: State) -> Assignment | None:
     """The assignment that a phase calls for, whether or not the project is free to run it."""
     match phase:
-        case State.SURVEYING | State.WRITING if searches(p) and not is_surveyed(p):
+        case State.SURVEYING | State.WRITING if needs_search(p) and not is_surveyed(p):
             return _assignment("search", search_inputs(p))
         case State.IDEATING if p.study.idea is None and not has_proposal(p):
             return _assignment("ideate", idea_inputs(p))
@@ -35,7 +35,7 @@ def assignment_in(p: Project, phase: State) -> Assignment | None:
     return None
 
 
-def searches(p: Project) -> bool:
+def needs_search(p: Project) -> bool:
     """Whether the corpus takes a search or adopted material, besides the bibliography."""
     return bool(p.study.sources or p.adopted)
 
@@ -50,7 +50,7 @@ def is_surveyed(p: Project) -> bool:
     if p.corpus is None:
         return False
     if p.corpus.search is None:
-        return not searches(p) and p.corpus.corpus == p.study.corpus
+        return not needs_search(p) and p.corpus.corpus == p.study.corpus
     return p.corpus.search.inputs == search_inputs(p)
 
 
@@ -82,7 +82,7 @@ def needs_critique(p: Project) -> bool:
     return passed and p.study.staff.team is not None and p.critique is None
 
 
-def assignment_with(id: str) -> Assignment:
+def assignment_from_id(id: str) -> Assignment:
     """The assignment that has this id, which begins with its step."""
     return Assignment.model_validate({"id": id, "step": id.partition("-")[0]})
 

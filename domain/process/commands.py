@@ -8,19 +8,19 @@ from domain.core.fields import Prose
 from domain.core.people import Person, Role
 from domain.core.spending import Shortfall
 from domain.core.values import Blob, Problem, Sha256, Value
-from domain.literature.ideas import Proposal
+from domain.literature.ideas import IdeaProposal
 from domain.literature.works import FrozenCorpus
 from domain.study.claims import Analysis
-from domain.study.engineering import Engineered, Round
+from domain.study.engineering import ProposedExperiment, Round
 from domain.study.gates import Decision
 from domain.study.intake import Material, Topic
-from domain.study.jobs import Result
+from domain.study.jobs import JobResult
 from domain.study.notes import Note
 from domain.study.papers import AgentProse, Bundle, Critique, Manuscript, Review
 from domain.study.plans import Plan
 from domain.study.runs import Outcome
 from domain.study.states import Step
-from domain.study.submissions import Opening, Submission
+from domain.study.submissions import ProjectOpening, Submission
 
 Reason = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000)]
 
@@ -39,7 +39,7 @@ class SubmitStudy(Value):
 
 class OpenProject(Value):
     type: Literal["OpenProject"] = "OpenProject"
-    opening: Opening
+    opening: ProjectOpening
 
 
 class AnswerQuestion(Value):
@@ -85,7 +85,7 @@ class ProposeExperiment(Value):
     """Proposes an agent's experiment. Only the tool that ran its checks sends it, and no route."""
 
     type: Literal["ProposeExperiment"] = "ProposeExperiment"
-    proposal: Engineered
+    proposal: ProposedExperiment
 
 
 class DecideGate(Value):
@@ -199,7 +199,7 @@ class EndJob(Value):
     attempt: int
     outcome: Outcome
     problem: Problem | None = None
-    result: Result | None = None
+    result: JobResult | None = None
 
 
 class Preflight(Value):
@@ -221,7 +221,7 @@ class FailStep(Value):
     problem: Problem
 
 
-Deliverable = FrozenCorpus | Proposal | Engineered | AgentProse | Critique
+Deliverable = FrozenCorpus | IdeaProposal | ProposedExperiment | AgentProse | Critique
 
 
 class FinishAssignment(Value):

@@ -12,10 +12,10 @@ from domain.study.history import ArmResults, ContractResults, History, SeedResul
 from domain.study.jobs import FailedAttempt, Job
 from domain.study.plans import Plan
 
-Shown = Mapping[str, tuple[str, ...]]
+MetricsByAttempt = Mapping[str, tuple[str, ...]]
 
 
-def in_order(p: Project, history: History) -> list[ContractResults]:
+def contracts_in_order(p: Project, history: History) -> list[ContractResults]:
     """The project's contracts and those of earlier projects, in the order of their approval."""
     taken = {contract.place for contract in history.earlier}
     places = list(
@@ -29,7 +29,7 @@ def in_order(p: Project, history: History) -> list[ContractResults]:
     return sorted([*history.earlier, *own], key=lambda contract: contract.place)
 
 
-def results_of(p: Project, contract: Contract, shown: Shown) -> ContractResults:
+def results_of(p: Project, contract: Contract, shown: MetricsByAttempt) -> ContractResults:
     """What one contract's runs showed. The caller gives it its place among others."""
     plan, keys = contract.plan, arm_keys(contract.plan)
     arms = tuple(
@@ -73,7 +73,7 @@ def arm_keys(plan: Plan) -> dict[tuple[str, str, str], str]:
     return keys
 
 
-def _seed_result(job: Job, version: int, shown: Shown) -> SeedResult:
+def _seed_result(job: Job, version: int, shown: MetricsByAttempt) -> SeedResult:
     def metrics(attempts: Sequence[FailedAttempt]) -> tuple[str, ...]:
         return tuple(sorted({name for a in attempts for name in a.shown or shown.get(a.id, ())}))
 

@@ -154,7 +154,7 @@ def _next_consequence(p: Project, now: datetime) -> Iterator[e.ProjectEvent]:
         yield e.StateChanged(previous=p.state, state=state)
     elif problem != p.parked:
         yield e.ProjectParked(problem=problem) if problem else e.ProjectResumed()
-    elif orphans := pilots.unwanted(p):
+    elif orphans := pilots.obsolete_jobs(p):
         yield e.JobsWithdrawn(jobs=orphans)
     elif gate and not p.pending:
         yield gates.open_gate(p, *gate, now)

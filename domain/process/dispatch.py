@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 
-from domain.process.phases import WORKING, fits_budget
+from domain.process.phases import JOB_PHASES, fits_budget
 from domain.process.project import Project
 from domain.study.states import State
 from domain.study.study_file import BASELINE
@@ -41,7 +41,7 @@ def _open_queue(p: Project, *, pilots: bool) -> Sequence[str]:
         return ()
     if pilots:
         return p.pilot_queue
-    return p.queue if p.state in WORKING and not p.parked else ()
+    return p.queue if p.state in JOB_PHASES and not p.parked else ()
 
 
 def _parallel(p: Project, id: str) -> int:

@@ -6,19 +6,19 @@ from domain.core.log import Event
 from domain.core.people import Role
 from domain.core.spending import Limits, Shortfall
 from domain.core.values import Blob, Problem, Sha256
-from domain.literature.ideas import Proposal
+from domain.literature.ideas import IdeaProposal
 from domain.literature.works import FrozenCorpus
 from domain.study.claims import Analysis
 from domain.study.contracts import BaselineMiss, Contract
-from domain.study.engineering import Engineered, Round
+from domain.study.engineering import ProposedExperiment, Round
 from domain.study.gates import Basis, Gate
 from domain.study.intake import Material, Topic
-from domain.study.jobs import JobSpec, Pilot, Result
+from domain.study.jobs import JobResult, JobSpec, Pilot
 from domain.study.notes import Note
 from domain.study.papers import AgentProse, Bundle, Critique, Manuscript, Review
 from domain.study.runs import Outcome
 from domain.study.states import AgentStep, State, Step
-from domain.study.submissions import Draft, Opening
+from domain.study.submissions import ProjectOpening, StudyDraft
 
 
 class ProjectCreated(Event):
@@ -67,7 +67,7 @@ class ProjectRestored(Event):
 
 
 class InterviewOpened(Event):
-    opening: Opening
+    opening: ProjectOpening
 
 
 class QuestionAnswered(Event):
@@ -103,7 +103,7 @@ class NoteKept(Event):
 
 
 class StudySubmitted(Event):
-    draft: Draft
+    draft: StudyDraft
     fixture: Sha256 | None = None
     """The registered fixture that allows `full-auto`."""
 
@@ -155,7 +155,7 @@ class CorpusFrozen(Event):
 
 
 class IdeasProposed(Event):
-    proposal: Proposal
+    proposal: IdeaProposal
 
 
 class IdeaChosen(Event):
@@ -167,8 +167,8 @@ class RoundEnded(Event):
 
 
 class ExperimentProposed(Event):
-    proposal: Engineered
-    draft: Draft
+    proposal: ProposedExperiment
+    draft: StudyDraft
     """The study, with the plan that follows from the proposal."""
 
 
@@ -238,7 +238,7 @@ class JobEnded(Event):
     job: str
     outcome: Outcome
     problem: Problem | None = None
-    result: Result | None = None
+    result: JobResult | None = None
 
 
 class JobDropped(Event):

@@ -9,11 +9,11 @@ from domain.process.evolve_jobs import JobEvent, evolve_jobs
 from domain.process.project import Project
 from domain.study.contracts import BaselineCheck
 from domain.study.contributions import Contribution
-from domain.study.gates import Gate, GateKind, Remark, Setback
+from domain.study.gates import Gate, GateKind, GateRefusal, PiFeedback
 from domain.study.papers import Critique
 from domain.study.states import PHASES, AgentStep
 from domain.study.study_file import Idea
-from domain.study.submissions import Draft, Staffing, draft_of
+from domain.study.submissions import Staffing, StudyDraft, draft_of
 
 
 def evolve(p: Project, event: e.ProjectEvent) -> Project:
@@ -117,7 +117,7 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
             return _with_agreed_draft(replace(p, approved={**p.approved, gate.kind: gate.target}))
         case e.GateRejected() | e.GateRevised():
             gate = p.gates[event.gate]
-            setback = Setback(
+            setback = GateRefusal(
                 target=gate.target,
                 how="rejected" if isinstance(event, e.GateRejected) else "revised",
                 reason=event.reason,
@@ -180,7 +180,7 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
             assert_never(event)
 
 
-def _with_draft(p: Project, draft: Draft) -> Project:
+def _with_draft(p: Project, draft: StudyDraft) -> Project:
     same_plan = p.draft is not None and p.draft.targets.contract == draft.targets.contract
     contracts = p.contracts
     if p.contract and p.contract.digest == draft.targets.contract and draft.study.site:
@@ -207,7 +207,7 @@ def _with_draft(p: Project, draft: Draft) -> Project:
     return _with_agreed_draft(p)
 
 
-def _without_outdated_agent_work(p: Project, draft: Draft) -> Project:
+def _without_outdated_agent_work(p: Project, draft: StudyDraft) -> Project:
     """Drops the agents' work, and the feedback on it, that a new version of the study outdates."""
     old, new = p.study.staff if p.draft else Staffing(), draft.study.staff
     if old.limits != new.limits:
@@ -225,16 +225,16 @@ def _without_outdated_agent_work(p: Project, draft: Draft) -> Project:
     return replace(p, critique=None, bundle=None) if old.team != new.team else p
 
 
-def _with_setback(p: Project, kind: GateKind, setback: Setback) -> Project:
+def _with_setback(p: Project, kind: GateKind, setback: GateRefusal) -> Project:
     """Records a refusal at a gate. Agents act on the reason now; a file waits for its author."""
     if kind == "idea" and p.study.idea is None and p.proposal and setback.how != "voided":
         hypotheses = tuple(idea.card.hypothesis for idea in p.proposal.ideas)
-        remark = Remark(how=setback.how, reason=setback.reason, hypotheses=hypotheses)
+        remark = PiFeedback(how=setback.how, reason=setback.reason, hypotheses=hypotheses)
         return replace(p, remarks=(*p.remarks, remark))
     # Rejecting an amendment goes back to the approved contract instead.
     is_for_agents = setback.how == "revised" or not (p.contract and p.agreed)
     if kind == "contract" and p.study.repository and is_for_agents and setback.how != "voided":
-        objection = Remark(how=setback.how, reason=setback.reason)
+        objection = PiFeedback(how=setback.how, reason=setback.reason)
         p = replace(p, objections=(*p.objections, objection))
         return _with_draft(p, draft_of(p.study.but(plan=None, site=None)))
     if kind == "release" and setback.how == "revised" and p.study.staff.sections:
@@ -271,7 +271,7 @@ def _without_analysis(p: Project) -> Project:
 def _with_voided_contract(p: Project, event: e.ContractVoided) -> Project:
     voided = p.contracts[event.version - 1]
     if voided is p.contract:
-        setback = Setback(target=voided.digest, how="voided", reason=event.reason)
+        setback = GateRefusal(target=voided.digest, how="voided", reason=event.reason)
         p = replace(p, setbacks={**p.setbacks, "contract": setback})
     contracts = tuple(c.but(void=event.reason) if c is voided else c for c in p.contracts)
     voided_after = {**p.voided_after, event.version: len(contracts)}

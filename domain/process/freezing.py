@@ -13,7 +13,7 @@ from domain.statistics.registry import chosen_test, stored_name
 from domain.study.arguments import command_key
 from domain.study.contracts import Cell, Comparison, Contract
 from domain.study.jobs import Job, JobSpec
-from domain.study.plans import Design, Plan, Target
+from domain.study.plans import Design, Plan, ReproductionTarget
 from domain.study.study_file import Metric
 
 
@@ -22,10 +22,10 @@ class ContractLayout:
     cells: tuple[Cell, ...]
     comparisons: tuple[Comparison, ...]
     to_run: tuple[JobSpec, ...]
-    foreseen: tuple[Target, ...]
+    foreseen: tuple[ReproductionTarget, ...]
 
 
-def lay_out(p: Project, plan: Plan) -> ContractLayout:
+def lay_out_contract(p: Project, plan: Plan) -> ContractLayout:
     """The layout that a plan would have as the project's next contract."""
     done = defaultdict(list)
     for job in p.jobs.values():
@@ -155,8 +155,8 @@ def _comparisons(
 
 def _late_targets(
     p: Project, plan: Plan, cells: dict[tuple[str, str, str], Cell]
-) -> Iterator[Target]:
-    def question(plan: Plan, target: Target, cell: Cell) -> object:
+) -> Iterator[ReproductionTarget]:
+    def question(plan: Plan, target: ReproductionTarget, cell: Cell) -> object:
         return target, frozenset(cell.jobs), plan.design(target.experiment).alpha
 
     registered = {

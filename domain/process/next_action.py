@@ -7,9 +7,9 @@ from domain.core.values import Problem, Value
 from domain.process.assignments import Assignment
 from domain.process.dispatch import active_jobs
 from domain.process.phases import due_assignment, due_step, standing_setback, unit_problem
-from domain.process.pilots import is_awaited
+from domain.process.pilots import is_waiting_for_pilot
 from domain.process.project import Project
-from domain.study.gates import Gate, GateKind, Setback
+from domain.study.gates import Gate, GateKind, GateRefusal
 from domain.study.intake import QUESTIONS, next_topic
 from domain.study.states import AgentStep, State, Step
 
@@ -70,7 +70,7 @@ def _main_action(p: Project) -> NextAction:
         return _awaiting_gate(p, p.pending)
     if assignment := due_assignment(p):
         return _running(assignment.step, _ASSIGNMENTS[assignment.step]).but(assignment=assignment)
-    if is_awaited(p):
+    if is_waiting_for_pilot(p):
         return _running("run_pilots", "Running pilots of the engineer's code.")
     if step := due_step(p):
         return _running(step, _STEPS[step]).but(step=step)
@@ -143,7 +143,7 @@ def _blocked(p: Project, problem: Problem) -> NextAction:
     )
 
 
-def _after_setback(p: Project, kind: GateKind, setback: Setback) -> NextAction:
+def _after_setback(p: Project, kind: GateKind, setback: GateRefusal) -> NextAction:
     how = "sent back" if setback.how == "revised" else setback.how
     said = f'The {kind} was {how}: "{setback.reason}"'
     reopen = f"scholar retry {p.id}"

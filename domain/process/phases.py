@@ -5,7 +5,7 @@ edited prose needs no transition of its own: the facts change, and what is due f
 """
 
 from domain.core.errors import Code
-from domain.core.numbers import against_target
+from domain.core.numbers import format_with_target
 from domain.core.spending import Shortfall
 from domain.core.values import Problem, digest
 from domain.process.assignments import (
@@ -15,14 +15,14 @@ from domain.process.assignments import (
     is_surveyed,
     needs_draft,
 )
-from domain.process.pilots import is_awaited
+from domain.process.pilots import is_waiting_for_pilot
 from domain.process.project import Project
 from domain.scores.readings import mixed_units
-from domain.study.gates import GateKind, Setback
+from domain.study.gates import GateKind, GateRefusal
 from domain.study.states import State, Step
 from domain.study.study_file import BASELINE
 
-WORKING = (State.BASELINE_REPRO, State.EXPERIMENTING, State.REVIEWING)
+JOB_PHASES = (State.BASELINE_REPRO, State.EXPERIMENTING, State.REVIEWING)
 """The phases in which a contract's jobs run."""
 
 
@@ -81,7 +81,7 @@ def due_gate(p: Project) -> tuple[GateKind, str] | None:
     return None if target is None or (setback and setback.target == target) else (kind, target)
 
 
-def standing_setback(p: Project) -> tuple[GateKind, Setback] | None:
+def standing_setback(p: Project) -> tuple[GateKind, GateRefusal] | None:
     """The decision that holds the project where it is, if one does."""
     kinds: dict[State, GateKind] = {
         State.DRAFT: "scope",
@@ -104,7 +104,7 @@ def open_assignment(p: Project) -> Assignment | None:
 
 
 def due_assignment(p: Project) -> Assignment | None:
-    return None if p.failure or p.parked or is_awaited(p) else assignment_in(p, p.state)
+    return None if p.failure or p.parked or is_waiting_for_pilot(p) else assignment_in(p, p.state)
 
 
 def due_step(p: Project) -> Step | None:
@@ -132,7 +132,7 @@ def due_problem(p: Project) -> Problem | None:
         return None
     if p.failure:
         return p.failure
-    if p.state not in WORKING:
+    if p.state not in JOB_PHASES:
         return None
     if p.troubled:
         job = p.jobs[p.troubled[-1]]
@@ -145,7 +145,7 @@ def due_problem(p: Project) -> Problem | None:
             f"The baseline's mean {m.metric}{m.condition and f' ({m.condition})'} is {mean}, "
             f"and the contract expects {expected} ± {tolerance}."
             for m in p.baseline.misses
-            for mean, expected, tolerance in [against_target(m.mean, m.expected, m.tolerance)]
+            for mean, expected, tolerance in [format_with_target(m.mean, m.expected, m.tolerance)]
         )
         return Problem(code=Code.BASELINE_MISMATCH, message=misses)
     if p.state is State.REVIEWING and p.review and p.review.failures:
@@ -184,7 +184,7 @@ def fits_budget(p: Project, jobs: int) -> bool:
 
 
 def is_over_budget(p: Project) -> bool:
-    return bool(p.queue) and not p.troubled and due_phase(p) in WORKING and not fits_budget(p, 1)
+    return bool(p.queue) and not p.troubled and due_phase(p) in JOB_PHASES and not fits_budget(p, 1)
 
 
 def shortfall(p: Project) -> Shortfall | None:

@@ -6,7 +6,7 @@ from statistics import mean, stdev
 from typing import Literal
 
 from domain.core.errors import Code
-from domain.core.numbers import side_by_side
+from domain.core.numbers import format_together
 from domain.process.project import Project
 from domain.study.jobs import Job, Pilot
 from domain.study.plans import Design, Plan
@@ -25,11 +25,11 @@ def jobs_of(p: Project, pilot: Pilot) -> list[Job]:
     return [p.jobs[id] for id in pilot.jobs]
 
 
-def latest_of(p: Project, plan: Plan) -> Pilot | None:
+def latest_pilot_of(p: Project, plan: Plan) -> Pilot | None:
     return next((pilot for pilot in reversed(p.pilots) if pilot.plan == plan), None)
 
 
-def standing(p: Project, pilot: Pilot) -> Literal["open", "succeeded", "failed", "spoilt"]:
+def pilot_status(p: Project, pilot: Pilot) -> Literal["open", "succeeded", "failed", "spoilt"]:
     """A pilot's status. `spoilt` is cancelled, or failed by the data or machine, not the code."""
     if any(job.is_open for job in jobs_of(p, pilot)):
         return "open"
@@ -71,24 +71,24 @@ def results(p: Project, pilot: Pilot) -> Iterator[str]:
             for job in (job for job in jobs if job.values):
                 by_arm[job.spec.arm].append(job.values[metric.name])
             if by_arm:
-                texts = side_by_side(map(mean, by_arm.values()), 4)
+                texts = format_together(map(mean, by_arm.values()), 4)
                 means = ", ".join(f"{a} {text}" for a, text in zip(by_arm, texts, strict=True))
                 yield f"mean {metric.name}: {means}"
 
 
-def drift(p: Project, pilot: Pilot, control: Pilot) -> str:
+def baseline_drift(p: Project, pilot: Pilot, control: Pilot) -> str:
     """A sentence on whether the agents' changes moved the baseline from the PI's own result."""
-    if standing(p, control) != "succeeded":
+    if pilot_status(p, control) != "succeeded":
         return "The baseline arm does not run on the PI's own code, so the two cannot be compared."
     metric = pilot.plan.experiments[0].metrics[0].name
     now, before = (mean_of(p, one, BASELINE, metric) for one in (pilot, control))
     if now == before:
         return f"The baseline arm gives the same {metric} as on the PI's own code."
-    ours, theirs = side_by_side([now, before])
+    ours, theirs = format_together([now, before])
     return f"The baseline arm's mean {metric} is {ours}, and {theirs} on the PI's own code."
 
 
-def spread(jobs: Iterable[Job], design: Design, metric: str) -> float | None:
+def pooled_sd(jobs: Iterable[Job], design: Design, metric: str) -> float | None:
     """The pooled standard deviation of paired differences, if any pilot has two pairs."""
     runs = {(j.spec.pilot, j.spec.condition, j.spec.arm, j.spec.seed): j.values for j in jobs}
     differences = defaultdict(list)
@@ -108,6 +108,6 @@ def agents_open_jobs(p: Project) -> Iterator[tuple[str, Job]]:
             yield assignment, job
 
 
-def is_awaited(p: Project) -> bool:
+def is_waiting_for_pilot(p: Project) -> bool:
     """Whether an assignment is waiting for a pilot's jobs. It has no workflow until they end."""
     return any(not job.withdrawn for _, job in agents_open_jobs(p))

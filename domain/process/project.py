@@ -8,13 +8,13 @@ from domain.core.ordered_map import OrderedMap
 from domain.core.people import Role
 from domain.core.spending import Limits, Shortfall
 from domain.core.values import Blob, Problem
-from domain.literature.ideas import Proposal
+from domain.literature.ideas import IdeaProposal
 from domain.literature.works import FrozenCorpus
 from domain.study.claims import Analysis
 from domain.study.contracts import BaselineCheck, Contract
 from domain.study.contributions import Contribution
-from domain.study.engineering import Engineered, Round
-from domain.study.gates import Gate, GateKind, Remark, Setback
+from domain.study.engineering import ProposedExperiment, Round
+from domain.study.gates import Gate, GateKind, GateRefusal, PiFeedback
 from domain.study.intake import Answers, Material
 from domain.study.jobs import FailedAttempt, Job, JobSpec, Pilot
 from domain.study.notes import Note
@@ -22,7 +22,7 @@ from domain.study.papers import AgentProse, Bundle, Critique, Manuscript, Review
 from domain.study.plans import Design, Plan
 from domain.study.states import State
 from domain.study.study_file import Idea
-from domain.study.submissions import Draft, Opening, Submission
+from domain.study.submissions import ProjectOpening, StudyDraft, Submission
 
 
 @dataclass(frozen=True)
@@ -45,15 +45,15 @@ class Project:
     epoch: int = 0
     """Counts changes to what steps read, so that a result that comes too late is known."""
 
-    opening: Opening | None = None
+    opening: ProjectOpening | None = None
     """How the project was opened, while its brief comes from an interview and not a folder."""
     answers: Answers = field(default_factory=dict)
     materials: Mapping[str, Material] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
 
-    draft: Draft | None = None
+    draft: StudyDraft | None = None
     """The latest version of the study."""
-    agreed: Draft | None = None
+    agreed: StudyDraft | None = None
     """The latest version that passed the scope, idea and contract gates."""
     endorsed_by: str | None = None
     """The PI who approved the draft ahead of its gates."""
@@ -61,17 +61,17 @@ class Project:
     gates: Mapping[str, Gate] = field(default_factory=dict)
     pending: Gate | None = None
     approved: Mapping[GateKind, str] = field(default_factory=dict)
-    setbacks: Mapping[GateKind, Setback] = field(default_factory=dict)
+    setbacks: Mapping[GateKind, GateRefusal] = field(default_factory=dict)
     corpus: FrozenCorpus | None = None
-    proposal: Proposal | None = None
+    proposal: IdeaProposal | None = None
     chosen: Idea | None = None
     """The proposed idea that the PI approved."""
-    remarks: tuple[Remark, ...] = ()
+    remarks: tuple[PiFeedback, ...] = ()
     """What the PI said of agents' ideas under the present scope, the oldest first."""
     rounds: tuple[Round, ...] = ()
-    engineered: Engineered | None = None
+    engineered: ProposedExperiment | None = None
     """The latest experiment that agents proposed."""
-    objections: tuple[Remark, ...] = ()
+    objections: tuple[PiFeedback, ...] = ()
     """What the PI said of agents' experiments for the present idea, the oldest first."""
     preflight: tuple[str, ...] | None = None
     """The checks that the preflight passed for the draft's plan."""

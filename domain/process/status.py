@@ -7,7 +7,7 @@ from typing import Literal
 from domain.core.values import Value
 from domain.process.freezing import rerun_originals
 from domain.process.next_action import next_action
-from domain.process.phases import WORKING
+from domain.process.phases import JOB_PHASES
 from domain.process.project import Project
 from domain.study.states import STAGE_OF, STAGES, State
 
@@ -54,7 +54,7 @@ def count(p: Project, jobs: tuple[str, ...]) -> JobCounts:
 def seconds_left(p: Project, now: datetime, machine_slots: int) -> float | None:
     """Estimates the seconds until all jobs are done, by their mean length. None if unknown."""
     each, contract = p.mean_job_seconds, p.contract
-    if each is None or contract is None or p.state not in WORKING or p.parked:
+    if each is None or contract is None or p.state not in JOB_PHASES or p.parked:
         return None
     waiting = len(p.queue)
     if p.reruns is None:

@@ -11,7 +11,7 @@ Status = Literal["running", "succeeded", "failed", "cancelled"]
 CANCELLED = Problem(code=Code.AGENT_CANCELLED, message="its answer was no longer wanted.")
 FOLLOW_UP = "followup"
 """The name of a follow-up's procedure and prompt kind, and the start of its assignment's id."""
-FOR_THE_USER = (
+USER_FIXABLE_CODES = (
     Code.BUDGET_EXHAUSTED,
     Code.TIME_EXHAUSTED,
     Code.PRICE_UNKNOWN,
@@ -70,7 +70,7 @@ class Turn(Value):
     """For a tool's result: which of the last reply's calls it answers."""
 
 
-class Call(Value):
+class PendingToolCall(Value):
     index: int
     tool: str
     """A registered name or `unknown`, and so never a model's own words."""
@@ -95,7 +95,7 @@ class Agent(Value):
     status: Status = "running"
     problem: Problem | None = None
     turns: tuple[Turn, ...] = ()
-    calls: tuple[Call, ...] = ()
+    calls: tuple[PendingToolCall, ...] = ()
     """The last reply's tool calls that have no result yet."""
     unjudged: bool = False
     """Whether the last reply was meant as the answer, and has not been checked."""

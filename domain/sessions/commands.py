@@ -4,7 +4,7 @@ from domain.core.spending import Charge, Limits, Usage
 from domain.core.values import Blob, Problem, Value
 from domain.sessions import events as e
 from domain.sessions.agents import AgentSpec, Message, Reservation, Status
-from domain.sessions.hosts import Act
+from domain.sessions.hosts import HostAct
 from domain.sessions.standalone import StandaloneTask
 
 
@@ -89,7 +89,7 @@ class TakeTurn(Value):
 
 class ForwardActs(Value):
     conversation: str
-    acts: tuple[Act, ...]
+    acts: tuple[HostAct, ...]
 
 
 SessionCommand = (

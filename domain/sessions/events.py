@@ -5,8 +5,8 @@ from datetime import datetime
 from domain.core.log import Event
 from domain.core.spending import Charge, Usage
 from domain.core.values import Blob, Problem
-from domain.sessions.agents import AgentSpec, Call, Message, Reservation, Status
-from domain.sessions.hosts import Act
+from domain.sessions.agents import AgentSpec, Message, PendingToolCall, Reservation, Status
+from domain.sessions.hosts import HostAct
 from domain.sessions.standalone import StandaloneTask
 
 
@@ -67,7 +67,7 @@ class ReplyReceived(Event):
     agent: str
     reply: Blob
     model: str
-    calls: tuple[Call, ...]
+    calls: tuple[PendingToolCall, ...]
     is_answer: bool
     seconds: float
 
@@ -81,7 +81,7 @@ class RequestFailed(Event):
 
 class ToolAnswered(Event):
     agent: str
-    call: Call
+    call: PendingToolCall
     result: Blob
     outcome: str
     """How the call ended: `ok`, or an error's code."""
@@ -116,7 +116,7 @@ class HostActed(Event):
     """Something happened in an MCP host's conversation that is linked to the project."""
 
     conversation: str
-    act: Act
+    act: HostAct
 
 
 AgentEvent = (

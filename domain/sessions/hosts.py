@@ -8,7 +8,7 @@ from domain.core.spending import Usage
 from domain.core.values import Value
 
 
-class Act(Value):
+class HostAct(Value):
     number: int = Field(ge=0, lt=2**53)
     """The MCP host's rising sequence number, by which an act that is sent again is known."""
     kind: Literal["message", "reply", "tool", "command", "end"]

@@ -5,7 +5,7 @@ from typing import Literal
 from domain.core.values import Value
 
 
-class Absence(Value):
+class AbsentPath(Value):
     """A path in the study folder that a job would not find as its author does."""
 
     path: str
@@ -23,7 +23,7 @@ class Absence(Value):
         return self.cause in ("Git LFS", "git-annex")
 
 
-class Sightings(Value):
+class ObservedPaths(Value):
     """The paths that a job was seen to use in its copy. None where that could not be observed."""
 
     missed: frozenset[str] | None = None

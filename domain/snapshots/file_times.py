@@ -12,7 +12,7 @@ from itertools import groupby
 from domain.core.values import Tree
 from domain.snapshots.makefiles import dependencies
 from domain.snapshots.mentions import plain_words
-from domain.snapshots.sources import MAKEFILE, Sources
+from domain.snapshots.sources import MAKEFILE, SnapshotSources
 
 Groups = tuple[tuple[str, ...], ...]
 
@@ -25,7 +25,7 @@ _LONG_AGO = 10**15
 _A_MINUTE = 60 * 10**6
 
 
-def older_files(sources: Sources, modified: Callable[[str], int | None]) -> Groups | None:
+def older_files(sources: SnapshotSources, modified: Callable[[str], int | None]) -> Groups | None:
     """Works out `Tree.older`. `modified` gives the time of any path in the study folder."""
     if not any(MAKEFILE.fullmatch(n) or _COMPARES.search(sources.text(n)) for n in sources.reached):
         return None
@@ -42,7 +42,9 @@ def stand_in_times(tree: Tree) -> dict[str, tuple[str, int]]:
     return {name: ("", _LONG_AGO + at * _A_MINUTE) for at, names in groups for name in names}
 
 
-def _stale_targets(sources: Sources, modified: Callable[[str], int | None]) -> Iterator[str]:
+def _stale_targets(
+    sources: SnapshotSources, modified: Callable[[str], int | None]
+) -> Iterator[str]:
     makefiles = sorted(filter(MAKEFILE.fullmatch, sources.reached))
     for folder in {"", *map(posixpath.dirname, makefiles)}:
         own = [n for n in makefiles if posixpath.dirname(n) == folder or n.endswith(".mk")]
@@ -52,7 +54,7 @@ def _stale_targets(sources: Sources, modified: Callable[[str], int | None]) -> I
                 yield target
 
 
-def _compared(sources: Sources) -> Iterator[str]:
+def _compared(sources: SnapshotSources) -> Iterator[str]:
     """The files that are named by a program which looks at times."""
     for name in sources.reached:
         text = sources.text(name)

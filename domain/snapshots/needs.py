@@ -10,10 +10,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from domain.snapshots.absences import Absence, Sightings
+from domain.snapshots.absences import AbsentPath, ObservedPaths
 from domain.snapshots.mentions import Mention, Use
-from domain.snapshots.pointers import FETCH
-from domain.snapshots.sources import COMMAND, Sources
+from domain.snapshots.pointers import FETCH_COMMANDS
+from domain.snapshots.sources import COMMAND, SnapshotSources
 
 _LOOKUPS: tuple[Use, ...] = ("tests", "lists", "reads")
 _SETTINGS = re.compile(r"(?i)conf|setting|param|local|override")
@@ -31,17 +31,17 @@ _WRITTEN_BY_BUILDS = ("_version.py", "version.py", "__version__.py")
 
 
 @dataclass(frozen=True)
-class Needs:
+class JobNeeds:
     """Works out which absent paths one finished job needed."""
 
-    absences: Sequence[Absence]
-    seen: Sightings
-    sources: Sources
+    absences: Sequence[AbsentPath]
+    seen: ObservedPaths
+    sources: SnapshotSources
     variables: Collection[str]
     """The names of the environment variables that the job was given."""
     has_failed: bool
 
-    def unmet(self) -> list[Absence]:
+    def unmet(self) -> list[AbsentPath]:
         absent = (a for a in self.absences if a.is_pointer == (a.path in self.sources.files))
         found = [absence for absence in absent if self._is_needed(absence)]
         holders = {absence.within for absence in found}
@@ -70,13 +70,13 @@ class Needs:
                 way = "Put a file such as .gitkeep in it, or let the script make it"
             case "submodule":
                 cause = f"it looked for {path}, a git submodule that has not been fetched"
-                way = f"Use `{FETCH['submodule']}`"
+                way = f"Use `{FETCH_COMMANDS['submodule']}`"
             case tool:
                 cause = f"it needs {path}, of which the folder has only a {tool} pointer"
-                way = f"Fetch it with `{FETCH[tool]}`, and list it under `data`"
+                way = f"Fetch it with `{FETCH_COMMANDS[tool]}`, and list it under `data`"
         return f"{cause}.{also} {way}. {without} Then use `scholar run --amend`."
 
-    def _is_needed(self, absence: Absence) -> bool:
+    def _is_needed(self, absence: AbsentPath) -> bool:
         path = absence.path.rstrip("/")
         if absence.is_pointer:
             if self.seen.read is None or self.sources.files[path].link:
@@ -95,7 +95,7 @@ class Needs:
             return True
         return self._was_sought(absence) or self._was_listed(absence) or self._was_imported(absence)
 
-    def _was_sought(self, absence: Absence) -> bool:
+    def _was_sought(self, absence: AbsentPath) -> bool:
         missed, path = self.seen.missed, absence.path.rstrip("/")
         if missed is None:
             return self._seems_sought(absence)
@@ -115,7 +115,7 @@ class Needs:
             return bool(self._uses(absence, "names")) and not any(looks_inside)
         return True
 
-    def _seems_sought(self, absence: Absence) -> bool:
+    def _seems_sought(self, absence: AbsentPath) -> bool:
         """Whether the code's text suggests a look for the path. A plain read would fail."""
         is_folder = absence.path.endswith("/")
         looks: list[Use] = ["tests", "reads"] if self.has_failed else ["tests"]
@@ -124,7 +124,7 @@ class Needs:
         is_output = (is_folder or absence.path.endswith(_OUTPUTS)) and self._uses(absence, "writes")
         return not (is_output or self._uses(absence, "removes"))
 
-    def _was_listed(self, absence: Absence) -> bool:
+    def _was_listed(self, absence: AbsentPath) -> bool:
         path = absence.path.rstrip("/")
         folder, listed = posixpath.dirname(path), self.seen.listed
         if path.endswith(_LOGS) or posixpath.basename(path).startswith("."):
@@ -159,7 +159,7 @@ class Needs:
         )
         return not (is_filtered or folder in map(posixpath.dirname, self.seen.made))
 
-    def _was_imported(self, absence: Absence) -> bool:
+    def _was_imported(self, absence: AbsentPath) -> bool:
         name = posixpath.basename(absence.path)
         if not name.endswith((".py", ".so")) or name in _WRITTEN_BY_BUILDS:
             return False
@@ -170,7 +170,7 @@ class Needs:
         imports = (m._replace(pattern=m.pattern.removeprefix("**/")) for m in self._all("imports"))
         return any(mention.matches(f"{folder}/__init__.py") for mention in imports)
 
-    def _settings_in(self, absence: Absence) -> list[str]:
+    def _settings_in(self, absence: AbsentPath) -> list[str]:
         """The variables of a `.env` file that the job lacks, and that its code seems to use."""
         words = set(re.findall(r"\w+", "\n".join(map(self.sources.text, self._files))))
         fields = words if words & _FILL_FIELDS_FROM_VARIABLES else set()
@@ -184,11 +184,11 @@ class Needs:
             )
         ]
 
-    def _is_argument(self, absence: Absence) -> bool:
+    def _is_argument(self, absence: AbsentPath) -> bool:
         words = self.sources.mentions([COMMAND])
         return any(not m.is_vague and m.matches(absence.path) for m in words)
 
-    def _uses(self, absence: Absence, *uses: Use) -> list[Mention]:
+    def _uses(self, absence: AbsentPath, *uses: Use) -> list[Mention]:
         """The mentions of an absent path. `DIR/config.json` is not one in an ignored folder."""
         top = posixpath.basename(absence.within[:-1]) if absence.within else ""
         return [

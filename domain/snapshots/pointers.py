@@ -3,7 +3,7 @@
 import re
 
 LARGEST_POINTER = 1024
-FETCH = {
+FETCH_COMMANDS = {
     "Git LFS": "git lfs pull",
     "git-annex": "git annex get",
     "DVC": "dvc pull",

@@ -23,7 +23,7 @@ _FOUND_BY_TOOLS = {"make": "*akefile", "gmake": "*akefile", "snakemake": "Snakef
 
 
 @dataclass(frozen=True)
-class Sources:
+class SnapshotSources:
     tree: Tree
     read: Callable[[Blob], bytes]
     commands: Sequence[Sequence[str]]

@@ -127,7 +127,7 @@ def mean_and_sd(values: Sequence[float]) -> tuple[float | None, float | None]:
         return statistics.mean(values), None
 
 
-def t_reach(n: int, alpha: float) -> float:
+def t_half_width(n: int, alpha: float) -> float:
     """Half the width of a mean's interval, in standard deviations."""
     return min(abs(float(stdtrit(n - 1, alpha / 2))), sys.float_info.max) / math.sqrt(n)
 
@@ -137,7 +137,7 @@ def mean_interval(values: Sequence[float], alpha: float) -> tuple[float | None, 
     mean, sd = mean_and_sd(values)
     if mean is None or sd is None:
         return None, None
-    reach = Fraction(t_reach(len(values), alpha)) * Fraction(sd)
+    reach = Fraction(t_half_width(len(values), alpha)) * Fraction(sd)
     return _float_or_none(Fraction(mean) - reach), _float_or_none(Fraction(mean) + reach)
 
 

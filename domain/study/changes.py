@@ -45,7 +45,7 @@ def plan_changes(before: Plan, after: Plan) -> list[str]:
     return [f"{change}." for change in changes]
 
 
-def listing(items: Sequence[str], most: int | None = None) -> str:
+def join_words(items: Sequence[str], most: int | None = None) -> str:
     """Joins items in words, such as "a, b and c", or "a, b and 7 more"."""
     if most and len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1} more"]
@@ -119,7 +119,7 @@ def _set_change(noun: str, old: Sequence[str], new: Sequence[str]) -> Iterator[s
     for verb, items, others in (("added", new, set(old)), ("removed", old, set(new))):
         if names := [item for item in items if item not in others]:
             plural, was = ("s", "were") if len(names) > 1 else ("", "was")
-            yield f"{noun}{plural} {listing(names, _MOST_NAMED)} {was} {verb}"
+            yield f"{noun}{plural} {join_words(names, _MOST_NAMED)} {was} {verb}"
 
 
 def _change(subject: str, old: object, new: object) -> list[str]:

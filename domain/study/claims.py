@@ -4,7 +4,7 @@ from typing import Literal
 
 from domain.core.values import Sha256, Value
 from domain.study.history import History
-from domain.study.plans import Target
+from domain.study.plans import ReproductionTarget
 
 Verdict = Literal[
     "supported", "contradicted", "equivalent", "inconclusive", "exploratory", "replication"
@@ -77,7 +77,7 @@ class ArmSummary(Value):
 Agreement = Literal["pass", "fail", "inconclusive"]
 
 
-class Reproduced(Target):
+class ReproducedNumber(ReproductionTarget):
     verdict: Agreement
     n: int
     mean: float | None = None
@@ -92,7 +92,7 @@ class Reproducibility(Value):
 
     paper: str
     verdict: Agreement
-    numbers: tuple[Reproduced, ...]
+    numbers: tuple[ReproducedNumber, ...]
 
 
 class Evidence(Value):

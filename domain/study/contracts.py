@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from domain.core.values import Blob, Sha256, Value
-from domain.study.plans import Plan, Target
+from domain.study.plans import Plan, ReproductionTarget
 from domain.study.study_file import Metric
 
 
@@ -44,7 +44,7 @@ class Contract(Value):
     site: Blob
     cells: tuple[Cell, ...]
     comparisons: tuple[Comparison, ...]
-    foreseen: tuple[Target, ...] | None = None
+    foreseen: tuple[ReproductionTarget, ...] | None = None
     """A reproduction's targets that were set or changed after results on their seeds were seen."""
     approved_by: str
     approved_at: datetime

@@ -12,7 +12,7 @@ Account = Annotated[Text, Field(max_length=3000)]
 Outcome = Literal["kept", "reverted", "checks failed", "pilot failed"]
 
 
-class Checked(Value):
+class ChecksSummary(Value):
     """The result of the repository's own checks on one version of the code."""
 
     verdict: Literal["stale", "failed", "pending", "passed"]
@@ -26,7 +26,7 @@ class Checked(Value):
     """The log of each task that failed."""
 
 
-class Version(Value):
+class CodeVersion(Value):
     """Changed code, with the way to run it and what is known of it."""
 
     summary: str
@@ -37,7 +37,7 @@ class Version(Value):
     files: tuple[str, ...]
     """A summary line for each file that differs from the PI's code."""
     protocol: RunProtocol
-    checks: Checked
+    checks: ChecksSummary
     pilot: int | None = None
     control: int | None = None
     """The pilot of its baseline arm on the PI's own code."""
@@ -46,7 +46,7 @@ class Version(Value):
 class Round(Value):
     assignment: str
     number: int
-    version: Version
+    version: CodeVersion
     outcome: Outcome
     """How the round ended. `reverted` code works, and does no better than the kept version."""
     corrects: bool = False
@@ -65,11 +65,11 @@ class Sizing(Value):
     """What in the diff or the pilots the PI should look at before approving."""
 
 
-class Engineered(Value):
+class ProposedExperiment(Value):
     inputs: Sha256
     base: Blob
     """The PI's code, which the patch applies to."""
-    version: Version
+    version: CodeVersion
     sizing: Sizing
     models: tuple[str, ...] = ()
     """The models that built the experiment. Empty for an MCP host's agent."""

@@ -29,7 +29,7 @@ class Gate(Value):
     reason: str | None = None
 
 
-class Setback(Value):
+class GateRefusal(Value):
     """A version that a PI turned down. No gate opens on it again unless they ask."""
 
     target: Sha256
@@ -37,7 +37,7 @@ class Setback(Value):
     reason: str
 
 
-class Remark(Value):
+class PiFeedback(Value):
     """A PI's reason for turning down what agents proposed, which goes back to the agents."""
 
     how: Literal["rejected", "revised"]

@@ -10,7 +10,7 @@ from functools import cached_property
 from domain.core.values import Sha256, Value
 from domain.scores.readings import Reading
 from domain.study.contracts import Comparison
-from domain.study.plans import Target
+from domain.study.plans import ReproductionTarget
 
 _LEAST_DISTINCT = 3
 """Fewer distinct values than this can be equal by chance, as accuracies on a small set are."""
@@ -86,7 +86,7 @@ class ContractResults(Value):
     """Equal for contracts that ran the same program."""
     arms: tuple[ArmResults, ...]
     comparisons: tuple[Comparison, ...]
-    targets: tuple[Target, ...] = ()
+    targets: tuple[ReproductionTarget, ...] = ()
     place: int
     """Its position, from 0, in the order in which all the contracts were approved."""
     void: str | None = None

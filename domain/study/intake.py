@@ -24,7 +24,7 @@ QUESTIONS: dict[Topic, str] = {
     "constraints": "What limits the work: compute, time, data, licences?",
     "material": "What do you already have: code, papers, results?",
 }
-LISTS: tuple[Topic, ...] = ("questions", "metrics", "outputs", "constraints", "material")
+LIST_TOPICS: tuple[Topic, ...] = ("questions", "metrics", "outputs", "constraints", "material")
 """The topics whose answer has an item on each line."""
 
 
@@ -58,7 +58,7 @@ class Material(Value):
     adopted_by: str | None = None
 
 
-class Outline(Value):
+class StudyOutline(Value):
     """What a study.toml must say to join the project with no gate reopened."""
 
     project: str
@@ -69,7 +69,7 @@ class Outline(Value):
     idea: Idea | None
 
 
-class Question(Value):
+class InterviewQuestion(Value):
     topic: Topic
     question: str
     is_list: bool
@@ -78,12 +78,12 @@ class Question(Value):
     skipped: bool
 
 
-def questions_of(answers: Answers) -> tuple[Question, ...]:
+def questions_of(answers: Answers) -> tuple[InterviewQuestion, ...]:
     return tuple(
-        Question(
+        InterviewQuestion(
             topic=topic,
             question=question,
-            is_list=topic in LISTS,
+            is_list=topic in LIST_TOPICS,
             answer=answers.get(topic),
             skipped=topic in answers and answers[topic] is None,
         )
@@ -97,13 +97,17 @@ def next_topic(answers: Answers) -> Topic | None:
 
 def answers_of(brief: Brief) -> dict[Topic, str | None]:
     written = {topic: getattr(brief, topic) or "" for topic in QUESTIONS}
-    return {t: ("\n".join(text) if t in LISTS else text) or None for t, text in written.items()}
+    return {
+        t: ("\n".join(text) if t in LIST_TOPICS else text) or None for t, text in written.items()
+    }
 
 
 def brief_of(answers: Answers, domain: str, venue: str) -> Brief:
     """The problem must have been answered."""
     given = {
-        topic: _items(text) if topic in LISTS else text for topic, text in answers.items() if text
+        topic: _items(text) if topic in LIST_TOPICS else text
+        for topic, text in answers.items()
+        if text
     }
     return Brief.model_validate({**given, "domain": domain, "venue": venue})
 

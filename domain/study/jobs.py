@@ -30,7 +30,7 @@ class JobSpec(Value):
         return ", ".join(filter(None, parts))
 
 
-class Result(Value):
+class JobResult(Value):
     """What the log keeps of a run. The signed manifest has the rest."""
 
     manifest: Blob
@@ -52,7 +52,7 @@ class FailedAttempt(Value):
     number: int
     outcome: Literal["failed", "cancelled", "lost"]
     problem: Problem | None = None
-    result: Result | None = None
+    result: JobResult | None = None
     log: Blob | None = None
     shown: tuple[str, ...] | None = None
     """The metrics that it had shown. None in records of formats 1 and 2, which do not say."""
@@ -80,7 +80,7 @@ class Job(Value):
     cancelling: bool = False
     withdrawn: bool = False
     """Whether the job's result is no longer needed."""
-    result: Result | None = None
+    result: JobResult | None = None
     problem: Problem | None = None
     dropped: str | None = None
     """A PI's reason for going on without it."""

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from domain.core.fields import Text
 from domain.core.values import Value, digest
-from domain.literature.ideas import Audit, IdeaCard
+from domain.literature.ideas import IdeaCard, NoveltyAudit
 from domain.study.claims import Verdict
 
 NoteText = Annotated[Text, Field(max_length=10_000)]
@@ -20,7 +20,7 @@ class Note(Value):
     asserts: Verdict | None = None
     """The verdict that a claim's author takes those comparisons to have."""
     card: IdeaCard | None = None
-    audit: Audit | None = None
+    audit: NoveltyAudit | None = None
 
     @property
     def id(self) -> str:

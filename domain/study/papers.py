@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from domain.core.numbers import against_target
+from domain.core.numbers import format_with_target
 from domain.core.values import Blob, File, Value
 
 
@@ -65,7 +65,7 @@ class Replication(Value):
     @property
     def printed(self) -> tuple[str, str, str]:
         """The original value, the rerun's and the tolerance, as text."""
-        rerun, original, tolerance = against_target(self.rerun, self.original, self.tolerance)
+        rerun, original, tolerance = format_with_target(self.rerun, self.original, self.tolerance)
         return original, rerun, tolerance
 
 

@@ -14,8 +14,8 @@ from domain.study.study_file import (
     Experiment,
     Metric,
     Release,
-    Repetition,
     Reproduction,
+    ReproductionExperiment,
     Rerun,
     Study,
 )
@@ -116,7 +116,7 @@ class Invocation(Value):
     env: dict[str, str]
 
 
-class Target(Value):
+class ReproductionTarget(Value):
     """A reported number, and the runs whose mean is held to it."""
 
     experiment: str
@@ -135,11 +135,11 @@ class Target(Value):
         return f"{self.metric} of {self.arm}" + (f" ({self.condition})" if self.condition else "")
 
 
-class Original(Value):
+class OriginalPaper(Value):
     """The paper that a reproduction repeats, and the numbers that it reported."""
 
     paper: str
-    targets: tuple[Target, ...]
+    targets: tuple[ReproductionTarget, ...]
 
 
 class Plan(Value):
@@ -151,7 +151,7 @@ class Plan(Value):
     budget: Budget
     rerun: Rerun
     rerun_tolerance: float | None = None
-    original: Original | None = None
+    original: OriginalPaper | None = None
     """What a reproduction must find again. Such a plan has no comparisons, and ignores `test`."""
 
     @property
@@ -217,7 +217,7 @@ def design_of(
         seeds=experiment.seeds,
         metrics=experiment.metrics,
         compare=()
-        if isinstance(experiment, Repetition)
+        if isinstance(experiment, ReproductionExperiment)
         else experiment.compare or against_baseline,
         alpha=experiment.alpha,
         data=data,
@@ -250,16 +250,18 @@ def plan_of(study: Study, code: Blob, designs: tuple[Design, ...]) -> Plan:
     )
 
 
-def original_of(reproduction: Reproduction | None, designs: Sequence[Design]) -> Original | None:
+def original_of(
+    reproduction: Reproduction | None, designs: Sequence[Design]
+) -> OriginalPaper | None:
     if reproduction is None:
         return None
-    targets: dict[object, Target] = {}
+    targets: dict[object, ReproductionTarget] = {}
     for number, reported in enumerate(reproduction.reported, start=1):
         where = f"{STUDY_FILE}: `reproduction.reported[{number}]"
         by_name = {design.name: design for design in designs}
         design = by_name[_chosen(f"{where}.experiment`", reported.experiment, list(by_name))]
         labels = {_sorted(c.values): c.label for c in design.conditions}
-        target = Target(
+        target = ReproductionTarget(
             experiment=design.name,
             condition=labels[
                 _chosen(f"{where}.condition`", _sorted(reported.condition) or None, list(labels))
@@ -271,7 +273,7 @@ def original_of(reproduction: Reproduction | None, designs: Sequence[Design]) ->
         )
         if targets.setdefault(target.place, target) is not target:
             raise ScholarError(Code.INVALID_STUDY, f"{where}` gives {target.label} a second time.")
-    return Original(paper=reproduction.paper, targets=tuple(targets.values()))
+    return OriginalPaper(paper=reproduction.paper, targets=tuple(targets.values()))
 
 
 def _chosen(key: str, named: str | None, known: Sequence[str]) -> str:

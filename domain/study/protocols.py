@@ -7,12 +7,12 @@ from typing import Literal
 from pydantic import Field
 
 from domain.core.errors import Code, ScholarError
-from domain.core.fields import Argument, Name, Prose, repeated
+from domain.core.fields import Argument, Name, Prose, first_duplicate
 from domain.core.validation import validate
 from domain.core.values import Blob, Value, digest
 from domain.study.plans import Plan, design_of, original_of, rerun_of
 from domain.study.repositories import Repository
-from domain.study.study_file import BASELINE, Budget, Experiment, Repetition
+from domain.study.study_file import BASELINE, Budget, Experiment, ReproductionExperiment
 
 FIRST_PILOT_SEED = 1_000_001
 _FIRST_DRAWN_SEED = 10_000
@@ -46,10 +46,10 @@ class RunProtocol(Value):
         return self.but(command=tuple(map(rewrite, self.command)), arms=arms)
 
 
-def faults(protocol: RunProtocol, repository: Repository) -> Iterator[str]:
+def protocol_faults(protocol: RunProtocol, repository: Repository) -> Iterator[str]:
     if protocol.command[0] != repository.program:
         yield f"`command` must begin with `{repository.program}`, whose environment is pinned."
-    if twice := repeated(arm.name for arm in protocol.arms):
+    if twice := first_duplicate(arm.name for arm in protocol.arms):
         yield f"The arm `{twice}` is given twice."
     try:
         plan_for(repository, "", repository.code, protocol)
@@ -67,7 +67,7 @@ def plan_for(
 ) -> Plan:
     """The plan that runs an agent's protocol on some code. A pilot ignores the plan's seeds."""
     frame = repository.frame
-    kind = Repetition if repository.reproduction else Experiment
+    kind = ReproductionExperiment if repository.reproduction else Experiment
     experiment = _experiment(kind, protocol, seeds, None if repository.reproduction else margin)
     asked = design_of(frame.name, experiment, (), frame.environment, str)
     own = ("command", "arms", "seeds", "metrics", "compare")

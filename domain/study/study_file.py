@@ -26,9 +26,9 @@ from domain.core.fields import (
     Text,
     Texts,
     Variable,
+    as_list,
     distinct_keys,
-    listed,
-    repeated,
+    first_duplicate,
 )
 from domain.core.validation import nearest, parse_toml, validate
 from domain.core.values import Value
@@ -60,7 +60,7 @@ class Brief(Value):
     constraints: Texts = ()
     domain: Prose = ""
     venue: Prose = ""
-    authors: Annotated[tuple[Name, ...], BeforeValidator(listed)] = ()
+    authors: Annotated[tuple[Name, ...], BeforeValidator(as_list)] = ()
     metrics: Texts | None = None
     outputs: Texts | None = None
     material: Texts | None = None
@@ -68,7 +68,7 @@ class Brief(Value):
 
 class Literature(Value):
     bibliography: PathText | None = None
-    sources: Annotated[tuple[SourceName, ...], BeforeValidator(listed)] = ()
+    sources: Annotated[tuple[SourceName, ...], BeforeValidator(as_list)] = ()
 
 
 class Idea(Value):
@@ -129,7 +129,7 @@ class Experiment(Resources):
     matrix: dict[Variable, Annotated[tuple[Argument, ...], Field(min_length=1)]] = {}
     compare: tuple[tuple[Name, Name], ...] | None = Field(default=None, min_length=1)
     alpha: float = Field(default=0.05, gt=0, lt=0.5)
-    secrets: Annotated[tuple[Variable, ...], BeforeValidator(listed)] = ()
+    secrets: Annotated[tuple[Variable, ...], BeforeValidator(as_list)] = ()
     runner: Name = "sandbox"
     image: Name | None = None
 
@@ -167,7 +167,7 @@ class Experiment(Resources):
     @field_validator("seeds")
     @classmethod
     def _can_be_paired(cls, seeds: tuple[int, ...]) -> tuple[int, ...]:
-        if (twice := repeated(seeds)) is not None:
+        if (twice := first_duplicate(seeds)) is not None:
             raise ValueError(f"seed {twice} is repeated. A repeat is not an independent run.")
         if len(seeds) < 2:
             raise ValueError("a paired test needs at least two seeds. Five or more is usual.")
@@ -185,7 +185,7 @@ class Experiment(Resources):
     @field_validator("metrics")
     @classmethod
     def _names_differ(cls, metrics: tuple[Metric, ...]) -> tuple[Metric, ...]:
-        if twice := repeated(metric.name for metric in metrics):
+        if twice := first_duplicate(metric.name for metric in metrics):
             raise ValueError(f"the metric `{twice}` is declared twice.")
         return metrics
 
@@ -195,7 +195,7 @@ class Experiment(Resources):
         for key, values in matrix.items():
             if key in PLACEHOLDERS:
                 raise ValueError(f"`{{{key}}}` is already filled in. Give this key another name.")
-            if (twice := repeated(values)) is not None:
+            if (twice := first_duplicate(values)) is not None:
                 raise ValueError(f"`{key}` lists {twice!r} twice.")
         return matrix
 
@@ -211,7 +211,7 @@ class Experiment(Resources):
                     raise ValueError(f"no arm is named `{arm}`. Nearest: `{nearest(arm, arms)}`.")
             if pair[0] == pair[1]:
                 raise ValueError(f"`{pair[0]}` is compared with itself.")
-        if repeated(frozenset(pair) for pair in pairs or ()):
+        if first_duplicate(frozenset(pair) for pair in pairs or ()):
             raise ValueError("the same two arms are compared twice.")
         return pairs
 
@@ -234,7 +234,7 @@ class Experiment(Resources):
         return conditions * len(self.arms) * len(self.seeds)
 
 
-class Repetition(Experiment):
+class ReproductionExperiment(Experiment):
     """A reproduction's experiment. Its arms are held to reported numbers, and not to each other."""
 
     arms: Annotated[dict[Name, tuple[Argument, ...]], BeforeValidator(distinct_keys)] = {
@@ -255,7 +255,7 @@ class Repetition(Experiment):
         raise ValueError("a reproduction compares arms with the reported numbers alone.")
 
 
-class Reported(Value):
+class ReportedNumber(Value):
     """A number in the paper. A name may be left out where there is only one."""
 
     value: float
@@ -268,7 +268,7 @@ class Reported(Value):
 
 class Reproduction(Value):
     paper: Name
-    reported: tuple[Reported, ...] = Field(min_length=1, max_length=1000)
+    reported: tuple[ReportedNumber, ...] = Field(min_length=1, max_length=1000)
 
 
 class Engineer(Resources):
@@ -350,8 +350,8 @@ class Study(Value):
 
 class _Reproducing(Study):
     idea: Idea | None = Idea(hypothesis="The reported results are reproduced within tolerance.")
-    experiment: Repetition | None = None
-    experiments: Annotated[dict[Name, Repetition], BeforeValidator(distinct_keys)] = {}  # type: ignore[assignment]
+    experiment: ReproductionExperiment | None = None
+    experiments: Annotated[dict[Name, ReproductionExperiment], BeforeValidator(distinct_keys)] = {}  # type: ignore[assignment]
 
 
 def study_of(tables: dict[str, object]) -> Study:

@@ -9,16 +9,16 @@ from domain.study.repositories import Repository
 from domain.study.study_file import Brief, Idea, Mode
 
 
-class Section(Value):
+class SectionFile(Value):
     name: str
     path: str
     """The path of the section's Markdown file, within `Writing.files`."""
 
 
-class Writing(Value):
+class AuthorProse(Value):
     """The PI's own prose: Markdown sections or a LaTeX paper, with the files that they use."""
 
-    sections: tuple[Section, ...] = ()
+    sections: tuple[SectionFile, ...] = ()
     latex: str | None = None
     """The main file's path within `files`."""
     files: Blob | None = None
@@ -51,7 +51,7 @@ class Submission(Value):
     """The plan's `Site`. It is private: no bundle holds it."""
     corpus: Blob
     """The bibliography, read into a `Corpus`."""
-    writing: Writing = Writing()
+    writing: AuthorProse = AuthorProse()
     sources: tuple[SourceName, ...] | None = None
     """The literature services that searches are sent to."""
     staffing: Staffing | None = None
@@ -72,7 +72,7 @@ class Submission(Value):
         return self.but(brief=brief, **taken)
 
 
-class Opening(Value):
+class ProjectOpening(Value):
     """The parts of a study that are set when a project begins as a name, before its interview."""
 
     name: Name
@@ -84,7 +84,7 @@ class Opening(Value):
     staffing: Staffing = Staffing()
 
 
-class Targets(Value):
+class GateTargets(Value):
     """The hashes by which gates and the manuscript name the parts of a submission."""
 
     scope: Sha256
@@ -93,16 +93,16 @@ class Targets(Value):
     prose: Sha256
 
 
-class Draft(Value):
+class StudyDraft(Value):
     study: Submission
-    targets: Targets
+    targets: GateTargets
 
 
-def draft_of(study: Submission) -> Draft:
+def draft_of(study: Submission) -> StudyDraft:
     scope = study.brief.but(authors=(), venue="")
-    return Draft(
+    return StudyDraft(
         study=study,
-        targets=Targets(
+        targets=GateTargets(
             # A search sends the brief's words elsewhere, so the PI approves where.
             scope=digest([scope, study.sources] if study.sources else scope),
             idea=study.idea and digest(study.idea),

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from domain.core.fields import Name, Text, repeated
+from domain.core.fields import Name, Text, first_duplicate
 from domain.core.values import Value
 from domain.teams.team import Priority
 
@@ -100,12 +100,12 @@ def triage_faults(triage: Triage, specialists: Sequence[str]) -> Iterator[str]:
 
 
 def finding_faults(findings: Sequence[Finding]) -> Iterator[str]:
-    if twice := repeated(finding.id for finding in findings):
+    if twice := first_duplicate(finding.id for finding in findings):
         yield f"Two findings have the id `{twice}`."
 
 
 def assessment_faults(answer: Assessment | FollowUp, routes: Collection[int]) -> Iterator[str]:
-    if twice := repeated(score.dimension.casefold() for score in answer.scores):
+    if twice := first_duplicate(score.dimension.casefold() for score in answer.scores):
         yield f"`{twice}` is scored twice."
     # The verdict reads findings. A blocker alone would be printed under a go.
     if answer.blockers and all(finding.severity != "P0" for finding in answer.findings):

@@ -12,14 +12,14 @@ _MARKUP = re.compile(
 )
 
 
-def inline(text: str) -> str:
+def escape_inline(text: str) -> str:
     """Escapes a text to one line of Markdown, in which only `code` spans stay markup."""
     escaped = _MARKUP.sub(lambda m: m["code"] or f"\\{m[0]}", one_line(text))
     return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", escaped)
 
 
 def paragraphs(text: str) -> list[str]:
-    return [inline(line) for line in text.splitlines() if line.strip()]
+    return [escape_inline(line) for line in text.splitlines() if line.strip()]
 
 
 def one_line(text: str) -> str:

@@ -11,7 +11,7 @@ Verdict = Literal["go", "limited", "no-go"]
 FAILING_SCORE = 3
 
 
-class Opinion(Value):
+class ExpertOpinion(Value):
     """One reviewer's scores, findings and blockers so far."""
 
     by: str
@@ -31,7 +31,7 @@ class Opinion(Value):
         )
 
 
-class Question(Value):
+class EscalatedQuestion(Value):
     """A question that one expert has escalated to another."""
 
     source: str
@@ -50,8 +50,8 @@ class MissingOpinion(Value):
 
 class Proceedings(Value):
     triage: Triage | None = None
-    opinions: tuple[Opinion, ...] = ()
-    questions: tuple[Question, ...] = ()
+    opinions: tuple[ExpertOpinion, ...] = ()
+    questions: tuple[EscalatedQuestion, ...] = ()
     failures: tuple[MissingOpinion, ...] = ()
     """The team's experts who did not finish. Each is a gap in coverage."""
     absences: tuple[MissingOpinion, ...] = ()
@@ -63,7 +63,7 @@ class Proceedings(Value):
     ) -> Self:
         """The proceedings with an expert's answer added. Round 0 is the first reading."""
         opinions = {opinion.by: opinion for opinion in self.opinions}
-        opinions[by] = opinions.get(by, Opinion(by=by)).after(answer)
+        opinions[by] = opinions.get(by, ExpertOpinion(by=by)).after(answer)
         questions = [
             q.but(response=answer.response)
             if isinstance(answer, FollowUp) and (q.target, q.round) == (by, round)
@@ -73,7 +73,7 @@ class Proceedings(Value):
         for escalation in answer.escalations:
             route, text = routes[escalation.route], escalation.question
             if all((q.source, q.target, q.text) != (by, route.target, text) for q in questions):
-                asked = Question(
+                asked = EscalatedQuestion(
                     source=by,
                     target=route.target,
                     priority=route.priority,
@@ -89,9 +89,9 @@ class Proceedings(Value):
     def has_failed(self, expert: str) -> bool:
         return any(failure.by == expert for failure in self.failures)
 
-    def due(self, round: int) -> dict[str, list[Question]]:
+    def due(self, round: int) -> dict[str, list[EscalatedQuestion]]:
         """The questions to answer in a round, by the expert asked, the most urgent first."""
-        due: dict[str, list[Question]] = {}
+        due: dict[str, list[EscalatedQuestion]] = {}
         for question in sorted(self.questions, key=lambda q: q.priority):
             if question.round == round and not self.has_failed(question.target):
                 due.setdefault(question.target, []).append(question)
@@ -107,7 +107,7 @@ class Proceedings(Value):
         return [(o.by, s) for o in self.opinions for s in o.scores if s.value <= FAILING_SCORE]
 
     @property
-    def open_questions(self) -> list[Question]:
+    def open_questions(self) -> list[EscalatedQuestion]:
         """The unanswered P0 and P1 questions, which are gaps in coverage."""
         return [q for q in self.questions if q.response is None and q.priority != "P2"]
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from domain.core.values import Blob, Value
-from domain.teams.markdown import inline, one_line, paragraphs
+from domain.teams.markdown import escape_inline, one_line, paragraphs
 from domain.teams.proceedings import Proceedings, Verdict
-from domain.teams.subjects import Omission, ReviewRequest
+from domain.teams.requests import Omission, ReviewRequest
 from domain.teams.wording import WORDS
 
 Words = dict[str, str]
@@ -30,7 +30,9 @@ def summary(review: Proceedings) -> tuple[str, ...]:
 def report(request: ReviewRequest, review: Proceedings, models: Sequence[str]) -> str:
     words = WORDS[request.team.manifest.language]
     about = {"team": request.team.name, "models": ", ".join(models), "focus": request.focus}
-    blockers = (_labelled(o.by, inline(b), words) for o in review.opinions for b in o.blockers)
+    blockers = (
+        _labelled(o.by, escape_inline(b), words) for o in review.opinions for b in o.blockers
+    )
     sections = {
         "summary": list(_closing(review, words)),
         "blockers": [_listed(blockers)],
@@ -44,9 +46,9 @@ def report(request: ReviewRequest, review: Proceedings, models: Sequence[str]) -
         "omissions": [_listed(_omissions(request.subject.omissions, words))],
     }
     blocks = [
-        f"# {words['title'].format(subject=inline(request.subject.name))}",
+        f"# {words['title'].format(subject=escape_inline(request.subject.name))}",
         f"**{words['verdict'].format(verdict=words[review.verdict])}**",
-        _listed(map(inline, _reasons(review, words))),
+        _listed(map(escape_inline, _reasons(review, words))),
         *(
             block
             for name, parts in sections.items()
@@ -54,7 +56,9 @@ def report(request: ReviewRequest, review: Proceedings, models: Sequence[str]) -
             for block in (f"## {words[name]}", *parts)
         ),
         "---",
-        _listed(_labelled(words[key], inline(said), words) for key, said in about.items() if said),
+        _listed(
+            _labelled(words[key], escape_inline(said), words) for key, said in about.items() if said
+        ),
         words["colophon"],
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -83,38 +87,42 @@ def _closing(review: Proceedings, words: Words) -> Iterator[str]:
         yield words["no summary"]
         return
     yield from paragraphs(review.closing.summary)
-    yield "\n".join(f"{n}. {inline(text)}" for n, text in enumerate(review.closing.priorities, 1))
+    yield "\n".join(
+        f"{n}. {escape_inline(text)}" for n, text in enumerate(review.closing.priorities, 1)
+    )
 
 
 def _findings(review: Proceedings, words: Words) -> Iterator[str]:
     for by, finding in review.findings("P0", "P1", "P2"):
-        yield f"### {finding.severity}{words['colon']}{inline(finding.title)}"
+        yield f"### {finding.severity}{words['colon']}{escape_inline(finding.title)}"
         parts = {
             "from": f"{by} {finding.id}",
             "files": ", ".join(finding.files),
             "evidence": finding.evidence,
             "recommendation": finding.recommendation,
         }
-        yield _listed(_labelled(words[k], inline(said), words) for k, said in parts.items() if said)
+        yield _listed(
+            _labelled(words[k], escape_inline(said), words) for k, said in parts.items() if said
+        )
 
 
 def _scores(review: Proceedings, words: Words) -> Iterator[str]:
     for opinion in review.opinions:
         for score in opinion.scores:
-            head = f"**{score.value}/10** {inline(score.dimension)} ({opinion.by})"
-            yield _labelled(head, inline(score.evidence), words)
+            head = f"**{score.value}/10** {escape_inline(score.dimension)} ({opinion.by})"
+            yield _labelled(head, escape_inline(score.evidence), words)
 
 
 def _escalations(review: Proceedings, words: Words) -> Iterator[str]:
     for q in review.questions:
-        asked = _labelled(f"{q.priority}, {q.source} → {q.target}", inline(q.text), words)
-        answer = q.response and _labelled(words["response"], inline(q.response), words)
+        asked = _labelled(f"{q.priority}, {q.source} → {q.target}", escape_inline(q.text), words)
+        answer = q.response and _labelled(words["response"], escape_inline(q.response), words)
         yield f"{asked}\n  - {answer or words['no response']}"
 
 
 def _coverage(review: Proceedings, words: Words) -> Iterator[str]:
     def row(expert: str, how: str, said: str) -> str:
-        return _labelled(f"{expert}, {words[how]}", inline(said), words)
+        return _labelled(f"{expert}, {words[how]}", escape_inline(said), words)
 
     if triage := review.triage:
         yield from (row(referral.expert, "called", referral.brief) for referral in triage.called)
@@ -132,7 +140,7 @@ def _coverage(review: Proceedings, words: Words) -> Iterator[str]:
 def _omissions(omissions: Sequence[Omission], words: Words) -> Iterator[str]:
     """Lists the files that were not read. Pictures and the like come last."""
     for omission in sorted(omissions, key=lambda o: o.cause == "not text")[:_LISTED]:
-        yield _labelled(inline(omission.path), words[omission.cause], words)
+        yield _labelled(escape_inline(omission.path), words[omission.cause], words)
     if len(omissions) > _LISTED:
         yield words["more"].format(count=len(omissions) - _LISTED)
 

@@ -1,6 +1,6 @@
 """Describes a team in one text, for an MCP host that reads skills."""
 
-from domain.teams.markdown import inline
+from domain.teams.markdown import escape_inline
 from domain.teams.team import Team
 from domain.teams.wording import WORDS
 
@@ -21,16 +21,18 @@ The report is in {language}."""
 def skill_text(team: Team, start: str | None = None) -> str:
     manifest = team.manifest
     start = start or f"`scholar team review PATH --team {team.name}`"
-    roster = (f"| {e.id} | {e.role} | {inline(e.model_hint or '')} |" for e in manifest.experts)
+    roster = (
+        f"| {e.id} | {e.role} | {escape_inline(e.model_hint or '')} |" for e in manifest.experts
+    )
     routes = [
-        f"| {r.source} | {r.target} | {inline(r.when)} | {r.priority} |"
+        f"| {r.source} | {r.target} | {escape_inline(r.when)} | {r.priority} |"
         for r in manifest.escalations
     ]
     language = WORDS[manifest.language]["language"]
     blocks = [
         f"# Expert team {team.name}",
-        inline(manifest.description),
-        manifest.when_to_use and f"When to use it: {inline(manifest.when_to_use)}",
+        escape_inline(manifest.description),
+        manifest.when_to_use and f"When to use it: {escape_inline(manifest.when_to_use)}",
         "## Roster",
         "\n".join(["| Expert | Role | Model hint |", "|---|---|---|", *roster]),
         "## Cards",

@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from domain.core.fields import repeated
+from domain.core.fields import first_duplicate
 from domain.core.values import Value
 
 # These two belong to the format, which other programs read too.
@@ -107,7 +107,7 @@ class TeamManifest(_ManifestPart):
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         ids = [expert.id for expert in self.experts]
-        if twice := repeated(ids):
+        if twice := first_duplicate(ids):
             last = len(ids) - ids[::-1].index(str(twice))
             raise ValueError(f"`experts[{last}].id`: `{twice}` is given twice.")
         if (leads := sum(expert.role == "coordinator" for expert in self.experts)) != 1:

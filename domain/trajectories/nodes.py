@@ -8,10 +8,10 @@ from domain.core.spending import Usage
 from domain.core.values import Problem, Value
 from domain.sessions import events as e
 from domain.sessions.agents import Status
-from domain.study.places import without_paths
+from domain.study.sites import without_paths
 
 
-class Spend(Value):
+class NodeSpend(Value):
     requests: int = 0
     """Attempts at a model request, whatever came of them."""
     usage: Usage = Usage()
@@ -29,7 +29,7 @@ class ToolUse(Value):
     calls: int
 
 
-class TrajectoryNode(Spend):
+class TrajectoryNode(NodeSpend):
     """An assignment or an agent in a session's tree. Its spending excludes its children's."""
 
     id: str
@@ -68,8 +68,8 @@ class TrajectoryNode(Spend):
         return self.but(problem=None, waits_until=None)
 
 
-def total(spends: Iterable[Spend]) -> Spend:
-    whole = Spend()
+def total_spend(spends: Iterable[NodeSpend]) -> NodeSpend:
+    whole = NodeSpend()
     for part in spends:
         whole = whole.but(
             requests=whole.requests + part.requests,
@@ -80,7 +80,7 @@ def total(spends: Iterable[Spend]) -> Spend:
     return whole
 
 
-def subject(scope: str, event: e.SessionEvent) -> str:
+def node_id_of(scope: str, event: e.SessionEvent) -> str:
     """The id of the node that an event is about."""
     match event:
         case e.ErrandGiven():
@@ -96,7 +96,7 @@ def subject(scope: str, event: e.SessionEvent) -> str:
     return event.agent
 
 
-def begun(id: str, event: e.SessionEvent, time: datetime) -> TrajectoryNode:
+def new_node(id: str, event: e.SessionEvent, time: datetime) -> TrajectoryNode:
     """Makes a node from the first event about it."""
     if isinstance(event, e.AgentStarted):
         shown = {"id", "assignment", "parent", "role", "mode", "references"}
@@ -110,10 +110,10 @@ def begun(id: str, event: e.SessionEvent, time: datetime) -> TrajectoryNode:
         assert isinstance(event, e.ErrandGiven | e.AssignmentOpened), "nothing else begins a node"
         label = without_paths((event.errand if isinstance(event, e.ErrandGiven) else event).label)
     node = TrajectoryNode(id=id, type="assignment", assignment=id, label=label, started_at=time)
-    return changed(node, event, time)
+    return updated_node(node, event, time)
 
 
-def changed(node: TrajectoryNode, event: e.SessionEvent, time: datetime) -> TrajectoryNode:
+def updated_node(node: TrajectoryNode, event: e.SessionEvent, time: datetime) -> TrajectoryNode:
     match event:
         case e.ErrandGiven() | e.FindingKept() | e.AgentStarted():
             return node

@@ -8,10 +8,10 @@ from domain.core.log import Entry
 from domain.core.spending import Usage
 from domain.core.values import Problem, Value
 from domain.sessions import events as e
-from domain.sessions.hosts import Act
+from domain.sessions.hosts import HostAct
 from domain.sessions.rules import SESSIONS
-from domain.study.places import without_paths
-from domain.trajectories.nodes import subject
+from domain.study.sites import without_paths
+from domain.trajectories.nodes import node_id_of
 
 
 class SessionEntry(Value):
@@ -31,7 +31,7 @@ def session_entry(scope: str, entry: Entry) -> SessionEntry:
         cursor=entry.revision,
         time=datetime.fromisoformat(entry.time),
         type=entry.type,
-        node=subject(scope, event),
+        node=node_id_of(scope, event),
         text=without_paths(" ".join(_describe(event).split())),
         usage=event.usage if isinstance(event, e.RequestSettled) else None,
     )
@@ -77,7 +77,7 @@ def _describe(event: e.SessionEvent) -> str:
             assert_never(event)
 
 
-def _act(act: Act) -> str:
+def _act(act: HostAct) -> str:
     outcome = "failed" if act.failed else "ok"
     match act.kind:
         case "message":

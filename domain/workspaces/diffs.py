@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, Protocol
 
 from domain.core.values import Blob, File, Tree, Value
-from domain.workspaces.differences import Span, differences
+from domain.workspaces.line_diff import Span, differences
 from domain.workspaces.lines import is_binary, split
 from domain.workspaces.paths import by_path
 

@@ -10,7 +10,7 @@ from domain.workspaces.lines import BOM, ending_of, nearest_passage, split
 _MOST_NAMED = 10
 
 
-def replaced(
+def replace_passage(
     path: str,
     content: bytes,
     old: bytes,
@@ -48,7 +48,7 @@ def replaced(
     return pattern.sub(fitted, content), content.count(b"\n", 0, first.start())
 
 
-def rewritten(before: bytes, content: bytes) -> bytes:
+def with_original_endings(before: bytes, content: bytes) -> bytes:
     """A file's new content with the old line endings and byte-order mark, unseen by models."""
     if b"\r" not in content and b"\0" not in before:
         content = content.replace(b"\n", ending_of(before))

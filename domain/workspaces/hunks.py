@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from domain.core.errors import Code, ScholarError
-from domain.workspaces.lines import BOM, bare, ending_of, nearest_passage, split
+from domain.workspaces.lines import BOM, ending_of, nearest_passage, split, without_ending
 from domain.workspaces.patches import Hunk
 
 _MOST_NAMED = 10
 
 
-def patched(path: str, content: bytes, hunks: Sequence[Hunk]) -> bytes:
+def apply_hunks(path: str, content: bytes, hunks: Sequence[Hunk]) -> bytes:
     """Applies hunks to a file. Added lines take its line endings, unless the hunks have CRLF."""
     texts = [text for hunk in hunks for _, text in hunk.lines]
     mark = BOM if content.startswith(BOM) and not any(t.startswith(BOM) for t in texts) else b""
@@ -27,7 +27,7 @@ def patched(path: str, content: bytes, hunks: Sequence[Hunk]) -> bytes:
     return b"".join([mark, *whole, *result[-1:]])
 
 
-def created(hunks: Sequence[Hunk]) -> bytes:
+def new_file_content(hunks: Sequence[Hunk]) -> bytes:
     return b"".join(text for hunk in hunks for mark, text in hunk.lines if mark != b"-")
 
 
@@ -40,7 +40,7 @@ def _replacement(hunk: Hunk, found: Sequence[bytes], ending: bytes) -> list[byte
             new += [line] * (mark == b" ")
     says_nothing = all(text.endswith(b"\n") for _, text in hunk.lines)
     if new and found and says_nothing and not found[-1].endswith(b"\n"):
-        new[-1] = bare(new[-1])  # The file ends as it did.
+        new[-1] = without_ending(new[-1])  # The file ends as it did.
     return new
 
 
@@ -83,7 +83,7 @@ class _Locator:
         return hunk.start + self._drift
 
     def _find(self, name: str, hunk: Hunk, old: list[bytes]) -> int:
-        fits = self._fits(old, bare) or self._fits(old, bytes.rstrip)
+        fits = self._fits(old, without_ending) or self._fits(old, bytes.rstrip)
         if not fits:
             raise ScholarError(
                 Code.EDIT_MISMATCH,

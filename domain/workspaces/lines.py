@@ -20,7 +20,7 @@ def split(content: bytes) -> list[bytes]:
     return io.BytesIO(content).readlines()
 
 
-def bare(line: bytes) -> bytes:
+def without_ending(line: bytes) -> bytes:
     return line.removesuffix(b"\n").removesuffix(b"\r")
 
 
@@ -30,7 +30,7 @@ def ending_of(*contents: bytes) -> bytes:
     return b"\r\n" if 2 * content.count(b"\r\n") > content.count(b"\n") else b"\n"
 
 
-def encoded(text: str) -> bytes:
+def to_utf8(text: str) -> bytes:
     try:
         return text.encode()
     except UnicodeError:
@@ -44,7 +44,7 @@ def refuse_binary(path: str, content: bytes) -> None:
         )
 
 
-def numbered(lines: Sequence[bytes], start: int, count: int) -> str:
+def numbered_lines(lines: Sequence[bytes], start: int, count: int) -> str:
     shown = enumerate(lines[start : start + min(count, _MOST_SHOWN)], start + 1)
     return "\n".join(f"{number}: {_short(line)}" for number, line in shown)
 
@@ -53,9 +53,9 @@ def nearest_passage(lines: Sequence[bytes], wanted: Sequence[bytes]) -> str:
     """For a passage that is not in a file: what is there instead, and the first difference."""
     if (start := _likeliest_start(lines, wanted)) is None:
         return "Nothing in the file is like it. Read the file again."
-    said = f"The nearest passage is:\n{numbered(lines, start, len(wanted) + 1)}"
+    said = f"The nearest passage is:\n{numbered_lines(lines, start, len(wanted) + 1)}"
     for number, (ours, theirs) in enumerate(zip(lines[start:], wanted, strict=False), start + 1):
-        if bare(ours) != bare(theirs):
+        if without_ending(ours) != without_ending(theirs):
             how = " only in spaces or tabs" * (ours.split() == theirs.split())
             return f"{said}\nLine {number} differs{how}: you have {_short(theirs)!r}."
     return said
@@ -74,4 +74,6 @@ def _likeliest_start(lines: Sequence[bytes], wanted: Sequence[bytes]) -> int | N
 
 
 def _short(line: bytes) -> str:
-    return bare(line)[:_WIDEST].decode(errors="replace") + "…" * (len(bare(line)) > _WIDEST)
+    return without_ending(line)[:_WIDEST].decode(errors="replace") + "…" * (
+        len(without_ending(line)) > _WIDEST
+    )

@@ -32,7 +32,7 @@ def is_git(path: str) -> bool:
     return bool(_GIT.search(path))
 
 
-def inside(typed: str) -> str:
+def workspace_path(typed: str) -> str:
     """Normalises a typed path, and refuses one that is not a valid path within the workspace."""
     parts = [part for part in typed.split("/") if part not in ("", ".")]
     shown, path = f"{typed!r:.200}", "/".join(parts)
@@ -103,7 +103,7 @@ def check_shape(before: Files, after: Files, added: list[str]) -> None:
     """Refuses a tree that no disk could hold, or whose links lead out of it."""
     folders = {folder for path in after for folder in folders_above(path)} if added else set()
     for path in added:
-        inside(path)
+        workspace_path(path)
         if path in folders:
             raise ScholarError(Code.FILE_EXISTS, f"`{path}` is a folder. Name a file in it.")
         if blocker := next((name for name in folders_above(path) if name in after), None):

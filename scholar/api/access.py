@@ -12,11 +12,11 @@ from activities.installation.installation import Installation
 from domain.core.errors import Code, ScholarError
 from domain.core.people import OWNER, SYSTEM, Actor
 from domain.installation.registry import (
-    Binding,
     IssueToken,
     Registry,
     RegistryCommand,
     Token,
+    TokenBinding,
 )
 from outbox.disk import write_atomically
 from scholar.api.accounts import UNKNOWN
@@ -59,7 +59,7 @@ class Authenticator:
         return token
 
     def issue(
-        self, holder: Actor, label: str, by: Actor, binding: Binding | None = None
+        self, holder: Actor, label: str, by: Actor, binding: TokenBinding | None = None
     ) -> tuple[Token, str]:
         secret = _new_secret()
         return self._register(secret, holder, label, by, binding), secret
@@ -92,7 +92,7 @@ class Authenticator:
         self._register(path.read_text().strip(), owner, "command line", SYSTEM)
 
     def _register(
-        self, secret: str, holder: Actor, label: str, by: Actor, binding: Binding | None = None
+        self, secret: str, holder: Actor, label: str, by: Actor, binding: TokenBinding | None = None
     ) -> Token:
         token = Token(
             id=_hash(secret)[:10], sha256=_hash(secret), holder=holder, label=label, binding=binding

@@ -6,12 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import StringConstraints
 
-from activities.installation.outputs import Sweep, Swept, collect_garbage
+from activities.installation.outputs import GarbageReport, GarbageRequest, collect_garbage
 from activities.toolsets import TOOLSETS
 from domain.core.errors import Code, ScholarError
 from domain.core.people import OWNER, Actor, Person
 from domain.core.values import Value
-from domain.installation.registry import Binding, RevokeToken, Token, require_owner
+from domain.installation.registry import RevokeToken, Token, TokenBinding, require_owner
 from domain.process.rules.guards import refuse_unknown
 from outbox.projections import PROJECTIONS
 from outbox.views import list_projects
@@ -24,7 +24,7 @@ class TokenRequest(RequestBody):
     person: Person = OWNER
     agent: bool = False
     label: Annotated[str, StringConstraints(max_length=200)] = ""
-    binding: Binding | None = None
+    binding: TokenBinding | None = None
     """Makes it an agent's token, good for one role's tools in one project and nothing else."""
 
 
@@ -32,20 +32,20 @@ class TokenView(Value):
     id: str
     holder: Actor
     label: str
-    binding: Binding | None
+    binding: TokenBinding | None
     token: str | None = None
     """The token's secret, shown only when it is made."""
 
 
-class SweepRequest(Sweep, RequestBody):
+class SweepRequest(GarbageRequest, RequestBody):
     pass
 
 
 @router.get("/tokens")
 def tokens(call: Caller) -> list[TokenView]:
     require_owner(call.actor, "list tokens")
-    doorkeeper = call.service.doorkeeper
-    held = filter(doorkeeper.holds, doorkeeper.registry.tokens.values())
+    authenticator = call.service.authenticator
+    held = filter(authenticator.holds, authenticator.registry.tokens.values())
     return [_view(token) for token in held if token.use != "link"]
 
 
@@ -55,15 +55,15 @@ def create_token(call: Caller, request: TokenRequest) -> TokenView:
     holder = Actor(kind="agent" if request.agent or binding else "person", name=request.person)
     if binding:
         _check_binding(call, binding, request.person)
-    token, secret = call.service.doorkeeper.issue(holder, request.label, call.actor, binding)
+    token, secret = call.service.authenticator.issue(holder, request.label, call.actor, binding)
     return _view(token).but(token=secret)
 
 
 @router.delete("/tokens/{id}", status_code=204)
 def revoke_token(call: Caller, id: str) -> None:
     """Revokes a token. The command line's own is replaced by a new one."""
-    call.service.doorkeeper.change(RevokeToken(id=id), call.actor)
-    call.service.doorkeeper.provide_owner_token()
+    call.service.authenticator.change(RevokeToken(id=id), call.actor)
+    call.service.authenticator.provide_owner_token()
 
 
 @router.post("/rebuild")
@@ -74,7 +74,7 @@ def rebuild(call: Caller) -> dict[str, int]:
 
 
 @router.post("/gc")
-def gc(call: Caller, sweep: SweepRequest) -> Swept:
+def gc(call: Caller, sweep: SweepRequest) -> GarbageReport:
     """Removes large outputs and checkpoints of ended jobs, in one project or in all."""
     rows = list_projects(call.installation.record.database, call.actor.name)
     ids = [sweep.project] if sweep.project else [row.id for row in rows]
@@ -82,7 +82,7 @@ def gc(call: Caller, sweep: SweepRequest) -> Swept:
     return collect_garbage(call.installation, projects, sweep)
 
 
-def _check_binding(call: Call, binding: Binding, person: str) -> None:
+def _check_binding(call: Call, binding: TokenBinding, person: str) -> None:
     require_owner(call.actor, "make a token")
     refuse_unknown("agent role", [binding.role], list(TOOLSETS))
     if (root := binding.root) and not (root.folder.startswith("/") and Path(root.folder).is_dir()):

@@ -10,7 +10,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from activities.core.side_process import SideProcess
 from activities.installation.installation import Installation
 from activities.portable.home import Home
-from outbox.watch import Watch
+from outbox.watch import LogWatch
 from scholar import console
 from scholar.api import (
     administration,
@@ -24,7 +24,6 @@ from scholar.api import (
     gates,
     harness,
     hello,
-    hosts,
     intake,
     jobs,
     lanes,
@@ -39,6 +38,7 @@ from scholar.api import (
     tools,
     trajectories,
 )
+from scholar.api import plugins as hosts
 from scholar.api.access import Authenticator
 from scholar.api.service import Service
 from workers.engine import connect, ui_url
@@ -52,17 +52,17 @@ def create_app(home: Home, settings: Settings) -> FastAPI:
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
         installation = Installation(home, settings)
         installation.declare_key()
-        doorkeeper = Authenticator(installation, settings.api.requests_per_minute)
-        doorkeeper.provide_owner_token()
+        authenticator = Authenticator(installation, settings.api.requests_per_minute)
+        authenticator.provide_owner_token()
         side = SideProcess(1, settings.workflows.step_process_idle)
         service = Service(
             installation=installation,
             settings=settings,
             services=live_services(home, settings),
             messenger=Messenger(await connect(home, settings), settings.temporal.task_queue),
-            watch=Watch(installation.record, interval=0.05),
+            watch=LogWatch(installation.record, interval=0.05),
             side=side,
-            doorkeeper=doorkeeper,
+            authenticator=authenticator,
             temporal_ui=ui_url(home, settings),
         )
         yield {"service": service}
@@ -118,4 +118,4 @@ def create_app(home: Home, settings: Settings) -> FastAPI:
 async def _refusal(request: Request, error: Exception) -> Response:
     if request.url.path.startswith("/v2/"):
         return await errors.answer(request, error)
-    return console.refusal(request, *errors.explained(error))
+    return console.refusal(request, *errors.error_and_status(error))

@@ -26,11 +26,11 @@ async def changes(call: Caller, scope: str | None = None) -> Response:
     """Sends an event now and at each change of `scope`, or of any project or task of yours."""
     from sse_starlette import EventSourceResponse
 
-    await asyncio.to_thread(mark, call, scope)  # So that a refusal has its status.
+    await asyncio.to_thread(change_marker, call, scope)  # So that a refusal has its status.
     return EventSourceResponse(_events(call, scope))
 
 
-def mark(call: Call, scope: str | None) -> str:
+def change_marker(call: Call, scope: str | None) -> str:
     call.require_token()
     record = call.installation.record
     if scope is None:
@@ -46,7 +46,7 @@ async def _events(call: Call, scope: str | None) -> AsyncIterator[dict[str, str 
     try:
         while True:
             position = call.service.watch.position
-            if (now := await asyncio.to_thread(mark, call, scope)) != said:
+            if (now := await asyncio.to_thread(change_marker, call, scope)) != said:
                 yield {"data": (said := now), "retry": 1000}
             await asyncio.sleep(0 if scope else _OVERVIEW_PAUSE)
             await call.service.watch.past(position, 60)

@@ -10,7 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from activities.chat.conversations import Conversation
 from activities.chat.turns import ChatMessage, ChatTurn, converse
-from domain.chat.slashes import SLASHES
+from domain.chat.slashes import SLASH_COMMANDS
 from domain.core.values import Value
 from domain.process.commands import Instruction
 from scholar.api.lookup import find_project
@@ -79,4 +79,6 @@ def link(call: AnyCaller, chat: Chat, wanted: LinkWanted) -> ChatTurn:
 
 @router.get("/chat/commands")
 def commands(call: AnyCaller) -> list[SlashView]:
-    return [SlashView(name=n, description=s.description, hint=s.hint) for n, s in SLASHES.items()]
+    return [
+        SlashView(name=n, description=s.description, hint=s.hint) for n, s in SLASH_COMMANDS.items()
+    ]

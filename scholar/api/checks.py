@@ -20,9 +20,9 @@ from activities.checks.reports import RunReport, read_log
 from activities.checks.verdicts import signed_receipt
 from activities.toolsets import TOOLSETS
 from domain.checks.capabilities import Capability
-from domain.checks.gate import ChecksVerdict
 from domain.checks.listing import TaskListing
 from domain.checks.planning import CheckPlan, Goal
+from domain.checks.verdict import ChecksVerdict
 from domain.core.errors import Code, ScholarError
 from domain.core.signatures import Signed
 from domain.core.values import Sha256
@@ -38,41 +38,41 @@ router = APIRouter(tags=["checks"], prefix="/checks")
 Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 
 
-class InFolder(RequestBody):
+class FolderRequest(RequestBody):
     folder: AbsolutePath
     search_path: Text = os.defpath
     """The PATH on which tasks find their programs."""
 
 
-class PlanWanted(InFolder):
+class CheckPlanRequest(FolderRequest):
     goal: Goal = "verify"
     changed: tuple[Text, ...] = ()
 
 
-class TasksWanted(PlanWanted):
+class CheckRunRequest(CheckPlanRequest):
     tasks: tuple[Text, ...] = ()
     """The ids of the tasks to run. Default: the plan's."""
     wait: Wait = 0
 
 
-class VerdictWanted(PlanWanted):
+class CheckGateRequest(CheckPlanRequest):
     plan: Sha256 | None = None
 
 
-class OfRun(InFolder):
+class RunSelector(FolderRequest):
     run: int | None = None
     """The run's number. Default: the latest."""
     wait: Wait = 0
     """The most seconds to wait for its end."""
 
 
-class OfTask(InFolder):
+class TaskSelector(FolderRequest):
     task: Text
     run: int | None = None
     offset: int = Field(default=0, ge=0, lt=2**53)
 
 
-class Sought(InFolder):
+class SearchRequest(FolderRequest):
     query: Text = Field(max_length=1000)
     role: str | None = None
     """Whose tools are searched. Default: every role's."""
@@ -80,17 +80,17 @@ class Sought(InFolder):
 
 
 @router.post("/doctor")
-def check_doctor(call: Caller, request: InFolder) -> Diagnosis:
+def check_doctor(call: Caller, request: FolderRequest) -> Diagnosis:
     return _folder(call, request).doctor()
 
 
 @router.post("/list")
-def check_list(call: Caller, request: InFolder) -> TaskListing:
+def check_list(call: Caller, request: FolderRequest) -> TaskListing:
     return _folder(call, request).listing()
 
 
 @router.post("/search")
-def check_search(call: Caller, request: Sought) -> list[Capability]:
+def check_search(call: Caller, request: SearchRequest) -> list[Capability]:
     folder = _folder(call, request)
     roles = list(TOOLSETS) if request.role is None else [request.role]
     refuse_unknown("agent role", roles, list(TOOLSETS))
@@ -99,12 +99,12 @@ def check_search(call: Caller, request: Sought) -> list[Capability]:
 
 
 @router.post("/plan")
-def check_plan(call: Caller, request: PlanWanted) -> CheckPlan:
+def check_plan(call: Caller, request: CheckPlanRequest) -> CheckPlan:
     return _folder(call, request).plan(request.goal, request.changed)
 
 
 @router.post("/run")
-async def check_run(call: Caller, request: TasksWanted) -> RunReport:
+async def check_run(call: Caller, request: CheckRunRequest) -> RunReport:
     """Queues a run of the folder as it is now. While the same run is under way, that is the one."""
     folder = await run_in_threadpool(_folder, call, request)
     number = await run_in_threadpool(
@@ -119,19 +119,19 @@ async def check_run(call: Caller, request: TasksWanted) -> RunReport:
 
 
 @router.post("/collect")
-def check_collect(call: Caller, request: OfRun) -> RunReport:
+def check_collect(call: Caller, request: RunSelector) -> RunReport:
     return _folder(call, request).collect(request.run, request.wait)
 
 
 @router.post("/cancel")
-def check_cancel(call: Caller, request: OfRun) -> RunReport:
+def check_cancel(call: Caller, request: RunSelector) -> RunReport:
     """Cancels one run or, with no `run`, every run of the folder that is under way."""
     folder = _folder(call, request)
     return folder.collect(folder.cancel(request.run, call.actor), request.wait)
 
 
 @router.post("/log", response_class=StreamingResponse)
-def check_log(call: Caller, request: OfTask) -> StreamingResponse:
+def check_log(call: Caller, request: TaskSelector) -> StreamingResponse:
     """A task's log so far, from an offset. `Scholar-Task-Status` says whether more can come."""
     folder = _folder(call, request)
     attempt = folder.attempt(request.run, request.task)
@@ -141,7 +141,7 @@ def check_log(call: Caller, request: OfTask) -> StreamingResponse:
 
 
 @router.post("/receipt")
-def check_receipt(call: Caller, request: OfTask) -> Signed:
+def check_receipt(call: Caller, request: TaskSelector) -> Signed:
     attempt = _folder(call, request).attempt(request.run, request.task)
     if (signed := signed_receipt(call.installation, attempt)) is None:
         raise ScholarError(
@@ -151,11 +151,11 @@ def check_receipt(call: Caller, request: OfTask) -> Signed:
 
 
 @router.post("/gate")
-def check_gate(call: Caller, request: VerdictWanted) -> ChecksVerdict:
+def check_gate(call: Caller, request: CheckGateRequest) -> ChecksVerdict:
     return _folder(call, request).gate(request.goal, request.changed, request.plan)
 
 
-def _folder(call: Call, request: InFolder) -> CheckedFolder:
+def _folder(call: Call, request: FolderRequest) -> CheckedFolder:
     require_owner(call.actor, "name a folder on this machine")
     folder = Path(os.path.realpath(request.folder))
     return CheckedFolder(call.installation, folder, request.search_path)

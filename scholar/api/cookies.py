@@ -31,7 +31,7 @@ def start_session(request: Request, response: Response, token: Token) -> None:
     """Sets a cookie that stands for `token`, but only in requests from the caller's account."""
     service = request.state.service
     lifetime = service.settings.api.session_lifetime
-    secret = service.doorkeeper.derive(token, "cookie", lifetime, caller_account(request))
+    secret = service.authenticator.derive(token, "cookie", lifetime, caller_account(request))
     set_cookie(request, response, "session", secret, lifetime)
 
 

@@ -25,7 +25,7 @@ def download(
     return StreamingResponse(chunks(), media_type=media_type, headers=guards | (headers or {}))
 
 
-def vouching_for(blob: Blob) -> dict[str, str]:
+def integrity_headers(blob: Blob) -> dict[str, str]:
     """Headers by which a client can tell that a download was cut short or changed (RFC 9530)."""
     sha256 = base64.b64encode(bytes.fromhex(blob.sha256)).decode()
     return {"Content-Length": str(blob.size), "Repr-Digest": f"sha-256=:{sha256}:"}

@@ -25,7 +25,7 @@ _STATUS = {
 }
 
 
-def explained(error: Exception) -> tuple[ScholarError, int]:
+def error_and_status(error: Exception) -> tuple[ScholarError, int]:
     """Any exception as a coded error, with its HTTP status."""
     coded = _coded(error)
     status = _STATUS.get(coded.code, 422 if coded.code.refuses_input else 500)
@@ -33,7 +33,7 @@ def explained(error: Exception) -> tuple[ScholarError, int]:
 
 
 async def answer(request: Request, error: Exception) -> JSONResponse:
-    coded, status = explained(error)
+    coded, status = error_and_status(error)
     code = coded.code
     return JSONResponse(
         {"error": {"code": code, "message": coded.message, "retryable": code.retryable}},

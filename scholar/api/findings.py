@@ -7,7 +7,14 @@ from domain.briefings.questions import proposal
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Value
 from domain.literature.ideas import AuditedIdea
-from domain.literature.works import Corpus, FullText, Reference, Snapshot, SourceStatus, Survey
+from domain.literature.works import (
+    Corpus,
+    CorpusSnapshot,
+    FullText,
+    Reference,
+    SourceStatus,
+    Survey,
+)
 from domain.study.papers import Critique
 from scholar.api.service import Caller
 
@@ -44,7 +51,7 @@ def survey(call: Caller, project: str) -> SurveyView:
     blobs = call.installation.blobs
     works = blobs.read_value(frozen.corpus, Corpus).references
     search = frozen.search.model_dump(include=set(SurveyView.model_fields)) if frozen.search else {}
-    snapshot = frozen.search and blobs.read_value(frozen.search.snapshot, Snapshot)
+    snapshot = frozen.search and blobs.read_value(frozen.search.snapshot, CorpusSnapshot)
     return SurveyView(works=works, full_texts=(snapshot and snapshot.full_texts) or (), **search)
 
 

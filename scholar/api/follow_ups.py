@@ -20,14 +20,16 @@ from scholar.api.service import Call, Caller, RequestBody
 router = APIRouter(tags=["trajectories"])
 
 
-class Further(RequestBody):
+class FollowUpRequest(RequestBody):
     parent: str
     """The agent's parent."""
     message: Annotated[Text, Field(max_length=20_000)]
 
 
 @router.post("/trajectories/{scope}/nodes/{node}/follow-ups")
-async def follow_up(call: Caller, scope: str, node: str, body: Further) -> trajectories.NodeView:
+async def follow_up(
+    call: Caller, scope: str, node: str, body: FollowUpRequest
+) -> trajectories.NodeView:
     """Answers with a new child of the agent, which has its conversation and will reply."""
     id = await asyncio.to_thread(_ask, call, scope, node, body)
     with contextlib.suppress(RPCError):  # It is in the log, so the reconciler starts it.
@@ -35,7 +37,7 @@ async def follow_up(call: Caller, scope: str, node: str, body: Further) -> traje
     return await asyncio.to_thread(trajectories.node, call, scope, f"{id}.reply")
 
 
-def _ask(call: Call, scope: str, node: str, body: Further) -> str:
+def _ask(call: Call, scope: str, node: str, body: FollowUpRequest) -> str:
     if p := trajectories.admit(call, scope, "draft"):
         refuse_if_over(p)
     id = f"{FOLLOW_UP}-{digest([call.actor, call.command_id, node, body.message])[:8]}"

@@ -18,7 +18,7 @@ from domain.process.project import Project
 from domain.process.rules.gates import check_open
 from domain.study.gates import Decision, Gate, GateKind
 from outbox.views import list_gates
-from scholar.api.lookup import find_project, matching, only
+from scholar.api.lookup import find_project, matching, single_match
 from scholar.api.service import Call, Caller, RequestBody
 from scholar.api.status import Status, status_of
 
@@ -88,7 +88,7 @@ def _command(call: Call, id: str, verdict: GateDecision) -> tuple[Project, Decid
     """The command for a decision. It needs the gate's whole id, so cannot hit a newer version."""
     known = list_gates(call.installation.record.database, call.actor.name, pending=False)
     p = call.project(
-        known[only([id] if id in known else [], "gate", id, "scholar gate list")], "decide"
+        known[single_match([id] if id in known else [], "gate", id, "scholar gate list")], "decide"
     )
     return p, DecideGate(gate=id, **dict(verdict.but(target=verdict.target or p.gates[id].target)))
 
@@ -101,13 +101,15 @@ def _find(call: Call, words: str, folder: Path | None) -> tuple[Project, Gate]:
     if folder and words in get_args(GateKind):
         p = call.project(find_project(call, None, folder))
         latest = [gate.id for gate in p.gates.values() if gate.kind == words][-1:]
-        return p, p.gates[only(latest, "gate", words, "scholar gate list")]
+        return p, p.gates[single_match(latest, "gate", words, "scholar gate list")]
     try:
         p = call.project(find_project(call, words))
     except ScholarError as error:
         if error.code is not Code.NOT_FOUND:
             raise
-        return _find(call, only(matching(known, words), "gate", words, "scholar gate list"), None)
+        return _find(
+            call, single_match(matching(known, words), "gate", words, "scholar gate list"), None
+        )
     if p.pending is None:
         raise ScholarError(Code.NOT_FOUND, f"no gate of {p.id} is open. See `scholar status`.")
     return p, p.pending

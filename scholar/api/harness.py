@@ -26,11 +26,11 @@ from workflows.names import workflow_id
 router = APIRouter(tags=["harness"], prefix="/harness")
 
 
-class PlanWanted(orders.TreeOptions, RequestBody):
+class HarnessPlanRequest(orders.TreeOptions, RequestBody):
     pass
 
 
-class RunWanted(orders.HarnessOrder, RequestBody):
+class HarnessRunRequest(orders.HarnessOrder, RequestBody):
     inputs: AbsolutePath | None = None
     """A folder or a file on this machine."""
     base: AbsolutePath | None = None
@@ -39,23 +39,23 @@ class RunWanted(orders.HarnessOrder, RequestBody):
     """Any name, within which the run's lessons stay."""
 
 
-class MoreWanted(orders.RunLimits, RequestBody):
+class HarnessResumeRequest(orders.RunLimits, RequestBody):
     pass
 
 
 @router.post("/plan")
-def plan_run(call: Caller, body: PlanWanted) -> orders.RunEstimate:
+def plan_run(call: Caller, body: HarnessPlanRequest) -> orders.RunEstimate:
     return orders.plan(call.installation, call.service.services(), body)
 
 
 @router.post("/runs")
-async def start_run(call: Caller, body: RunWanted) -> RunView:
+async def start_run(call: Caller, body: HarnessRunRequest) -> RunView:
     """Starts the run, takes it up again, or finds it done."""
     require_owner(call.actor, "start a harness run")
 
     def give() -> str:
         services, places = call.service.services(), {"inputs": body.inputs, "base": body.base}
-        return orders.give(
+        return orders.order_run(
             call.installation, services, body, call.actor, project=body.project, **places
         )
 
@@ -82,7 +82,7 @@ async def follow_run(
 
 
 @router.post("/runs/{run}/resume")
-async def resume_run(call: Caller, run: str, body: MoreWanted) -> RunView:
+async def resume_run(call: Caller, run: str, body: HarnessResumeRequest) -> RunView:
     """Goes on with a run that was cut short, or consents to one that an agent asked for."""
     id = await asyncio.to_thread(find_run, call, run)
     if call.actor.kind != "person":

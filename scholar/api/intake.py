@@ -5,7 +5,7 @@ import asyncio
 from fastapi import APIRouter
 
 from activities.literature.search import check_sources
-from activities.models.routing import check_staffing
+from activities.models.routing import check_study_models
 from activities.study.imports import pin_material
 from domain.core.fields import Name, Prose
 from domain.core.spending import Limits
@@ -16,17 +16,17 @@ from domain.process import commands as c
 from domain.process.rules.guards import refuse_if_over
 from domain.process.rules.intake import interviewed_study, outline_of
 from domain.study.intake import (
+    InterviewQuestion,
     Material,
-    Outline,
-    Question,
+    StudyOutline,
     Topic,
     answers_of,
     next_topic,
     questions_of,
 )
 from domain.study.study_file import Brief
-from domain.study.submissions import Opening, Staffing
-from scholar.api.lookup import matching, only
+from domain.study.submissions import ProjectOpening, Staffing
+from scholar.api.lookup import matching, single_match
 from scholar.api.service import Call, Caller, RequestBody
 from scholar.api.status import Status, status_of
 from scholar.api.studies import AbsolutePath
@@ -49,7 +49,7 @@ class Interview(Value):
     name: str
     is_open: bool
     """False once the brief comes from a study.toml."""
-    questions: tuple[Question, ...]
+    questions: tuple[InterviewQuestion, ...]
     next: Topic | None
     """The first topic that is neither answered nor skipped."""
     brief: Brief | None
@@ -102,7 +102,7 @@ def interview(call: Caller, project: str) -> Interview:
 
 
 @router.get("/projects/{project}/outline")
-def outline(call: Caller, project: str) -> Outline:
+def outline(call: Caller, project: str) -> StudyOutline:
     """What `scholar init --project` writes into a study.toml."""
     return outline_of(call.project(project, "draft"))
 
@@ -132,7 +132,9 @@ def material(call: Caller, project: str, named: str) -> Material:
     """One imported material, by its id, its name or a unique prefix of its id."""
     known = call.project(project, "read_all").materials
     found = [id for id in known if known[id].name == named] or matching(known, named)
-    return known[only(found, "material", named, f"scholar import --list --project {project}")]
+    return known[
+        single_match(found, "material", named, f"scholar import --list --project {project}")
+    ]
 
 
 @router.get("/projects/{project}/panels")
@@ -141,14 +143,14 @@ def panels(call: Caller, project: str) -> Panels:
     return Panels(allowed=allowed, enabled=call.service.settings.panels.enabled)
 
 
-def _opening(call: Call, request: NewProject) -> Opening:
+def _opening(call: Call, request: NewProject) -> ProjectOpening:
     call.installation.registry.require_spender(call.actor.name)
     services = call.service.services()
     sources = services.literature.default_sources if request.sources is None else request.sources
     limits = Limits(tokens=request.tokens, usd=request.usd)
-    check_staffing(services, request.models, limits)
+    check_study_models(services, request.models, limits)
     check_sources(services, sources)
-    return Opening(
+    return ProjectOpening(
         name=request.name,
         domain=request.domain,
         venue=request.venue,

@@ -19,7 +19,7 @@ from domain.process.rules.jobs import find
 from domain.process.status import current_jobs
 from domain.study.jobs import Job, JobSpec, JobStatus
 from domain.study.runs import Manifest
-from scholar.api.downloads import download, vouching_for
+from scholar.api.downloads import download, integrity_headers
 from scholar.api.service import Call, Caller
 from workflows.names import workflow_id
 
@@ -135,7 +135,7 @@ def output(call: Caller, project: str, job: str, path: str) -> StreamingResponse
         )
     source.seek(0)
     name = re.sub(r"[^\w.-]", "_", path.rpartition("/")[2], flags=re.ASCII)
-    return download(source, name, "application/octet-stream", vouching_for(blob))
+    return download(source, name, "application/octet-stream", integrity_headers(blob))
 
 
 def _manifest(call: Call, job: Job) -> Signed:

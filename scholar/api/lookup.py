@@ -30,7 +30,7 @@ def find_project(call: Call, words: str | None, folder: Path | None = None) -> s
     rows = list_every_project(call.installation.record, call.actor.name)
     named = [row.id for row in rows if row.name.casefold() == words.casefold()]
     found = named or [row.id for row in rows if row.id.startswith(words)]
-    return only(found, "project", words, "scholar list")
+    return single_match(found, "project", words, "scholar list")
 
 
 def find_joined(call: Call, id: str) -> Project:
@@ -50,7 +50,7 @@ def matching(ids: Iterable[str], words: str) -> list[str]:
     return [words] if words in found else found
 
 
-def only(found: Sequence[str], what: str, words: str, listing: str) -> str:
+def single_match(found: Sequence[str], what: str, words: str, listing: str) -> str:
     if not found:
         raise ScholarError(Code.NOT_FOUND, f"there is no {what} `{words}`. See `{listing}`.")
     if len(found) > 1:

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.service import RPCError
 
-from activities.installation.hosts import HostView, roster, set_admitted
+from activities.installation.hosts import HostView, list_lab_hosts, set_admitted
 from domain.core.errors import ScholarError
 from domain.core.values import Value
 from domain.installation.registry import require_owner
@@ -36,7 +36,7 @@ async def ready(request: Request, response: Response) -> Readiness:
     """Whether the record, the blobs and Temporal answer. The status is 503 unless all do."""
     service: Service = request.state.service
     installation, client = service.installation, service.messenger.client
-    service.doorkeeper.count(None)
+    service.authenticator.count(None)
     namespace = DescribeNamespaceRequest(namespace=client.namespace)
     record, blobs, temporal = await asyncio.gather(
         _answers(asyncio.to_thread(installation.record.head)),
@@ -61,7 +61,7 @@ def metrics(call: Caller) -> Response:
 @router.get("/hosts")
 def hosts(call: Caller) -> list[HostView]:
     require_owner(call.actor, "list its hosts")
-    return roster(call.installation)
+    return list_lab_hosts(call.installation)
 
 
 @router.put("/hosts/{id}/admission")

@@ -2,7 +2,7 @@
 
 from domain.manuscript.results import Results
 from domain.process.project import Project
-from domain.study.claims import Claim, Reproduced, Reproducibility
+from domain.study.claims import Claim, ReproducedNumber, Reproducibility
 
 
 class PrintedClaim(Claim):
@@ -10,7 +10,7 @@ class PrintedClaim(Claim):
     """The effect, the ends of its interval and the p-values as text, by their fields' names."""
 
 
-class PrintedNumber(Reproduced):
+class PrintedNumber(ReproducedNumber):
     printed: dict[str, str]
     """The mean and the ends of its interval as text, by their fields' names."""
 

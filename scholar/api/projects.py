@@ -13,7 +13,7 @@ from domain.core.values import Value
 from domain.process import commands as c
 from domain.process.decide import PROJECTS
 from outbox.views import list_every_project, list_projects
-from scholar.api.lookup import find_project, matching, only
+from scholar.api.lookup import find_project, matching, single_match
 from scholar.api.service import Caller
 from scholar.api.status import Status, status_of
 
@@ -60,7 +60,7 @@ def lookup(
     else:
         ids = [row.id for row in list_projects(call.installation.record.database, call.actor.name)]
     found = [f"{id}/{match}" for id in ids for match in matching(call.project(id).jobs, job)]
-    project, job = only(found, "job", job, "scholar jobs --all").split("/")
+    project, job = single_match(found, "job", job, "scholar jobs --all").split("/")
     return FoundProject(project=project, job=job)
 
 

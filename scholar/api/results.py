@@ -12,7 +12,7 @@ from domain.core.errors import Code, ScholarError
 from domain.process.next_action import next_action
 from domain.process.project import Project
 from domain.study.contracts import Contract
-from scholar.api.downloads import download, vouching_for
+from scholar.api.downloads import download, integrity_headers
 from scholar.api.printed import PrintedClaim, printed_claims
 from scholar.api.service import Caller
 
@@ -36,7 +36,7 @@ def pdf(call: Caller, project: str) -> StreamingResponse:
     if p.manuscript is None or not p.is_written:
         raise _not_yet(p, "manuscript")
     source = call.installation.blobs.open(p.manuscript.pdf)
-    return download(source, f"{p.id}.pdf", "application/pdf", vouching_for(p.manuscript.pdf))
+    return download(source, f"{p.id}.pdf", "application/pdf", integrity_headers(p.manuscript.pdf))
 
 
 @router.get("/projects/{project}/bundle", response_class=StreamingResponse)
@@ -46,7 +46,7 @@ def bundle(call: Caller, project: str) -> StreamingResponse:
     if p.bundle is None or not p.is_written:
         raise _not_yet(p, "bundle")
     source = call.installation.blobs.open(p.bundle.file)
-    return download(source, f"{p.id}.zip", "application/zip", vouching_for(p.bundle.file))
+    return download(source, f"{p.id}.zip", "application/zip", integrity_headers(p.bundle.file))
 
 
 @router.get("/projects/{project}/export", response_class=StreamingResponse)

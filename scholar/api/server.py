@@ -11,7 +11,7 @@ from activities.portable.home import Home
 from domain.core.errors import Code, ScholarError
 from scholar.api.app import create_app
 from workers.settings import Settings
-from workers.stack.ports import dial, listen, reason, usual_ports
+from workers.stack.ports import listen, listen_failure, local_address, usual_ports
 
 log = structlog.get_logger()
 
@@ -39,7 +39,7 @@ async def serve(home: Home, settings: Settings) -> None:
             # uvicorn raises the signal again when it is done, which would skip our clean-up.
             signal.signal(number, server.handle_exit)
         with _listen(host, port) as listener:
-            log.info("serving", url=f"http://{dial(host, port)}")
+            log.info("serving", url=f"http://{local_address(host, port)}")
             await server.serve([listener])
 
 
@@ -49,7 +49,8 @@ def _listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         raise ScholarError(
             Code.STACK_UNAVAILABLE,
-            f"cannot listen on {host}, port {port}: {reason(error)}. If this home's stack is "
+            f"cannot listen on {host}, port {port}: {listen_failure(error)}. "
+            "If this home's stack is "
             "running, `scholar down` stops it; otherwise change `api.host` or `api.port`.",
         ) from None
     # asyncio sets this only on sockets of its own, and each reply would wait 40 ms.

@@ -25,11 +25,11 @@ from domain.core.signatures import Signed, sign
 from domain.core.values import Value
 from domain.installation.registry import Token
 from domain.process.commands import Instruction
-from domain.process.orders import CommandOrder
 from domain.process.project import Project
 from domain.process.rules.guards import authorise
+from domain.process.signed_commands import CommandOrder
 from outbox.disk import require_space
-from outbox.watch import Watch
+from outbox.watch import LogWatch
 from scholar.api.access import Authenticator
 from scholar.api.cookies import caller_account, check_origin, cookie_name
 from workers.messages import Messenger
@@ -51,9 +51,9 @@ class Service:
     settings: Settings
     services: Callable[[], ExternalServices]
     messenger: Messenger
-    watch: Watch
+    watch: LogWatch
     side: SideProcess
-    doorkeeper: Authenticator
+    authenticator: Authenticator
     temporal_ui: str | None
 
     def temporal_url(self, workflow_id: str) -> str | None:
@@ -88,7 +88,7 @@ class Call:
 
     def require_token(self) -> None:
         """Raises if the token was revoked after the request began, as it may be in a stream."""
-        if not self.service.doorkeeper.holds(self.token):
+        if not self.service.authenticator.holds(self.token):
             raise ScholarError(Code.UNAUTHENTICATED, "the token has been revoked.")
 
     def sign(
@@ -142,9 +142,9 @@ def _call(
     service: Service = request.state.service
     if bearer is None and (secret := request.cookies.get(cookie_name(request))):
         check_origin(request, secret)
-        token = service.doorkeeper.admit(secret, "cookie", caller_account(request))
+        token = service.authenticator.admit(secret, "cookie", caller_account(request))
     else:
-        token = service.doorkeeper.admit(bearer.credentials if bearer else None)
+        token = service.authenticator.admit(bearer.credentials if bearer else None)
     return Call(service, token, idempotency_key or uuid.uuid4().hex)
 
 

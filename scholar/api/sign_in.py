@@ -19,7 +19,7 @@ class Link(Value):
 def sign_in_link(call: Caller) -> Link:
     """A link that signs the caller in to the console, once. Add `&next=PATH` to land on a page."""
     api = call.service.settings.api
-    secret = call.service.doorkeeper.derive(call.token, "link", api.link_lifetime)
+    secret = call.service.authenticator.derive(call.token, "link", api.link_lifetime)
     return Link(url=f"{api.url}/sign-in?code={secret}")
 
 
@@ -32,5 +32,5 @@ def sign_in(call: Caller, request: Request, response: Response) -> None:
 @router.delete("/session", status_code=204)
 def sign_out(call: Caller, request: Request, response: Response) -> None:
     if call.token.use == "cookie":
-        call.service.doorkeeper.change(RevokeToken(id=call.token.id), SYSTEM)
+        call.service.authenticator.change(RevokeToken(id=call.token.id), SYSTEM)
     response.delete_cookie(cookie_name(request))

@@ -7,7 +7,7 @@ from temporalio.service import RPCError
 
 from domain.sessions.rules import is_open
 from outbox.nodes import standalone_tasks_of
-from scholar.api.lookup import matching, only
+from scholar.api.lookup import matching, single_match
 from scholar.api.service import Call
 
 
@@ -18,7 +18,7 @@ def task_ids(call: Call, kind: str) -> list[str]:
 
 def find_task(call: Call, kind: str, words: str, listing: str) -> str:
     """The id of a standalone task, by prefix. Only the person who asked for it can find it."""
-    return only(matching(task_ids(call, kind), words), kind, words, listing)
+    return single_match(matching(task_ids(call, kind), words), kind, words, listing)
 
 
 async def start_workflow(call: Call, id: str) -> None:

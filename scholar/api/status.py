@@ -103,7 +103,7 @@ def status_of(call: Call, id: str) -> Status:
     if action.state == "running" or p.running:
         folder = call.installation.attempt_folder
         attempts = (folder(p.id, job, p.jobs[job].attempt) for job in p.running)
-        notes = mirrors.waits(call.installation.home.jobs / p.id, attempts)
+        notes = mirrors.wait_reasons(call.installation.home.jobs / p.id, attempts)
         action = action.but(reason=" Waiting: ".join([action.reason, *notes]))
     if action.state == "running" and not has_space(call.installation.home.root, ROOM_FOR_A_COMMIT):
         # The one reason to be parked that the record cannot be told.

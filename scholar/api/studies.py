@@ -16,8 +16,8 @@ from domain.core.values import Value
 from domain.installation.registry import RegisterFixture, require_owner
 from domain.process import commands as c
 from domain.process.project import Project
-from domain.process.rules.studies import completed
-from domain.study.changes import listing, plan_changes
+from domain.process.rules.studies import with_agents_work
+from domain.study.changes import join_words, plan_changes
 from domain.study.other_study import signs_of_another_study
 from domain.study.states import State
 from domain.study.study_file import Mode, Study
@@ -104,7 +104,7 @@ async def run(call: Caller, request: RunRequest) -> Submitted:
             amend=request.amend,
             reason=request.reason,
             panels=request.panels or None,
-            fixture=fixture if fixture in call.service.doorkeeper.registry.fixtures else None,
+            fixture=fixture if fixture in call.service.authenticator.registry.fixtures else None,
         )
         await call.send(p.id, submission.name, command)
     return Submitted(status=await asyncio.to_thread(status_of, call, p.id), notes=tuple(notes))
@@ -141,14 +141,14 @@ def register_fixture(call: Caller, request: Folder) -> Fixture:
             Code.INVALID_STUDY, "study.toml: a fixture needs `[experiment]` or `[engineer]`."
         )
     command = RegisterFixture(fixture=fixture, name=study.name)
-    call.service.doorkeeper.change(command, call.actor)
+    call.service.authenticator.change(command, call.actor)
     return Fixture(fixture=command.fixture, name=command.name)
 
 
 @router.get("/fixtures")
 def fixtures(call: Caller) -> list[Fixture]:
     require_owner(call.actor, "list fixtures")
-    registered = call.service.doorkeeper.registry.fixtures
+    registered = call.service.authenticator.registry.fixtures
     return [Fixture(fixture=fixture, name=name) for fixture, name in registered.items()]
 
 
@@ -248,7 +248,7 @@ def _prose_only(
         raise ScholarError(
             Code.CONFLICT,
             f"this folder's project, {p.id}, ran “{p.name}”, and the folder now has another "
-            f"{listing(signs)}. `scholar run --new` starts it as a study of its own, and "
+            f"{join_words(signs)}. `scholar run --new` starts it as a study of its own, and "
             "`scholar run --amend` makes it that project's next contract.",
         )
     if notes:
@@ -264,7 +264,7 @@ def _prose_only(
 
 def _edits(p: Project, submission: Submission) -> list[str]:
     assert p.draft is not None and p.contract is not None
-    submission = completed(p, submission)
+    submission = with_agents_work(p, submission)
     targets = draft_of(submission).targets
     edits = list[str]()
     if submission.sources != p.study.sources:

@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from activities.teams.discovery import find_team
-from activities.teams.reviews import give_review, latest_take, unmet_hints
+from activities.teams.reviews import latest_request, start_review, unmet_hints
 from activities.teams.subjects import pin_subject
 from domain.core.errors import Code, ScholarError
 from domain.core.fields import Name, Prose
@@ -21,7 +21,7 @@ from domain.sessions.agents import Status
 from domain.sessions.commands import CloseAssignment
 from domain.teams.proceedings import Proceedings, Verdict
 from domain.teams.reports import TeamReview
-from domain.teams.subjects import Omission, ReviewRequest
+from domain.teams.requests import Omission, ReviewRequest
 from scholar.api.downloads import download
 from scholar.api.service import Call, Caller, RequestBody
 from scholar.api.standalone import cancel_workflow, find_task, start_workflow
@@ -47,7 +47,7 @@ class NewReview(RequestBody):
     """The caller's variables by which git finds what to ignore. Default: the stack's."""
 
 
-class MoreWanted(Limits, RequestBody):
+class ReviewResumeRequest(Limits, RequestBody):
     pass
 
 
@@ -105,7 +105,7 @@ async def follow(
 
 
 @router.post("/reviews/{review}/resume")
-async def resume(call: Caller, review: str, more: MoreWanted) -> ReviewView:
+async def resume(call: Caller, review: str, more: ReviewResumeRequest) -> ReviewView:
     """Goes on with a review that stopped, or consents to one that an agent asked for."""
     id = await asyncio.to_thread(_find, call, review)
     if call.actor.kind != "person":
@@ -115,7 +115,7 @@ async def resume(call: Caller, review: str, more: MoreWanted) -> ReviewView:
         installation, standalone = call.installation, call.installation.session(id).standalone
         assert standalone is not None
         request = installation.blobs.read_value(standalone.request, ReviewRequest)
-        give_review(
+        start_review(
             installation, call.service.services(), request, Limits(**dict(more)), call.actor
         )
 
@@ -154,9 +154,9 @@ def _order_review(call: Call, body: NewReview) -> tuple[str, tuple[str, ...]]:
         subject=pin_subject(installation, body.path, body.git_variables),
         focus=body.focus,
     )
-    request = latest_take(installation, wanted, again=body.again)
+    request = latest_request(installation, wanted, again=body.again)
     limits = Limits(tokens=body.tokens, usd=body.usd)
-    give_review(installation, services, request, limits, call.actor)
+    start_review(installation, services, request, limits, call.actor)
     return request.id, tuple(unmet_hints(services, team))
 
 

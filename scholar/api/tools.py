@@ -14,9 +14,9 @@ from pydantic_core.core_schema import ModelFieldsSchema
 from activities.agents.tools.tool import ToolContext
 from activities.toolsets import call_for_host, tool_of, tools_of
 from domain.core.errors import Code, ScholarError
-from domain.core.values import Value, plain
-from domain.installation.registry import Binding, Root
-from domain.study.places import without_paths
+from domain.core.values import Value, to_json_data
+from domain.installation.registry import CheckRoot, TokenBinding
+from domain.study.sites import without_paths
 from scholar.api.chat import Chat
 from scholar.api.service import AnyCaller
 
@@ -95,7 +95,7 @@ async def call_tool(
             chat=chat,
         )
         try:
-            result: dict[str, JsonValue] = plain(
+            result: dict[str, JsonValue] = to_json_data(
                 call_for_host(tool, context, arguments or {}, call.command_id)
             )
         except ScholarError as error:  # A host shows it to a model, and may send it anywhere.
@@ -106,7 +106,7 @@ async def call_tool(
     return await run_in_threadpool(run)
 
 
-def root_of(binding: Binding, of_session: str | None) -> Root | None:
+def root_of(binding: TokenBinding, of_session: str | None) -> CheckRoot | None:
     """The folder in which tools work. A client with many sessions sends it percent-encoded."""
     if binding.root is None or not binding.follows_sessions:
         return binding.root

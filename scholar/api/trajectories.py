@@ -15,9 +15,9 @@ from domain.core.values import Problem, Value
 from domain.process.phases import open_assignment, shortfall
 from domain.process.project import Project
 from domain.trajectories.conversations import Exchange, conversation
-from domain.trajectories.nodes import Spend, TrajectoryNode
+from domain.trajectories.nodes import NodeSpend, TrajectoryNode
 from outbox.nodes import children, lineage, node_ids, spend_of, standalone_tasks_of
-from scholar.api.lookup import matching, only
+from scholar.api.lookup import matching, single_match
 from scholar.api.service import Call, Caller
 
 router = APIRouter(tags=["trajectories"])
@@ -63,7 +63,7 @@ def standalone_tasks(call: Caller) -> list[TrajectoryNode]:
 
 
 @router.get("/trajectories/{scope}/spend")
-def spend(call: Caller, scope: str) -> Spend:
+def spend(call: Caller, scope: str) -> NodeSpend:
     """What all the agents of a project or a standalone task have spent."""
     admit(call, scope)
     return spend_of(call.installation.record.database, scope)
@@ -127,7 +127,9 @@ def _lineage(call: Call, scope: str, words: str) -> list[TrajectoryNode]:
     # Every agent's id begins with its assignment's.
     found = [id for id in found if "." not in id] or found
     found = found or [id for id in ids if _name(id).startswith(words)]
-    return lineage(database, scope, only(found, "node", words, f"scholar trajectory {scope}"))
+    return lineage(
+        database, scope, single_match(found, "node", words, f"scholar trajectory {scope}")
+    )
 
 
 def _name(id: str) -> str:

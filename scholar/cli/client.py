@@ -133,7 +133,7 @@ class Api:
 
     def _reconnect(self) -> None:
         """Waits for the supervisor to restart the API, but does not undo a `scholar down`."""
-        from workers.stack.processes import running, starting
+        from workers.stack.processes import running_roles, stack_start_lock
 
         if self._remote:
             time.sleep(1)
@@ -141,11 +141,11 @@ class Api:
         deadline = time.monotonic() + _RECONNECT_SECONDS
         while time.monotonic() < deadline:
             time.sleep(0.2)
-            with starting(self.home):  # A stack that is being replaced has not ended.
+            with stack_start_lock(self.home):  # A stack that is being replaced has not ended.
                 if url := running_stack(self.home):
                     self._url = url
                     return
-                if "supervisor" not in running(self.home):
+                if "supervisor" not in running_roles(self.home):
                     break
         raise _stack_gone()
 

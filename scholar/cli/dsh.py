@@ -40,11 +40,11 @@ def install(
 def uninstall(profile: ProfileOption = "web", as_json: JsonFlag = False) -> None:
     """Take the plugin and its settings out of a profile, and revoke its token."""
     from activities.teams.discovery import users_dsh_home
-    from scholar.dsh.profiles import Profile
+    from scholar.dsh.profiles import DshProfile
     from scholar.dsh.runtime import profile_folder
 
     folder = profile_folder(users_dsh_home(), profile)
-    if not (folder / "package.json").exists() or not (found := Profile(folder)).has_plugin:
+    if not (folder / "package.json").exists() or not (found := DshProfile(folder)).has_plugin:
         raise ScholarError(Code.NOT_FOUND, f"the plugin is not installed in {folder}.")
     _revoke(Api(), found.token_id)
     found.remove()
@@ -84,12 +84,12 @@ def address(
 
 
 def _install(dsh_home: Path, profile: str, role: str) -> Path:
-    from scholar.dsh.profiles import Profile
+    from scholar.dsh.profiles import DshProfile
     from scholar.dsh.runtime import dsh_command, provide_profile
 
     dsh_command()
     api = Api()  # First, since it makes the home in which `develop` keeps DSH's.
-    found = Profile(provide_profile(dsh_home, profile))
+    found = DshProfile(provide_profile(dsh_home, profile))
     # Each call names its session's folder, so the token's own is never used.
     root = {"folder": str(found.folder), "search_path": os.environ.get("PATH", "")}
     binding = {"role": role, "root": root | {"dsh_home": str(dsh_home)}, "follows_sessions": True}

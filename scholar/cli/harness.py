@@ -7,12 +7,12 @@ from typing import Annotated
 
 import typer
 
-from domain.core.amounts import allowance, dollars, spending
+from domain.core.amounts import dollars, format_limits, format_spending
 from domain.core.errors import Code, ScholarError
 from scholar.cli import harness_eval, render
 from scholar.cli import harness_options as o
 from scholar.cli.client import Api, Document
-from scholar.cli.harness_trees import followed, summary
+from scholar.cli.harness_trees import follow_run, summary
 from scholar.cli.output import JsonFlag, emit, note, shortened, table
 
 app = typer.Typer(
@@ -101,7 +101,7 @@ def status(
     if run is None:
         runs = api.get("harness", "runs")
         rows = [
-            [r["id"], r["status"], spending(r["tokens"], r["usd"]), shortened(r["task"], 50)]
+            [r["id"], r["status"], format_spending(r["tokens"], r["usd"]), shortened(r["task"], 50)]
             for r in runs
         ]
         emit(runs, table(["ID", "STATUS", "SPENT", "TASK"], rows) if rows else "There are none.")
@@ -164,11 +164,11 @@ def _follow_and_print(api: Api, found: Document, detach: bool, announce: bool = 
     """Follows a run and prints it. Exits with 1 if it fell short. Ctrl-C only detaches."""
     id = found["id"]
     if announce and found["status"] == "running":
-        note(f"{id}: {4 * found['k']} rollouts, within {allowance(**found['limits'])}.")
+        note(f"{id}: {4 * found['k']} rollouts, within {format_limits(**found['limits'])}.")
     if found["status"] == "running" and found["temporal_url"]:
         note(f"Temporal: {found['temporal_url']}")
     try:
-        found = found if detach else followed(api, found)
+        found = found if detach else follow_run(api, found)
     except KeyboardInterrupt:
         note(f"Detached. `scholar harness status {id} -f` follows it, and `cancel` ends it.")
         emit(found, "")

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from domain.core.errors import Code, ScholarError
-from domain.core.numbers import MISSING, alone, side_by_side, signed
+from domain.core.numbers import MISSING, format_number, format_together, with_plus_sign
 from scholar.cli import harness_options as o
 from scholar.cli.client import Api, Document
-from scholar.cli.harness_trees import followed
+from scholar.cli.harness_trees import follow_run
 from scholar.cli.output import JsonFlag, emit, note, table
 
 if TYPE_CHECKING:
@@ -170,7 +170,7 @@ def _observe_methods(
 
 def _finished(api: Api, body: Document) -> Document:
     """Makes a harness run and waits for it. One that is cut short is no observation, so raises."""
-    run = followed(api, api.post("harness", "runs", body=body))
+    run = follow_run(api, api.post("harness", "runs", body=body))
     if (problem := run["problem"]) and problem["code"] != Code.NOTHING_DELIVERED:
         raise ScholarError(Code(problem["code"]), f"{run['id']} stopped: {problem['message']}")
     return run
@@ -179,10 +179,10 @@ def _finished(api: Api, body: Document) -> Document:
 def _text(verdict: Document) -> str:
     def column(key: str, factor: int = 1, unit: str = "") -> list[str]:
         values = (None if m[key] is None else factor * m[key] for m in verdict["methods"])
-        return [text if text == MISSING else text + unit for text in side_by_side(values, 3)]
+        return [text if text == MISSING else text + unit for text in format_together(values, 3)]
 
     def span(interval: list[float] | None) -> str:
-        return " to ".join(side_by_side(interval, 3)) if interval else MISSING
+        return " to ".join(format_together(interval, 3)) if interval else MISSING
 
     columns = {
         "method": [m["method"] for m in verdict["methods"]],
@@ -195,7 +195,7 @@ def _text(verdict: Document) -> str:
     }
     comparisons = (
         [
-            *(c["against"], c["tasks"], signed(alone(c["gain"], 3))),
+            *(c["against"], c["tasks"], with_plus_sign(format_number(c["gain"], 3))),
             *(span(c["bootstrap"]), span(c["t_interval"]), c["wins"], c["losses"]),
             len(c["regressions"]),
         ]

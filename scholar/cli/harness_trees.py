@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from domain.core.amounts import allowance, spending
+from domain.core.amounts import format_limits, format_spending
 from scholar.cli import render
 from scholar.cli.client import Api, Document
 from scholar.cli.output import note, printable, table
@@ -55,7 +55,10 @@ def summary(run: Document) -> str:
     won, problem, lesson = run["winner"], run["problem"], run["lesson"]
     rows: list[tuple[str, str | None]] = [
         ("Run", f"{run['id']} ({run['status']}), {run['mode']}, k = {run['k']}"),
-        ("Spent", f"{spending(run['tokens'], run['usd'])}, of {allowance(**run['limits'])}"),
+        (
+            "Spent",
+            f"{format_spending(run['tokens'], run['usd'])}, of {format_limits(**run['limits'])}",
+        ),
         ("Why", problem and f"{problem['code']}: {problem['message']}"),
         ("Winner", won and f"{won['rollout']}. {won['reason']}"),
         ("Harness", won and (", ".join(won["harness_files"]) or "empty")),
@@ -68,7 +71,7 @@ def summary(run: Document) -> str:
     return f"{tree(run)}\n\n{render.labelled(rows)}"
 
 
-def followed(api: Api, run: Document) -> Document:
+def follow_run(api: Api, run: Document) -> Document:
     with _drawing() as draw:
         while run["status"] == "running":
             draw(run)
@@ -96,7 +99,7 @@ def _drawing() -> Iterator[Callable[[Document], None]]:
     from rich.text import Text
 
     def draw(run: Document) -> None:
-        drawn = f"{tree(run)}\n\n{spending(run['tokens'], run['usd'])}"
+        drawn = f"{tree(run)}\n\n{format_spending(run['tokens'], run['usd'])}"
         text = Text(printable(drawn), no_wrap=True, overflow="ellipsis")
         for sign, style in (
             ("✓", "green"),

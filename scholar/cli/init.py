@@ -32,14 +32,14 @@ def init(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a commented study.toml that fits what is in the folder."""
-    from domain.study.intake import Outline
+    from domain.study.intake import StudyOutline
     from scholar.starter.draft import write_study
     from workers.profiles import load_settings
 
     outline = None
     if project is not None:
         api = Api()
-        outline = Outline.model_validate(api.get("projects", api.project(project), "outline"))
+        outline = StudyOutline.model_validate(api.get("projects", api.project(project), "outline"))
     settings = load_settings(Home.locate())
     draft = write_study(Path(os.path.realpath(folder)), settings, outline, engineer=engineer)
     if not draft.saw_everything:

@@ -148,10 +148,13 @@ def gc(
 
 
 def _collect_here(body: object) -> Any:
-    from activities.installation.outputs import Sweep, collect_garbage
+    from activities.installation.outputs import GarbageRequest, collect_garbage
     from domain.core.validation import validate
 
-    installation, sweep = own_installation(None), validate(Sweep, body, "gc", Code.INVALID_REQUEST)
+    installation, sweep = (
+        own_installation(None),
+        validate(GarbageRequest, body, "gc", Code.INVALID_REQUEST),
+    )
     ids = [folder.name for folder in installation.home.jobs.glob("*/")]
     if sweep.project not in (None, *ids):
         raise ScholarError(Code.NOT_FOUND, f"this host has no jobs of the id {sweep.project}.")

@@ -9,7 +9,7 @@ from activities.portable.home import Home
 from domain.core.amounts import duration, size
 from scholar.cli.client import Api, Document
 from scholar.cli.output import JsonFlag, emit, table
-from scholar.cli.stack import ProfileOption, begin
+from scholar.cli.stack import ProfileOption, set_up_process
 
 if TYPE_CHECKING:
     from activities.installation.installation import Installation
@@ -69,7 +69,7 @@ def own_installation(profile: str | None) -> "Installation":
     from activities.installation.installation import Installation
     from workers.stack.client import profile_in_use
 
-    return Installation(*begin("scholar", profile_in_use(Home.locate(), profile)))
+    return Installation(*set_up_process("scholar", profile_in_use(Home.locate(), profile)))
 
 
 @hosts.command("list")

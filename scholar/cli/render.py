@@ -5,8 +5,8 @@ import sys
 import textwrap
 from collections.abc import Sequence
 
-from domain.core.amounts import allowance, duration, spending
-from domain.core.numbers import MISSING, in_full, side_by_side, signed
+from domain.core.amounts import duration, format_limits, format_spending
+from domain.core.numbers import MISSING, format_exact, format_together, with_plus_sign
 from scholar.cli.client import Document
 from scholar.cli.output import table
 
@@ -30,7 +30,7 @@ def agent_counts(status: Document) -> str:
     counts, spend = status["agents"], status["spend"]
     named = {"succeeded": "done", "running": "at work", "failed": "failed"}
     agents = ", ".join(f"{counts[key]} {word}" for key, word in named.items() if counts[key])
-    return agents and f"Agents: {agents}; {spending(spend['tokens'], spend['usd'])}"
+    return agents and f"Agents: {agents}; {format_spending(spend['tokens'], spend['usd'])}"
 
 
 def status(status: Document) -> str:
@@ -41,8 +41,8 @@ def status(status: Document) -> str:
     if limit := spend["job_hours_limit"]:
         rows.append(("Budget", f"{spend['job_hours']:.3g} of {limit:g} job-hours"))
     if spend["tokens"]:
-        limit = allowance(spend["tokens_limit"], spend["usd_limit"])
-        rows.append(("Models", f"{spending(spend['tokens'], spend['usd'])}, of {limit}"))
+        limit = format_limits(spend["tokens_limit"], spend["usd_limit"])
+        rows.append(("Models", f"{format_spending(spend['tokens'], spend['usd'])}, of {limit}"))
     rows.append(("Parked" if error else "Now", action["reason"]))
     if error and error["job"]:
         rows.append(("Log", f"scholar logs {status['id']} {error['job']}"))
@@ -103,7 +103,7 @@ def claims(claims: list[Document]) -> str:
     names = ("project", "contract", "experiment")
     varying = [key for key in names if len({claim[key] for claim in claims}) > 1]
     varying += ["condition"] if any(claim["condition"] for claim in claims) else []
-    levels = {f"{in_full(100 - 100 * claim['alpha'])}% " for claim in claims}
+    levels = {f"{format_exact(100 - 100 * claim['alpha'])}% " for claim in claims}
     interval = f"{levels.pop() if len(levels) == 1 else ''}interval"
     header = [*varying, "comparison", "metric", "n", "effect", interval, "p", "p (holm)", "verdict"]
     rows, warnings = [], dict[str, int]()
@@ -115,7 +115,7 @@ def claims(claims: list[Document]) -> str:
                 f"{claim['arm']} − {claim['against']}",
                 claim["metric"],
                 claim["n"],
-                signed(printed["effect"]),
+                with_plus_sign(printed["effect"]),
                 _interval(printed),
                 printed["p"],
                 printed["p_adjusted"],
@@ -131,7 +131,7 @@ def reproduction(found: Document) -> str:
     rows = [
         [
             *(number[key] for key in (*varying, "arm", "metric", "n")),
-            f"{in_full(number['value'])} ± {in_full(number['tolerance'])}",
+            f"{format_exact(number['value'])} ± {format_exact(number['tolerance'])}",
             number["printed"]["mean"],
             _interval(number["printed"]),
             " ".join([number["verdict"], *_marks(number, warnings)]),
@@ -162,7 +162,7 @@ def _footnoted(
 def jobs(jobs: list[Document]) -> str:
     varying = [k for k in ("experiment", "condition", "purpose") if len({j[k] for j in jobs}) > 1]
     metrics = list(dict.fromkeys(name for job in jobs for name in job["values"]))[:4]
-    columns = [side_by_side(job["values"].get(name) for job in jobs) for name in metrics]
+    columns = [format_together(job["values"].get(name) for job in jobs) for name in metrics]
     rows = (
         [
             job["id"],

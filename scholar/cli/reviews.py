@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from domain.core.amounts import allowance, spending
+from domain.core.amounts import format_limits, format_spending
 from domain.core.errors import Code, ScholarError
-from domain.core.shells import git_variables
+from domain.core.git_variables import git_variables
 from scholar.cli.client import Api, Document
 from scholar.cli.output import JsonFlag, emit, note, table
 
@@ -60,7 +60,7 @@ def review(
     if found["status"] != "running":
         note("These files had this review before, so it cost nothing. `--again` buys a fresh one.")
     else:
-        limit = allowance(**found["limits"])
+        limit = format_limits(**found["limits"])
         note(f"{found['id']}: {found['team']} reviews {found['subject']}, within {limit}.")
         if detach:
             emit(found, f"`scholar team report {found['id']}` follows it.")
@@ -163,4 +163,4 @@ def _check_target(out: Path | None) -> None:
 
 
 def _spent(found: Document) -> str:
-    return spending(found["tokens"], found["usd"])
+    return format_spending(found["tokens"], found["usd"])

@@ -180,7 +180,7 @@ def _submit(api: Api, request: Document) -> Document:
 def _request(named: Path | None) -> Document:
     """Names the folder, with what only this shell knows: its PATH, and the study's secrets."""
     from activities.study.study_file import read_study
-    from domain.core.shells import git_variables
+    from domain.core.git_variables import git_variables
     from domain.study.study_file import StudyLimits
 
     folder = (named or study_folder(None) or Path()).resolve()

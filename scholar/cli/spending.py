@@ -2,7 +2,7 @@
 
 import typer
 
-from domain.core.amounts import spending
+from domain.core.amounts import format_spending
 from scholar.cli.client import Api
 from scholar.cli.output import JsonFlag, emit, table
 
@@ -16,13 +16,13 @@ def show(context: typer.Context, as_json: JsonFlag = False) -> None:
         return
     found = Api().get("spend")
     rows = (
-        [one["id"], one["person"], spending(one["tokens"], one["usd"]), one["name"]]
+        [one["id"], one["person"], format_spending(one["tokens"], one["usd"]), one["name"]]
         for one in found["expenses"]
     )
     emit(
         found,
         f"{table(['ID', 'PERSON', 'SPENT', 'NAME'], rows)}\n\n"
-        f"In all: {spending(found['tokens'], found['usd'])}\n"
+        f"In all: {format_spending(found['tokens'], found['usd'])}\n"
         f"Allowed to spend: {', '.join(found['spenders'])}",
     )
 

@@ -131,7 +131,7 @@ def worker(
     """Run one worker in the foreground."""
     import asyncio
 
-    home, settings = begin("scholar-worker", profile)
+    home, settings = set_up_process("scholar-worker", profile)
 
     from workers.worker import run_worker
 
@@ -150,7 +150,7 @@ def serve(
     import asyncio
 
     flags = {key: value for key, value in {"host": host, "port": port}.items() if value is not None}
-    home, settings = begin("scholar-api", profile, {"api": flags})
+    home, settings = set_up_process("scholar-api", profile, {"api": flags})
 
     from scholar.api import server
 
@@ -167,7 +167,7 @@ def settings_in_use(profile: str | None = None) -> "Settings":
     return load_settings(home, profile_in_use(home, profile))
 
 
-def begin(
+def set_up_process(
     service: str, profile: str | None, flags: dict[str, object] | None = None
 ) -> "tuple[Home, Settings]":
     from workers.profiles import export_credentials, load_settings
@@ -192,7 +192,7 @@ def _addresses(stack: "Overview") -> str:
 
 def _wait_for_stack(home: Home) -> None:
     from workers.stack.launch import stop_stack
-    from workers.stack.processes import running, starting
+    from workers.stack.processes import running_roles, stack_start_lock
     from workers.stack.state import read_state
 
     try:
@@ -201,8 +201,8 @@ def _wait_for_stack(home: Home) -> None:
         sys.stdout.flush()
         note("Ctrl-C stops the stack. Closing this terminal does not.")
         while home.run.is_dir():
-            with starting(home):  # A stack that is being replaced has not ended.
-                if "supervisor" not in running(home):
+            with stack_start_lock(home):  # A stack that is being replaced has not ended.
+                if "supervisor" not in running_roles(home):
                     break
             time.sleep(0.5)
     except KeyboardInterrupt:

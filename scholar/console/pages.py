@@ -11,12 +11,12 @@ from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from activities.core.languages import Translator, preferred
+from activities.core.languages import Translator, preferred_language
 from domain.core.amounts import dollars, duration, size
-from domain.core.numbers import as_given, side_by_side, signed, with_minus_sign
+from domain.core.numbers import as_given, format_together, with_minus_sign, with_plus_sign
 from domain.core.people import OWNER, Permission
 from domain.process.project import Project
-from scholar.api.changes import mark
+from scholar.api.changes import change_marker
 from scholar.api.cookies import cookie_name, csrf_token
 from scholar.api.service import Caller
 from scholar.api.status import status_of
@@ -34,7 +34,7 @@ def render(
     request: Request, template: str, http_status: int = 200, /, **values: object
 ) -> HTMLResponse:
     cookies = request.cookies
-    language = preferred(
+    language = preferred_language(
         cookies.get("scholar_language"), request.headers.get("accept-language", "")
     )
     text = (
@@ -61,7 +61,7 @@ class PageRequest:
 
     def watch(self, scope: str | None) -> None:
         """Makes the page refresh when `scope` changes. Call it before reading anything."""
-        self._values |= {"scope": scope, "mark": mark(self.call, scope)}
+        self._values |= {"scope": scope, "mark": change_marker(self.call, scope)}
 
     def project(self, id: str, permission: Permission = "read") -> Project:
         self.watch(id)
@@ -89,7 +89,7 @@ Visitor = Annotated[PageRequest, Depends()]
 def _texts(values: Iterable[float | None], digits: int = 6) -> dict[float | None, str]:
     """The text of each of some values that a page shows together."""
     shown = list(values)
-    return dict(zip(shown, side_by_side(shown, digits), strict=True))
+    return dict(zip(shown, format_together(shown, digits), strict=True))
 
 
 def _web_address(url: str) -> str:
@@ -109,7 +109,7 @@ def _environment() -> Environment:
     environment.filters |= {
         "texts": _texts,
         "as_given": as_given,
-        "signed": signed,
+        "signed": with_plus_sign,
         "minus": with_minus_sign,
         "thousands": "{:,}".format,
         "dollars": dollars,

@@ -7,7 +7,7 @@ from typing import Annotated, get_args
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import RedirectResponse
 
-from domain.chat.slashes import CONSOLE_SLASHES
+from domain.chat.slashes import CONSOLE_SLASH_COMMANDS
 from domain.core.people import Role
 from domain.literature.works import Corpus
 from domain.process.decide import PROJECTS
@@ -66,7 +66,9 @@ def ideas(visit: Visitor, project: str) -> Response:
 def project_chat(visit: Visitor, project: str) -> Response:
     p = visit.project(project)
     interview = intake.interview(visit.call, p.id)
-    return visit.show("chat", conversation=None, interview=interview, slashes=CONSOLE_SLASHES)
+    return visit.show(
+        "chat", conversation=None, interview=interview, slashes=CONSOLE_SLASH_COMMANDS
+    )
 
 
 @router.get("/chat")
@@ -76,7 +78,7 @@ def chat(
     """The chat page. Each address is one conversation, linked to the first project it creates."""
     if c is None:
         return RedirectResponse(f"/chat?c={secrets.token_hex(8)}", 303)
-    return visit.show("chat", conversation=c, interview=None, slashes=CONSOLE_SLASHES)
+    return visit.show("chat", conversation=c, interview=None, slashes=CONSOLE_SLASH_COMMANDS)
 
 
 @router.get("/projects/{project}/members")

@@ -19,9 +19,9 @@ router = APIRouter()
 @router.get("/sign-in")
 def by_link(request: Request, code: str = "", next: str = "") -> Response:
     service: Service = request.state.service
-    token = service.doorkeeper.admit(code, "link")
+    token = service.authenticator.admit(code, "link")
     # Of two who follow it at once, the second is refused here.
-    service.doorkeeper.change(RevokeToken(id=token.id), SYSTEM)
+    service.authenticator.change(RevokeToken(id=token.id), SYSTEM)
     page = next or unquote(request.cookies.get(cookie_name(request, "next"), ""))
     response = RedirectResponse(page if re.fullmatch(r"/\w[!-~]*", page, re.ASCII) else "/", 303)
     start_session(request, response, token)

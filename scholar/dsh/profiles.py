@@ -19,7 +19,7 @@ _ENTRY = re.compile(r"(?m)^-[ \n].*\n?(?:[ \t].*\n?)*")
 _OURS = re.compile(rf"""(?m)^(- |  |- \{{ ?)id: ["']?{PACKAGE}["']?\s*(,|$)""")
 
 
-class Profile:
+class DshProfile:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._package, self._link = folder / PACKAGE, folder / "node_modules" / PACKAGE

@@ -14,10 +14,10 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 
 from domain.core.errors import Code, ScholarError
-from domain.study.intake import Outline
+from domain.study.intake import StudyOutline
 from domain.study.study_file import STUDY_FILE
-from scholar.starter.commands import Command, guess_command, written
-from scholar.starter.survey import FolderScan, survey
+from scholar.starter.commands import GuessedCommand, guess_command, path_argument
+from scholar.starter.scan import FolderScan, scan_folder
 from workers.settings import Settings
 
 _HUGGING_FACE = ("transformers", "datasets", "huggingface_hub", "diffusers", "timm", "peft")
@@ -26,7 +26,7 @@ _MARKED = re.compile(r"""(\w+) = (?:"(?:\\.|[^"\\])*"|'[^']*'|[^"'#])*  # EDIT: 
 
 
 @dataclass(frozen=True)
-class Edit:
+class LineToEdit:
     """A line that the person has to settle."""
 
     line: int
@@ -35,10 +35,10 @@ class Edit:
 
 
 @dataclass(frozen=True)
-class Draft:
+class StarterStudy:
     path: Path
     command: list[str]
-    edits: list[Edit]
+    edits: list[LineToEdit]
     saw_everything: bool
 
 
@@ -57,8 +57,8 @@ class _HuggingFaceCache:
 
 
 def write_study(
-    folder: Path, settings: Settings, outline: Outline | None = None, *, engineer: bool = False
-) -> Draft:
+    folder: Path, settings: Settings, outline: StudyOutline | None = None, *, engineer: bool = False
+) -> StarterStudy:
     path = folder / STUDY_FILE
     if os.path.lexists(path):
         advice = "Edit it, or move it away to start afresh."
@@ -69,7 +69,7 @@ def write_study(
                 "proposed to that project by `scholar run`."
             )
         raise ScholarError(Code.FILE_EXISTS, f"{path} already exists. {advice}")
-    found = survey(folder, settings)
+    found = scan_folder(folder, settings)
     command = guess_command(found)
     text = _render(found, command, outline, engineer)
     try:
@@ -84,14 +84,16 @@ def write_study(
             Code.FILE_UNUSABLE, f"cannot write {path}: {error.strerror}. Name a folder of your own."
         ) from None
     edits = [
-        Edit(number, *marked.groups())
+        LineToEdit(number, *marked.groups())
         for number, line in enumerate(text.split("\n"), 1)
         if (marked := _MARKED.fullmatch(line))
     ]
-    return Draft(path, [] if engineer else command.words, edits, found.is_whole)
+    return StarterStudy(path, [] if engineer else command.words, edits, found.is_whole)
 
 
-def _render(found: FolderScan, command: Command, outline: Outline | None, engineer: bool) -> str:
+def _render(
+    found: FolderScan, command: GuessedCommand, outline: StudyOutline | None, engineer: bool
+) -> str:
     env, cache = {}, None
     if found.imports(*_HUGGING_FACE, "sentence_transformers"):
         cache = _HuggingFaceCache(_hugging_face_home())
@@ -110,13 +112,13 @@ def _render(found: FolderScan, command: Command, outline: Outline | None, engine
         if outline and outline.brief
         else {},
         exclude=[f"/{path}/" for path in found.leftovers],
-        bibliography=next(map(written, found.with_suffix(".bib", ".ris")), None),
+        bibliography=next(map(path_argument, found.with_suffix(".bib", ".ris")), None),
         command=command,
         engineer=engineer,
-        protected=[written(p) for p in found.with_suffix(".py") if _SCORING.search(Path(p).name)][
-            :20
-        ],
-        data=[written(path) + "/" * (found.folder / path).is_dir() for path in found.data],
+        protected=[
+            path_argument(p) for p in found.with_suffix(".py") if _SCORING.search(Path(p).name)
+        ][:20],
+        data=[path_argument(path) + "/" * (found.folder / path).is_dir() for path in found.data],
         has_sandbox=sys.platform == "linux",
         uses_gpu=found.mentions(r"cuda(:\d+)?|gpu"),
         has_gpu=bool(shutil.which("nvidia-smi")),

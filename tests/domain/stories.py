@@ -10,7 +10,7 @@ from domain.core.log import Context
 from domain.core.people import SYSTEM, Actor
 from domain.core.spending import Charge, Shortfall
 from domain.core.values import Blob, Problem
-from domain.literature.ideas import Audit, AuditedIdea, IdeaCard, Proposal, Scores
+from domain.literature.ideas import AuditedIdea, IdeaCard, IdeaProposal, NoveltyAudit, Scores
 from domain.literature.works import FrozenCorpus, Search
 from domain.process import commands as c
 from domain.process.assignments import engineering_inputs, idea_inputs, search_inputs
@@ -20,8 +20,8 @@ from domain.process.evolve import evolve
 from domain.process.next_action import next_action
 from domain.process.project import Project
 from domain.study.claims import Analysis
-from domain.study.engineering import Checked, Engineered, Sizing, Version
-from domain.study.jobs import Result
+from domain.study.engineering import ChecksSummary, CodeVersion, ProposedExperiment, Sizing
+from domain.study.jobs import JobResult
 from domain.study.papers import AgentProse, Bundle, Check, Critique, Manuscript, Review
 from domain.study.plans import Environment, design_of, plan_of
 from domain.study.repositories import Repository
@@ -95,8 +95,8 @@ def engineered(**changes):
 
 
 def version(code):
-    checks = Checked(verdict="passed")
-    return Version(
+    checks = ChecksSummary(verdict="passed")
+    return CodeVersion(
         summary="", code=blob(code), patch=blob(""), files=(), protocol=PROTOCOL, checks=checks
     )
 
@@ -118,7 +118,7 @@ def idea(hypothesis, verdict="no match found"):
     )
     scores = dict.fromkeys(Scores.model_fields, 3)
     card = IdeaCard(**texts, nearest_work=(), scores=scores, queries=("q",))
-    return AuditedIdea(card=card, audit=Audit(verdict=verdict, reason=""))
+    return AuditedIdea(card=card, audit=NoveltyAudit(verdict=verdict, reason=""))
 
 
 def rising(spec):
@@ -163,7 +163,7 @@ class Story:
     def succeed(self, id, values=None, seconds=1.0, readings=None):
         job = self.project.jobs[id]
         values = values or rising(job.spec)
-        result = Result(manifest=blob(id), log=blob("log"), values=values, seconds=seconds)
+        result = JobResult(manifest=blob(id), log=blob("log"), values=values, seconds=seconds)
         result = result.but(readings=readings)
         return self.do(c.EndJob(job=id, attempt=job.attempt, outcome="succeeded", result=result))
 
@@ -177,7 +177,7 @@ class Story:
         self.start(id)
         if how == "cancelled":
             self.do(c.CancelJob(job=id))
-        result = Result(manifest=blob(id), log=blob("log"), values={}, seconds=1, shown=shown)
+        result = JobResult(manifest=blob(id), log=blob("log"), values={}, seconds=1, shown=shown)
         result = result.but(interrupted=how == "killed" or None)
         outcome = "cancelled" if how == "cancelled" else "failed"
         problem = Problem(code=Code.JOB_FAILED, message="it ended early.")
@@ -196,7 +196,7 @@ class Story:
         sections = dict.fromkeys(p.study.staff.sections, blob(f"draft {p.drafts}"))
         usual = {
             "search": FrozenCorpus(corpus=blob(search.inputs), references=1, search=search),
-            "ideate": Proposal(inputs=idea_inputs(p), ideas=ideas),
+            "ideate": IdeaProposal(inputs=idea_inputs(p), ideas=ideas),
             "draft": AgentProse(sections=sections, models=("m",)),
             "critique": critique(),
             "engineer": due.step == "engineer" and self.experiment(),
@@ -205,7 +205,7 @@ class Story:
 
     def experiment(self):
         p = self.project
-        return Engineered(
+        return ProposedExperiment(
             inputs=engineering_inputs(p, p.study) or blob("").sha256,
             base=blob("code"),
             version=version(f"version {len(p.objections)}"),

@@ -17,7 +17,7 @@ from domain.core.values import Problem
 from domain.process.decide import PROJECTS
 from domain.sessions import commands as c
 from domain.sessions import events as e
-from domain.sessions.agents import AgentSpec, Call, Message, Reservation
+from domain.sessions.agents import AgentSpec, Message, PendingToolCall, Reservation
 from domain.sessions.rules import SESSIONS
 from domain.sessions.standalone import StandaloneTask
 from domain.trajectories.research import research_entry
@@ -75,7 +75,7 @@ class Crew:
         self.do(c.TakeTurn(turn=turn, outcome=event(agent=name, **fields)))
 
     def use(self, name, outcome="ok"):
-        call = Call(index=0, tool="passage_lookup")
+        call = PendingToolCall(index=0, tool="passage_lookup")
         self.turn(e.ToolAnswered, name, call=call, result=SECRET, outcome=outcome, seconds=0.5)
 
     def node(self, id):
@@ -150,7 +150,7 @@ def test_no_line_and_no_node_names_a_blob_or_a_path(record):
     crew.do(c.KeepFinding(assignment="job", name="search", finding=SECRET))
     crew.request("one")
     crew.ask("one", retry_in=timedelta(0, 1))
-    crew.ask("one", calls=(Call(index=0, tool="passage_lookup"),))
+    crew.ask("one", calls=(PendingToolCall(index=0, tool="passage_lookup"),))
     crew.use("one")
     crew.turn(e.AnswerRefused, "one", faults=SECRET, cause="the reply was empty")
     crew.turn(e.AgentEnded, "one", status="failed", problem=OUTAGE)

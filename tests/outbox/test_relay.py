@@ -9,7 +9,7 @@ from outbox import tables
 from outbox.projections import PROJECTIONS, Projection
 from outbox.relay import Delivery, relay
 from outbox.views import list_gates, list_projects
-from outbox.watch import Watch
+from outbox.watch import LogWatch
 from tests.domain.process.test_any_order import STUDIES, any_move
 from tests.outbox.conftest import StoredStory
 
@@ -92,7 +92,7 @@ async def test_a_failing_consumer_holds_up_no_other_and_then_misses_nothing(stor
             shaky.put_nowait(entry.position)
 
     # So long an interval that only the commit itself can wake the relay.
-    watch = Watch(record, interval=3600)
+    watch = LogWatch(record, interval=3600)
     consumers = Delivery("shaky", to_shaky), Delivery("steady", to_steady)
     tasks = [asyncio.create_task(relay(record.database, watch, c, linger=0)) for c in consumers]
     async with asyncio.timeout(60):
@@ -108,7 +108,7 @@ async def test_a_failing_consumer_holds_up_no_other_and_then_misses_nothing(stor
 
 
 async def test_a_commit_of_another_process_is_seen(record, connect):
-    waiting = asyncio.create_task(Watch(record, interval=0.01).past(0))
+    waiting = asyncio.create_task(LogWatch(record, interval=0.01).past(0))
     await asyncio.sleep(0.05)
     assert not waiting.done()
 

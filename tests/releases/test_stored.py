@@ -18,7 +18,7 @@ from domain.checks.runs import CHECKS
 from domain.core.log import first_break
 from domain.installation.registry import REGISTRY
 from domain.process.decide import PROJECTS
-from domain.process.freezing import lay_out
+from domain.process.freezing import lay_out_contract
 from domain.process.next_action import next_action
 from domain.process.status import count, current_jobs
 from domain.sessions.rules import SESSIONS
@@ -57,7 +57,7 @@ def test_the_record_opens_whole(release, tmp_path):
 
     # Were these hashed another way, an upgrade would reopen gates and run finished jobs again.
     assert draft_of(p.study) == p.draft
-    layout = lay_out(p, p.contract.plan)
+    layout = lay_out_contract(p, p.contract.plan)
     assert (layout.to_run, layout.comparisons) == ((), p.contract.comparisons)
 
 

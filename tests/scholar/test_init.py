@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from domain.core.errors import ScholarError
 from domain.core.spending import Limits
-from domain.study.intake import QUESTIONS, Outline, brief_of
+from domain.study.intake import QUESTIONS, StudyOutline, brief_of
 from domain.study.study_file import Idea, StudyLimits, parse_study
 from scholar.starter.draft import write_study
 from workers.settings import InitSettings, Settings
@@ -226,7 +226,7 @@ TYPED = st.text(st.sampled_from("a \"'\\#=[]{}%\n\t数κ😀\x85\xa0\u2028\ufeff
 @settings(max_examples=25)
 @given(st.dictionaries(st.sampled_from(list(QUESTIONS)), TYPED), TYPED)
 def test_a_joined_study_reads_back_as_the_brief_and_idea_that_were_approved(answers, words):
-    outline = Outline(
+    outline = StudyOutline(
         project="shifts-0123abcd",
         name="κ \\ 'a' \"b\"  # EDIT: c",
         brief=brief_of({**answers, "problem": f"Why{words}?"}, words, words),

@@ -18,7 +18,7 @@ from activities.settings.work import WorkSettings
 from domain.core.errors import Code
 from domain.core.values import Blob, Tree
 from outbox.views import list_every_project
-from scholar.api.downloads import vouching_for
+from scholar.api.downloads import integrity_headers
 from scholar.cli.main import app
 from tests.domain.stories import refused
 from tests.lab import Lab
@@ -215,7 +215,7 @@ def test_a_bundle_that_is_cut_on_its_way_is_not_saved(original, tmp_path):
         def do_GET(self):
             is_lookup = "lookup" in self.path
             self.send_response(200)
-            headers = {"Content-Type": "application/json"} if is_lookup else vouching_for(blob)
+            headers = {"Content-Type": "application/json"} if is_lookup else integrity_headers(blob)
             for name, value in headers.items():
                 self.send_header(name, value)
             self.end_headers()

@@ -7,7 +7,7 @@ from activities.portable.home import Home
 from tests.servers.models import fail
 from workers.live import live_services
 from workers.profiles import load_settings
-from workers.stack.processes import running
+from workers.stack.processes import running_roles
 
 ROW = "[models.default]\nprovider = 'deepseek'\nbase_url = 'http://127.0.0.1:1'\nname = '%s'\n"
 
@@ -77,7 +77,7 @@ def test_models_and_keys_reach_a_stack_that_is_running(studio, profile):
         return said, request.model, request.headers["authorization"].removeprefix("Bearer ")
 
     studio.get("projects")
-    first, studio.models.script = running(studio.home), lambda _: fail(401)
+    first, studio.models.script = running_roles(studio.home), lambda _: fail(401)
     edited = profile.read_text().replace("STUDIO_KEY", "LATE_KEY").replace('"scripted"', '"new"')
     profile.write_text(edited)
     id = studio.scoped()
@@ -88,15 +88,15 @@ def test_models_and_keys_reach_a_stack_that_is_running(studio, profile):
     profile.write_text(edited.replace('"new"', '"invalid"\nnaem = 1'))
     warning, *sent = retry()
     assert (warning.startswith(f"warning: {profile}"), sent) == (True, ["new", "filed"])
-    assert running(studio.home) == first
+    assert running_roles(studio.home) == first
 
     # A key that is exported later brings a new stack, once.
     profile.write_text(edited)
     assert retry(LATE_KEY="sk-exported")[1:] == ("new", "sk-exported")
-    second = running(studio.home)
+    second = running_roles(studio.home)
     studio.scholar("list", env={"LATE_KEY": "sk-exported", "OPENAI_API_KEY": "of no model here"})
     checks = {c["name"]: c["detail"] for c in studio.json("doctor", "--offline")["checks"]}
     assert "the LATE_KEY that it was started with" in checks["stack"]
-    assert running(studio.home) == second != first
+    assert running_roles(studio.home) == second != first
     for file in filter(Path.is_file, (*studio.home.run.rglob("*"), *studio.home.logs.iterdir())):
         assert b"sk-exported" not in file.read_bytes()

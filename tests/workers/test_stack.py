@@ -22,10 +22,10 @@ from activities.core.programs.locate import find_program
 from activities.portable.home import Home
 from workers.engine import connect
 from workers.settings import Settings
-from workers.stack.client import outdated, running_stack
+from workers.stack.client import outdated_reason, running_stack
 from workers.stack.launch import stop_stack
-from workers.stack.ports import LOOPBACK, ask, listen, usual_ports
-from workers.stack.processes import ROLES, running, wait_until
+from workers.stack.ports import LOOPBACK, listen, request_json, usual_ports
+from workers.stack.processes import ROLES, running_roles, wait_until
 from workers.stack.state import (
     StackState,
     profile_hash,
@@ -75,7 +75,7 @@ def scholar(home, *arguments, **options):
 def ensure(home, **options):
     ran = python(home, "-c", ENSURE, **options)
     assert ran.returncode == 0, ran.stderr
-    assert set(running(home)) == set(ROLES)
+    assert set(running_roles(home)) == set(ROLES)
     return ran.stdout.split()[0]
 
 
@@ -91,10 +91,12 @@ def processes_of(home):
 
 
 def kill(home, *roles):
-    pids = running(home)
+    pids = running_roles(home)
     for role in roles:
         os.kill(pids[role], signal.SIGKILL)
-    assert wait_until(lambda: all(running(home).get(role) != pids[role] for role in roles), 30)
+    assert wait_until(
+        lambda: all(running_roles(home).get(role) != pids[role] for role in roles), 30
+    )
     return pids
 
 
@@ -148,7 +150,7 @@ def test_racing_commands_start_one_stack_of_its_own(home, tmp_path):
     taken = usual_ports(home.root)[:2]
     with listen(LOOPBACK, taken[0]), listen(LOOPBACK, taken[1]), ThreadPoolExecutor() as pool:
         (url,) = set(pool.map(lambda _: ensure(home, cwd=study), range(3)))
-    pids = running(home)
+    pids = running_roles(home)
     assert processes_of(home) == sorted(pids.values())
     assert all(os.getsid(pid) == pid for pid in pids.values())
     assert not any(psutil.Process(pid).cwd() == str(study) for pid in pids.values())
@@ -161,7 +163,7 @@ def test_racing_commands_start_one_stack_of_its_own(home, tmp_path):
     report = json.loads(scholar(home, "doctor", "--json").stdout)
     assert {process["role"]: process["pid"] for process in report["processes"]} == pids
     assert report["urls"]["console"] == url != f"http://{LOOPBACK}:{taken[0]}"
-    assert ask(report["urls"]["temporal_ui"].removeprefix("http://"), "/api/v1/settings")
+    assert request_json(report["urls"]["temporal_ui"].removeprefix("http://"), "/api/v1/settings")
 
     # A copy of the home has neither its API nor its processes.
     copy = Home(tmp_path / "copy")
@@ -174,7 +176,9 @@ def test_racing_commands_start_one_stack_of_its_own(home, tmp_path):
             seen.append(str(self.headers).lower())
             self.send_response(200)
             self.end_headers()
-            self.wfile.write(json.dumps(ask(url.removeprefix("http://"), self.path)).encode())
+            self.wfile.write(
+                json.dumps(request_json(url.removeprefix("http://"), self.path)).encode()
+            )
 
     seen = []
     with HTTPServer((LOOPBACK, 0), Relay) as relay:
@@ -198,8 +202,8 @@ def test_the_stack_comes_back_from_kill_9(home):
 
     # The supervisor restarts its children by itself, where they were.
     before = kill(home, "temporal", "worker", "api")
-    assert wait_until(lambda: running_stack(home) == url and len(running(home)) == 4, 60)
-    assert running(home)["supervisor"] == before["supervisor"]
+    assert wait_until(lambda: running_stack(home) == url and len(running_roles(home)) == 4, 60)
+    assert running_roles(home)["supervisor"] == before["supervisor"]
     assert read_state(home).temporal == first.temporal
     assert namespace(home).namespace_info.id == store
 
@@ -226,11 +230,11 @@ def test_the_stack_comes_back_from_kill_9(home):
 
 def test_a_stack_that_is_out_of_date_is_replaced(home):
     ensure(home)
-    pids = running(home)
+    pids = running_roles(home)
 
     write_profile(home, "[stack]\nmax_restart = 0")
     refused = scholar(home, "up", "--detach")
-    assert (refused.returncode, running(home)) == (2, pids)
+    assert (refused.returncode, running_roles(home)) == (2, pids)
     assert "`stack.max_restarts`" in refused.stderr
 
     write_profile(home, "[stack]\nmax_restarts = 0")
@@ -266,8 +270,8 @@ def test_what_makes_a_stack_out_of_date(home, monkeypatch, change, reason):
         variables={**setting_variables(), "SCHOLAR_NOT__OURS": "1"},
         **dict.fromkeys(["started", "ready", "pids", "api", "temporal", "temporal_ui"]),
     )
-    assert outdated(home, current, "local") is None
-    assert reason in outdated(home, replace(current, **change), "local")
+    assert outdated_reason(home, current, "local") is None
+    assert reason in outdated_reason(home, replace(current, **change), "local")
 
 
 def test_a_child_that_cannot_start_says_why(home, tmp_path):

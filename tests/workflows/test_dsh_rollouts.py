@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from activities.harness.dsh.messages import ProxiedRequest, client_for, send
-from activities.harness.dsh.needs import messages_url, runtime_program
+from activities.harness.dsh.requirements import messages_url, runtime_program
 from domain.core.errors import ScholarError
 from domain.core.spending import Usage
 from tests.activities.models import rows

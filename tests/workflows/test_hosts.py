@@ -6,7 +6,7 @@ import zipfile
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from activities.installation.hosts import roster, set_admitted
+from activities.installation.hosts import list_lab_hosts, set_admitted
 from activities.installation.installation import Installation
 from activities.portable.home import Home
 from activities.settings.work import WorkSettings
@@ -52,10 +52,10 @@ def host(tmp_path, postgres, monkeypatch):
 def test_a_host_is_as_its_workers_that_take_jobs_say(host):
     head = host("head", "default")
     take_lease(head, ["workflows", "relay"])
-    assert roster(head) == []
+    assert list_lab_hosts(head) == []
 
     first, second = take_lease(head, ["activities"]), take_lease(host("head", "gpu"), ["jobs"])
-    assert [view.standing for view in roster(head)] == ["trusted"]
+    assert [view.standing for view in list_lab_hosts(head)] == ["trusted"]
     assert first.takes(None) and second.takes("gpu") and not first.takes("gpu")
 
 

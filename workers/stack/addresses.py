@@ -3,7 +3,7 @@
 from activities.portable.home import Home
 from workers.settings import Settings
 from workers.stack.ports import usual_ports
-from workers.stack.processes import running
+from workers.stack.processes import running_roles
 from workers.stack.state import read_state
 
 
@@ -11,7 +11,11 @@ def temporal_address(home: Home, settings: Settings) -> str | None:
     if settings.temporal.address:
         return settings.temporal.address
     state = read_state(home)
-    return state.temporal if state and {"supervisor", "temporal"} & running(home).keys() else None
+    return (
+        state.temporal
+        if state and {"supervisor", "temporal"} & running_roles(home).keys()
+        else None
+    )
 
 
 def ui_url(home: Home, settings: Settings) -> str | None:

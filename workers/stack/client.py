@@ -10,9 +10,9 @@ import time
 from activities.portable.home import Home
 from domain.core.errors import Code, ScholarError
 from workers.stack.folder import prepare_home
-from workers.stack.processes import running, starting
+from workers.stack.processes import running_roles, stack_start_lock
 from workers.stack.proof import serves
-from workers.stack.readings import reading
+from workers.stack.readings import profile_summary
 from workers.stack.state import (
     StackState,
     fingerprint,
@@ -27,7 +27,7 @@ from workers.stack.temporal import has_store
 __all__ = [
     "edit_fault",
     "ensure_stack",
-    "outdated",
+    "outdated_reason",
     "prepare_home",
     "profile_in_use",
     "running_stack",
@@ -59,8 +59,10 @@ def ensure_stack(home: Home, profile: str | None = None) -> str:
     prepare_home(home)
     # Bad settings are refused here, before a stack that runs on good ones is touched.
     plan = make_plan(home, profile)
-    reading(home, plan.profile)  # While what it needs is loaded, so that later commands are quick.
-    with starting(home) as lock:
+    profile_summary(
+        home, plan.profile
+    )  # While what it needs is loaded, so that later commands are quick.
+    with stack_start_lock(home) as lock:
         state = _recovered(home, plan.start_timeout)
         if state and _can_reuse(home, state, profile):
             return state.url
@@ -69,17 +71,17 @@ def ensure_stack(home: Home, profile: str | None = None) -> str:
 
 def profile_in_use(home: Home, profile: str | None = None) -> str | None:
     """The profile that was asked for, else that of the running stack."""
-    state = read_state(home) if running(home) else None
+    state = read_state(home) if running_roles(home) else None
     return profile or os.environ.get("SCHOLAR_PROFILE") or (state.profile if state else None)
 
 
 def edit_fault(home: Home) -> str | None:
     """Why the running stack has not taken up the latest edit to its profile."""
     state = read_state(home)
-    return reading(home, state.profile).fault if state else None
+    return profile_summary(home, state.profile).fault if state else None
 
 
-def outdated(home: Home, state: StackState, profile: str | None) -> str | None:
+def outdated_reason(home: Home, state: StackState, profile: str | None) -> str | None:
     """How a running stack differs from the one that this command would start."""
     if state.installation != this_installation():
         return f"it belongs to the installation in {state.installation}"
@@ -91,7 +93,7 @@ def outdated(home: Home, state: StackState, profile: str | None) -> str | None:
         return "its profile has been edited"
     if not setting_variables().items() <= state.variables.items():
         return "it was started with other SCHOLAR_* variables"
-    for name in reading(home, state.profile).key_variables:
+    for name in profile_summary(home, state.profile).key_variables:
         if (key := os.environ.get(name)) and fingerprint(key) != state.environment.get(name):
             return f"it was started without the {name} that is exported now"
     return None
@@ -99,7 +101,7 @@ def outdated(home: Home, state: StackState, profile: str | None) -> str | None:
 
 def _can_reuse(home: Home, state: StackState, profile: str | None) -> bool:
     if state.started < _BEGAN:
-        return outdated(home, state, profile) is None
+        return outdated_reason(home, state, profile) is None
     # The newest command has its way. Otherwise two that differ would take turns for ever.
     if state.installation != this_installation():
         raise ScholarError(
@@ -113,13 +115,13 @@ def _can_reuse(home: Home, state: StackState, profile: str | None) -> bool:
 def _is_healthy(home: Home, state: StackState) -> bool:
     if not state.ready or (state.temporal and not has_store(home.temporal)):
         return False
-    return state.roles <= running(home).keys() and serves(home, state.api)
+    return state.roles <= running_roles(home).keys() and serves(home, state.api)
 
 
 def _recovered(home: Home, timeout: float) -> StackState | None:
     """Waits for a stack that is only busy, or whose supervisor is restarting a child."""
     began = complete = time.monotonic()
-    while (state := read_state(home)) and "supervisor" in (alive := running(home)):
+    while (state := read_state(home)) and "supervisor" in (alive := running_roles(home)):
         if state.roles <= alive.keys():
             complete = time.monotonic()
         if _is_healthy(home, state):

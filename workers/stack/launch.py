@@ -12,9 +12,15 @@ from domain.core.errors import Code, ScholarError
 from outbox.disk import reporting_full_disk
 from workers.profiles import load_settings
 from workers.settings import StackSettings
-from workers.stack.logs import failure, log_file
+from workers.stack.logs import log_file, process_failure
 from workers.stack.ports import usual_ports
-from workers.stack.processes import Role, end, holder, running, starting
+from workers.stack.processes import (
+    Role,
+    end_processes,
+    role_holder,
+    running_roles,
+    stack_start_lock,
+)
 from workers.stack.state import StackState, profile_hash, read_state, state_file
 from workers.stack.supervisor import ProcessPlan
 
@@ -60,7 +66,7 @@ def launch(home: Home, plan: ProcessPlan, start_lock: int) -> StackState:
             env={**os.environ, "SCHOLAR_HOME": str(home.root)},
         ).stdout
     if not report:
-        raise failure(home, "supervisor", offset)
+        raise process_failure(home, "supervisor", offset)
     outcome = json.loads(report)
     if "error" in outcome:
         raise ScholarError(Code(outcome["error"]), outcome["message"])
@@ -76,29 +82,31 @@ def stop_stack(home: Home) -> dict[Role, int]:
         patience = load_settings(home, state.profile if state else None).stack.stop_timeout
     except ScholarError:  # A broken profile must not keep the stack alive.
         patience = StackSettings().stop_timeout
-    stopped = running(home)
+    stopped = running_roles(home)
     _end_supervisor(home, patience)  # One that is still starting holds the lock.
-    with starting(home):
+    with stack_start_lock(home):
         _end_all(home, patience)
     return stopped
 
 
 def _end_supervisor(home: Home, patience: float) -> None:
     # It needs its own patience for its children first.
-    end(lambda: list(filter(None, [holder(home, "supervisor")])), 2 * patience)
+    end_processes(lambda: list(filter(None, [role_holder(home, "supervisor")])), 2 * patience)
 
 
 def _end_all(home: Home, patience: float) -> None:
     _end_supervisor(home, patience)
     state = read_state(home)
     # Orphans. A worker can stop cleanly only while its server still answers.
-    end(
-        lambda: [pid for role, pid in running(home).items() if pid and role != "temporal"],
+    end_processes(
+        lambda: [pid for role, pid in running_roles(home).items() if pid and role != "temporal"],
         patience,
-        ask_first="temporal" in running(home) or not (state and state.temporal),
+        ask_first="temporal" in running_roles(home) or not (state and state.temporal),
     )
-    end(lambda: list(filter(None, running(home).values())), patience, ask_first=False)
-    if left := running(home):
+    end_processes(
+        lambda: list(filter(None, running_roles(home).values())), patience, ask_first=False
+    )
+    if left := running_roles(home):
         raise ScholarError(
             Code.STACK_UNAVAILABLE,
             f"the stack's {', '.join(left)} cannot be stopped from here. If it runs in another "

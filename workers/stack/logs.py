@@ -32,7 +32,7 @@ def rotate(log: Path, max_size: int) -> None:
             os.truncate(log, 0)
 
 
-def failure(home: Home, role: Role, offset: int) -> ScholarError:
+def process_failure(home: Home, role: Role, offset: int) -> ScholarError:
     """Why a process ended, from what it logged after `offset`."""
     log, text = log_file(home, role), ""
     with suppress(OSError), log.open("rb") as file:

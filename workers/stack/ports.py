@@ -26,7 +26,7 @@ def listen(host: str, port: int) -> socket.socket:
     return socket.create_server((host, port), family=family)
 
 
-def reason(error: OSError) -> str:
+def listen_failure(error: OSError) -> str:
     """Why listening failed, without the address that `create_server` appends."""
     return str(error.strerror).partition(" (while")[0]
 
@@ -54,13 +54,13 @@ def free_ports(wanted: Sequence[tuple[str, int]]) -> list[int]:
             server.close()
 
 
-def dial(host: str, port: int) -> str:
+def local_address(host: str, port: int) -> str:
     """`host:port` for reaching, from this machine, a server that listens on `host`."""
     host = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def ask(address: str, path: str, body: object = None) -> dict[str, Any]:
+def request_json(address: str, path: str, body: object = None) -> dict[str, Any]:
     """A server's JSON reply, or nothing if it is not ready. No proxy is used."""
     connection = HTTPConnection(address, timeout=2)
     try:

@@ -30,12 +30,12 @@ def lock_file(home: Home, role: Role) -> Path:
     return home.run / f"{role}.lock"
 
 
-def claim(descriptor: int) -> None:
+def claim_role(descriptor: int) -> None:
     """Takes a role by locking its file. The lock outlasts exec, but not closing the file."""
     fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
-def holder(home: Home, role: Role) -> int | None:
+def role_holder(home: Home, role: Role) -> int | None:
     """The pid that has a role; 0 if it is in another container."""
     question = [0] * 5
     question[_TYPE] = fcntl.F_WRLCK
@@ -60,19 +60,21 @@ def _is_ours(lock: os.stat_result) -> bool:
     return False
 
 
-def running(home: Home) -> dict[Role, int]:
-    return {role: pid for role in ROLES if (pid := holder(home, role)) is not None}
+def running_roles(home: Home) -> dict[Role, int]:
+    return {role: pid for role in ROLES if (pid := role_holder(home, role)) is not None}
 
 
 @contextmanager
-def starting(home: Home) -> Iterator[int]:
+def stack_start_lock(home: Home) -> Iterator[int]:
     """Holds the lock for starting or stopping a stack, so that racing commands take turns."""
     with reporting_full_disk(), (home.run / "start.lock").open("ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield lock.fileno()
 
 
-def end(alive: Callable[[], list[int]], patience: float, *, ask_first: bool = True) -> None:
+def end_processes(
+    alive: Callable[[], list[int]], patience: float, *, ask_first: bool = True
+) -> None:
     """Asks processes to stop, then kills those that are left, with their process groups."""
     asking = [(os.kill, signal.SIGTERM)] if ask_first else []
     for send, number in [*asking, (os.killpg, signal.SIGKILL)]:

@@ -5,7 +5,7 @@ import os
 
 from activities.portable.home import Home
 from outbox.disk import write_atomically
-from workers.stack.ports import ask
+from workers.stack.ports import request_json
 
 HELLO = "/v2/hello"
 
@@ -26,7 +26,7 @@ def proof(key: bytes, port: int, nonce: str) -> str:
 
 def serves(home: Home, address: str) -> bool:
     nonce = os.urandom(16).hex()
-    answer = ask(address, f"{HELLO}?nonce={nonce}").get("proof")
+    answer = request_json(address, f"{HELLO}?nonce={nonce}").get("proof")
     return answer is not None and answer == proof(
         hello_key(home), int(address.rpartition(":")[2]), nonce
     )

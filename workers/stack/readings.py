@@ -14,17 +14,17 @@ from workers.stack.state import profile_content, setting_variables, this_code
 
 
 @dataclass(frozen=True)
-class ProfileReading:
+class ProfileSummary:
     key_variables: list[str]
     fault: str | None = None
 
 
-def reading(home: Home, profile: str) -> ProfileReading:
+def profile_summary(home: Home, profile: str) -> ProfileSummary:
     files = [profile_content(home, profile, name) for name in ("profile.toml", ".env")]
     sources = (this_code(), files, sorted(setting_variables().items()))
     stamp, kept = hashlib.sha256(ascii(sources).encode()).hexdigest(), home.run / "profile.json"
     with suppress(OSError, ValueError, LookupError, TypeError):
-        return ProfileReading(json.loads(kept.read_bytes())[stamp])
+        return ProfileSummary(json.loads(kept.read_bytes())[stamp])
 
     from workers.live import key_variables
     from workers.profiles import load_settings, profile_secrets
@@ -34,7 +34,7 @@ def reading(home: Home, profile: str) -> ProfileReading:
         names = key_variables(load_settings(home, profile))
         profile_secrets(home, profile)
     except ScholarError as error:
-        return ProfileReading(names, error.message)
+        return ProfileSummary(names, error.message)
     with suppress(OSError):  # One that is lost or torn is only made again.
         kept.write_text(json.dumps({stamp: names}))
-    return ProfileReading(names)
+    return ProfileSummary(names)

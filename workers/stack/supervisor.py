@@ -21,9 +21,9 @@ from activities.portable.home import Home
 from domain.core.errors import Code, ScholarError
 from outbox.disk import reporting_full_disk, write_atomically
 from workers.stack import state as states
-from workers.stack.logs import failure, log_file, rotate
-from workers.stack.ports import LOOPBACK, dial, free_ports, is_free, reason
-from workers.stack.processes import ROLES, Role, claim, end, lock_file, wait_until
+from workers.stack.logs import log_file, process_failure, rotate
+from workers.stack.ports import LOOPBACK, free_ports, is_free, listen_failure, local_address
+from workers.stack.processes import ROLES, Role, claim_role, end_processes, lock_file, wait_until
 from workers.stack.proof import serves
 from workers.stack.temporal import TemporalServer, has_store
 
@@ -68,7 +68,7 @@ class Supervisor:
         self._started = time.time()
         self._asked_to_stop = False
         self._lock = os.open(lock_file(home, "supervisor"), os.O_WRONLY | os.O_CREAT, 0o600)
-        claim(self._lock)
+        claim_role(self._lock)
 
     def ask_to_stop(self, *_: object) -> None:
         self._asked_to_stop = True
@@ -125,7 +125,7 @@ class Supervisor:
         except OSError as error:
             raise ScholarError(
                 Code.INVALID_SETTINGS,
-                f"cannot listen on {plan.api_host}: {reason(error)}. Check `api.host`.",
+                f"cannot listen on {plan.api_host}: {listen_failure(error)}. Check `api.host`.",
             ) from None
         api, server = self._publish(ready=False).api, self._server
         if server:
@@ -146,7 +146,7 @@ class Supervisor:
         if self._should_stop():
             raise ScholarError(Code.STACK_UNAVAILABLE, "the stack was stopped while it started.")
         if dead := self._dead():
-            raise failure(self._home, dead[0], self._children[dead[0]].log_offset)
+            raise process_failure(self._home, dead[0], self._children[dead[0]].log_offset)
         if not in_time:
             raise ScholarError(
                 Code.STACK_UNAVAILABLE,
@@ -181,7 +181,7 @@ class Supervisor:
                 stderr=log,
                 start_new_session=True,
                 pass_fds=[lock.fileno()],
-                preexec_fn=lambda: claim(lock.fileno()),
+                preexec_fn=lambda: claim_role(lock.fileno()),
             )
         earlier = self._children.get(role)
         self._children[role] = _Child(process, offset, earlier.deaths if earlier else [])
@@ -216,7 +216,7 @@ class Supervisor:
         child.deaths = [*(at for at in child.deaths if now - at < plan.restart_window), now]
         _log("warning", "died", role=role, status=child.process.returncode)
         if len(child.deaths) > plan.max_restarts:
-            raise failure(self._home, role, child.log_offset)
+            raise process_failure(self._home, role, child.log_offset)
         return min(0.1 * 2.0 ** min(len(child.deaths) - 1, 30), plan.max_restart_delay)
 
     def _stop_all(self) -> None:
@@ -226,9 +226,9 @@ class Supervisor:
 
         # A worker can stop cleanly only while its server still answers.
         can_ask = "temporal" not in self._dead()
-        end(lambda: alive("worker", "api"), self._plan.stop_timeout, ask_first=can_ask)
+        end_processes(lambda: alive("worker", "api"), self._plan.stop_timeout, ask_first=can_ask)
         # Temporal takes seconds to stop when asked, and its store is safe without that.
-        end(lambda: alive("temporal"), self._plan.stop_timeout, ask_first=False)
+        end_processes(lambda: alive("temporal"), self._plan.stop_timeout, ask_first=False)
         self._children.clear()
 
     def _publish(self, *, ready: bool) -> states.StackState:
@@ -243,7 +243,7 @@ class Supervisor:
             started=self._started,
             ready=ready,
             pids={"supervisor": os.getpid(), **pids},
-            api=dial(*self._sockets[0]),
+            api=local_address(*self._sockets[0]),
             temporal=server.address if server else None,
             temporal_ui=server.ui_url if server else None,
             environment={name: states.fingerprint(value) for name, value in os.environ.items()},

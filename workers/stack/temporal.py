@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from workers.stack.ports import LOOPBACK, ask, dial
+from workers.stack.ports import LOOPBACK, local_address, request_json
 
 SEARCH_ATTRIBUTES = ("ScholarProject", "ScholarState", "ScholarGate")
 
@@ -42,11 +42,11 @@ class TemporalServer:
 
     @property
     def address(self) -> str:
-        return dial(LOOPBACK, self.port)
+        return local_address(LOOPBACK, self.port)
 
     @property
     def ui_url(self) -> str:
-        return f"http://{dial(LOOPBACK, self.ui_port)}"
+        return f"http://{local_address(LOOPBACK, self.ui_port)}"
 
     @property
     def command(self) -> list[str]:
@@ -88,4 +88,4 @@ class TemporalServer:
 
     def _ask(self, path: str, body: object = None) -> dict[str, object]:
         namespace = f"/api/v1/namespaces/{quote(self.namespace, safe='')}"
-        return ask(dial(LOOPBACK, self.http_port), f"{namespace}/{path}", body)
+        return request_json(local_address(LOOPBACK, self.http_port), f"{namespace}/{path}", body)

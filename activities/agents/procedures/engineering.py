@@ -10,7 +10,7 @@ from activities.agents.tools.literature import PASSAGE_LOOKUP
 from activities.agents.tools.tool import ToolContext
 from activities.agents.tools.workspace import WORKSPACE_TOOLS
 from activities.installation.outputs import log_tail
-from activities.workspaces.versions import Versions, failures
+from activities.workspaces.versions import VersionChecker, failures
 from domain.analysis.sizing import Sizer
 from domain.briefings.engineering import round_line
 from domain.core.clipping import clipped
@@ -21,7 +21,14 @@ from domain.process.assignments import engineering_inputs
 from domain.process.commands import EndRound, TryPlan
 from domain.process.phases import open_assignment
 from domain.process.project import Project
-from domain.study.engineering import Account, Engineered, Outcome, Round, Sizing, Version
+from domain.study.engineering import (
+    Account,
+    CodeVersion,
+    Outcome,
+    ProposedExperiment,
+    Round,
+    Sizing,
+)
 from domain.study.jobs import Pilot
 from domain.study.plans import Plan
 from domain.study.protocols import RunProtocol, control_of, plan_for
@@ -73,7 +80,7 @@ GO_ON = PromptSpec("engineer-again", "engineer", Change, _TOOLS, _check_change)
 SIZE = PromptSpec("architect", "architect", Sizing, check=_check_sizing)
 
 
-def engineer(context: ProcedureContext) -> Engineered:
+def engineer(context: ProcedureContext) -> ProposedExperiment:
     rounds = _Rounds(context)
     task, best = rounds.first_task(), None
     for number in itertools.count(1):
@@ -101,7 +108,7 @@ class _Rounds:
         self.context, self.id, study = context, context.terms.assignment, context.project.study
         assert study.repository is not None and study.idea is not None
         self.own, self.hypothesis = study.repository, study.idea.hypothesis
-        self.versions = Versions(
+        self.versions = VersionChecker(
             context.installation, context.project.id, self.own, context.is_wanted
         )
 
@@ -138,7 +145,7 @@ class _Rounds:
             "engineer", label, BUILD, values, continuable=True, files=start, workspace=workspace
         )
 
-    def round(self, number: int, code: Blob, change: Change, best: Version | None) -> Round:
+    def round(self, number: int, code: Blob, change: Change, best: CodeVersion | None) -> Round:
         if known := next((r for r in self._rounds() if r.number == number), None):
             return known
         assert change.protocol is not None
@@ -151,13 +158,13 @@ class _Rounds:
         self._tell(EndRound(round=tried), f"round/{number}")
         return tried
 
-    def _try(self, version: Version, best: Version | None) -> tuple[Version, Outcome]:
+    def _try(self, version: CodeVersion, best: CodeVersion | None) -> tuple[CodeVersion, Outcome]:
         if version.checks.broken:
             return version, "checks failed"
         plan = plan_for(self.own, self.hypothesis, version.code, version.protocol)
         pilot = self._pilot(plan)
         version = version.but(pilot=pilot.number)
-        if pilots.standing(self.p, pilot) == "failed":
+        if pilots.pilot_status(self.p, pilot) == "failed":
             return version, "pilot failed"
         if best and pilots.score(self.p, pilot) <= pilots.score(self.p, self._pilot_at(best.pilot)):
             return version, "reverted"
@@ -168,8 +175,8 @@ class _Rounds:
     def _pilot(self, plan: Plan) -> Pilot:
         """The plan's finished pilot, waited for if need be. Only a spoilt one is run again."""
         p = self.p
-        pilot = pilots.latest_of(p, plan)
-        standing = pilots.standing(p, pilot) if pilot else None
+        pilot = pilots.latest_pilot_of(p, plan)
+        standing = pilots.pilot_status(p, pilot) if pilot else None
         if pilot and standing in ("succeeded", "failed"):
             return pilot
         job = pilots.first_fault(p, pilot) if pilot and standing == "spoilt" else None
@@ -178,11 +185,11 @@ class _Rounds:
             if job.problem:
                 code, cause = job.problem.code, job.problem.message
             raise ScholarError(code, f"job {job.spec.id}: {cause}")
-        if not pilots.is_awaited(p):
+        if not pilots.is_waiting_for_pilot(p):
             self._tell(TryPlan(assignment=self.id, plan=plan), f"pilot/{len(p.pilots)}")
         return self.context.wait_for_jobs()
 
-    def report(self, tried: Round, best: Version | None, left: int) -> dict[str, object]:
+    def report(self, tried: Round, best: CodeVersion | None, left: int) -> dict[str, object]:
         p, version = self.p, tried.version
         pilot = self._pilot_at(version.pilot) if version.pilot else None
         job = pilots.first_fault(p, pilot) if pilot else None
@@ -193,7 +200,7 @@ class _Rounds:
             "failures": list(failures(self.context.blobs, version.checks, version.checks.broken)),
             "results": list(pilots.results(p, pilot)) if pilot else [],
             "log": log_tail(self.context.installation, p.id, job, 60) if job else "",
-            "drift": pilots.drift(p, pilot, control) if pilot and control else "",
+            "drift": pilots.baseline_drift(p, pilot, control) if pilot and control else "",
             "best": list(pilots.results(p, self._pilot_at(best.pilot))) if best else [],
         }
 
@@ -210,7 +217,7 @@ class _Rounds:
                 f"{self.own.rounds} more.",
             )
 
-    def propose(self, best: Version, last_word: str) -> Engineered:
+    def propose(self, best: CodeVersion, last_word: str) -> ProposedExperiment:
         p, blobs, pilot = self.p, self.context.blobs, self._pilot_at(best.pilot)
         control = self._pilot_at(best.control) if best.control else None
         values = {
@@ -220,7 +227,7 @@ class _Rounds:
             "diff": clipped(blobs.read(best.patch).decode(errors="replace"), _MAX_DIFF_SIZE),
             "rounds": [round_line(p, tried) for tried in self._rounds()],
             "jobs": pilots.jobs_of(p, pilot),
-            "drift": pilots.drift(p, pilot, control) if control else "",
+            "drift": pilots.baseline_drift(p, pilot, control) if control else "",
             "options": Sizer(p, self.own, pilot).options(),
             "objections": p.objections,
         }
@@ -230,7 +237,7 @@ class _Rounds:
         sizing = Sizer(p, self.own, pilot).to_reproduce() or self.context.ask(task)
         inputs = engineering_inputs(self.context.project, self.context.project.study)
         assert inputs is not None
-        return Engineered(
+        return ProposedExperiment(
             inputs=inputs,
             base=self.own.code,
             version=best,

@@ -6,15 +6,22 @@ from functools import partial
 from pydantic import Field
 
 from activities.agents.context import AgentTask, ProcedureContext, TaskOutcome, failures_in_words
-from activities.agents.counter_search import Candidates, counter_search
-from activities.agents.procedures.survey import SHOWN
+from activities.agents.counter_search import PriorArt, counter_search
+from activities.agents.procedures.survey import WORKS_IN_PROMPT
 from activities.agents.prompt_specs import PromptSpec
-from activities.agents.sourcing import unknown_keys, unsourced
+from activities.agents.sourcing import unknown_key_faults, unsourced_number_faults
 from activities.agents.tools.literature import CORPUS_SNAPSHOT, PASSAGE_LOOKUP
 from activities.agents.tools.tool import ToolContext
 from domain.core.values import Value, digest
-from domain.literature.ideas import Audit, AuditedIdea, IdeaCard, Proposal, Sentences, ranked
-from domain.literature.perspectives import PROPOSERS, seats
+from domain.literature.ideas import (
+    AuditedIdea,
+    IdeaCard,
+    IdeaProposal,
+    NoveltyAudit,
+    Sentences,
+    overlaps_last,
+)
+from domain.literature.perspectives import PROPOSERS, panel_perspectives
 from domain.literature.works import Corpus
 from domain.process.assignments import idea_inputs
 
@@ -51,14 +58,14 @@ def _check_ideas(context: ToolContext, answer: Ideas) -> Iterator[str]:
     for card in answer.ideas:
         if corpus.references and not card.nearest_work:
             yield f"“{card.title}” names no nearest work. Some work is always the nearest."
-        yield from unknown_keys(card.nearest_work, corpus)
-        yield from unsourced(card.gap, card.nearest_work, context)
+        yield from unknown_key_faults(card.nearest_work, corpus)
+        yield from unsourced_number_faults(card.gap, card.nearest_work, context)
     if len({card.hypothesis.casefold() for card in answer.ideas}) < len(answer.ideas):
         yield "Two ideas have the same hypothesis."
 
 
 def _check_overlaps(context: ToolContext, answer: Overlaps) -> Iterator[str]:
-    return unknown_keys(answer.overlaps, context.read_given(Candidates).corpus)
+    return unknown_key_faults(answer.overlaps, context.read_given(PriorArt).corpus)
 
 
 def _check_ranking(context: ToolContext, answer: Ranking) -> Iterator[str]:
@@ -72,15 +79,15 @@ AUDIT = PromptSpec("novelty", "panel", Overlaps, check=_check_overlaps)
 COMPARE = PromptSpec("ranking", "panel", Ranking, check=_check_ranking)
 
 
-def ideate(context: ProcedureContext) -> Proposal:
+def ideate(context: ProcedureContext) -> IdeaProposal:
     p = context.project
     assert p.corpus is not None
     corpus = context.blobs.read_value(p.corpus.corpus, Corpus)
     cards, absent = _propose(context, corpus)
     ideas = _compare(context, _audit(context, cards, corpus))
-    return Proposal(
+    return IdeaProposal(
         inputs=idea_inputs(p),
-        ideas=ranked(ideas)[: context.settings.agents.ideas],
+        ideas=overlaps_last(ideas)[: context.settings.agents.ideas],
         models=context.models_used,
         absent=absent,
     )
@@ -92,7 +99,7 @@ def _propose(context: ProcedureContext, corpus: Corpus) -> tuple[list[IdeaCard],
     values = {
         "study": p.study,
         "survey": p.corpus.search and p.corpus.search.survey,
-        "works": corpus.references[:SHOWN],
+        "works": corpus.references[:WORKS_IN_PROMPT],
         "remarks": p.remarks,
         "adopted": p.adopted,
     }
@@ -101,7 +108,7 @@ def _propose(context: ProcedureContext, corpus: Corpus) -> tuple[list[IdeaCard],
             "proposer", "Propose ideas", PROPOSE, {**values, "count": wanted, "view": None}
         )
         return list(context.ask(task).ideas[:wanted]), ()
-    views = seats(PROPOSERS, context.settings.panels.members)
+    views = panel_perspectives(PROPOSERS, context.settings.panels.members)
     each = -(-wanted // len(views))
     members = [
         AgentTask(
@@ -124,7 +131,7 @@ def _audit(
     # Named by their content, so that no audit can be taken for that of another idea.
     names = [f"audit-{digest(card)[:6]}" for card in cards]
     found = {
-        name: context.once(name, Candidates, partial(_counter_search, context, card, corpus))
+        name: context.once(name, PriorArt, partial(_counter_search, context, card, corpus))
         for name, card in zip(names, cards, strict=True)
     }
     tasks = [
@@ -146,17 +153,17 @@ def _audit(
     ]
 
 
-def _counter_search(context: ProcedureContext, card: IdeaCard, corpus: Corpus) -> Candidates:
+def _counter_search(context: ProcedureContext, card: IdeaCard, corpus: Corpus) -> PriorArt:
     sources = context.project.study.sources or ()
     return counter_search(context.installation.home, context.services, sources, card, corpus)
 
 
-def _verdict(found: Candidates, outcome: TaskOutcome[Overlaps] | None) -> Audit:
+def _verdict(found: PriorArt, outcome: TaskOutcome[Overlaps] | None) -> NoveltyAudit:
     answer = outcome.answer if outcome else None
     if answer is None:
         why = outcome.problem if outcome else None
         reason = f"The auditor failed: {why.message}" if why else "The search gave nothing to read."
-        return Audit(verdict="inconclusive", reason=reason, sources=found.sources)
+        return NoveltyAudit(verdict="inconclusive", reason=reason, sources=found.sources)
     return found.audit(answer.overlaps, answer.reason)
 
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from activities.agents.context import AgentTask, ProcedureContext, failures_in_words
 from activities.agents.prompt_specs import PromptSpec
-from activities.agents.sourcing import unknown_keys, unsourced
+from activities.agents.sourcing import unknown_key_faults, unsourced_number_faults
 from activities.agents.tools.literature import CORPUS_SNAPSHOT, PASSAGE_LOOKUP
 from activities.agents.tools.tool import ToolContext
 from activities.literature.materials import read_adopted
@@ -15,12 +15,12 @@ from activities.literature.search import require_a_source, search
 from activities.literature.snapshots import build_snapshot
 from domain.core.fields import Name
 from domain.core.values import Blob, Value
-from domain.literature.perspectives import READERS, seats
-from domain.literature.works import Corpus, FrozenCorpus, Search, Snapshot, Survey
+from domain.literature.perspectives import READERS, panel_perspectives
+from domain.literature.works import Corpus, CorpusSnapshot, FrozenCorpus, Search, Survey
 from domain.process.assignments import search_inputs
 from domain.study.queries import keyword_queries
 
-SHOWN = 30
+WORKS_IN_PROMPT = 30
 """How many works' abstracts a prompt holds. Tools reach the rest."""
 
 
@@ -35,11 +35,11 @@ def _check_survey(context: ToolContext, survey: Survey) -> Iterator[str]:
     for theme in survey.themes:
         if not theme.works:
             yield f"The theme “{theme.title}” names no works."
-        yield from unknown_keys(theme.works, context.snapshot.corpus)
-        yield from unsourced(f"{theme.title}. {theme.summary}", theme.works, context)
+        yield from unknown_key_faults(theme.works, context.snapshot.corpus)
+        yield from unsourced_number_faults(f"{theme.title}. {theme.summary}", theme.works, context)
     cited = [key for theme in survey.themes for key in theme.works]
     for gap in survey.gaps:
-        yield from unsourced(gap, cited, context)
+        yield from unsourced_number_faults(gap, cited, context)
 
 
 _READING = (CORPUS_SNAPSHOT, PASSAGE_LOOKUP)
@@ -51,7 +51,7 @@ CURATE = PromptSpec("survey", "curator", Survey, _READING, _check_survey)
 def survey(context: ProcedureContext) -> FrozenCorpus:
     """Searches the literature and freezes the corpus. With no model, it uses the brief's words."""
     blob = context.once("snapshot", Blob, lambda: context.blobs.put_value(_gather(context)))
-    snapshot = context.blobs.read_value(blob, Snapshot)
+    snapshot = context.blobs.read_value(blob, CorpusSnapshot)
     reading, absent = None, tuple[str, ...]()
     if snapshot.corpus.references and context.has_model(CURATE.role):
         reading, absent = _read(context, snapshot, blob)
@@ -70,13 +70,17 @@ def survey(context: ProcedureContext) -> FrozenCorpus:
     )
 
 
-def _gather(context: ProcedureContext) -> Snapshot:
+def _gather(context: ProcedureContext) -> CorpusSnapshot:
     p, home = context.project, context.installation.home
     study, sources = p.study, p.study.sources or ()
     bibliography = context.blobs.read_value(study.corpus, Corpus)
     queries: tuple[str, ...] = ()
     if sources and context.has_model(PLAN.role):
-        values = {"study": study, "own": bibliography.references[:SHOWN], "remarks": p.remarks}
+        values = {
+            "study": study,
+            "own": bibliography.references[:WORKS_IN_PROMPT],
+            "remarks": p.remarks,
+        }
         queries = context.ask(AgentTask("queries", "Plan the search", PLAN, values)).queries
     elif sources:
         queries = keyword_queries(study.brief)
@@ -92,11 +96,16 @@ def _gather(context: ProcedureContext) -> Snapshot:
 
 
 def _read(
-    context: ProcedureContext, snapshot: Snapshot, blob: Blob
+    context: ProcedureContext, snapshot: CorpusSnapshot, blob: Blob
 ) -> tuple[Survey, tuple[str, ...]]:
     works = snapshot.corpus.references
     p = context.project
-    values = {"study": p.study, "snapshot": snapshot, "works": works[:SHOWN], "adopted": p.adopted}
+    values = {
+        "study": p.study,
+        "snapshot": snapshot,
+        "works": works[:WORKS_IN_PROMPT],
+        "adopted": p.adopted,
+    }
     members = [
         AgentTask(
             f"reader-{view.name}",
@@ -105,7 +114,9 @@ def _read(
             {**values, "view": view},
             snapshot=blob,
         )
-        for view in seats(READERS, context.settings.panels.members if context.has_panels else 0)
+        for view in panel_perspectives(
+            READERS, context.settings.panels.members if context.has_panels else 0
+        )
     ]
     outcomes = context.ask_all("panel", members, as_panel=True) if members else []
     readings = [(o.task.label, o.answer) for o in outcomes if o.answer]

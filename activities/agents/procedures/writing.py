@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from activities.agents.context import AgentTask, ProcedureContext
-from activities.agents.procedures.survey import SHOWN
+from activities.agents.procedures.survey import WORKS_IN_PROMPT
 from activities.agents.prompt_specs import PromptSpec
 from activities.agents.tools.literature import CORPUS_SNAPSHOT, PASSAGE_LOOKUP
 from activities.agents.tools.tool import ToolContext
-from activities.manuscript.citable import citable
-from activities.manuscript.dossier import dossier, written_sections
-from domain.core.fields import Prose, repeated
+from activities.manuscript.citable import citable_works
+from activities.manuscript.writer_briefing import writer_briefing, written_sections
+from domain.core.fields import Prose, first_duplicate
 from domain.core.values import Value
 from domain.manuscript.results import Results
 from domain.manuscript.sections import slot_of
-from domain.study.changes import listing
+from domain.study.changes import join_words
 from domain.study.papers import AgentProse, Critique
 
 
@@ -47,15 +47,15 @@ def _check(context: ToolContext, answer: Sections) -> Iterator[str]:
         return
     wanted, earlier = p.study.staff.sections, written_sections(p, installation.blobs)
     given = answer.named(wanted)
-    if twice := repeated(slot_of(section.name) for section in answer.sections):
+    if twice := first_duplicate(slot_of(section.name) for section in answer.sections):
         yield f"You gave `{twice}` twice."
     for name in given.keys() - set(wanted):
-        yield f"`{name[:60]}` is not yours to write. Your sections are {listing(wanted)}."
+        yield f"`{name[:60]}` is not yours to write. Your sections are {join_words(wanted)}."
     yield from (f"`{name}` is missing." for name in wanted if name not in earlier | given)
     if p.feedback and not answer.response:
         yield "Say in `response` what you changed, and what you did not and why."
     sections = {name: text for name, text in (earlier | given).items() if name in wanted}
-    snapshot = context.snapshot.but(corpus=citable(p, installation.blobs))
+    snapshot = context.snapshot.but(corpus=citable_works(p, installation.blobs))
     yield from draft_faults(sections, Results(p), snapshot, installation.settings.manuscript)
 
 
@@ -66,12 +66,12 @@ def draft(context: ProcedureContext) -> AgentProse:
     p, blobs = context.project, context.blobs
     wanted, earlier = p.study.staff.sections, written_sections(p, blobs)
     critique = p.feedback if isinstance(p.feedback, Critique) else None
-    works = citable(p, blobs).references
+    works = citable_works(p, blobs).references
     values = {
         "study": p.study,
-        "dossier": dossier(p, blobs, context.settings.manuscript),
+        "dossier": writer_briefing(p, blobs, context.settings.manuscript),
         "survey": p.corpus and p.corpus.search and p.corpus.search.survey,
-        "works": works[:SHOWN],
+        "works": works[:WORKS_IN_PROMPT],
         "corpus_size": len(works),
         "wanted": [name for name in wanted if p.feedback or name not in earlier],
         "earlier": earlier,

@@ -12,13 +12,13 @@ from activities.checks.doctor import Diagnosis
 from activities.checks.folders import CheckedFolder
 from activities.checks.reports import RunReport
 from domain.checks.capabilities import Capability
-from domain.checks.gate import ChecksVerdict
 from domain.checks.listing import TaskListing
 from domain.checks.planning import CheckPlan, Goal
+from domain.checks.verdict import ChecksVerdict
 from domain.core.errors import Code, ScholarError
 from domain.core.people import OWNER
 from domain.core.values import Sha256, Value
-from domain.study.places import Site
+from domain.study.sites import Site
 
 Wait = Annotated[float, Field(ge=0, le=3600)]
 

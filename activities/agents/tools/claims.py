@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from activities.agents.tools.requests import Request, request
+from activities.agents.tools.requests import WorkRequest, request_work
 from activities.agents.tools.tool import Arguments, Tool, ToolContext
 from domain.analysis.assertions import discrepancies
 from domain.analysis.evidence import check_manifest
@@ -107,11 +107,11 @@ class AnalysisResults(Value):
     reproduction: Reproducibility | None = None
 
 
-def analysis_request(context: ToolContext, arguments: Request) -> AnalysisResults:
+def analysis_request(context: ToolContext, arguments: WorkRequest) -> AnalysisResults:
     """The pre-registered analysis: each comparison's effect, interval, p-values and verdict. It
     runs by itself once every job is done, and takes no choice of test, metric or runs. Report an
     inconclusive result as inconclusive."""
-    work, p = request(context, "analysis", arguments.retry), context.project
+    work, p = request_work(context, "analysis", arguments.retry), context.project
     if (analysis := p.analysis) is None:
         return AnalysisResults(work=work, comparisons=p.contract.comparisons if p.contract else ())
     results = tuple(claim for claim in analysis.claims if claim.contract == analysis.contract)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from activities.agents.tools.requests import Request
+from activities.agents.tools.requests import WorkRequest
 from activities.agents.tools.tool import Arguments, Tool, ToolContext
 from activities.study.briefings import briefing
 from domain.briefings import Detail, PilotEstimate, readable
@@ -77,7 +77,7 @@ class Phase(Value):
     may_retry: bool
 
 
-def research_phase(context: ToolContext, arguments: Request) -> Phase:
+def research_phase(context: ToolContext, arguments: WorkRequest) -> Phase:
     """The ten stages, and which one the project is in. You cannot set the phase: it moves on by
     itself as work finishes and the PI decides. With `retry`, a parked project tries again."""
     if arguments.retry and is_retryable(context.project):

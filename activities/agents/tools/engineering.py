@@ -5,7 +5,7 @@ from typing import Literal
 from activities.agents.tools.tool import Arguments, Tool, ToolContext
 from activities.agents.tools.workspace import WORKSPACE_TOOLS
 from activities.installation.outputs import log_tail
-from activities.workspaces.versions import VersionFailure, Versions, failures
+from activities.workspaces.versions import VersionChecker, VersionFailure, failures
 from domain.analysis.sizing import SeedOptions, Sizer
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Blob, Value
@@ -14,14 +14,14 @@ from domain.process.assignments import engineering_inputs
 from domain.process.commands import ProposeExperiment, RequestPilot
 from domain.process.rules.engineering import open_repository
 from domain.process.work import WorkState, work_state
-from domain.study.engineering import Account, Checked, Engineered, Sizing
+from domain.study.engineering import Account, ChecksSummary, ProposedExperiment, Sizing
 from domain.study.jobs import Pilot
 from domain.study.plans import Plan
 from domain.study.protocols import RunProtocol, control_of, plan_for
 
 
 class Tested(Value):
-    checks: Checked
+    checks: ChecksSummary
     failures: tuple[VersionFailure, ...]
 
 
@@ -56,8 +56,8 @@ def baseline_prepare(context: ToolContext, arguments: Trial) -> Piloted:
     same code and protocol are piloted once. The PI sees every pilot."""
     for plan in _plans(context, arguments.protocol):
         p = context.project
-        known = pilots.latest_of(p, plan)
-        if known is None or pilots.standing(p, known) == "spoilt":
+        known = pilots.latest_pilot_of(p, plan)
+        if known is None or pilots.pilot_status(p, known) == "spoilt":
             own = open_repository(p)
             study = p.study.but(plan=plan, site=own.site)
             context.order(RequestPilot(study=study, seeds=own.pilot_seeds))
@@ -68,15 +68,15 @@ def baseline_verify(context: ToolContext, arguments: Trial) -> Piloted:
     """Reads the pilot of the workspace's present code under this protocol: each arm's mean or the
     failure, whether the baseline is still the PI's, and what each number of seeds could detect."""
     p, (pilot, control) = context.project, _pilots(context, arguments.protocol)
-    state, job = pilots.standing(p, pilot), pilots.first_fault(p, pilot)
-    is_open = control is not None and pilots.standing(p, control) == "open"
+    state, job = pilots.pilot_status(p, pilot), pilots.first_fault(p, pilot)
+    is_open = control is not None and pilots.pilot_status(p, control) == "open"
     is_done = state == "succeeded" and not is_open
     return Piloted(
         pilot=pilot.number,
         state="open" if is_open else state,
         results=tuple(pilots.results(p, pilot)),
         log_tail=log_tail(context.installation, p.id, job, 60) if job else None,
-        baseline=pilots.drift(p, pilot, control) if is_done and control else None,
+        baseline=pilots.baseline_drift(p, pilot, control) if is_done and control else None,
         seeds=Sizer(p, open_repository(p), pilot).options() if is_done else None,
     )
 
@@ -102,7 +102,7 @@ def experiment_register(context: ToolContext, arguments: Registration) -> WorkSt
         raise ScholarError(Code.INVALID_REQUEST, " ".join(faults))
     inputs = engineering_inputs(p, p.study)
     assert inputs is not None, "the repository is open"
-    proposal = Engineered(
+    proposal = ProposedExperiment(
         inputs=inputs,
         base=own.code,
         version=version.but(pilot=pilot.number, control=control and control.number),
@@ -112,8 +112,8 @@ def experiment_register(context: ToolContext, arguments: Registration) -> WorkSt
     return work_state(context.project, "jobs")
 
 
-def versions_in(context: ToolContext) -> Versions:
-    return Versions(
+def versions_in(context: ToolContext) -> VersionChecker:
+    return VersionChecker(
         context.installation, context.scope, open_repository(context.project), context.is_wanted
     )
 
@@ -136,7 +136,7 @@ def _plans(context: ToolContext, protocol: RunProtocol) -> list[Plan]:
 
 def _pilots(context: ToolContext, protocol: RunProtocol) -> tuple[Pilot, Pilot | None]:
     pilot, *control = (
-        pilots.latest_of(context.project, plan) for plan in _plans(context, protocol)
+        pilots.latest_pilot_of(context.project, plan) for plan in _plans(context, protocol)
     )
     if pilot is None:
         raise ScholarError(

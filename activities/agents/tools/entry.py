@@ -7,14 +7,14 @@ from pydantic import Field
 from activities.agents.tools.tool import Arguments, Tool, ToolContext
 from activities.chat.turns import ChatMessage, ChatTurn, converse
 from activities.teams.discovery import find_team
-from activities.teams.reviews import give_review, latest_take
+from activities.teams.reviews import latest_request, start_review
 from activities.teams.subjects import pin_subject
 from domain.core.errors import Code, ScholarError
 from domain.core.fields import Name, PathText, Prose
 from domain.core.spending import Limits
 from domain.core.values import Problem, Value
 from domain.teams.reports import TeamReview
-from domain.teams.subjects import ReviewRequest
+from domain.teams.requests import ReviewRequest
 
 
 class ChatArguments(ChatMessage, Arguments):
@@ -59,8 +59,8 @@ def team_review(context: ToolContext, arguments: ReviewArguments) -> ReviewStart
     wanted = ReviewRequest(
         team=team, subject=pin_subject(installation, path), focus=arguments.focus
     )
-    request = latest_take(installation, wanted, again=False)
-    give_review(installation, context.services, request, Limits(), context.actor)
+    request = latest_request(installation, wanted, again=False)
+    start_review(installation, context.services, request, Limits(), context.actor)
     standing = installation.session(request.id).assignments[request.id]
     found = ReviewStarted(id=request.id, status=standing.status, problem=standing.problem)
     if standing.result:

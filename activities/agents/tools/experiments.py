@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from activities.agents.tools.engineering import EXPERIMENT_REGISTER
-from activities.agents.tools.requests import request
+from activities.agents.tools.requests import request_work
 from activities.agents.tools.tool import Arguments, Tool, ToolContext
 from activities.installation.outputs import log_tail
 from domain.core.values import Problem, Value
@@ -46,7 +46,7 @@ def experiment_submit(context: ToolContext, arguments: Arguments) -> Runs:
     """Queues the failed and cancelled jobs of the approved contract again, and says where its jobs
     stand. They are first queued when the PI approves the contract, and you cannot add or change
     one. Read a failure with `experiment_status` first: the same code will fail the same way."""
-    work, p = request(context, "jobs", retry=True), context.project
+    work, p = request_work(context, "jobs", retry=True), context.project
     return Runs(work=work, counts=status.count(p, status.current_jobs(p)))
 
 

@@ -55,13 +55,13 @@ class TextPage(Value):
 
 def file_list(context: ToolContext, arguments: ListArguments) -> TextPage:
     """Lists the files under a folder, with their sizes. A large folder is listed one level deep."""
-    return listing(tree_of(context), arguments.folder, arguments.skip, _page_size(context))
+    return list_folder(files_given(context), arguments.folder, arguments.skip, _page_size(context))
 
 
 def file_read(context: ToolContext, arguments: ReadArguments) -> TextPage:
     """Reads a file, with the number of each line. A PDF is read as its text."""
     return read_lines(
-        lines_of(context, find_file(tree_of(context), arguments.path)), arguments, context
+        lines_of(context, find_file(files_given(context), arguments.path)), arguments, context
     )
 
 
@@ -73,11 +73,11 @@ def read_lines(lines: list[str], arguments: ReadArguments, context: ToolContext)
 
 def file_search(context: ToolContext, arguments: SearchArguments) -> TextPage:
     """Finds the lines that match a pattern, each as `path:line: text`."""
-    return search(context, arguments, lines_of)
+    return search_files(context, arguments, lines_of)
 
 
-def search(context: ToolContext, arguments: SearchArguments, read: Reader) -> TextPage:
-    files = _under(tree_of(context), arguments.path)
+def search_files(context: ToolContext, arguments: SearchArguments, read: Reader) -> TextPage:
+    files = _under(files_given(context), arguments.path)
     try:
         # It expands counted repeats as it compiles, before any time limit applies.
         if regex.search(r"\{\d{3,}|\{\d{2,}.*\{\d{2,}|(\{\d.*){4}", arguments.pattern):
@@ -100,7 +100,7 @@ def search(context: ToolContext, arguments: SearchArguments, read: Reader) -> Te
 FILE_TOOLS: tuple[AnyTool, ...] = (Tool(file_list), Tool(file_read), Tool(file_search))
 
 
-def tree_of(context: ToolContext) -> Tree:
+def files_given(context: ToolContext) -> Tree:
     assert context.files is not None, "only an agent that was given files has these tools"
     return context.installation.blobs.read_value(context.files, Tree)
 
@@ -119,7 +119,7 @@ def split_lines(content: bytes) -> list[str]:
     return content.decode(errors="replace").removesuffix("\n").split("\n") if content else []
 
 
-def listing(tree: Tree, folder: str, skip: int, room: int) -> TextPage:
+def list_folder(tree: Tree, folder: str, skip: int, room: int) -> TextPage:
     files, prefix = _under(tree, folder), f"{_normal(folder)}/".lstrip("/")
     folders = Counter[str]()
     entries = []

@@ -4,11 +4,11 @@ import shlex
 
 from pydantic import Field
 
-from activities.agents.tools.files import tree_of
+from activities.agents.tools.files import files_given
 from activities.agents.tools.tool import AnyTool, Arguments, Tool, ToolContext
-from activities.agents.tools.workspace import ShellArguments, ShellResult, run_in
+from activities.agents.tools.workspace import ShellArguments, ShellResult, run_in_copy
 from domain.core.values import File, Value
-from domain.harness.trees import Harness, Part
+from domain.harness.files import Harness, Part
 from domain.process.rules.guards import refuse_unknown
 from domain.workspaces.paths import by_path, tree_from
 
@@ -50,7 +50,7 @@ def delegate(context: ToolContext, arguments: DelegateArguments) -> PartResult:
 
 def run_script(context: ToolContext, arguments: Invoked) -> ShellResult:
     """Runs one of your scripts with Python, as `shell` would, in the top folder."""
-    blobs, files = context.installation.blobs, by_path(tree_of(context))
+    blobs, files = context.installation.blobs, by_path(files_given(context))
     for name, text in _parts(context, "scripts", arguments.name).items():
         path = f"{_STAGING}/{name}.py"
         files[path] = File(path=path, **dict(blobs.put(text.encode())))
@@ -59,7 +59,7 @@ def run_script(context: ToolContext, arguments: Invoked) -> ShellResult:
     running = ShellArguments.model_construct(
         command=f"mv {_STAGING} /tmp && exec {script}", timeout=None
     )
-    return run_in(context, running, blobs.put_value(tree_from(files)))
+    return run_in_copy(context, running, blobs.put_value(tree_from(files)))
 
 
 _TOOLS: dict[Part, AnyTool] = {

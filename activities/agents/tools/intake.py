@@ -19,9 +19,9 @@ from domain.process.project import Project
 from domain.process.rules.intake import interviewed_study
 from domain.study.intake import (
     QUESTIONS,
+    InterviewQuestion,
     Material,
     MaterialKind,
-    Question,
     Topic,
     answers_of,
     next_topic,
@@ -33,7 +33,7 @@ from domain.study.study_file import Brief
 class Interview(Value):
     is_open: bool
     """False once the brief comes from a study.toml, where only its author can edit it."""
-    questions: tuple[Question, ...]
+    questions: tuple[InterviewQuestion, ...]
     next: Topic | None = None
     """The first that is neither answered nor skipped."""
 

@@ -10,7 +10,7 @@ from activities.agents.tools.tool import Arguments, Tool, ToolContext
 from activities.installation.spenders import require_spending_allowed
 from activities.literature.search import failure_causes, require_a_source, resolve, search
 from domain.core.errors import Code, ScholarError
-from domain.core.fields import Name, listed
+from domain.core.fields import Name, as_list
 from domain.core.validation import nearest
 from domain.core.values import Value
 from domain.literature.identifiers import arxiv_in, doi_in
@@ -41,7 +41,7 @@ class WorkRow(Value):
 class SearchArguments(Arguments):
     query: Name
     """Three to six words, with no operators or quotation marks."""
-    sources: Annotated[tuple[SourceName, ...], BeforeValidator(listed)] = ()
+    sources: Annotated[tuple[SourceName, ...], BeforeValidator(as_list)] = ()
     """Default: all that the PI approved."""
     limit: int = Field(default=10, ge=1, le=25)
 

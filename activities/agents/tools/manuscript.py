@@ -1,6 +1,6 @@
 """Tools for the paper, its review and its bundle."""
 
-from activities.agents.tools.requests import Request, request
+from activities.agents.tools.requests import WorkRequest, request_work
 from activities.agents.tools.tool import Tool, ToolContext
 from domain.core.values import Blob, Value
 from domain.process.work import WorkState
@@ -15,10 +15,10 @@ class Paper(Value):
     """Those that the writer wrote, as Markdown with placeholders for results."""
 
 
-def manuscript_build(context: ToolContext, arguments: Request) -> Paper:
+def manuscript_build(context: ToolContext, arguments: WorkRequest) -> Paper:
     """The manuscript, with its warnings. It is built by itself from the analysis and the prose,
     and again whenever either changes. You cannot pass it text or numbers."""
-    work, p = request(context, "manuscript", arguments.retry), context.project
+    work, p = request_work(context, "manuscript", arguments.retry), context.project
     if p.manuscript is None or not p.is_written:
         return Paper(work=work)
     wanted, read = p.study.staff.sections, context.installation.blobs.read
@@ -46,10 +46,10 @@ class Reviewed(Value):
     """By the study's expert team, if it names one. It informs the PI, and blocks nothing."""
 
 
-def manuscript_review(context: ToolContext, arguments: Request) -> Reviewed:
+def manuscript_review(context: ToolContext, arguments: WorkRequest) -> Reviewed:
     """The review of the present manuscript: the checks of its numbers and references, and the
     expert team's report. Both run by themselves after each build."""
-    work, p = request(context, "review", arguments.retry), context.project
+    work, p = request_work(context, "review", arguments.retry), context.project
     if p.review is None or not p.is_written:
         return Reviewed(work=work)
     opinion = None
@@ -67,10 +67,10 @@ class Sealed(Value):
     """Whether the PI has approved this very bundle."""
 
 
-def release_bundle_request(context: ToolContext, arguments: Request) -> Sealed:
+def release_bundle_request(context: ToolContext, arguments: WorkRequest) -> Sealed:
     """The bundle from which a stranger can verify the paper. It is sealed by itself after the
     review and the reruns, and the release gate then opens. Only the PI can release it."""
-    work, p = request(context, "bundle", arguments.retry), context.project
+    work, p = request_work(context, "bundle", arguments.retry), context.project
     if p.bundle is None or work.state != "done":
         return Sealed(work=work)
     released = p.approved.get("release") == p.bundle.file.sha256

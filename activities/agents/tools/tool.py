@@ -14,8 +14,8 @@ from domain.core.errors import Code, ScholarError
 from domain.core.people import SYSTEM, Actor, Permission
 from domain.core.validation import validate
 from domain.core.values import Blob, Value
-from domain.installation.registry import Root
-from domain.literature.works import Corpus, Snapshot
+from domain.installation.registry import CheckRoot
+from domain.literature.works import Corpus, CorpusSnapshot
 from domain.process.commands import Instruction
 from domain.process.project import Project
 from domain.process.rules.guards import authorise
@@ -56,7 +56,7 @@ class ToolContext:
     """Has a subagent, by name, do a task. Gives its report and its files."""
     actor: Actor = SYSTEM
     """Who calls. An MCP host's agent can do no more than the person whose token it holds."""
-    root: Root | None = None
+    root: CheckRoot | None = None
     offered: "tuple[AnyTool, ...]" = ()
     """The tools that an MCP host's agent has."""
     key: str | None = None
@@ -82,12 +82,14 @@ class ToolContext:
         self.send(instruction)
 
     @cached_property
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> CorpusSnapshot:
         """The literature snapshot that the agent was given, else the project's frozen corpus."""
         blobs, frozen = self.installation.blobs, self.project.corpus
         if blob := self.snapshot_blob or (frozen and frozen.search and frozen.search.snapshot):
-            return blobs.read_value(blob, Snapshot)
-        return Snapshot(corpus=blobs.read_value(frozen.corpus, Corpus) if frozen else Corpus())
+            return blobs.read_value(blob, CorpusSnapshot)
+        return CorpusSnapshot(
+            corpus=blobs.read_value(frozen.corpus, Corpus) if frozen else Corpus()
+        )
 
 
 @dataclass(frozen=True)

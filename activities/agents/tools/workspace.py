@@ -7,21 +7,29 @@ from pathlib import Path
 from pydantic import Field
 
 from activities.agents.tools import files as reading
-from activities.agents.tools.files import ReadArguments, SearchArguments, TextPage, tree_of
+from activities.agents.tools.files import ReadArguments, SearchArguments, TextPage, files_given
 from activities.agents.tools.tool import AnyTool, Arguments, Tool, ToolContext
 from activities.files.credentials.logs import LogMask
 from activities.workspaces.changes import WorkspaceChanges
-from activities.workspaces.commands import readable, run_command
+from activities.workspaces.commands import readable_log, run_command
 from activities.workspaces.environments import environment_of
-from activities.workspaces.guards import Guard
+from activities.workspaces.guards import WorkspaceGuard
 from activities.workspaces.patching import apply_patch
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Blob, File, Tree, Value
 from domain.study.workspace import Workspace
 from domain.workspaces.diffs import diffstat, patch_between
-from domain.workspaces.edits import replaced, rewritten
-from domain.workspaces.lines import BOM, encoded, is_binary, numbered, refuse_binary, split
-from domain.workspaces.paths import Files, by_path, find, inside, refuse_link, resolve, tree_from
+from domain.workspaces.edits import replace_passage, with_original_endings
+from domain.workspaces.lines import BOM, is_binary, numbered_lines, refuse_binary, split, to_utf8
+from domain.workspaces.paths import (
+    Files,
+    by_path,
+    find,
+    refuse_link,
+    resolve,
+    tree_from,
+    workspace_path,
+)
 
 _AROUND_AN_EDIT = 3
 _CUT_SHORT = {
@@ -103,9 +111,9 @@ def workspace_snapshot(context: ToolContext, arguments: OverviewArguments) -> Wo
     """Shows the workspace: its files, what is protected, and the diff of all that you have changed
     since the start. Call it first to find your way, and last to review your work for stray files
     and debugging code. It stands in for `git status` and `git diff`: there is no `.git` here."""
-    guard, tree, blobs = _guard(context), tree_of(context), context.installation.blobs
+    guard, tree, blobs = _guard(context), files_given(context), context.installation.blobs
     room = context.installation.settings.workspace.max_output
-    place = "" if arguments.path.strip("./") == "" else inside(arguments.path)
+    place = "" if arguments.path.strip("./") == "" else workspace_path(arguments.path)
     base, now = (
         Tree(files=tuple(f for f in files if not place or f"{f.path}/".startswith(f"{place}/")))
         for files in (guard.base.values(), tree.files)
@@ -115,7 +123,7 @@ def workspace_snapshot(context: ToolContext, arguments: OverviewArguments) -> Wo
     diff = reading.split_lines(patch_between(blobs, base, now, to_read=True))
     top = "" if place in by_path(now) else place
     return WorkspaceOverview(
-        files=reading.listing(now, top, arguments.skip, room // 2)
+        files=reading.list_folder(now, top, arguments.skip, room // 2)
         if now.files
         else TextPage(text=""),
         protected=guard.workspace.protected or None,
@@ -129,7 +137,7 @@ def file_read(context: ToolContext, arguments: ReadArguments) -> TextPage:
     """Reads a text file of the workspace. Each line comes after its number and `: `, which are not
     part of the file. Read a file before you edit it. In a long one, find the place with
     `file_search` and give `line` and `lines`. Read the study's data with `shell`."""
-    files, path = by_path(tree_of(context)), inside(arguments.path)
+    files, path = by_path(files_given(context)), workspace_path(arguments.path)
     file = find(files, resolve(files, path) or path)
     content = context.installation.blobs.read(file.blob)
     refuse_binary(path, content)
@@ -145,18 +153,22 @@ def file_search(context: ToolContext, arguments: SearchArguments) -> TextPage:
         return [] if file.link or is_binary(content) else _lines(content)
 
     if arguments.path.strip("./"):
-        inside(arguments.path)
-    return reading.search(context, arguments, text_of)
+        workspace_path(arguments.path)
+    return reading.search_files(context, arguments, text_of)
 
 
 def file_write(context: ToolContext, arguments: WriteArguments) -> Changed:
     """Makes a file, or replaces all of one. To change part of a file use `file_edit`, which
     cannot lose the rest. A file that exists keeps its line endings."""
-    guard, files, path = _guard(context), by_path(tree_of(context)), inside(arguments.path)
+    guard, files, path = (
+        _guard(context),
+        by_path(files_given(context)),
+        workspace_path(arguments.path),
+    )
     refuse_link(files, path)
-    content, executable = encoded(arguments.content), arguments.executable
+    content, executable = to_utf8(arguments.content), arguments.executable
     if old := files.get(path):
-        content = rewritten(context.installation.blobs.read(old.blob), content)
+        content = with_original_endings(context.installation.blobs.read(old.blob), content)
         executable = old.executable if executable is None else executable
     written = guard.stored(path, content, bool(executable))
     return _keep(context, guard, files, {**files, path: written})
@@ -166,17 +178,21 @@ def file_edit(context: ToolContext, arguments: EditArguments) -> Changed:
     """Replaces one passage of a file, and shows the result. `old` must occur exactly once: copy
     it from the file without line numbers, with just enough lines to make it unique. Write plain
     line feeds, whatever the file uses. This is the surest way to make a small change."""
-    guard, files, path = _guard(context), by_path(tree_of(context)), inside(arguments.path)
+    guard, files, path = (
+        _guard(context),
+        by_path(files_given(context)),
+        workspace_path(arguments.path),
+    )
     refuse_link(files, path)
-    file, old, new = find(files, path), encoded(arguments.old), encoded(arguments.new)
+    file, old, new = find(files, path), to_utf8(arguments.old), to_utf8(arguments.new)
     content = context.installation.blobs.read(file.blob)
     refuse_binary(path, content)
     check_size = partial(guard.check_size, path)
-    content, line = replaced(path, content, old, new, arguments.every, check_size)
+    content, line = replace_passage(path, content, old, new, arguments.every, check_size)
     edited = guard.stored(path, content, file.executable)
     start = max(0, line - _AROUND_AN_EDIT)
     count = line - start + new.count(b"\n") + 1 + _AROUND_AN_EDIT
-    now = numbered(split(content.removeprefix(BOM)), start, count)
+    now = numbered_lines(split(content.removeprefix(BOM)), start, count)
     return _keep(context, guard, files, {**files, path: edited}).but(now=now)
 
 
@@ -187,8 +203,8 @@ def patch_apply(context: ToolContext, arguments: PatchArguments) -> Changed:
     line with a space (context), `-` or `+`. A hunk is placed by its context, so copy about three
     lines of it exactly; line numbers and counts need not be right. Git's headers for renames and
     modes work too."""
-    guard, files = _guard(context), by_path(tree_of(context))
-    return _keep(context, guard, files, apply_patch(guard, files, encoded(arguments.patch)))
+    guard, files = _guard(context), by_path(files_given(context))
+    return _keep(context, guard, files, apply_patch(guard, files, to_utf8(arguments.patch)))
 
 
 def shell(context: ToolContext, arguments: ShellArguments) -> ShellResult:
@@ -199,24 +215,28 @@ def shell(context: ToolContext, arguments: ShellArguments) -> ShellResult:
     are read-only, so nothing can be installed. Long output loses its middle: filter it with `tail`
     or `grep`. `<study>` in the output stands for the top folder. If the command changes a
     protected path, none of its changes are kept."""
-    return run_in(context, arguments, context.files)
+    return run_in_copy(context, arguments, context.files)
 
 
-def run_in(context: ToolContext, arguments: ShellArguments, tree: Blob | None) -> ShellResult:
+def run_in_copy(context: ToolContext, arguments: ShellArguments, tree: Blob | None) -> ShellResult:
     """Runs a command in a copy of `tree`, and keeps the copy's changes to the workspace."""
-    guard, files, installation = _guard(context), by_path(tree_of(context)), context.installation
+    guard, files, installation = (
+        _guard(context),
+        by_path(files_given(context)),
+        context.installation,
+    )
     assert tree and context.step, "a call in a workspace has files, and a folder of its own"
     settings = installation.settings.workspace
     timeout = min(arguments.timeout or settings.timeout, settings.max_timeout)
     around = environment_of(installation, guard.workspace)
-    encoded(arguments.command)
+    to_utf8(arguments.command)
     ending = run_command(
         installation, around, tree, arguments.command, timeout, context.step, context.is_wanted
     )
     log = installation.blobs.read(ending.log)
     if guard.workspace.design:  # The study's data and mounts are in reach, and may hold keys.
         log = LogMask.of(around.site).apply(log)
-    output = readable(log, settings.max_output)
+    output = readable_log(log, settings.max_output)
     kept = Changed(changed=())
     if ending.copy and ending.reason in ("exit", "timeout", "memory"):
         found = WorkspaceChanges(guard, ending.copy, Path(around.site.folder), files)
@@ -251,15 +271,19 @@ WORKSPACE_TOOLS: tuple[AnyTool, ...] = (
 )
 
 
-def _guard(context: ToolContext) -> Guard:
+def _guard(context: ToolContext) -> WorkspaceGuard:
     if context.workspace is None:
         raise ScholarError(Code.FORBIDDEN, "you have no workspace.")
     installation = context.installation
-    return Guard(installation, installation.blobs.read_value(context.workspace, Workspace))
+    return WorkspaceGuard(installation, installation.blobs.read_value(context.workspace, Workspace))
 
 
 def _keep(
-    context: ToolContext, guard: Guard, before: Files, after: Files, not_kept: Sequence[str] = ()
+    context: ToolContext,
+    guard: WorkspaceGuard,
+    before: Files,
+    after: Files,
+    not_kept: Sequence[str] = (),
 ) -> Changed:
     assert context.keep, "a call in a workspace can keep its tree"
     kept, dropped = guard.admit(before, after)

@@ -41,7 +41,7 @@ class Translator:
         return re.sub(r"\{(\d)\}|\[(\d)\]", part, chinese)
 
 
-def preferred(saved: str | None, accepted: str) -> Language:
+def preferred_language(saved: str | None, accepted: str) -> Language:
     """The language to show: the saved choice, else the browser's first of ours, else English."""
     ranked = re.findall(r"(?:^|,)\s*([a-z]+)[\w-]*\s*(?:;\s*q=([01](?:\.\d+)?))?", accepted.lower())
     ranked.sort(key=lambda entry: -float(entry[1] or 1))

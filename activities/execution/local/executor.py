@@ -15,36 +15,36 @@ from activities.execution.attempts import Attempt
 from activities.execution.environments import ExecutionEnvironment
 from activities.execution.executor import ExecutorContext
 from activities.execution.folders import (
+    AttemptStart,
     AttemptState,
     LostAttempt,
-    Started,
-    look,
+    attempt_state,
     read_started,
     remove_tree,
 )
 from activities.execution.launches import Launch, lay_out, masks
-from activities.execution.local.handover import Supervisors
+from activities.execution.local.handover import SupervisorLauncher
 from activities.execution.local.slots import Slot, find_gpus
 from activities.execution.local.strays import end_strays
 from activities.portable.collection import collect_outputs
-from activities.portable.isolation.trials import fault_of
+from activities.portable.isolation.trials import start_failure
 from activities.portable.machine import hardware
 from activities.portable.slurm.messages import AttemptReport
+from activities.portable.supervisor.containers import remove_container
 from activities.portable.supervisor.observer import read_report
-from activities.portable.supervisor.sweep import sweep
 from activities.portable.supervisor.watch import SupervisorOrder
 from activities.settings.jobs import Gpu
 from domain.core.errors import Code, ScholarError
-from domain.core.values import canonical
-from domain.study.places import without_paths
+from domain.core.values import canonical_json
 from domain.study.plans import Design
+from domain.study.sites import without_paths
 from outbox.disk import disk_full, reporting_full_disk
 
 
 class LocalExecutor:
     def __init__(self, context: ExecutorContext) -> None:
         self._home, self._blobs, self._settings = context.home, context.blobs, context.jobs
-        self._isolations, self._supervisors = context.isolations, Supervisors()
+        self._isolations, self._supervisors = context.isolations, SupervisorLauncher()
         self._found_gpus: tuple[Gpu, ...] = ()
 
     def holds(self, folder: Path) -> bool:
@@ -66,7 +66,7 @@ class LocalExecutor:
     def start(self, launch: Launch, slot: Slot, lock: int) -> None:
         order = self._prepare(launch, slot.gpus)
         complaint = self._supervisors.hand_over(order, lock, [held.fileno() for held in slot.locks])
-        if look(launch.folder) is AttemptState.ABSENT:
+        if attempt_state(launch.folder) is AttemptState.ABSENT:
             said = complaint.strip().rpartition("\n")[2]
             raise ScholarError(
                 Code.JOB_LOST, f"the job's supervisor did not start: {without_paths(said)}"
@@ -76,17 +76,17 @@ class LocalExecutor:
         try:
             alive = os.open(folder / "alive", os.O_RDONLY | os.O_NONBLOCK)
         except FileNotFoundError:
-            return look(folder)
+            return attempt_state(folder)
         loop, changed = asyncio.get_running_loop(), asyncio.Event()
         try:
             loop.add_reader(alive, changed.set)
-            if look(folder) is AttemptState.RUNNING:
+            if attempt_state(folder) is AttemptState.RUNNING:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(changed.wait(), timeout)
         finally:
             loop.remove_reader(alive)
             os.close(alive)
-        return look(folder)
+        return attempt_state(folder)
 
     def cancel(self, folder: Path) -> None:
         with suppress(OSError):  # Nobody listens.
@@ -99,7 +99,7 @@ class LocalExecutor:
             return LostAttempt()
         end_strays(started.mark, self._settings.grace)
         if started.container:
-            sweep(list(started.container))
+            remove_container(list(started.container))
         signs_of_life = [path for path in (folder / "started", folder / "log") if path.exists()]
         return LostAttempt(
             seconds=max(0.0, *(p.stat().st_mtime - started.at for p in signs_of_life))
@@ -144,7 +144,9 @@ class LocalExecutor:
             view = isolation.view(layout)
             lay_out(trial, layout, view, self._blobs)
             job, cards = trial.command(view, gpus), [gpu.card for gpu in gpus]
-            return fault_of(job, environment.toolchain.python, isolation, layout, cards, timeout)
+            return start_failure(
+                job, environment.toolchain.python, isolation, layout, cards, timeout
+            )
         finally:
             remove_tree(trial.folder)
 
@@ -158,7 +160,7 @@ class LocalExecutor:
         view = isolation.view(layout)
         lay_out(launch, layout, view, self._blobs)
         command = isolation.wrap(layout, launch.command(view, gpus), [gpu.card for gpu in gpus])
-        started = Started(
+        started = AttemptStart(
             at=time.time(),
             mark=uuid.uuid4().hex,
             isolation=isolation.enforces(layout),
@@ -169,7 +171,7 @@ class LocalExecutor:
             with suppress(FileExistsError):
                 os.mkfifo(folder / fifo, 0o600)
         (folder / "log").write_bytes(b"")
-        (folder / "started.draft").write_bytes(canonical(started))
+        (folder / "started.draft").write_bytes(canonical_json(started))
         (folder / "result.draft").write_bytes(b" " * 256)
 
         order = command.order(layout, started.mark)

@@ -36,7 +36,7 @@ class _ForkServer:
         weakref.finalize(self, _stop_server, self.channel, self.process)
 
 
-class Supervisors:
+class SupervisorLauncher:
     def __init__(self) -> None:
         self._fork_server: _ForkServer | None = None
         self._booting = threading.Lock()

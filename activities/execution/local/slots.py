@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-from activities.portable.machine import find_cards
+from activities.portable.machine import find_gpu_cards
 from activities.settings.jobs import Gpu
 from domain.core.values import digest
 
@@ -48,4 +48,4 @@ class Slot:
 
 
 def find_gpus(search_path: str | None, timeout: float) -> tuple[Gpu, ...]:
-    return tuple(Gpu(**card._asdict()) for card in find_cards(search_path, timeout))
+    return tuple(Gpu(**card._asdict()) for card in find_gpu_cards(search_path, timeout))

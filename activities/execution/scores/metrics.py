@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from activities.execution.scores.printed import Shown, last_printed
+from activities.execution.scores.printed import VisibleLog, last_printed
 from activities.portable.collection import METRICS_FILE
 from activities.portable.supervisor.log import CUT
 from activities.settings.jobs import JobSettings
@@ -44,7 +44,7 @@ def read_scores(
     Raises METRIC_MISSING or METRIC_INVALID, in words that quote nothing from the log.
     """
     _, cut, end = log.rpartition(CUT)
-    shown = Shown(end if any(metric.pattern for metric in metrics) else b"")
+    shown = VisibleLog(end if any(metric.pattern for metric in metrics) else b"")
     values, readings, lines = {}, {metric.name: Reading() for metric in metrics}, []
     for metric in metrics:
         if metric.pattern and (last := last_printed(metric.name, metric.pattern, shown, timeout)):

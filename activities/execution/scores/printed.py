@@ -31,7 +31,7 @@ _LONGEST_LINE = 4000
 _MOST_COMPARED = 4096
 
 
-class Shown:
+class VisibleLog:
     """A log as a terminal shows it, less the source code that tracebacks and warnings quote."""
 
     def __init__(self, log: bytes) -> None:
@@ -46,7 +46,7 @@ class Shown:
 
 
 @dataclass(frozen=True)
-class Printed:
+class PrintedScore:
     """The last score that a pattern matches."""
 
     numeral: Numeral
@@ -63,7 +63,7 @@ def literal_words(pattern: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", spelled.lower())
 
 
-def last_printed(name: str, pattern: str, shown: Shown, timeout: float) -> Printed | None:
+def last_printed(name: str, pattern: str, shown: VisibleLog, timeout: float) -> PrintedScore | None:
     """The last score that a pattern matches in a log.
 
     None if the pattern matches nothing. Raises METRIC_INVALID, and quotes nothing of the log.
@@ -85,10 +85,10 @@ def last_printed(name: str, pattern: str, shown: Shown, timeout: float) -> Print
 @dataclass(frozen=True)
 class _Search:
     pattern: str
-    shown: Shown
+    shown: VisibleLog
     deadline: float
 
-    def last(self) -> Printed | None:
+    def last(self) -> PrintedScore | None:
         text = self.shown.text
         spans: list[tuple[tuple[int, int], tuple[int, int]]] = []
         for group, match in self._matches(text):
@@ -109,7 +109,7 @@ class _Search:
         before, after = _around(text, numeral.start, numeral.end)
         is_ranked = bool(_RANK.search(before) or _RANK.search(after))
         differs = is_ranked and len(set(by_rank.values())) > 1
-        return Printed(numeral, line, _shape(before + after), differs)
+        return PrintedScore(numeral, line, _shape(before + after), differs)
 
     @cached_property
     def _compiled(self) -> regex.Pattern[str]:

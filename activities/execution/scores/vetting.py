@@ -9,11 +9,11 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from activities.execution.scores.metrics import Scores
-from activities.execution.scores.printed import Printed, Shown, last_printed
+from activities.execution.scores.printed import PrintedScore, VisibleLog, last_printed
 from activities.portable.supervisor.log import CUT
 from domain.core.errors import Code, ScholarError
+from domain.scores.processes import ReportedProcess, hidden_failure, process_doubts
 from domain.scores.readings import Doubt, Reading
-from domain.scores.steps import ReportedProcess, doubts, hidden_failure
 from domain.scores.tracebacks import Crash, crash_in
 from domain.scores.wrappers import hides_python_status
 from domain.study.plans import Design
@@ -54,7 +54,7 @@ def check_finished(
                 f"the {fault}, so the last `{metric.name}` may be from before the end. The "
                 "program still ended with status 0. See `scholar logs`.",
             )
-    found = list(doubts(steps, scorers, arguments))
+    found = list(process_doubts(steps, scorers, arguments))
     return {
         name: [*found, "processes"] if _disagree(last) else found for name, last in printed.items()
     }
@@ -83,11 +83,11 @@ def crash_after(scores: Scores, command: Sequence[str], log: bytes) -> Crash | N
     if is_python(command):
         return None
     if scores.last_line is not None:
-        return crash_in(Shown(log.rpartition(CUT)[2]).lines[scores.last_line + 1 :])
-    return crash_in(Shown(log[-_LAST_BYTES:]).lines[-_LAST_LINES:])
+        return crash_in(VisibleLog(log.rpartition(CUT)[2]).lines[scores.last_line + 1 :])
+    return crash_in(VisibleLog(log[-_LAST_BYTES:]).lines[-_LAST_LINES:])
 
 
-def vetted(
+def readings_with_doubts(
     scores: Scores,
     found: Mapping[str, Sequence[Doubt]],
     design: Design,
@@ -114,9 +114,9 @@ def vetted(
 
 def _last_of_each(
     metric: Metric, steps: Sequence[ReportedProcess], timeout: float
-) -> dict[ReportedProcess, Printed | None]:
+) -> dict[ReportedProcess, PrintedScore | None]:
     """The steps that printed the metric, each with its last score if that can be read."""
-    found: dict[ReportedProcess, Printed | None] = {}
+    found: dict[ReportedProcess, PrintedScore | None] = {}
     for step in (step for step in steps if step.lines):
         try:
             if last := _last_in(step.lines, metric, timeout):
@@ -126,13 +126,13 @@ def _last_of_each(
     return found
 
 
-def _last_in(lines: Sequence[str], metric: Metric, timeout: float) -> Printed | None:
-    shown = Shown("\n".join(lines).encode(errors="replace"))
+def _last_in(lines: Sequence[str], metric: Metric, timeout: float) -> PrintedScore | None:
+    shown = VisibleLog("\n".join(lines).encode(errors="replace"))
     return last_printed("", metric.pattern, shown, timeout) if metric.pattern else None
 
 
 def _unfinished_scorer(
-    metric: Metric, last: Mapping[ReportedProcess, Printed | None], timeout: float
+    metric: Metric, last: Mapping[ReportedProcess, PrintedScore | None], timeout: float
 ) -> str | None:
     """What became of the worker or thread that printed the last score, if it then failed."""
     if not last:
@@ -151,7 +151,7 @@ def _unfinished_scorer(
     return None
 
 
-def _disagree(last: Mapping[ReportedProcess, Printed | None]) -> bool:
+def _disagree(last: Mapping[ReportedProcess, PrintedScore | None]) -> bool:
     """Whether the process that scored last has a peer, whose like line gave another score."""
     read = {step: printed for step, printed in last.items() if printed and not step.failure}
     if not read:

@@ -16,21 +16,21 @@ import structlog
 from activities.execution.attempts import Attempt
 from activities.execution.environments import ExecutionEnvironment
 from activities.execution.executor import ExecutorContext
-from activities.execution.folders import AttemptState, LostAttempt, look
+from activities.execution.folders import AttemptState, LostAttempt, attempt_state
 from activities.execution.launches import Launch, masks
 from activities.execution.local.slots import Slot
 from activities.execution.preflight import check_program
 from activities.execution.slurm import mirrors
-from activities.execution.slurm.link import ClusterConnection
+from activities.execution.slurm.connection import ClusterConnection
 from activities.execution.slurm.mirrors import ClusterPlacement
-from activities.files.blob_store import stored
-from activities.files.checks import approved
-from activities.portable.slurm.messages import AttemptReport, JobRequest, StatusReply, unstarted
+from activities.files.blob_store import blob_json
+from activities.files.checks import approved_inputs
+from activities.portable.slurm.messages import AttemptReport, JobRequest, StatusReply, empty_report
 from activities.settings.slurm import SlurmSettings, slurm_runner
 from domain.core.errors import Code, ScholarError, without_paths
-from domain.core.values import canonical
-from domain.study.places import Cluster
+from domain.core.values import canonical_json
 from domain.study.plans import SLURM, Design
+from domain.study.sites import Cluster
 from outbox.disk import reporting_full_disk, write_atomically
 
 _READS_A_POLL = 6
@@ -77,7 +77,7 @@ class SlurmExecutor:
             placed = ClusterPlacement(
                 runner=runner, folder=str(there.folder), checkpoint=str(there.checkpoint)
             )
-            write_atomically(folder / "placed", canonical(placed))
+            write_atomically(folder / "placed", canonical_json(placed))
             with poller.submitting(), _publishable(poller.link):
                 self._send("submit", attempt, poller.link)
         except ScholarError as error:
@@ -102,8 +102,8 @@ class SlurmExecutor:
         except ScholarError as error:
             mirrors.leave_note(folder, error.message)
             await asyncio.sleep(timeout)
-            return look(folder)
-        while (state := look(folder)) is AttemptState.RUNNING:
+            return attempt_state(folder)
+        while (state := attempt_state(folder)) is AttemptState.RUNNING:
             if poller.takes_turn(folder):
                 await asyncio.to_thread(poller.poll)
             elif (left := deadline - time.monotonic()) > 0:
@@ -119,7 +119,7 @@ class SlurmExecutor:
         try:
             report: AttemptReport = json.loads((attempt.folder / "report").read_bytes())
         except FileNotFoundError:
-            return unstarted()  # It was cancelled before Slurm heard of it.
+            return empty_report()  # It was cancelled before Slurm heard of it.
         return report
 
     def free(
@@ -176,8 +176,8 @@ class SlurmExecutor:
             variables={},
             python=environment.toolchain.python,
             means=link.means(design.isolation, jobs.preflight_timeout, bwrap),
-            approved=approved(design, environment.site),
-            code=stored(attempt.code),
+            approved=approved_inputs(design, environment.site),
+            code=blob_json(attempt.code),
             hook=there.startup_code(view),
             masks=[(text.decode("latin-1"), marker.decode("latin-1")) for text, marker in hidden],
             gpus=design.gpus,
@@ -233,8 +233,10 @@ class _ClusterPoller:
 
     def _poll(self) -> bool:
         """Asks the cluster once, and returns whether there is more to read."""
-        self._folders -= {f for f in self._folders.copy() if look(f) is not AttemptState.RUNNING}
-        asked = {folder: mirrors.question(folder) for folder in self._folders.copy()}
+        self._folders -= {
+            f for f in self._folders.copy() if attempt_state(f) is not AttemptState.RUNNING
+        }
+        asked = {folder: mirrors.status_query(folder) for folder in self._folders.copy()}
         settings, now = self.link.settings, time.monotonic()
         may_ask = now >= self._ask_at or any(one["is_unwanted"] for one in asked.values())
         try:
@@ -253,7 +255,7 @@ class _ClusterPoller:
         for (folder, question), answer in zip(asked.items(), answers, strict=True):
             if answer["ending"] and (fault := answer["ending"]["report"]["fault"]):
                 fault["message"] = without_paths(self.link.publishable(fault["message"]))
-            mirrors.take_in(folder, question, answer)
+            mirrors.apply_reply(folder, question, answer)
         return any(answer["has_more"] for answer in answers)
 
 

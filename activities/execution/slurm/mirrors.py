@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from activities.execution.folders import LostAttempt, ProcessResult, Started
+from activities.execution.folders import AttemptStart, LostAttempt, ProcessResult
 from activities.portable.slurm.messages import AttemptEnding, StatusQuery, StatusReply
 from activities.portable.trees import make_folders
-from domain.core.values import Value, canonical
+from domain.core.values import Value, canonical_json
 from outbox.disk import write_atomically
 
 
@@ -34,7 +34,9 @@ def is_placed(folder: Path) -> bool:
 
 def mark_started(folder: Path) -> None:
     (folder / "log").touch()
-    write_atomically(folder / "started", canonical(Started(at=time.time(), mark="")), replace=False)
+    write_atomically(
+        folder / "started", canonical_json(AttemptStart(at=time.time(), mark="")), replace=False
+    )
 
 
 def seconds_before_requeue(folder: Path) -> float:
@@ -50,7 +52,7 @@ def leave_note(folder: Path, note: str) -> None:
         write_atomically(folder / "note", note.encode(errors="replace"))
 
 
-def waits(project: Path, attempts: Iterable[Path]) -> Iterator[str]:
+def wait_reasons(project: Path, attempts: Iterable[Path]) -> Iterator[str]:
     """Why a project's work on a cluster is waiting, as sentences for its status."""
     if note := _note(project):
         yield note
@@ -58,14 +60,14 @@ def waits(project: Path, attempts: Iterable[Path]) -> Iterator[str]:
         yield f"{jobs} job{'s' * (jobs > 1)}: {note}"
 
 
-def question(folder: Path) -> StatusQuery:
+def status_query(folder: Path) -> StatusQuery:
     offset, is_unwanted = (folder / "log").stat().st_size, (folder / "unwanted").exists()
     return StatusQuery(
         folder=ClusterPlacement.of(folder).folder, offset=offset, is_unwanted=is_unwanted
     )
 
 
-def take_in(folder: Path, asked: StatusQuery, answer: StatusReply) -> None:
+def apply_reply(folder: Path, asked: StatusQuery, answer: StatusReply) -> None:
     """Writes a cluster's reply into the attempt's folder. Two workers may do so at once."""
     if log := base64.b64decode(answer["log"]):
         with (folder / "log").open("r+b") as file:
@@ -88,11 +90,11 @@ def _end(folder: Path, ending: AttemptEnding) -> None:
     result = ProcessResult.model_validate(ending["outcome"])
     if ending["kind"] == "ended":
         write_atomically(folder / "report", json.dumps(ending["report"]).encode())
-        write_atomically(folder / "result", canonical(result))
+        write_atomically(folder / "result", canonical_json(result))
     else:
         seconds = result.ended - result.started + ending["report"]["earlier"]
         lost = LostAttempt(seconds=seconds, preempted=ending["kind"] == "preempted")
-        write_atomically(folder / "lost", canonical(lost))
+        write_atomically(folder / "lost", canonical_json(lost))
 
 
 def _note(folder: Path) -> str:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from activities.files.credentials.scanner import find_credentials
 from domain.core.errors import Code, ScholarError
 from domain.core.log import Entry
-from domain.core.values import Value, plain
+from domain.core.values import Value, to_json_data
 from domain.credentials.context import is_credential_variable
 from domain.credentials.findings import MARK, Finding, masked
 from domain.process.commands import FinishStep, RequestPilot, SubmitStudy, TryPlan
@@ -45,7 +45,7 @@ def screen_study(study: Study, source: bytes) -> tuple[str, ...]:
     That is its `not_secret`, and the fingerprint of each value whose line in `source` is marked.
     """
     allowed = list(study.not_secret)
-    for written in _written(plain(study), "", allowed):
+    for written in _written(to_json_data(study), "", allowed):
         value = written.text[written.finding.start : written.finding.end]
         at = source.find(value)
         there = Finding(at, at + len(value), written.finding.kind)
@@ -72,7 +72,7 @@ def refuse_credentials(command: Value, not_secret: Collection[str]) -> None:
     """Refuses a credential in what a person or an agent sends, such as a reason or an answer."""
     if isinstance(command, SubmitStudy | RequestPilot):
         not_secret = (*not_secret, *(command.study.not_secret or ()))
-    for written in _written(plain(command), "", not_secret):
+    for written in _written(to_json_data(command), "", not_secret):
         raise ScholarError(
             Code.CREDENTIAL_FOUND,
             f"`{written.field}` holds what looks like a credential ({written.finding.kind}), and "
@@ -81,14 +81,16 @@ def refuse_credentials(command: Value, not_secret: Collection[str]) -> None:
 
 
 def fields_with_credentials(value: Value, not_secret: Collection[str]) -> list[str]:
-    return list(dict.fromkeys(written.field for written in _written(plain(value), "", not_secret)))
+    return list(
+        dict.fromkeys(written.field for written in _written(to_json_data(value), "", not_secret))
+    )
 
 
 def without_credentials(report: V, not_secret: Collection[str]) -> V:
     """A worker's report with its free text masked. A plan, and what follows from one, stay."""
     if isinstance(report, FinishStep | TryPlan) or not fields_with_credentials(report, not_secret):
         return report
-    return type(report).model_validate(_masked(plain(report), not_secret))
+    return type(report).model_validate(_masked(to_json_data(report), not_secret))
 
 
 def check_log(entries: Sequence[Entry]) -> None:

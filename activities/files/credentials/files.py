@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from activities.files.credentials.scanner import find_credentials
-from activities.files.ignoring import Patterns
+from activities.files.ignoring import IgnorePatterns
 from domain.core.errors import Code, ScholarError
 from domain.credentials.context import PRIVATE_KEY
 from domain.credentials.files import as_text, is_binary, is_credential_file, is_data_set, is_source
@@ -80,8 +80,8 @@ class CredentialScreen:
         return bool(self.not_secret) and any(self._patterns.verdict(*place) for place in places)
 
     @cached_property
-    def _patterns(self) -> Patterns:
-        return Patterns.typed(self.not_secret)
+    def _patterns(self) -> IgnorePatterns:
+        return IgnorePatterns.typed(self.not_secret)
 
     def _is_only_in_outputs(self, path: str, text: bytes) -> bool:
         """Whether it is a notebook whose cells' code is clean."""

@@ -17,7 +17,7 @@ from typing import IO, TYPE_CHECKING, Self
 from activities.files.credentials.scanner import find_credentials
 from domain.credentials.files import is_named_like_credentials, values_in
 from domain.credentials.findings import Finding, masked, merged
-from domain.study.places import Site
+from domain.study.sites import Site
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer

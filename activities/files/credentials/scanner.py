@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
-from domain.credentials.context import by_context
+from domain.credentials.context import find_by_context
 from domain.credentials.files import is_binary
 from domain.credentials.findings import Finding, masked, merged
 from domain.credentials.values import is_number, is_placeholder, is_random
@@ -34,7 +34,7 @@ def find_credentials(text: bytes, *, is_code: bool = False) -> list[Finding]:
     plain = _COLOUR.sub(lambda code: b" " * len(code[0]), text).translate(_AS_SPACES)
     found = list(_by_format(plain))
     if not (is_code and is_binary(text)):
-        found += by_context(plain, is_code=is_code)
+        found += find_by_context(plain, is_code=is_code)
     return merged(f for f in found if not is_number(text[f.start : f.end].decode("latin-1")))
 
 

@@ -18,13 +18,13 @@ from activities.agents.prompting import render
 from activities.agents.subagents import SUBAGENT, Report
 from activities.agents.terms import terms_of
 from activities.agents.turns import AgentTurn
-from activities.harness.dsh import notices as n
-from activities.harness.dsh.runtime import SESSION, Runtime
+from activities.harness.dsh import notifications as n
+from activities.harness.dsh.runtime import SESSION, DshRuntime
 from domain.core.clipping import clipped
 from domain.core.errors import Code
 from domain.core.values import Blob, Problem, digest
 from domain.sessions import events as e
-from domain.sessions.agents import CANCELLED, Call, Message
+from domain.sessions.agents import CANCELLED, Message, PendingToolCall
 from domain.sessions.commands import AgentRequest, Settle, StartAgents
 
 _EXIT = re.compile(r"\[exit code: (\d{1,3})\]\s*\Z")
@@ -32,11 +32,11 @@ _COMMANDS = ("bash", "run_script")
 
 
 class RolloutJournal:
-    def __init__(self, root: AgentTurn, runtime: Runtime, model: str) -> None:
+    def __init__(self, root: AgentTurn, runtime: DshRuntime, model: str) -> None:
         self._root, self._runtime, self._model = root, runtime, model
         self._lock = threading.Lock()
         self._tools: set[str] = set()
-        self._calls: dict[tuple[str, str], Call] = {}
+        self._calls: dict[tuple[str, str], PendingToolCall] = {}
         self._times: dict[str, float] = {}
         self._last_texts: dict[str, str] = {}
         self.heard_at = time.monotonic()
@@ -104,13 +104,15 @@ class RolloutJournal:
             case "step/start" | "tool/call":
                 self._times[session] = event.time
             case "request/header":
-                self._tools |= {t.name for t in n.Asked.model_validate(event.data).header.tools}
+                self._tools |= {
+                    t.name for t in n.RequestHeaderEvent.model_validate(event.data).header.tools
+                }
             case "user/message" if session != SESSION:
-                self._start_subagent(session, n.Said.model_validate(event.data).text)
+                self._start_subagent(session, n.MessageContent.model_validate(event.data).text)
             case "assistant/message":
-                self._replied(session, n.Spoke.model_validate(event.data).message, seconds)
+                self._replied(session, n.MessageEvent.model_validate(event.data).message, seconds)
             case "tool/result":
-                self._answered(session, n.Spoke.model_validate(event.data).message, seconds)
+                self._answered(session, n.MessageEvent.model_validate(event.data).message, seconds)
             case "turn/end" if session == SESSION:
                 self.ending = n.TurnEnded.model_validate(event.data).reason.kind
 
@@ -131,11 +133,11 @@ class RolloutJournal:
         )
         root.tell(StartAgents(requests=(request,), generation=root.terms.generation))
 
-    def _replied(self, session: str, said: n.Said, seconds: float) -> None:
+    def _replied(self, session: str, said: n.MessageContent, seconds: float) -> None:
         if (turn := self._turn_of(session)) is None:
             return
         calls = {
-            (session, block.id): Call(
+            (session, block.id): PendingToolCall(
                 index=index, tool=block.name if block.name in self._tools else "unknown"
             )
             for index, block in enumerate(b for b in said.content if b.type == "tool-call")
@@ -154,7 +156,7 @@ class RolloutJournal:
             )
         )
 
-    def _answered(self, session: str, said: n.Said, seconds: float) -> None:
+    def _answered(self, session: str, said: n.MessageContent, seconds: float) -> None:
         """Records a tool's result, with errors and exit statuses as our own tools write them."""
         turn, call = self._turn_of(session), self._calls.pop((session, said.tool_call_id), None)
         if turn is None or call is None:
@@ -187,7 +189,7 @@ class RolloutJournal:
         return self._root.installation.blobs.put(text.encode(errors="replace"))
 
 
-def _parts(said: n.Said) -> Iterator[m.ModelResponsePart]:
+def _parts(said: n.MessageContent) -> Iterator[m.ModelResponsePart]:
     for block in said.content:
         if block.type == "tool-call":
             yield m.ToolCallPart(

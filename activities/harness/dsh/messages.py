@@ -11,7 +11,7 @@ import httpx2
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 from pydantic_ai import exceptions as x
 
-from activities.harness.dsh.needs import messages_url
+from activities.harness.dsh.requirements import messages_url
 from activities.models.failures import failure_of
 from activities.models.routing import Model
 from activities.models.transport import EXCHANGE, HttpExchange, http_client
@@ -110,7 +110,7 @@ class ProxiedRequest(BaseModel, extra="forbid"):
 
 
 @dataclass(frozen=True)
-class Stream:
+class StreamedReply:
     events: bytes
     usage: Usage | None
     """None if the provider reported none."""
@@ -131,7 +131,7 @@ def client_for(model: Model) -> httpx2.AsyncClient:
     return http_client(replace(model, provider="anthropic"))
 
 
-async def send(http: httpx2.AsyncClient, model: Model, body: bytes) -> Stream:
+async def send(http: httpx2.AsyncClient, model: Model, body: bytes) -> StreamedReply:
     """Sends a request once and returns its whole reply, or raises `RequestFailure`."""
     EXCHANGE.set(exchange := HttpExchange())
     began = datetime.now(UTC)
@@ -148,7 +148,7 @@ async def send(http: httpx2.AsyncClient, model: Model, body: bytes) -> Stream:
         error = raised
     else:
         paid = model.listing.paid(usage, began) if usage and model.listing else None
-        return Stream(events, usage, paid or model.price)
+        return StreamedReply(events, usage, paid or model.price)
     raise failure_of(error, exchange, model, model.timeout)
 
 

@@ -9,21 +9,21 @@ import httpx2
 from activities.agents.requests import PROVIDER_TOKENS, after_failure, check_effort, reserve
 from activities.agents.turns import AgentTurn
 from activities.harness.dsh.journal import RolloutJournal
-from activities.harness.dsh.messages import ProxiedRequest, Stream, send
+from activities.harness.dsh.messages import ProxiedRequest, StreamedReply, send
 from activities.models.failures import RequestFailure
 from activities.models.routing import Model
 from domain.core.errors import ScholarError
 from domain.core.spending import Charge, charge_for, worst_case
 from domain.core.values import Problem
 from domain.sessions import events as e
-from domain.sessions.agents import FOR_THE_USER, Reservation
+from domain.sessions.agents import USER_FIXABLE_CODES, Reservation
 from domain.sessions.commands import Settle
-from outbox.watch import Watch
+from outbox.watch import LogWatch
 
 
 class MeteredModel:
     def __init__(
-        self, journal: RolloutJournal, model: Model, http: httpx2.AsyncClient, watch: Watch
+        self, journal: RolloutJournal, model: Model, http: httpx2.AsyncClient, watch: LogWatch
     ) -> None:
         self._journal, self._model, self._http, self._watch = journal, model, http, watch
         self.requests = 0
@@ -38,7 +38,7 @@ class MeteredModel:
         try:
             return await self._answer(session, content)
         except ScholarError as error:
-            if error.code in FOR_THE_USER or error.code.retryable:
+            if error.code in USER_FIXABLE_CODES or error.code.retryable:
                 raise
             if await asyncio.to_thread(self._journal.fail_subagent, session, Problem.of(error)):
                 raise SubagentFailed(error.message) from None
@@ -63,7 +63,7 @@ class MeteredModel:
 
     async def _attempt(
         self, turn: AgentTurn, reservation: Reservation, body: bytes
-    ) -> Stream | None:
+    ) -> StreamedReply | None:
         """Sends a request once. It is charged its worst case, unless known to cost less."""
         settle = Settle(reservation=reservation.id, turn=turn.number, charge=reservation.charge)
         began = time.monotonic()

@@ -11,7 +11,7 @@ from activities.agents.prompting import render
 from activities.models.routing import Model
 from activities.settings.work import WorkSettings
 from domain.core.values import digest
-from domain.harness.trees import Harness
+from domain.harness.files import Harness
 
 PATCH, SOCKET = "patch.yml", "model.sock"
 _PLUGIN = "rollout.mjs"
@@ -29,7 +29,7 @@ _BYPASS_THE_HARNESS = ("agent-instructions", "tool-subagent-fork", "tool-workflo
 Row = dict[str, JsonValue]
 
 
-def files_for(
+def startup_files(
     harness: Harness,
     instructions: str,
     model: Model,

@@ -15,7 +15,7 @@ _KEEP_ALIVE = 30
 """Seconds between keep-alive lines. DSH gives up on a stream after five silent minutes."""
 
 
-class Proxy:
+class ModelProxy:
     def __init__(self, meter: MeteredModel, max_request_size: int) -> None:
         self._meter, self._max_request_size = meter, max_request_size
         self._connections: set[asyncio.Task[None]] = set()

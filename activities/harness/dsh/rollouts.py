@@ -16,29 +16,29 @@ from activities.execution.folders import remove_tree
 from activities.harness.dsh.journal import RolloutJournal
 from activities.harness.dsh.messages import client_for
 from activities.harness.dsh.meter import MeteredModel
-from activities.harness.dsh.needs import messages_url
-from activities.harness.dsh.proxy import Proxy
-from activities.harness.dsh.runtime import Runtime
-from activities.harness.procedure import HOLDS
+from activities.harness.dsh.proxy import ModelProxy
+from activities.harness.dsh.requirements import messages_url
+from activities.harness.dsh.runtime import DshRuntime
+from activities.harness.procedure import PAUSING_CODES
 from activities.harness.procedure.prompt_specs import Deliverable
 from activities.models.routing import require_price, route
 from activities.workspaces.changes import WorkspaceChanges
-from activities.workspaces.guards import Guard
+from activities.workspaces.guards import WorkspaceGuard
 from domain.core.amounts import duration
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Blob, Problem
-from domain.harness.trees import Harness
+from domain.harness.files import Harness
 from domain.sessions import events as e
 from domain.sessions.agents import CANCELLED
 from domain.study.workspace import Workspace
 from domain.workspaces.paths import tree_from
 from outbox.disk import reporting_full_disk, write_atomically
-from outbox.watch import Watch
+from outbox.watch import LogWatch
 
 _POLL_SECONDS = 0.25
 
 
-async def roll_out(turn: AgentTurn, watch: Watch) -> None:
+async def roll_out(turn: AgentTurn, watch: LogWatch) -> None:
     """Runs a rollout on DSH and records its end, or raises an error that a retry can mend."""
     folder = turn.installation.home.steps / "dsh" / turn.id
     with reporting_full_disk():
@@ -79,12 +79,12 @@ class _Rollout:
         messages_url(self.model)
         self.turn, self.blobs = turn, installation.blobs
         self.workspace = self.blobs.read_value(spec.workspace, Workspace)
-        self.runtime = Runtime(installation, self.workspace, folder)
+        self.runtime = DshRuntime(installation, self.workspace, folder)
         self.journal = RolloutJournal(turn, self.runtime, self.model.name)
         self.answer = folder / "answer"
         """The file of the final answer. Once it exists, no later attempt asks for it again."""
 
-    async def run(self, watch: Watch) -> None:
+    async def run(self, watch: LogWatch) -> None:
         runtime, journal, model = self.runtime, self.journal, self.model
         if self.answer.exists():
             await asyncio.to_thread(runtime.stop)
@@ -92,7 +92,7 @@ class _Rollout:
         prompt, resumes = await asyncio.to_thread(self._prepare)
         http = await asyncio.to_thread(client_for, model)
         meter = MeteredModel(journal, model, http, watch)
-        proxy = Proxy(meter, self.turn.installation.settings.harness.dsh_max_request_size)
+        proxy = ModelProxy(meter, self.turn.installation.settings.harness.dsh_max_request_size)
         # Not one of the worker's threads: the proxy needs those, and this one waits for it.
         thread = ThreadPoolExecutor(1)
         try:
@@ -132,7 +132,7 @@ class _Rollout:
         task = self.blobs.read(agent.turns[0].content).decode()
         return render("dsh-resumed") if resumes else task, resumes
 
-    async def _supervise(self, talk: asyncio.Future[None], proxy: Proxy) -> None:
+    async def _supervise(self, talk: asyncio.Future[None], proxy: ModelProxy) -> None:
         journal, patience = self.journal, self.turn.installation.settings.harness.dsh_silence
         journal.heard_at = time.monotonic()
         try:
@@ -160,7 +160,7 @@ class _Rollout:
         """Records how the rollout ended, and removes its folder unless a person can resume it."""
         if problem and problem.code is Code.AGENT_CANCELLED:
             return
-        is_final, files = not (problem and problem.code in HOLDS), None
+        is_final, files = not (problem and problem.code in PAUSING_CODES), None
         try:
             files = self._files() if self.runtime.copy.is_dir() else None
         except ScholarError as error:
@@ -178,7 +178,7 @@ class _Rollout:
             remove_tree(self.runtime.folder)
 
     def _files(self) -> Blob:
-        guard = Guard(self.turn.installation, self.workspace)
+        guard = WorkspaceGuard(self.turn.installation, self.workspace)
         seen_as = Path(self.runtime.environment.site.folder)
         found = WorkspaceChanges(guard, self.runtime.copy, seen_as, guard.base).files()
         return self.blobs.put_value(tree_from(guard.admit(guard.base, found)[0]))

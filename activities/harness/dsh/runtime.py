@@ -24,16 +24,16 @@ from activities.execution.folders import remove_tree
 from activities.execution.launches import Launch, lay_out, variables
 from activities.execution.local.sandbox import Sandbox
 from activities.execution.local.strays import end_strays
-from activities.harness.dsh.needs import runtime_program
-from activities.harness.dsh.patch import PATCH, SOCKET, files_for
+from activities.harness.dsh.patch import PATCH, SOCKET, startup_files
+from activities.harness.dsh.requirements import runtime_program
 from activities.installation.installation import Installation
 from activities.models.routing import Model
-from activities.portable.isolation.layouts import ATTEMPT_MARK, Command, JobPaths
+from activities.portable.isolation.layouts import ATTEMPT_MARK, JobPaths, ProcessCommand
 from activities.settings.jobs import Gpu
 from activities.workspaces.environments import environment_of
 from domain.core.errors import Code, ScholarError
 from domain.core.values import digest
-from domain.harness.trees import Harness
+from domain.harness.files import Harness
 from domain.study.workspace import Workspace
 
 SESSION = "rollout"
@@ -50,7 +50,7 @@ class _Nothing(BaseModel):
     pass
 
 
-class Runtime(Launch):
+class DshRuntime(Launch):
     def __init__(self, installation: Installation, workspace: Workspace, folder: Path) -> None:
         self._installation, self._workspace = installation, workspace
         self.folder, self.checkpoint = folder, folder / "dsh-home"
@@ -82,10 +82,10 @@ class Runtime(Launch):
     def timeout(self) -> float:
         return self._installation.settings.harness.dsh_start_timeout
 
-    def command(self, view: JobPaths, gpus: Sequence[Gpu]) -> Command:
+    def command(self, view: JobPaths, gpus: Sequence[Gpu]) -> ProcessCommand:
         given = _VARIABLES | {"DSH_HOME": str(view.checkpoint), ATTEMPT_MARK: self._mark}
         env = variables(self.environment, view, gpus, given)
-        return Command([str(runtime_program())], env, view.copy)
+        return ProcessCommand([str(runtime_program())], env, view.copy)
 
     def prepare(self, harness: Harness, instructions: str, model: Model, *, afresh: bool) -> None:
         installation, view, output = self._installation, self._view, self.socket.parent
@@ -95,7 +95,7 @@ class Runtime(Launch):
         if afresh:
             self.discard()
             lay_out(self, self.layout, view, installation.blobs)
-        files = files_for(
+        files = startup_files(
             harness,
             instructions,
             model,

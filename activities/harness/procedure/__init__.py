@@ -8,10 +8,10 @@ from activities.installation.installation import Installation
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Problem, Value
 from domain.harness.runs import SELECTOR, TreeNode, winner
-from domain.sessions.agents import FOR_THE_USER
+from domain.sessions.agents import USER_FIXABLE_CODES
 
-HOLDS = (
-    *FOR_THE_USER,
+PAUSING_CODES = (
+    *USER_FIXABLE_CODES,
     *(Code.MODEL_CREDENTIALS, Code.MODEL_MISSING, Code.SECRET_MISSING),
     *(Code.MODEL_UNSUITABLE, Code.PROGRAM_MISSING, Code.RUNNER_UNAVAILABLE),
 )
@@ -27,7 +27,7 @@ def improve(context: ProcedureContext) -> Value:
         agent, problem = run.agent(node), _failure(context, run, node)
         if agent and agent.status == "running":
             at_work.append(agent.spec)
-        elif problem and problem.code in HOLDS:
+        elif problem and problem.code in PAUSING_CODES:
             hold = hold or problem
         elif problem and _may_be_an_outage(run, problem):
             unanswered = problem

@@ -8,20 +8,20 @@ from activities.harness.procedure import prompt_specs as kinds
 from activities.harness.store import StoredHarnessRun
 from domain.core.people import SYSTEM
 from domain.core.values import Value, digest
-from domain.harness.angles import angle
-from domain.harness.edits import Composition, Editor, EditorInputs, applied
+from domain.harness.angles import starting_angle
+from domain.harness.edits import Composition, Editor, EditorInputs, apply_edits
+from domain.harness.files import HarnessLimits
 from domain.harness.library import LIBRARY, Lesson, LessonKept, library_id
 from domain.harness.runs import (
-    Edit,
+    HarnessEdit,
+    NodeResult,
     Reflection,
-    Result,
     Selection,
     TreeNode,
-    contestants,
-    delivered,
+    delivered_rollouts,
+    rollouts_to_select,
     winner,
 )
-from domain.harness.trees import HarnessLimits
 from domain.sessions.agents import Agent
 from domain.study.workspace import Workspace
 
@@ -49,14 +49,14 @@ def task_of(context: ProcedureContext, run: StoredHarnessRun, node: TreeNode) ->
             substrate=run.request.substrate,
         )
     if node.kind == "selector":
-        labels = contestants(run.request, run.nodes, run.results)
+        labels = rollouts_to_select(run.request, run.nodes, run.results)
         entries = {label: evidence.deliverable(run, name) for label, name in labels.items()}
         return AgentTask(
             node.name,
             node.label,
             kinds.SELECT,
-            values | {"entries": evidence.fitted(run, entries)},
-            files=evidence.reading_room(run, labels, trajectories=False),
+            values | {"entries": evidence.clipped_to_prompt(run, entries)},
+            files=evidence.evidence_tree(run, labels, trajectories=False),
             given=run.blobs.put_value(Selection(labels=labels, reason="")),
             conduct=_STAFF,
         )
@@ -68,25 +68,25 @@ def task_of(context: ProcedureContext, run: StoredHarnessRun, node: TreeNode) ->
         values["history"] = shown
         return AgentTask(node.name, node.label, kinds.REFLECT, values, conduct=_STAFF)
     inputs = _editor_inputs(run, node, node.kind)
-    values |= {"bench": inputs, "angle": angle(node.kind, node.sibling)}
+    values |= {"bench": inputs, "angle": starting_angle(node.kind, node.sibling)}
     rollouts = {name: name for name in node.needs if run.node(name).kind == "rollout"}
     return AgentTask(
         node.name,
         node.label,
         kinds.EDITORS[node.kind],
         values | {"history": evidence.history(run, node.needs)},
-        files=evidence.reading_room(run, rollouts, trajectories=True),
+        files=evidence.evidence_tree(run, rollouts, trajectories=True),
         given=run.blobs.put_value(inputs),
         conduct=_STAFF,
     )
 
 
-def settled_without_agent(run: StoredHarnessRun, node: TreeNode) -> Result | None:
+def settled_without_agent(run: StoredHarnessRun, node: TreeNode) -> NodeResult | None:
     if node.kind == "selector":
-        names = list(contestants(run.request, run.nodes, run.results).values())
+        names = list(rollouts_to_select(run.request, run.nodes, run.results).values())
         if len(names) > 1:
             return None
-        has_final = bool(delivered(run.nodes, run.results)[0])
+        has_final = bool(delivered_rollouts(run.nodes, run.results)[0])
         reason = "There was no choice to make." if has_final else "No final rollout delivered."
         return Selection(winner=names[0] if names else None, reason=reason)
     if node.kind == "reflector":
@@ -99,17 +99,17 @@ def settled_without_agent(run: StoredHarnessRun, node: TreeNode) -> Result | Non
     return None
 
 
-def result_of(run: StoredHarnessRun, node: TreeNode, agent: Agent) -> Result:
+def result_of(run: StoredHarnessRun, node: TreeNode, agent: Agent) -> NodeResult:
     output, problem = agent.outputs[0] if agent.outputs else None, agent.problem
     if node.kind == "rollout":
         answer = run.blobs.read_value(output, kinds.Deliverable).answer if output else ""
         return evidence.rollout_of(run, node, answer)
     if node.kind == "selector":
-        labels = contestants(run.request, run.nodes, run.results)
+        labels = rollouts_to_select(run.request, run.nodes, run.results)
         if output:
             pick = run.blobs.read_value(output, kinds.Pick)
             return Selection(labels=labels, winner=labels[pick.best], reason=pick.reason)
-        finals, bases = delivered(run.nodes, run.results)
+        finals, bases = delivered_rollouts(run.nodes, run.results)
         fallback, reason = [*bases, *reversed(finals)][0], "The selector failed."
         return Selection(labels=labels, winner=fallback, reason=reason, problem=problem)
     if node.kind == "reflector":
@@ -117,11 +117,14 @@ def result_of(run: StoredHarnessRun, node: TreeNode, agent: Agent) -> Result:
             return Reflection(reason="The reflector failed.")
         return _reflection(run, node, run.blobs.read_value(output, kinds.Takeaway))
     inputs = _editor_inputs(run, node, node.kind)
-    edit = Edit(harness=run.request.base, problem=problem)
+    edit = HarnessEdit(harness=run.request.base, problem=problem)
     harness = inputs.start
     if output:
         said = run.blobs.read_value(output, kinds.EDITORS[node.kind].answer)
-        harness, observed = applied(inputs, said), {one.path: one.observed for one in said.edits}
+        harness, observed = (
+            apply_edits(inputs, said),
+            {one.path: one.observed for one in said.edits},
+        )
         edit = edit.but(diagnosis=said.diagnosis, observed=observed)
         if isinstance(said, Composition):
             edit = edit.but(rulings=said.rulings, went_back_to=said.go_back_to or None)

@@ -6,9 +6,15 @@ from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml.ElementTree import fromstring
 
-from activities.literature.fetching import HttpReply, Unanswered, unusable
+from activities.literature.fetching import HttpReply, Unanswered, unusable_reply
 from activities.literature.service import LiteratureService
-from activities.literature.sources.records import ResultPage, hit, lacking, person, works_of
+from activities.literature.sources.records import (
+    ResultPage,
+    missing_field_error,
+    parse_author,
+    reference_from_source,
+    works_of,
+)
 from activities.literature.statuses import quoted, require_success
 from activities.portable.home import Home
 from activities.settings.services import ExternalServices
@@ -55,14 +61,16 @@ def read_feed(content: bytes) -> ResultPage:
     try:
         feed = fromstring(content)
     except (ParseError, ValueError, LookupError):
-        raise unusable("its reply is not Atom. Is a proxy or a login page in the way?") from None
+        raise unusable_reply(
+            "its reply is not Atom. Is a proxy or a login page in the way?"
+        ) from None
     entries = feed.findall("entry", _NAMES)
     for entry in entries:
         if "/api/errors" in _text(entry, "id"):
-            raise unusable(f"it turned the query down{quoted(_text(entry, 'summary'))}.")
+            raise unusable_reply(f"it turned the query down{quoted(_text(entry, 'summary'))}.")
     total = _text(feed, "opensearch:totalResults")
     if not entries and not total.isdecimal():
-        raise lacking("totalResults")
+        raise missing_field_error("totalResults")
     if not entries and total.strip("0"):
         raise Unanswered(f"its feed counts {total[:12]} results and holds none.")
     return ResultPage(works=works_of(entries, _read_entry))
@@ -70,9 +78,9 @@ def read_feed(content: bytes) -> ResultPage:
 
 def _read_entry(entry: Element) -> Reference:
     links = entry.findall("link", _NAMES)
-    return hit(
+    return reference_from_source(
         title=_text(entry, "title"),
-        authors=[person(_text(author, "name")) for author in entry.findall("author", _NAMES)],
+        authors=[parse_author(_text(author, "name")) for author in entry.findall("author", _NAMES)],
         date=_text(entry, "published"),
         doi=_text(entry, "arxiv:doi"),
         url=re.sub(r"^http:(?=//arxiv\.org/)|v\d+$", _canonical, _text(entry, "id")),

@@ -12,9 +12,9 @@ from activities.literature.service import LiteratureService
 from activities.literature.sources.records import (
     ResultPage,
     WorkRecord,
-    hit,
     json_of,
-    lacking,
+    missing_field_error,
+    reference_from_source,
     works_of,
 )
 from activities.literature.statuses import require_success
@@ -107,7 +107,7 @@ class Crossref:
         match json_of(reply):
             case {"message": dict(record)}:
                 return ResultPage(works=works_of([record], read_work))
-        raise lacking("message")
+        raise missing_field_error("message")
 
 
 def read_list(data: object) -> ResultPage:
@@ -115,7 +115,7 @@ def read_list(data: object) -> ResultPage:
         case {"message": {"items": list(items)}}:
             records = [x for x in items if not (isinstance(x, dict) and x.get("type") in _NO_WORKS)]
             return ResultPage(works=works_of(records, read_work))
-    raise lacking("message.items")
+    raise missing_field_error("message.items")
 
 
 def read_work(record: object) -> Reference:
@@ -125,7 +125,7 @@ def read_work(record: object) -> Reference:
         title += f" {subtitle}" if title[-1] in ":?!." else f": {subtitle}"
     # Its links are for subscribers, unless the licence says otherwise.
     is_open = any(re.match(r"https?://creativecommons\.org/", x.url) for x in work.license)
-    return hit(
+    return reference_from_source(
         kind=_KINDS.get(work.type, "misc"),
         title=title,
         authors=[

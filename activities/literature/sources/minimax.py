@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from activities.literature.fetching import Refused, Unanswered, fetch, unusable
+from activities.literature.fetching import ServiceRefused, Unanswered, fetch, unusable_reply
 from activities.literature.service import reply_bounds
 from activities.literature.sources.providers import WebResult
-from activities.literature.sources.records import WorkRecord, json_of, lacking
+from activities.literature.sources.records import WorkRecord, json_of, missing_field_error
 from activities.literature.statuses import quoted, require_success
 from activities.settings.services import ExternalServices
 
@@ -47,11 +47,11 @@ class MiniMax:
                 words = quoted(str(status.get("status_msg", "")), self._key)
                 said = f"it answered with its error {code}{words}."
                 if code in _REFUSING:
-                    raise Refused(f"{said} {advice}")
-                raise Unanswered(said) if code in _TRANSIENT else unusable(said)
+                    raise ServiceRefused(f"{said} {advice}")
+                raise Unanswered(said) if code in _TRANSIENT else unusable_reply(said)
             case {"organic": list(records)}:
                 return _results(records)[:max_results]
-        raise lacking("organic")
+        raise missing_field_error("organic")
 
 
 def _results(records: Sequence[object]) -> list[WebResult]:
@@ -61,5 +61,5 @@ def _results(records: Sequence[object]) -> list[WebResult]:
             found = _Result.model_validate(record)
             results.append(WebResult(found.title, found.link, found.snippet, found.date))
     if records and not results:
-        raise unusable(f"none of the {len(records)} records in its reply can be read.")
+        raise unusable_reply(f"none of the {len(records)} records in its reply can be read.")
     return results

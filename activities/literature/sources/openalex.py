@@ -8,10 +8,10 @@ from activities.literature.service import LiteratureService
 from activities.literature.sources.records import (
     ResultPage,
     WorkRecord,
-    hit,
     json_of,
-    lacking,
-    person,
+    missing_field_error,
+    parse_author,
+    reference_from_source,
     works_of,
 )
 from activities.literature.statuses import require_success
@@ -116,7 +116,7 @@ def read_list(data: object) -> ResultPage:
             return ResultPage(works=works_of(records, read_work), cursor=cursor)
         case {"results": list(records)}:
             return ResultPage(works=works_of(records, read_work))
-    raise lacking("results")
+    raise missing_field_error("results")
 
 
 def read_work(record: object) -> Reference:
@@ -125,10 +125,12 @@ def read_work(record: object) -> Reference:
     copies = [work.best_oa_location, *work.locations]
     index = work.abstract_inverted_index
     placed = sorted((at, word) for word, positions in index.items() for at in positions)
-    return hit(
+    return reference_from_source(
         kind=_KINDS.get(work.type) or _KINDS_BY_VENUE.get(place.source.type, "misc"),
         title=work.title,
-        authors=[person(a.author.display_name or a.raw_author_name) for a in work.authorships],
+        authors=[
+            parse_author(a.author.display_name or a.raw_author_name) for a in work.authorships
+        ],
         date=work.publication_date or work.publication_year,
         venue=place.source.display_name,
         publisher=place.source.host_organization_name,

@@ -8,8 +8,8 @@ from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from activities.literature.fetching import HttpReply, unusable
-from activities.literature.markup import as_text, visible
+from activities.literature.fetching import HttpReply, unusable_reply
+from activities.literature.markup import as_text, without_invisibles
 from domain.core.errors import ScholarError
 from domain.core.values import Value
 from domain.literature.identifiers import arxiv_in, doi_in
@@ -51,11 +51,13 @@ def json_of(reply: HttpReply) -> Any:
     try:
         return json.loads(reply.content.decode("utf-8-sig", errors="replace"))
     except (ValueError, RecursionError):
-        raise unusable("its reply is not JSON. Is a proxy or a login page in the way?") from None
+        raise unusable_reply(
+            "its reply is not JSON. Is a proxy or a login page in the way?"
+        ) from None
 
 
-def lacking(part: str) -> ScholarError:
-    return unusable(f"its reply has no `{part}`, so it is no list of results.")
+def missing_field_error(part: str) -> ScholarError:
+    return unusable_reply(f"its reply has no `{part}`, so it is no list of results.")
 
 
 def works_of(records: Sequence[R], read: Callable[[R], Reference]) -> tuple[Reference, ...]:
@@ -65,11 +67,11 @@ def works_of(records: Sequence[R], read: Callable[[R], Reference]) -> tuple[Refe
         with suppress(ValueError):
             works.append(read(record))
     if records and not any(work.title or work.doi or work.url for work in works):
-        raise unusable(f"none of the {len(records)} records in its reply can be read.")
+        raise unusable_reply(f"none of the {len(records)} records in its reply can be read.")
     return tuple(work for work in works if work.title)
 
 
-def person(name: str) -> Author:
+def parse_author(name: str) -> Author:
     """Parses a name such as "Ada van der Berg" or "Berg, Ada"."""
     name = re.sub(r",? (?:Jr|Sr|II|III)\.?$", "", as_text(name, 120))
     family, comma, given = name.partition(",")
@@ -82,7 +84,7 @@ def person(name: str) -> Author:
     return Author(family=" ".join(parts[start:]), given=" ".join(parts[:start]))
 
 
-def hit(
+def reference_from_source(
     *,
     title: str,
     kind: str = "misc",
@@ -111,7 +113,7 @@ def hit(
         more_authors=len(named) > _MOST_AUTHORS,
         year=when and int(when[1]),
         month=int(when[2]) if when and when[2] else None,
-        doi=visible(doi_in(doi[:300])),
+        doi=without_invisibles(doi_in(doi[:300])),
         arxiv=arxiv_in(arxiv) or arxiv_in(doi) or arxiv_in(url),
         url=_link(url),
         pdf=_link(pdf) or None,
@@ -122,5 +124,5 @@ def hit(
 
 
 def _link(url: str) -> str:
-    url = visible(url.strip()).replace(" ", "%20")
+    url = without_invisibles(url.strip()).replace(" ", "%20")
     return url if re.fullmatch(r"(?i)https?://\S{1,2000}", url) else ""

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.metadata import EntryPoint, entry_points
 
-from activities.literature.fetching import unusable
+from activities.literature.fetching import unusable_reply
 from activities.literature.service import LiteratureService
 from activities.literature.sources.minimax import MiniMax
 from activities.literature.sources.providers import ENTRY_POINTS, WebResult, WebSearchProvider
-from activities.literature.sources.records import ResultPage, hit, works_of
+from activities.literature.sources.records import ResultPage, reference_from_source, works_of
 from activities.portable.home import Home
 from activities.settings.services import ExternalServices
 from domain.core.errors import Code, ScholarError
@@ -83,14 +83,16 @@ class Web:
         except ScholarError:
             raise
         except Exception as error:  # A plug-in's own words may hold its key.
-            raise unusable(f"`{self._provider.id}` failed with {type(error).__name__}.") from None
+            raise unusable_reply(
+                f"`{self._provider.id}` failed with {type(error).__name__}."
+            ) from None
 
 
 def _as_work(result: WebResult) -> Reference:
     host = re.match(r"(?i)https?://(?:www\.)?([\w.-]+)", result.url)
     site = host[1].lower() if host else ""
     is_doi = site in ("doi.org", "dx.doi.org")
-    return hit(
+    return reference_from_source(
         title=re.sub(r"^\[(?:PDF|\d{4}\.\d{4,5}(?:v\d+)?)\]\s*", "", result.title),
         date=result.date,
         venue="" if is_doi else site,

@@ -13,8 +13,13 @@ from activities.portable.home import Home
 from activities.portable.inspection import pythons
 from activities.portable.inspection.data import DataSource
 from activities.portable.inspection.experiments import no_part_of_data
-from activities.portable.inspection.installs import differences, inventory, python_files, traces
-from activities.portable.inspection.shapes import BlobJson, BlobStore, PinJson, ToolchainJson
+from activities.portable.inspection.installs import (
+    differences,
+    install_stamps,
+    inventory,
+    python_files,
+)
+from activities.portable.inspection.json_types import BlobJson, BlobStore, PinJson, ToolchainJson
 from activities.portable.inspection.stamps import cache_file, fingerprint
 from domain.core.errors import Code, ScholarError
 from outbox.disk import write_atomically
@@ -60,7 +65,7 @@ class InputCheck:
         changes = [change for pin in approved["editable"] for change in self._changes(pin)]
         key = f"{approved['description']['sha256']} {tools['python']} {tools['binary']}"
         cached = cache_file(self.home, "environments-1", key)
-        stamps = list(traces(tools))
+        stamps = list(install_stamps(tools))
         now = f"{fingerprint(stamps)} {self._code_stamp(tools)} {approved['pins_edits']}".encode()
         with suppress(OSError):
             if not changes and cached.read_bytes() == now:
@@ -143,7 +148,7 @@ def environment_changes(
         python = None
         if tools["python"]:
             how = (approved["search_path"], approved["timeout"], variables)
-            python = pythons.ask(Path(tools["python"]), Path("/"), *how)
+            python = pythons.inspect_python(Path(tools["python"]), Path("/"), *how)
         now = inventory(Path(tools["binary"]) if tools["binary"] else None, python)
     except ScholarError:
         return [f"{approved['program']} is gone or no longer starts"]

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Literal
 
 from activities.portable.inspection import pythons
-from activities.portable.inspection.paths import is_environment, normal
-from activities.portable.inspection.pythons import Python
+from activities.portable.inspection.paths import is_environment, normal_path
+from activities.portable.inspection.pythons import PythonInstall
 from domain.core.errors import Code, ScholarError
 
 Start = Literal["python", "python-script", "program"]
@@ -35,17 +35,17 @@ _LOCAL_ENVIRONMENT = re.compile(r"(?<![\w./-])([\w./-]+)/bin/(?:activate|python)
 
 
 @dataclass(frozen=True)
-class Program:
+class ResolvedProgram:
     name: str
     start: Start
     launch: Path | None
     """What the first word stands for. None when it is in the study folder."""
     binary: Path | None
-    python: Python | None
+    python: PythonInstall | None
 
 
 @dataclass(frozen=True)
-class Lookup:
+class ProgramLookup:
     folder: Path
     search_path: str
     reaches_jobs: Callable[[Path], bool]
@@ -55,14 +55,14 @@ class Lookup:
     """Where the snapshot's files are, if not in the study folder."""
     variables: Mapping[str, str] | None = None
 
-    def program(self, argv: Sequence[str]) -> Program:
+    def program(self, argv: Sequence[str]) -> ResolvedProgram:
         name = Path(argv[0]).name
         if name in _MANAGERS:
             raise _unpinnable(f"`{name}`")
         path = self._find(argv[0])
         if PYTHON.fullmatch(name):
             found = self._ask(path)
-            return Program(name, "python", found.executable, None, found)
+            return ResolvedProgram(name, "python", found.executable, None, found)
         if path.parent.name == "shims" and (path.parent / "python").exists():
             beside = self._ask(path.parent / "python").executable.with_name(name)
             path = beside if beside.exists() else path
@@ -79,10 +79,14 @@ class Lookup:
         if interpreter and PYTHON.fullmatch(interpreter.name):
             found = self._ask(interpreter)
             installed = is_ours or path.is_relative_to(found.user_base or found.prefix)
-            return Program(name, "python-script", launch, None if installed else path, found)
+            return ResolvedProgram(
+                name, "python-script", launch, None if installed else path, found
+            )
         called = self._called_python(argv, (interpreter or path).name in _SHELLS)
         binary = interpreter if is_ours else path
-        return Program(name, "program", launch, binary, self._ask(called) if called else None)
+        return ResolvedProgram(
+            name, "program", launch, binary, self._ask(called) if called else None
+        )
 
     def check_script(self, argv: Sequence[str]) -> None:
         """Raises unless jobs get the command's first script. Later ones may be outputs."""
@@ -97,7 +101,7 @@ class Lookup:
                         raise self._left_out(path)
                 return
             if word.endswith(_SCRIPTS) and not re.search(r"^-|[={]", word):
-                path = normal(self.folder / word)
+                path = normal_path(self.folder / word)
                 if not os.path.exists(self._file(path)):  # noqa: PTH110
                     if word.endswith(".py") or before == argv[0]:
                         raise ScholarError(
@@ -123,7 +127,7 @@ class Lookup:
             elif " " in word:
                 advice = 'No shell splits a command, so list its words: ["python", "train.py"].'
             raise ScholarError(Code.PROGRAM_MISSING, f"`{word}` is not on your PATH. {advice}")
-        path = normal(self.folder / word)
+        path = normal_path(self.folder / word)
         if not os.path.isfile(self._file(path)):  # noqa: PTH113
             raise ScholarError(
                 Code.PROGRAM_MISSING, f"the program {word} does not exist. Correct `command`."
@@ -172,7 +176,7 @@ class Lookup:
                 Path.home() / after_variable,
             )
             for environment in places:
-                if os.access(python := normal(environment / "bin/python"), os.X_OK):
+                if os.access(python := normal_path(environment / "bin/python"), os.X_OK):
                     return python
         # Of the two names, the one that comes first on PATH is the active environment's.
         for entry in self.search_path.split(os.pathsep):
@@ -180,8 +184,10 @@ class Lookup:
                 return Path(found)
         return None
 
-    def _ask(self, executable: Path) -> Python:
-        return pythons.ask(executable, self.folder, self.search_path, self.timeout, self.variables)
+    def _ask(self, executable: Path) -> PythonInstall:
+        return pythons.inspect_python(
+            executable, self.folder, self.search_path, self.timeout, self.variables
+        )
 
     def _file(self, path: Path) -> Path:
         if self.copy and path.is_relative_to(self.folder):

@@ -9,9 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from activities.portable.home import Home
+from activities.portable.inspection.json_types import BlobStore, PinJson
 from activities.portable.inspection.paths import is_clutter, printable
-from activities.portable.inspection.shapes import BlobStore, PinJson
-from activities.portable.inspection.stamps import FileStamp, cache_file, fingerprint, one_at_a_time
+from activities.portable.inspection.stamps import (
+    FileStamp,
+    cache_file,
+    fingerprint,
+    locked_cache_file,
+)
 from activities.portable.trees import walk
 from domain.core.errors import Code, ScholarError
 from outbox.disk import write_atomically
@@ -36,7 +41,7 @@ class DataSource:
         try:
             now = fingerprint(self.stamps())
             if (pin := _cached_pin(cached, now, blobs)) is None:
-                with one_at_a_time(cached):
+                with locked_cache_file(cached):
                     pin = _cached_pin(cached, now, blobs) or self._hash(cached, blobs)
         except (FileNotFoundError, NotADirectoryError) as error:
             raise ScholarError(

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TypedDict
 
 from activities.portable.home import Home
-from activities.portable.inspection.commands import PYTHON, Lookup, Program
+from activities.portable.inspection.commands import PYTHON, ProgramLookup, ResolvedProgram
 from activities.portable.inspection.data import DataSource
-from activities.portable.inspection.installs import editables, inventory, summary, tools_of
-from activities.portable.inspection.shapes import BlobStore, PinJson
-from activities.portable.inspection.unfetched import check_fetched, check_not_awaited
+from activities.portable.inspection.installs import editables, inventory, summary, toolchain_json
+from activities.portable.inspection.json_types import BlobStore, PinJson
+from activities.portable.inspection.unfetched import check_fetched, check_no_pointer
 from activities.portable.isolation.containers import Container
 from domain.core.errors import Code, ScholarError
 
@@ -60,14 +60,16 @@ class InputPinner:
 
     def __post_init__(self) -> None:
         request, self._folder = self.request, Path(self.request["folder"])
-        self._given = {real(request["sources"][n]) for n in (*request["data"], *request["mounts"])}
+        self._given = {
+            real_path(request["sources"][n]) for n in (*request["data"], *request["mounts"])
+        }
         frozen = {self._folder / file for file in request["code"]}
 
         def reaches_jobs(path: Path) -> bool:
             return path.resolve() in frozen or any(map(path.resolve().is_relative_to, self._given))
 
         how = (reaches_jobs, request["timeout"], self.copy, self.variables)
-        self._lookup = Lookup(self._folder, request["search_path"], *how)
+        self._lookup = ProgramLookup(self._folder, request["search_path"], *how)
 
     def take(self) -> PinnedInputs:
         image, sources = self.request["image"], self.request["sources"]
@@ -100,7 +102,7 @@ class InputPinner:
     def _is_not_in_image(self, word: str) -> bool:
         return not word.startswith("/") or Path(word).is_relative_to(self._folder)
 
-    def _of_program(self, program: Program) -> PinnedInputs:
+    def _of_program(self, program: ResolvedProgram) -> PinnedInputs:
         folder, python = self._folder, program.python
         own, others = editables(python, folder, self.request["code"])
         installed, local = inventory(program.binary, python), None
@@ -117,14 +119,14 @@ class InputPinner:
                 "own": own,
                 "local_environment": local,
             },
-            toolchain={**tools_of(program, folder), "own": own},
+            toolchain={**toolchain_json(program, folder), "own": own},
             summary=summary(program, installed),
             data={},
             editable={str(path): self._pin(self._data(path.name, path)) for path in others},
             links=self._links,
         )
 
-    def _program(self) -> Program:
+    def _program(self) -> ResolvedProgram:
         commands = self.request["commands"]
         programs = [self._lookup.program(argv) for argv in {a[0]: a for a in commands}.values()]
         if len({(program.launch, program.binary) for program in programs}) > 1:
@@ -143,7 +145,7 @@ class InputPinner:
             pin = self._pin(data)
         except ScholarError as error:
             if error.code is Code.DATA_MISSING:
-                check_not_awaited(data)
+                check_no_pointer(data)
             raise
         check_fetched(data, pin, self.home)
         return pin
@@ -176,18 +178,22 @@ def no_part_of_data(
     folder: str, sources: Mapping[str, str], mounts: Collection[str], home: Home
 ) -> set[Path]:
     """Folders that change while a study runs, so that data which holds them is pinned without."""
-    return {real(folder), real(home.root), *(real(sources[m]) for m in mounts if m in sources)}
+    return {
+        real_path(folder),
+        real_path(home.root),
+        *(real_path(sources[m]) for m in mounts if m in sources),
+    }
 
 
-def real(path: str | Path) -> Path:
+def real_path(path: str | Path) -> Path:
     """The path with links followed. Unlike `Path.resolve`, it survives a loop of links."""
     return Path(os.path.realpath(path))
 
 
 def check_places(paths: Iterable[Path], folder: Path, home: Home) -> None:
-    private = real(home.root)
+    private = real_path(home.root)
     for path in paths:
-        if (place := real(path)) in (folder, Path("/")):
+        if (place := real_path(path)) in (folder, Path("/")):
             raise ScholarError(
                 Code.INVALID_STUDY,
                 "`data` and `mounts` cannot be the whole study folder or the whole disk. Name the "

@@ -6,11 +6,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from activities.portable.inspection.commands import Program
+from activities.portable.inspection.commands import ResolvedProgram
 from activities.portable.inspection.data import sha256_of
+from activities.portable.inspection.json_types import (
+    Inventory,
+    OwnCodeJson,
+    PackageJson,
+    ToolchainJson,
+)
 from activities.portable.inspection.paths import is_environment
-from activities.portable.inspection.pythons import Python, files_of, importable
-from activities.portable.inspection.shapes import Inventory, OwnCodeJson, PackageJson, ToolchainJson
+from activities.portable.inspection.pythons import PythonInstall, files_of, importable
 from activities.portable.inspection.stamps import FileStamp
 from activities.portable.trees import walk
 from domain.core.errors import Code, ScholarError
@@ -20,7 +25,7 @@ _MAY_HOLD_CODE = re.compile(r"(?!__pycache__$|tests$)\w+")
 _SHARED_PARTS = ("lib", "lib64", "libexec")
 
 
-def inventory(binary: Path | None, python: Python | None) -> Inventory:
+def inventory(binary: Path | None, python: PythonInstall | None) -> Inventory:
     try:
         return Inventory(
             binary=sha256_of(binary) if binary else None,
@@ -61,7 +66,7 @@ def differences(pinned: Inventory, now: Inventory, pins_edits: bool) -> Iterator
                     yield f"{path} of {name} {was} has changed"
 
 
-def summary(program: Program, installed: Inventory) -> str:
+def summary(program: ResolvedProgram, installed: Inventory) -> str:
     if program.python is None:
         return f"{program.name}, pinned by its hash"
     count = len(installed["conda"].keys() | installed["packages"].keys())
@@ -71,7 +76,7 @@ def summary(program: Program, installed: Inventory) -> str:
 
 
 def editables(
-    python: Python | None, folder: Path, code: Iterable[str]
+    python: PythonInstall | None, folder: Path, code: Iterable[str]
 ) -> tuple[OwnCodeJson, list[Path]]:
     """What editable installs import from the snapshot, and the files that they import in place."""
     if python is None:
@@ -99,7 +104,7 @@ def editables(
     return OwnCodeJson(folders=folders, modules=modules), others
 
 
-def tools_of(program: Program, folder: Path) -> ToolchainJson:
+def toolchain_json(program: ResolvedProgram, folder: Path) -> ToolchainJson:
     python = program.python
     prefixes = _prefixes(program.binary, python)
     roots = [path for path in (program.launch, program.binary) if path]
@@ -124,7 +129,7 @@ def tools_of(program: Program, folder: Path) -> ToolchainJson:
     )
 
 
-def traces(tools: ToolchainJson) -> Iterator[tuple[str, FileStamp]]:
+def install_stamps(tools: ToolchainJson) -> Iterator[tuple[str, FileStamp]]:
     """The stamps that change when anything is installed, removed or upgraded."""
     paths = [path for path in (tools["binary"], tools["python"]) if path]
     if venv := tools["variables"].get("VIRTUAL_ENV"):
@@ -149,7 +154,7 @@ def python_files(tools: ToolchainJson) -> Iterator[tuple[str, FileStamp]]:
                 found.enter = bool(_MAY_HOLD_CODE.fullmatch(found.base))
 
 
-def _prefixes(binary: Path | None, python: Python | None) -> list[Path]:
+def _prefixes(binary: Path | None, python: PythonInstall | None) -> list[Path]:
     found = [python.prefix, python.base] if python else []
     if binary and (real := binary.resolve()).parent.name == "bin":
         found.append(real.parent.parent)

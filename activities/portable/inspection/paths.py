@@ -16,7 +16,7 @@ def printable(name: str) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
-def normal(path: str | Path) -> Path:
+def normal_path(path: str | Path) -> Path:
     """The path without `..`, and with no link followed."""
     return Path(os.path.normpath(path))
 

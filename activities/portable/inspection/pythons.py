@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from activities.portable.inspection.json_types import PackageJson
 from activities.portable.inspection.paths import is_environment
-from activities.portable.inspection.shapes import PackageJson
 from activities.portable.trees import walk
 from domain.core.errors import Code, ScholarError
 
@@ -46,7 +46,7 @@ _NOT_ITS_CODE = {"tests", "test", "docs", "setup", "conftest", "noxfile", "__pyc
 
 
 @dataclass(frozen=True)
-class Python:
+class PythonInstall:
     executable: Path
     version: str
     implementation: str
@@ -63,7 +63,7 @@ class Python:
     user_base: Path | None
 
     @classmethod
-    def of(cls, answer: dict[str, Any]) -> "Python":
+    def of(cls, answer: dict[str, Any]) -> "PythonInstall":
         answer |= {key: Path(answer[key]) for key in ("executable", "prefix", "base", "library")}
         answer |= {key: tuple(map(Path, answer[key])) for key in ("sites", "path")}
         answer["modules"] = {name: Path(place) for name, place in answer["modules"].items()}
@@ -109,13 +109,13 @@ class Python:
         return found
 
 
-def ask(
+def inspect_python(
     executable: Path,
     folder: Path,
     search_path: str,
     timeout: float,
     variables: Mapping[str, str] | None = None,
-) -> Python:
+) -> PythonInstall:
     """Starts a Python to learn its paths. A version manager's shim looks in `folder`."""
     usual = {"PATH": search_path, "HOME": str(Path.home()), "PYTHONUTF8": "1"}
     try:
@@ -128,7 +128,7 @@ def ask(
             timeout=timeout,
         )
         if lines := [line for line in answer.stdout.splitlines() if line.startswith(b'{"exec')]:
-            return Python.of(json.loads(lines[-1]))
+            return PythonInstall.of(json.loads(lines[-1]))
         said = answer.stderr.decode(errors="replace").strip()[-300:]
         reason = said or f"it ended with status {answer.returncode} and no answer"
     except subprocess.TimeoutExpired:

@@ -48,7 +48,7 @@ def cache_file(home: Home, kind: str, key: str) -> Path:
 
 
 @contextmanager
-def one_at_a_time(cached: Path) -> Iterator[None]:
+def locked_cache_file(cached: Path) -> Iterator[None]:
     """Locks a cache file, so that one thread or process fills it and the others find it."""
     with reporting_full_disk():
         cached.parent.mkdir(parents=True, exist_ok=True)

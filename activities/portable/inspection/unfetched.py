@@ -7,8 +7,8 @@ from pathlib import Path
 
 from activities.portable.home import Home
 from activities.portable.inspection.data import DataSource
+from activities.portable.inspection.json_types import PinJson
 from activities.portable.inspection.paths import printable
-from activities.portable.inspection.shapes import PinJson
 from activities.portable.inspection.stamps import cache_file
 from activities.portable.trees import walk
 from domain.core.errors import Code, ScholarError
@@ -20,7 +20,7 @@ def check_fetched(data: DataSource, pin: PinJson, home: Home) -> None:
     """Raises DATA_MISSING if the data holds a pointer. Data that passed is not read again."""
     _check_submodules(data)
     if not pin["size"]:
-        check_not_awaited(data)
+        check_no_pointer(data)
     passed = cache_file(home, "fetched-1", pin["sha256"])
     if not passed.exists():
         if found := next(_pointers(data), None):
@@ -28,7 +28,7 @@ def check_fetched(data: DataSource, pin: PinJson, home: Home) -> None:
         write_atomically(passed, b"")
 
 
-def check_not_awaited(data: DataSource) -> None:
+def check_no_pointer(data: DataSource) -> None:
     """For data that is absent or empty: raises DATA_MISSING if a tool is known to hold it."""
     _check_submodules(data)
     if data.source.with_name(f"{data.source.name}.dvc").is_file():
@@ -72,5 +72,5 @@ def _unfetched(data: DataSource, path: Path, tool: str) -> ScholarError:
     return ScholarError(
         Code.DATA_MISSING,
         f"the data {name} has not been fetched: only a {tool} pointer to it is there. Use "
-        f"`{pointers.FETCH[tool]}`, or list under `data` only what jobs read.",
+        f"`{pointers.FETCH_COMMANDS[tool]}`, or list under `data` only what jobs read.",
     )

@@ -12,7 +12,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from activities.portable.isolation.layouts import OURS, AttemptLayout, Command, JobPaths
+from activities.portable.isolation.layouts import (
+    JOB_FOLDERS_ROOT,
+    AttemptLayout,
+    JobPaths,
+    ProcessCommand,
+)
 from activities.portable.isolation.mounts import Mounts
 from activities.portable.isolation.private_files import write_private
 from activities.portable.machine import GpuCard
@@ -47,10 +52,10 @@ class Bubblewrap:
     def view(self, layout: AttemptLayout) -> JobPaths:
         return JobPaths(
             copy=layout.study,
-            output=OURS / "output",
-            checkpoint=OURS / "checkpoint",
-            hook=OURS / "hook",
-            home=layout.home if layout.has_home else OURS / "home",
+            output=JOB_FOLDERS_ROOT / "output",
+            checkpoint=JOB_FOLDERS_ROOT / "checkpoint",
+            hook=JOB_FOLDERS_ROOT / "hook",
+            home=layout.home if layout.has_home else JOB_FOLDERS_ROOT / "home",
         )
 
     def enforces(self, layout: AttemptLayout) -> tuple[str, ...]:
@@ -81,7 +86,9 @@ class Bubblewrap:
             said = tried.stderr.decode(errors="replace").strip()[-300:]
             raise self._unavailable(said or f"it ended with status {tried.returncode}")
 
-    def wrap(self, layout: AttemptLayout, command: Command, gpus: Sequence[GpuCard]) -> Command:
+    def wrap(
+        self, layout: AttemptLayout, command: ProcessCommand, gpus: Sequence[GpuCard]
+    ) -> ProcessCommand:
         view, work = self.view(layout), layout.work
         files = self._system.copy()
         for path in _present(_NETWORK) if layout.network else ():
@@ -119,7 +126,7 @@ class Bubblewrap:
         words += [word for pair in command.env.items() for word in ("--setenv", *pair)]
         variables = write_private(work / "variables", "".join(f"{word}\0" for word in words))
         argv = [*_WITH_FILE_9, str(variables), *argv, "--args", "9", "--", *command.argv]
-        return Command(argv, command.secrets, work, wrapped=True)
+        return ProcessCommand(argv, command.secrets, work, wrapped=True)
 
     @cached_property
     def _system(self) -> Mounts:

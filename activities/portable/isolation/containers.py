@@ -12,13 +12,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from activities.portable.inspection.paths import normal
+from activities.portable.inspection.paths import normal_path
 from activities.portable.isolation.layouts import (
     ATTEMPT_MARK,
-    OURS,
+    JOB_FOLDERS_ROOT,
     AttemptLayout,
-    Command,
     JobPaths,
+    ProcessCommand,
 )
 from activities.portable.isolation.private_files import write_private
 from activities.portable.machine import GpuCard
@@ -43,7 +43,9 @@ class Container:
 
     def view(self, layout: AttemptLayout) -> JobPaths:
         # An image may keep its programs in /root, so the home folder's stand-in lies elsewhere.
-        return JobPaths(layout.study, *(OURS / n for n in ("output", "checkpoint", "hook", "home")))
+        return JobPaths(
+            layout.study, *(JOB_FOLDERS_ROOT / n for n in ("output", "checkpoint", "hook", "home"))
+        )
 
     def enforces(self, layout: AttemptLayout) -> tuple[str, ...]:
         return (*layout.restrictions, "read-only image and data")
@@ -71,7 +73,9 @@ class Container:
             f"downloaded unasked. {how} there, then try again.",
         )
 
-    def wrap(self, layout: AttemptLayout, command: Command, gpus: Sequence[GpuCard]) -> Command:
+    def wrap(
+        self, layout: AttemptLayout, command: ProcessCommand, gpus: Sequence[GpuCard]
+    ) -> ProcessCommand:
         engine, image = self._command(), self.digests(*layout.images)[0]
         is_podman = "podman" in Path(engine[0]).name
         name = f"scholar-{hashlib.sha256(os.fsencode(layout.folder)).hexdigest()[:24]}"
@@ -98,7 +102,7 @@ class Container:
         # The engine needs the user's own variables, but Podman would hand a proxy's to the job.
         own = {n: value for n, value in os.environ.items() if not n.lower().endswith("_proxy")}
         argv += [*self.arguments, image, *command.argv]
-        return Command(argv, own, layout.work, command.secrets, container=[*engine, name])
+        return ProcessCommand(argv, own, layout.work, command.secrets, container=[*engine, name])
 
     def _mounts(self, layout: AttemptLayout) -> Iterator[str]:
         view, work = self.view(layout), layout.work
@@ -108,7 +112,7 @@ class Container:
         for grant in layout.grants:
             place = grant.place
             if any(g.place in place.parents for g in layout.grants) and place.is_symlink():
-                place = normal(place.parent / place.readlink())
+                place = normal_path(place.parent / place.readlink())
             granted[place] = grant
             if place.is_relative_to(layout.home) and not place.is_relative_to(view.copy):
                 granted[view.home / place.relative_to(layout.home)] = grant

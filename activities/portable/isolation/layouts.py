@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from activities.portable.inspection.shapes import BlobStore, FileJson
+from activities.portable.inspection.json_types import BlobStore, FileJson
 from activities.portable.machine import GpuCard
 from activities.portable.supervisor.watch import SupervisorOrder
 from domain.core.errors import Code, ScholarError
@@ -15,7 +15,7 @@ from domain.core.errors import Code, ScholarError
 ATTEMPT_MARK = "SCHOLAR_ATTEMPT"
 STEPS = Path("work/hook/steps")
 """Where in an attempt's folder the job's Python processes report."""
-OURS = Path("/.scholar")
+JOB_FOLDERS_ROOT = Path("/.scholar")
 """Where a sandbox or a container shows a job's own folders."""
 
 
@@ -41,7 +41,7 @@ class JobPaths(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Command:
+class ProcessCommand:
     argv: Sequence[str]
     env: Mapping[str, str]
     cwd: Path
@@ -132,7 +132,9 @@ class Isolation(Protocol):
     def prove(self) -> None:
         """Raises RUNNER_UNAVAILABLE unless it works here."""
 
-    def wrap(self, layout: AttemptLayout, command: Command, gpus: Sequence[GpuCard]) -> Command:
+    def wrap(
+        self, layout: AttemptLayout, command: ProcessCommand, gpus: Sequence[GpuCard]
+    ) -> ProcessCommand:
         """Puts the job's grants in place, and returns what the supervisor is to start."""
 
 

@@ -4,11 +4,11 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from activities.portable.isolation.layouts import AttemptLayout, Command, JobPaths
+from activities.portable.isolation.layouts import AttemptLayout, JobPaths, ProcessCommand
 from activities.portable.machine import GpuCard
 
 
-class Process:
+class NoIsolation:
     def view(self, layout: AttemptLayout) -> JobPaths:
         return JobPaths(
             copy=layout.copy,
@@ -24,7 +24,9 @@ class Process:
     def prove(self) -> None:
         """Does nothing, since a plain process needs nothing of the machine."""
 
-    def wrap(self, layout: AttemptLayout, command: Command, gpus: Sequence[GpuCard]) -> Command:
+    def wrap(
+        self, layout: AttemptLayout, command: ProcessCommand, gpus: Sequence[GpuCard]
+    ) -> ProcessCommand:
         root = layout.work / "root"
         for grant in sorted(layout.grants):
             if grant.relative:

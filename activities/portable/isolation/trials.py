@@ -4,9 +4,9 @@ import subprocess
 from collections.abc import Sequence
 from dataclasses import replace
 
-from activities.portable.isolation.layouts import AttemptLayout, Command, Isolation
+from activities.portable.isolation.layouts import AttemptLayout, Isolation, ProcessCommand
 from activities.portable.machine import GpuCard
-from activities.portable.supervisor.sweep import sweep
+from activities.portable.supervisor.containers import remove_container
 
 # Running somebody's program could do anything, so the loader is asked about it instead.
 _LOADS = """
@@ -17,8 +17,8 @@ test -z "$2" || "$2" -c "import json"
 """
 
 
-def fault_of(
-    job: Command,
+def start_failure(
+    job: ProcessCommand,
     python: str | None,
     isolation: Isolation,
     layout: AttemptLayout,
@@ -38,7 +38,7 @@ def fault_of(
         )
     except subprocess.TimeoutExpired:
         if command.container:
-            sweep(list(command.container))
+            remove_container(list(command.container))
         return "it took longer than `jobs.preflight_timeout`"
     except OSError as error:
         return error.strerror

@@ -17,7 +17,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from activities.portable.collection import fault_from
+from activities.portable.collection import problem_json
 from activities.portable.home import Home
 from activities.portable.inspection.experiments import (
     InputPinner,
@@ -25,20 +25,20 @@ from activities.portable.inspection.experiments import (
     PinRequest,
     check_places,
 )
-from activities.portable.inspection.shapes import BlobJson
+from activities.portable.inspection.json_types import BlobJson
 from activities.portable.isolation.layouts import unpack
-from activities.portable.isolation.trials import fault_of
+from activities.portable.isolation.trials import start_failure
 from activities.portable.removal import remove_large_files, remove_tree
 from activities.portable.slurm import submission
 from activities.portable.slurm.answers import answer_all, mark_unwanted
 from activities.portable.slurm.messages import (
+    ClusterInfo,
     ClusterOptions,
-    Greeting,
     JobRequest,
     StatusQuery,
     StatusReply,
 )
-from activities.portable.slurm.scheduler import Scheduler, name_of
+from activities.portable.slurm.scheduler import Scheduler, slurm_job_name
 from activities.portable.slurm.store import ClusterBlobStore, MissingBlobs
 from activities.portable.slurm.tickets import ClusterJob, container_of
 from domain.core.errors import Code, ScholarError
@@ -80,12 +80,12 @@ def _reply(server: "LoginNodeServer", name: str, arguments: dict[str, object]) -
         return {"lacking": lacking.args[0]}
     except ScholarError as error:
         if error.code is not Code.DISK_FULL:
-            return {"fault": fault_from(error)}
+            return {"fault": problem_json(error)}
         reason = "its disk, or your quota, is full"
     except OSError as error:
         reason = f"{error.strerror} ({Path(error.filename or '').name})"
     message = f"the runner's `workdir` cannot be used: {reason}."
-    return {"fault": fault_from(ScholarError(Code.RUNNER_UNAVAILABLE, message))}
+    return {"fault": problem_json(ScholarError(Code.RUNNER_UNAVAILABLE, message))}
 
 
 @dataclass
@@ -98,10 +98,10 @@ class LoginNodeServer:
     variables: dict[str, str]
     """The environment variables that the runner's `setup` set."""
 
-    def greet(self) -> Greeting:
+    def greet(self) -> ClusterInfo:
         user = os.environ.get("USER") or pwd.getpwuid(os.getuid()).pw_name
         path, host = os.environ.get("PATH", os.defpath), socket.gethostname()
-        return Greeting(
+        return ClusterInfo(
             root=self.root, home=str(Path.home()), user=user, host=host, search_path=path
         )
 
@@ -137,7 +137,7 @@ class LoginNodeServer:
             self.scheduler.submit(trial, submission.script(folder, self.code_folder))
             isolation.prove()
             timeout = ticket["means"]["timeout"]
-            return fault_of(command, ticket["python"], isolation, job.layout, (), timeout)
+            return start_failure(command, ticket["python"], isolation, job.layout, (), timeout)
         finally:
             remove_tree(folder)
 
@@ -147,7 +147,7 @@ class LoginNodeServer:
 
     def cancel(self, folder: str) -> None:
         mark_unwanted(Path(folder))
-        self.scheduler.cancel(name_of(Path(folder)))
+        self.scheduler.cancel(slurm_job_name(Path(folder)))
 
     def answer(
         self, questions: list[StatusQuery], may_ask: bool, fetch_size: int

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from activities.portable.collection import fault_from, output_files
+from activities.portable.collection import output_files, problem_json
 from activities.portable.slurm import records
 from activities.portable.slurm.messages import AttemptEnding, StatusQuery, StatusReply
-from activities.portable.slurm.scheduler import QueueEntry, Scheduler, name_of
+from activities.portable.slurm.scheduler import QueueEntry, Scheduler, slurm_job_name
 from domain.core.errors import Code, ScholarError
 
 _MOST_AT_ONCE = 8 * 2**20
@@ -36,13 +36,13 @@ def answer_all(
             continue
         ending: AttemptEnding | None = records.read(folder / "ending")
         if ending is None and scheduler and queue is not None:
-            entry = queue.get(name_of(folder))
+            entry = queue.get(slurm_job_name(folder))
             if question["is_unwanted"]:
                 mark_unwanted(folder)
             if entry is None or entry.is_over:
                 ending = _ending(folder, entry, scheduler.timeout)
             elif question["is_unwanted"] and entry.state != "COMPLETING":
-                scheduler.cancel(name_of(folder))
+                scheduler.cancel(slurm_job_name(folder))
             answer["note"] = _note(entry)
         elif _has_heartbeat(folder):
             answer["note"] = trouble or ""
@@ -64,7 +64,7 @@ def _ending(folder: Path, entry: QueueEntry | None, patience: float) -> AttemptE
     if ended := records.read(folder / "ended"):
         return records.conclude(folder, ended)
     if (folder / "unwanted").exists():
-        return records.conclude(folder, records.so_far(folder, "cancel"))
+        return records.conclude(folder, records.partial_ending(folder, "cancel"))
     state = entry.state if entry else ""
     if state in ("", "COMPLETED"):
         # A shared disk can take a minute to show one machine what another has written.
@@ -72,14 +72,14 @@ def _ending(folder: Path, entry: QueueEntry | None, patience: float) -> AttemptE
             records.write(folder / "gone", gone := time.time())
         if time.time() - gone < patience:
             return None
-    ending, why = records.so_far(folder, "exit"), records.why_slurm_ended_it(folder)
+    ending, why = records.partial_ending(folder, "exit"), records.why_slurm_ended_it(folder)
     is_by_hand = why.startswith("CANCELLED") and ("DUE TO" not in why or "DUE TO SIGNAL" in why)
     if state == "PREEMPTED" or (state != "CANCELLED" and "PREEMPTION" in why):
         ending["kind"] = "preempted"
     elif state == "CANCELLED" or is_by_hand:
         ending["outcome"]["reason"] = "cancel"
     elif error := _error(folder, state, why):
-        ending["report"]["fault"] = fault_from(error)
+        ending["report"]["fault"] = problem_json(error)
     else:
         ending["kind"] = "lost"
     return records.conclude(folder, ending)

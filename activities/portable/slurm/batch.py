@@ -6,17 +6,17 @@ import time
 import uuid
 from pathlib import Path
 
-from activities.portable.collection import fault_from
-from activities.portable.machine import GpuCard, find_cards, hardware
+from activities.portable.collection import problem_json
+from activities.portable.machine import GpuCard, find_gpu_cards, hardware
 from activities.portable.slurm import records
 from activities.portable.slurm.messages import AttemptEnding, AttemptReport, ProcessOutcome
-from activities.portable.slurm.records import Began
+from activities.portable.slurm.records import RunStart
 from activities.portable.slurm.store import MissingBlobs
 from activities.portable.slurm.tickets import ClusterJob
-from activities.portable.supervisor import family
-from activities.portable.supervisor.log import Log
+from activities.portable.supervisor import descendants as family
+from activities.portable.supervisor.containers import remove_container
+from activities.portable.supervisor.log import JobLog
 from activities.portable.supervisor.observer import read_report
-from activities.portable.supervisor.sweep import sweep
 from activities.portable.supervisor.watch import JobSupervisor, SupervisorOrder
 from domain.core.errors import Code, ScholarError
 
@@ -35,7 +35,7 @@ def main(place: str) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     if status:
         if (began := records.read(folder / "started")) and began["container"]:
-            sweep(began["container"])
+            remove_container(began["container"])
         family.send(signal.SIGKILL, supervisor)
     raise SystemExit(bool(status))
 
@@ -46,7 +46,7 @@ def _supervise(folder: Path, id: str) -> None:
     if is_over or (folder / "claim").read_text() != id:
         return
     job, is_again = ClusterJob(records.read(folder / "ticket")), (folder / "started").exists()
-    before = records.so_far(folder, "exit")
+    before = records.partial_ending(folder, "exit")
     report: AttemptReport = {**before["report"], "isolation": [], "hardware": hardware()}
     report["earlier"] += before["outcome"]["ended"] - before["outcome"]["started"]
     with (folder / "log").open("ab") as log:
@@ -61,7 +61,7 @@ def _supervise(folder: Path, id: str) -> None:
         if outcome["status"] == 0:
             job.inspection.check_data()
     except ScholarError as error:
-        report["fault"] = fault_from(error)
+        report["fault"] = problem_json(error)
     ending = AttemptEnding(kind="ended", outcome=outcome, report=report)
     records.write(folder / "ended", ending)
     records.conclude(folder, ending)
@@ -70,7 +70,7 @@ def _supervise(folder: Path, id: str) -> None:
 def _begin(folder: Path, report: AttemptReport) -> None:
     heard = (folder / "slurm.out").stat().st_size
     records.write(
-        folder / "started", Began(at=time.time(), heard=heard, report=report, container=[])
+        folder / "started", RunStart(at=time.time(), heard=heard, report=report, container=[])
     )
 
 
@@ -93,7 +93,7 @@ def _prepare(job: ClusterJob, report: AttemptReport) -> SupervisorOrder:
     order.timeout, order.grace = ticket["timeout"], ticket["grace"]
     order.log_limit, order.masks = ticket["log_limit"], [*job.masks, *records.host_masks()]
     if order.container and report["earlier"]:
-        sweep(order.container)
+        remove_container(order.container)
     return order
 
 
@@ -102,7 +102,7 @@ def _allotted_gpus(job: ClusterJob) -> tuple[GpuCard, ...]:
     if not (wanted := job.ticket["gpus"]):
         return ()
     ids = list(filter(None, os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")))
-    found = find_cards(None, job.ticket["means"]["timeout"]) if ids else ()
+    found = find_gpu_cards(None, job.ticket["means"]["timeout"]) if ids else ()
     if len(found) < wanted and job.ticket["means"]["isolation"] == "process":
         found = tuple(GpuCard(id, "GPU", ()) for id in ids)  # Only the others need their devices.
     if len(found) < wanted:
@@ -118,8 +118,8 @@ def _run(order: SupervisorOrder, report: AttemptReport) -> ProcessOutcome:
     folder = Path(order.folder)
     cancel, tell = os.pipe()
     signal.signal(signal.SIGTERM, lambda *_: os.write(tell, b"."))
-    log, started = Log(str(folder / "log"), order.log_limit, order.masks), time.time()
-    began: Began = records.read(folder / "started")
+    log, started = JobLog(str(folder / "log"), order.log_limit, order.masks), time.time()
+    began: RunStart = records.read(folder / "started")
     began.update({"at": started, "report": report, "container": order.container})
     records.write(folder / "started", began)
     # Slurm may know a job's processes by their group alone.

@@ -4,10 +4,10 @@ from typing import Any, Literal, TypedDict
 
 from activities.portable.collection import CollectedOutputs, ProblemJson
 from activities.portable.inspection.changes import ApprovedInputs
-from activities.portable.inspection.shapes import BlobJson
+from activities.portable.inspection.json_types import BlobJson
 
 
-class Greeting(TypedDict):
+class ClusterInfo(TypedDict):
     root: str
     home: str
     user: str
@@ -98,7 +98,7 @@ class StatusReply(TypedDict):
     outputs: dict[str, str]
 
 
-def unstarted() -> AttemptReport:
+def empty_report() -> AttemptReport:
     nothing = {"system": "", "machine": "", "processor": "", "cpus": 0, "memory": 0}
     harvest = CollectedOutputs(files=None, metrics=None, fault=None, steps=[])
     return AttemptReport(

@@ -5,7 +5,7 @@ submitting-N  made, by one process alone, before the Nth call of `sbatch`. It ho
 submitted     Slurm has taken the job
 unwanted      it is cancelled, and must not start
 claim         the id of the one Slurm job that may run it
-started       a `Began`. Its time is a heartbeat.
+started       a `RunStart`. Its time is a heartbeat.
 ended         an `AttemptEnding` whose outputs are not yet hashed
 gone          when we first missed it in the queue
 ending        the `AttemptEnding`. Nothing changes after it.
@@ -28,7 +28,7 @@ from activities.portable.slurm.messages import (
     AttemptEnding,
     AttemptReport,
     ProcessOutcome,
-    unstarted,
+    empty_report,
 )
 from activities.portable.slurm.tickets import ClusterJob
 from outbox.disk import write_atomically
@@ -36,7 +36,7 @@ from outbox.disk import write_atomically
 _ENDED_BY_SLURM = re.compile(r"\*\*\* JOB \d+ ON \S+ (.*) \*\*\*")
 
 
-class Began(TypedDict):
+class RunStart(TypedDict):
     at: float
     heard: int
     """The size of `slurm.out` at that time."""
@@ -74,19 +74,19 @@ def slurms_output(folder: Path, offset: int = 0) -> str:
 def why_slurm_ended_it(folder: Path) -> str:
     """Slurm's reason for ending the job, such as "CANCELLED AT … DUE TO PREEMPTION". It is written
     before any process is signalled, and stays when Slurm has forgotten the job."""
-    began: Began | None = read(folder / "started")
+    began: RunStart | None = read(folder / "started")
     found = _ENDED_BY_SLURM.findall(slurms_output(folder, began["heard"] if began else 0))
     return found[-1].upper() if found else ""
 
 
-def so_far(folder: Path, reason: str) -> AttemptEnding:
+def partial_ending(folder: Path, reason: str) -> AttemptEnding:
     """An ending made from how far the latest run is known to have got."""
-    began: Began | None = read(folder / "started")
+    began: RunStart | None = read(folder / "started")
     at = began["at"] if began else time.time()
     last = max(at, (folder / "started").stat().st_mtime) if began else at
     outcome = ProcessOutcome(started=at, ended=last, reason=reason, status=None)
     return AttemptEnding(
-        kind="ended", outcome=outcome, report=began["report"] if began else unstarted()
+        kind="ended", outcome=outcome, report=began["report"] if began else empty_report()
     )
 
 

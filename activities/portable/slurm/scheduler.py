@@ -38,7 +38,7 @@ class QueueEntry(NamedTuple):
         return self.state in _OVER
 
 
-def name_of(folder: Path) -> str:
+def slurm_job_name(folder: Path) -> str:
     """The name of an attempt's Slurm job, made of its project, job and number."""
     return ".".join(["scholar", *folder.parts[-3:]])
 

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from activities.portable.inspection.shapes import BlobJson, FileJson
+from activities.portable.inspection.json_types import BlobJson, FileJson
 from domain.core.errors import Code, ScholarError
 from outbox.disk import write_atomically
 

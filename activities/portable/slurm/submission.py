@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from activities.portable.slurm import records
-from activities.portable.slurm.scheduler import Scheduler, SlurmUnanswered, name_of
+from activities.portable.slurm.scheduler import Scheduler, SlurmUnanswered, slurm_job_name
 from activities.portable.slurm.tickets import ClusterJob
 from domain.core.errors import ScholarError
 
@@ -23,7 +23,7 @@ _SIGNS_OF_A_JOB = ("submitted", "unwanted", "claim", "slurm.out", "ending")
 def submit(
     job: ClusterJob, requests: Sequence[str], scheduler: Scheduler, code_folder: str
 ) -> None:
-    folder, name = job.layout.folder, name_of(job.layout.folder)
+    folder, name = job.layout.folder, slurm_job_name(job.layout.folder)
     if _is_settled(folder):
         return
     # In this order: a call that was over by now shows in the queue, or has left its files.
@@ -58,7 +58,7 @@ def submit(
 def arguments(folder: Path, requests: Sequence[str]) -> list[str]:
     """The options of `sbatch`. The later of two counts, so those that we rely on come last."""
     output = folder / "slurm.out"
-    ours = [f"--job-name={name_of(folder)}", f"--chdir={folder}", "--open-mode=append"]
+    ours = [f"--job-name={slurm_job_name(folder)}", f"--chdir={folder}", "--open-mode=append"]
     return [*requests, *ours, f"--output={output}", f"--error={output}"]
 
 

@@ -9,8 +9,8 @@ from activities.portable.home import Home
 from activities.portable.inspection.changes import InputCheck
 from activities.portable.isolation.bubblewrap import Bubblewrap
 from activities.portable.isolation.containers import Container
-from activities.portable.isolation.layouts import AttemptLayout, Command, Grant, Isolation
-from activities.portable.isolation.process import Process
+from activities.portable.isolation.layouts import AttemptLayout, Grant, Isolation, ProcessCommand
+from activities.portable.isolation.process import NoIsolation
 from activities.portable.machine import GpuCard
 from activities.portable.removal import remove_tree
 from activities.portable.slurm.messages import ClusterOptions, JobRequest
@@ -45,9 +45,9 @@ class ClusterJob:
         if means["isolation"] == "sandbox":
             shown = list(map(Path, means["system_paths"]))
             return Bubblewrap(Path(root), shown, means["timeout"], means["bwrap"], True)
-        return container_of(means, root) if means["isolation"] == "container" else Process()
+        return container_of(means, root) if means["isolation"] == "container" else NoIsolation()
 
-    def lay_out(self, gpus: Sequence[GpuCard]) -> Command:
+    def lay_out(self, gpus: Sequence[GpuCard]) -> ProcessCommand:
         """Makes the job's folders afresh, as Slurm may rerun it. Only the checkpoint is kept."""
         ticket, layout = self.ticket, self.layout
         for leftover in (layout.work, layout.folder / "output"):
@@ -61,4 +61,6 @@ class ClusterJob:
             env["CUDA_VISIBLE_DEVICES"] = ",".join(gpu.id for gpu in gpus)
         if cpus := os.environ.get("SLURM_CPUS_PER_TASK"):
             env["SLURM_CPUS_PER_TASK"] = cpus
-        return Command(ticket["argv"], env, self.isolation.view(layout).copy, ticket["secrets"])
+        return ProcessCommand(
+            ticket["argv"], env, self.isolation.view(layout).copy, ticket["secrets"]
+        )

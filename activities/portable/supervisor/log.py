@@ -65,7 +65,7 @@ class Mask:
         return len(stream) if start < 0 else start
 
 
-class Log:
+class JobLog:
     def __init__(self, path: str, limit: int, masks: list[tuple[bytes, bytes]]) -> None:
         self._file = os.open(path, os.O_WRONLY | os.O_APPEND)
         self._masks = [Mask(text, marker) for text, marker in masks]

@@ -37,7 +37,7 @@ def read_report(folder: str) -> str | None:
     return None
 
 
-class Observer:
+class FileAccessObserver:
     """Notes which files a job reads, makes and misses. `absent` are those that its copy lacks."""
 
     def __init__(self, copy: str, absent: list[str]) -> None:

@@ -13,9 +13,9 @@ import sys
 import time
 from pathlib import Path
 
-from activities.portable.supervisor import family
-from activities.portable.supervisor.log import Log
-from activities.portable.supervisor.observer import Observer
+from activities.portable.supervisor import descendants as family
+from activities.portable.supervisor.log import JobLog
+from activities.portable.supervisor.observer import FileAccessObserver
 
 _MEMORY_POLL = 0.25
 _HEARTBEAT = 5.0
@@ -62,7 +62,7 @@ def _supervise(channel: int, start_lock: int, *slot_locks: int) -> None:
     for lock in (start_lock, *slot_locks):
         os.set_inheritable(lock, False)
     alive, cancel = os.open("alive", os.O_RDWR), os.open("cancel", os.O_RDWR)
-    log = Log("log", order.log_limit, order.masks)
+    log = JobLog("log", order.log_limit, order.masks)
     Path("started.draft").rename("started")
     os.close(start_lock)
     for standard in (0, 2):  # Closing the socket tells the starter that we have taken over.
@@ -89,7 +89,7 @@ def _receive() -> list[int]:
 
 class JobSupervisor:
     def __init__(
-        self, order: SupervisorOrder, log: Log, cancel: int, own_group: bool = True
+        self, order: SupervisorOrder, log: JobLog, cancel: int, own_group: bool = True
     ) -> None:
         self._order, self._log, self._cancel = order, log, cancel
         self._group = 0 if own_group else os.getpgrp()
@@ -104,7 +104,9 @@ class JobSupervisor:
         for descriptor in (self._output, self._woken, cancel):
             self._events.register(descriptor, select.POLLIN)
         self._cancelled = False
-        self._observer = None if order.absent is None else Observer(order.copy, order.absent)
+        self._observer = (
+            None if order.absent is None else FileAccessObserver(order.copy, order.absent)
+        )
         if self._observer and self._observer.events >= 0:
             self._events.register(self._observer.events, select.POLLIN)
 
@@ -119,9 +121,9 @@ class JobSupervisor:
         reason = self._until_it_must_end()
         self._end_all()
         if self._order.container and self._status != 0:
-            from activities.portable.supervisor.sweep import sweep
+            from activities.portable.supervisor.containers import remove_container
 
-            sweep(self._order.container, self._order.env)
+            remove_container(self._order.container, self._order.env)
         while self._poll(0):
             pass
         if self._observer:

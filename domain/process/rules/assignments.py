@@ -5,7 +5,7 @@ from typing import assert_never
 
 from domain.core.errors import Code, ScholarError
 from domain.core.log import Context
-from domain.literature.ideas import Proposal
+from domain.literature.ideas import IdeaProposal
 from domain.literature.works import FrozenCorpus
 from domain.process import commands as c
 from domain.process import events as e
@@ -13,7 +13,7 @@ from domain.process.assignments import Assignment
 from domain.process.phases import due_assignment, open_assignment
 from domain.process.project import Project
 from domain.process.rules.engineering import propose
-from domain.study.engineering import Engineered
+from domain.study.engineering import ProposedExperiment
 from domain.study.papers import AgentProse, Critique
 
 
@@ -22,9 +22,9 @@ def finish(p: Project, command: c.FinishAssignment) -> Iterator[e.ProjectEvent]:
     match deliverable := command.deliverable:
         case FrozenCorpus():
             yield e.CorpusFrozen(corpus=deliverable)
-        case Proposal():
+        case IdeaProposal():
             yield e.IdeasProposed(proposal=deliverable)
-        case Engineered():
+        case ProposedExperiment():
             yield from propose(p, deliverable)
         case AgentProse():
             yield e.ProseDrafted(prose=deliverable)

@@ -6,7 +6,7 @@ from domain.core.errors import Code, ScholarError
 from domain.process import events as e
 from domain.process.assignments import engineering_inputs
 from domain.process.project import Project
-from domain.study.engineering import Engineered
+from domain.study.engineering import ProposedExperiment
 from domain.study.protocols import drawn_seeds, plan_for
 from domain.study.repositories import Repository
 from domain.study.states import State
@@ -30,7 +30,7 @@ def open_repository(p: Project) -> Repository:
     return p.study.repository
 
 
-def propose(p: Project, proposal: Engineered) -> Iterator[e.ProjectEvent]:
+def propose(p: Project, proposal: ProposedExperiment) -> Iterator[e.ProjectEvent]:
     open_repository(p)
     if proposal.inputs != engineering_inputs(p, p.study):
         raise ScholarError(Code.CONFLICT, "the study has changed since this experiment was built.")
@@ -38,7 +38,7 @@ def propose(p: Project, proposal: Engineered) -> Iterator[e.ProjectEvent]:
         yield e.ExperimentProposed(proposal=proposal, draft=draft_of(with_plan(p.study, proposal)))
 
 
-def with_plan(study: Submission, proposal: Engineered) -> Submission:
+def with_plan(study: Submission, proposal: ProposedExperiment) -> Submission:
     own, version, sizing = study.repository, proposal.version, proposal.sizing
     assert own is not None and study.idea is not None
     seeds = drawn_seeds(version.code, version.protocol, min(sizing.seeds, own.max_seeds))

@@ -8,10 +8,10 @@ from domain.core.errors import Code, ScholarError
 from domain.core.log import Context
 from domain.process import commands as c
 from domain.process import events as e
-from domain.process.freezing import contract_for, lay_out
+from domain.process.freezing import contract_for, lay_out_contract
 from domain.process.phases import shortfall
 from domain.process.project import Project
-from domain.process.rules.guards import needs_reason
+from domain.process.rules.guards import require_reason
 from domain.process.rules.jobs import withdraw
 from domain.process.rules.lifecycle import end
 from domain.study.gates import Gate, GateKind
@@ -85,7 +85,7 @@ def check_open(p: Project, command: c.DecideGate) -> Gate:
             f"Look again with `scholar gate show {gate.id}`.",
         )
     if command.decision != "approve":
-        needs_reason(command.reason, f"{command.decision} a gate")
+        require_reason(command.reason, f"{command.decision} a gate")
     _check_choices(p, gate, command)
     return gate
 
@@ -156,7 +156,7 @@ def _approve(
 def _freeze(p: Project, gate: Gate, approval: e.GateApproved) -> Iterator[e.ProjectEvent]:
     plan = p.study.plan
     assert plan is not None
-    layout = lay_out(p, plan)
+    layout = lay_out_contract(p, plan)
     contract = contract_for(p, plan, layout, approval.by, approval.at).but(
         digest=gate.target, foreseen=layout.foreseen or None, reason=approval.reason
     )

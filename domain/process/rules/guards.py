@@ -38,7 +38,7 @@ def refuse_if_over(p: Project) -> None:
         raise ScholarError(Code.WRONG_STATE, f"{p.id} has ended ({p.ending}). {way_out}")
 
 
-def needs_reason(reason: str, act: str) -> str:
+def require_reason(reason: str, act: str) -> str:
     if not reason:
         raise ScholarError(Code.REASON_REQUIRED, f"give a `--reason` to {act}. It is recorded.")
     return reason

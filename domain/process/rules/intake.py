@@ -8,9 +8,9 @@ from domain.process import commands as c
 from domain.process import events as e
 from domain.process.project import Project
 from domain.process.rules.guards import refuse_unknown
-from domain.study.intake import Outline, brief_of
+from domain.study.intake import StudyOutline, brief_of
 from domain.study.states import State
-from domain.study.submissions import Opening, Submission, draft_of
+from domain.study.submissions import ProjectOpening, Submission, draft_of
 
 MOST_NOTES = 10_000
 
@@ -61,7 +61,7 @@ def interviewed_study(p: Project) -> Submission | None:
     )
 
 
-def outline_of(p: Project) -> Outline:
+def outline_of(p: Project) -> StudyOutline:
     """The brief as it was confirmed, else as far as it has been answered.
 
     It outlasts the interview, so that a study.toml that was lost can be written again.
@@ -69,11 +69,11 @@ def outline_of(p: Project) -> Outline:
     if p.draft and p.answers:
         study = p.study
         brief, sources, limits, idea = study.brief, study.sources or (), p.limits, study.idea
-        return Outline(
+        return StudyOutline(
             project=p.id, name=p.name, brief=brief, sources=sources, limits=limits, idea=idea
         )
     opening, so_far = _require_interview(p), interviewed_study(p)
-    return Outline(
+    return StudyOutline(
         project=p.id,
         name=p.name,
         brief=so_far.brief if so_far else None,
@@ -103,7 +103,7 @@ def keep_note(p: Project, command: c.KeepNote) -> Iterator[e.ProjectEvent]:
         yield e.NoteKept(note=command.note)
 
 
-def _require_interview(p: Project) -> Opening:
+def _require_interview(p: Project) -> ProjectOpening:
     if p.opening is None:
         raise ScholarError(
             Code.WRONG_STATE,

@@ -12,7 +12,7 @@ from domain.process.dispatch import may_start
 from domain.process.freezing import rerun_originals
 from domain.process.project import Project
 from domain.process.reruns import missed_reruns
-from domain.process.rules.guards import needs_reason
+from domain.process.rules.guards import require_reason
 from domain.study.contracts import BaselineMiss, Contract
 from domain.study.jobs import Job, JobSpec
 from domain.study.study_file import BASELINE
@@ -106,7 +106,7 @@ def drop(p: Project, command: c.DropJob, context: Context) -> Iterator[e.Project
             f"job {command.job} is {'dropped' if job.dropped else job.status}. Only a failed or "
             "cancelled job that the study is waiting for can be left out.",
         )
-    reason = needs_reason(command.reason, "go on without a run")
+    reason = require_reason(command.reason, "go on without a run")
     yield e.JobDropped(job=command.job, by=context.actor.name, reason=reason)
 
 
@@ -143,7 +143,7 @@ def accept_baseline(
 ) -> Iterator[e.ProjectEvent]:
     if not (p.parked and p.parked.code is Code.BASELINE_MISMATCH):
         raise ScholarError(Code.WRONG_STATE, f"{p.id} is not parked on a baseline that missed.")
-    reason = needs_reason(command.reason, "accept a baseline that missed")
+    reason = require_reason(command.reason, "accept a baseline that missed")
     yield e.BaselineAccepted(by=context.actor.name, reason=reason)
 
 

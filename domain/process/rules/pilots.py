@@ -43,7 +43,7 @@ def try_plan(p: Project, command: c.TryPlan) -> Iterator[e.ProjectEvent]:
     yield e.JobsQueued(jobs=jobs)
 
 
-def unwanted(p: Project) -> tuple[str, ...]:
+def obsolete_jobs(p: Project) -> tuple[str, ...]:
     """The pilot jobs whose assignment a change to the study has made obsolete."""
     waited = [(asker, job) for asker, job in agents_open_jobs(p) if not job.withdrawn]
     wanted = assignment_in(p, due_phase(p)) if waited else None

@@ -11,7 +11,7 @@ from domain.process.earlier_projects import refuse_piloted_seeds
 from domain.process.project import Project
 from domain.process.rules.assignments import allow_panels
 from domain.process.rules.engineering import with_plan
-from domain.process.rules.guards import needs_reason
+from domain.process.rules.guards import require_reason
 from domain.process.rules.jobs import withdraw
 from domain.study.states import State
 from domain.study.study_file import Idea
@@ -26,7 +26,7 @@ def submit(p: Project, command: c.SubmitStudy, context: Context) -> Iterator[e.P
         yield e.InterviewClosed()
     if command.panels:
         yield from allow_panels(p, c.AllowPanels(), context)
-    study = completed(p, study)
+    study = with_agents_work(p, study)
     following = p.is_agreed and not command.amend
     if following:
         if p.state is State.RELEASED:
@@ -43,22 +43,22 @@ def submit(p: Project, command: c.SubmitStudy, context: Context) -> Iterator[e.P
         yield e.StudyEndorsed(by=context.actor.name, reason=command.reason or None)
 
 
-def completed(p: Project, study: Submission) -> Submission:
+def with_agents_work(p: Project, study: Submission) -> Submission:
     """The study with the idea and plan that agents supplied, as far as those still hold."""
-    study = study.but(idea=study.idea or standing_idea(p, study))
+    study = study.but(idea=study.idea or idea_still_chosen(p, study))
     if p.engineered and p.engineered.inputs == engineering_inputs(p, study):
         return with_plan(study, p.engineered)
     return study
 
 
-def standing_idea(p: Project, study: Submission) -> Idea | None:
+def idea_still_chosen(p: Project, study: Submission) -> Idea | None:
     """The proposed idea that the PI chose, unless the scope has changed since."""
     return p.chosen if p.draft and p.draft.targets.scope == draft_of(study).targets.scope else None
 
 
 def hypothesis_for(p: Project, study: Submission) -> Idea:
     """What the study's experiment tests: the idea in its file, else the one that the PI chose."""
-    idea = study.idea or standing_idea(p, study)
+    idea = study.idea or idea_still_chosen(p, study)
     if idea is None:
         message = "study.toml: an experiment tests a hypothesis. Add `[idea]` with `hypothesis`."
         if p.chosen:
@@ -94,7 +94,7 @@ def void(p: Project, command: c.VoidContract, context: Context) -> Iterator[e.Pr
     contract = p.contracts[command.version - 1]
     if contract.void:
         raise ScholarError(Code.WRONG_STATE, f"contract {contract.version} is already void.")
-    reason = needs_reason(command.reason, "void a contract")
+    reason = require_reason(command.reason, "void a contract")
     yield e.ContractVoided(version=contract.version, by=context.actor.name, reason=reason)
     if contract is p.contract:
         yield from withdraw(p, lambda job: not job.spec.pilot)

@@ -3,7 +3,7 @@
 import pytest
 from pydantic_ai.messages import ModelResponse, TextPart, ThinkingPart, ToolCallPart
 
-from activities.agents.answers import InvalidAnswer, judge
+from activities.agents.answers import InvalidAnswer, validate_answer
 from activities.agents.prompt_specs import ANSWER_TOOL, PromptSpec
 from activities.agents.prompting import as_data
 from domain.core.values import Value
@@ -14,7 +14,7 @@ class Remark(Value):
 
 
 def judged(*parts, most=None, **fields):
-    return judge(
+    return validate_answer(
         ModelResponse(list(parts), **fields), PromptSpec("remark", "panel", Remark), None, most
     ).text
 

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from domain.core.log import GENESIS, Entry
 from domain.core.signatures import Signed, fingerprint
-from domain.core.values import canonical
+from domain.core.values import canonical_json
 from tests.lab import Study
 
 SECRET = "hunter2-hunter2"
@@ -61,8 +61,8 @@ def blob_of(content):
 
 
 def signed(subject, body, key):
-    signature = key.sign(canonical({"subject": subject, "body": body})).hex()
-    return canonical(
+    signature = key.sign(canonical_json({"subject": subject, "body": body})).hex()
+    return canonical_json(
         Signed(subject=subject, body=body, key=fingerprint(key.public_key()), signature=signature)
     )
 
@@ -100,7 +100,9 @@ class Copy:
         return self.write_events()
 
     def write_events(self):
-        self.files["events.jsonl"] = b"".join(canonical(event) + b"\n" for event in self.events)
+        self.files["events.jsonl"] = b"".join(
+            canonical_json(event) + b"\n" for event in self.events
+        )
         return self
 
     def relist(self, key=None, **changes):
@@ -113,7 +115,7 @@ class Copy:
         files = {name: blob_of(content) for name, content in self.files.items()}
         listing["body"] |= {"files": files, "head": self.events[-1]["hash"], **changes}
         self.files["listing.json"] = (
-            signed("bundle", listing["body"], key) if key else canonical(listing)
+            signed("bundle", listing["body"], key) if key else canonical_json(listing)
         )
         return self
 

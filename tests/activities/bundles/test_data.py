@@ -4,8 +4,8 @@ import pytest
 
 from activities.bundles.data import choose_data
 from activities.settings.bundles import BundleSettings
-from domain.study.places import HOME, Site
 from domain.study.plans import DataPin
+from domain.study.sites import HOME, Site
 from outbox.blobs import Blobs
 from tests.domain.stories import approved, blob
 

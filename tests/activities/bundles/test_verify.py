@@ -8,7 +8,7 @@ from activities.bundles.verify import verify_bundle
 from activities.settings.bundles import BundleSettings
 from domain.core.errors import Code, ScholarError
 from domain.core.signatures import fingerprint
-from domain.core.values import canonical
+from domain.core.values import canonical_json
 from tests.activities.bundles.copies import Copy, Published, blob_of, signed
 
 RECORDED = [
@@ -84,7 +84,7 @@ def test_putting_the_listing_right_breaks_its_signature_and_still_names_the_file
 
 def test_a_changed_signature_fails_and_names_no_key(copy):
     listing = json.loads(copy.files["listing.json"])
-    copy.files["listing.json"] = canonical(listing | {"signature": listing["signature"][::-1]})
+    copy.files["listing.json"] = canonical_json(listing | {"signature": listing["signature"][::-1]})
     verification = verify_bundle(copy.saved(), BundleSettings())
     assert verification.key is None
     assert [check.name for check in verification.checks if not check.passed] == ["signature"]
@@ -129,7 +129,7 @@ def test_a_run_must_follow_its_contracts_approval(copy, failures):
 def test_a_plan_cannot_be_changed_after_its_approval(copy, failures):
     contract = copy.payloads("ContractApproved")[1]["contract"]
     contract["plan"]["experiments"][0]["alpha"] = 0.2
-    copy.files["contracts/2/contract.json"] = canonical(contract)
+    copy.files["contracts/2/contract.json"] = canonical_json(contract)
     assert "contract 2 does not hold the plan that it names" in failures(copy.resealed())
 
 
@@ -156,7 +156,7 @@ def test_a_manifests_values_must_follow_from_its_log(copy, failures):
 def with_claim(copy, change):
     analysis = copy.payloads("EvidenceAnalysed")[-1]["analysis"]
     analysis["claims"][0] |= change(analysis["claims"][0])
-    copy.files["analysis.json"] = canonical(analysis)
+    copy.files["analysis.json"] = canonical_json(analysis)
     return copy.resealed()
 
 

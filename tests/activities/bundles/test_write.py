@@ -11,7 +11,7 @@ from activities.settings.bundles import BundleSettings
 from domain.core.log import Entry
 from domain.process.decide import PROJECTS
 from domain.process.project import Project
-from domain.study.places import Site
+from domain.study.sites import Site
 from outbox.blobs import Blobs
 from tests.activities.bundles.copies import SECRET
 

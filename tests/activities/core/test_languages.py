@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from activities.core.languages import Translator, catalogue, preferred
-from domain.chat.slashes import CONSOLE_SLASHES
+from activities.core.languages import Translator, catalogue, preferred_language
+from domain.chat.slashes import CONSOLE_SLASH_COMMANDS
 from domain.core.errors import ScholarError
 from domain.study.intake import QUESTIONS
 from domain.study.states import STAGES, State
@@ -29,7 +29,7 @@ ROOT, CHINESE = Path(__file__).parents[3], Translator("zh")
     ],
 )
 def test_the_saved_choice_then_the_browser_then_english(saved, accepted, language):
-    assert preferred(saved, accepted) == language
+    assert preferred_language(saved, accepted) == language
 
 
 def test_every_word_of_the_pages_and_the_chat_has_its_chinese():
@@ -40,7 +40,7 @@ def test_every_word_of_the_pages_and_the_chat_has_its_chinese():
         *State,
         *STAGES,
         *QUESTIONS.values(),
-        *(s.description for s in CONSOLE_SLASHES.values()),
+        *(s.description for s in CONSOLE_SLASH_COMMANDS.values()),
     }
     words = catalogue()["words"]
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from activities.execution.folders import AttemptState, look, read_started
+from activities.execution.folders import AttemptState, attempt_state, read_started
 from activities.execution.local.slots import Slot
-from activities.portable.supervisor import family
+from activities.portable.supervisor import descendants as family
 from domain.core.errors import Code
 from tests.activities.files.bench import RUNNERS, supervisor_in, until
 
@@ -43,7 +43,7 @@ time.sleep(600)
 STARTER = """
 import os, pickle, sys
 from activities.execution.runner import Runner
-from activities.execution.folders import look
+from activities.execution.folders import attempt_state
 bench, attempts = pickle.load(sys.stdin.buffer)
 for moment, attempt in attempts:
     if os.fork() == 0:
@@ -81,7 +81,7 @@ def supervisor_of(attempt):
 
 def test_an_attempt_starts_once_however_often_it_is_asked_to(bench):
     attempt = bench.attempt(COUNTS_STARTS)
-    assert look(attempt.folder) is bench.wait(attempt) is AttemptState.ABSENT
+    assert attempt_state(attempt.folder) is bench.wait(attempt) is AttemptState.ABSENT
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: bench.runner.start(attempt, Slot()), range(4)))
     assert asyncio.run(bench.runner.wait(attempt.folder, 0.01)) is AttemptState.RUNNING
@@ -99,7 +99,11 @@ def test_whenever_the_starter_is_killed_the_job_runs_once(bench):
     subprocess.run(
         [sys.executable, "-c", STARTER], input=pickle.dumps((bench, attempts)), check=True
     )
-    assert look(attempts[0][1].folder) is AttemptState.ABSENT is not look(attempts[-1][1].folder)
+    assert (
+        attempt_state(attempts[0][1].folder)
+        is AttemptState.ABSENT
+        is not attempt_state(attempts[-1][1].folder)
+    )
     for _, attempt in attempts:
         assert bench.finish(bench.start(attempt)).outcome == "succeeded"
     assert (attempt.checkpoint / "starts").read_text().count(".") == len(attempts)
@@ -192,7 +196,7 @@ def test_a_lost_attempt_is_cleared_of_its_own_processes_only(bench, runner):
     other = is_ready(bench.start(bench.attempt(COUNTS_STARTS, runner=runner)))
     supervisor_of(lost).kill()
     assert bench.wait(lost) is AttemptState.LOST
-    assert look(bench.start(lost).folder) is AttemptState.LOST
+    assert attempt_state(bench.start(lost).folder) is AttemptState.LOST
     assert 0 <= bench.runner.clear_lost(lost.folder).seconds < 60
     until(lambda: processes(bench) == [])
     (other.checkpoint / "go").touch()

@@ -10,7 +10,7 @@ from activities.settings.work import WorkSettings
 from activities.study.pinning import pin_study
 from domain.core.values import Tree
 from domain.process.project import Project
-from domain.study.places import Site
+from domain.study.sites import Site
 from domain.study.submissions import draft_of
 from tests.activities.files.bench import RUNNERS
 

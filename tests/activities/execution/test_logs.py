@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from activities.portable.supervisor.log import CUT, Mask
 from domain.core.errors import Code
-from domain.core.values import Tree, canonical
+from domain.core.values import Tree, canonical_json
 from tests.activities.files.bench import RUNNERS, refused, until
 
 LETTERS = st.text("ab\n", max_size=6).map(str.encode)
@@ -71,7 +71,7 @@ def test_no_secret_or_private_path_is_in_anything_that_is_kept(bench, runner):
     assert (link.path, link.link) == ("<secret KEY>", "~/<secret KEY>")
     ours = [p for p in bench.home.root.rglob("*") if p.is_file() and "output" not in p.parts]
     assert not any(
-        b"Zq81" in content for content in (canonical(run), *(p.read_bytes() for p in ours))
+        b"Zq81" in content for content in (canonical_json(run), *(p.read_bytes() for p in ours))
     )
 
 

@@ -13,14 +13,14 @@ import pytest
 from activities.bundles.archive import open_archive
 from activities.bundles.rerun import RerunOptions, rerun
 from activities.bundles.verify import examine
-from activities.execution.folders import AttemptState, look
+from activities.execution.folders import AttemptState, attempt_state
 from activities.execution.runner import Runner
 from activities.execution.slurm import mirrors, shipping
 from activities.execution.slurm.mirrors import ClusterPlacement
 from activities.settings.slurm import SlurmSettings
 from activities.settings.work import WorkSettings
 from domain.core.errors import Code
-from domain.core.values import Tree, canonical
+from domain.core.values import Tree, canonical_json
 from tests.activities.files.bench import (
     ONE_INSTALLED,
     install,
@@ -117,7 +117,9 @@ def has_printed(attempt):
 
 
 def waits(*attempts):
-    return " ".join(mirrors.waits(Path("/nowhere"), (attempt.folder for attempt in attempts)))
+    return " ".join(
+        mirrors.wait_reasons(Path("/nowhere"), (attempt.folder for attempt in attempts))
+    )
 
 
 def test_the_kit_is_python_3_9_and_needs_only_the_standard_library():
@@ -171,7 +173,7 @@ def test_jobs_are_pinned_queued_and_run_there_with_what_they_ask_for(laptop, ben
     assert "no network" in run.isolation and run.started_at.timestamp() > released
     assert (design.runner, design.within) == ("slurm", "sandbox")
     assert design.environment.summary.endswith(ONE_INSTALLED)
-    assert not re.search(b"hpc|grace|far-users", canonical(design))
+    assert not re.search(b"hpc|grace|far-users", canonical_json(design))
     assert [f.size for f in bench.blobs.read_value(run.outputs, Tree).files] == [1000, 10]
     assert [path.name for path in (attempts[0].folder / "output").iterdir()] == ["small"]
     assert not {"ticket", "work"} & {path.name for path in there.iterdir()}
@@ -189,7 +191,7 @@ def test_a_connection_lost_during_sbatch_causes_no_second_submission(laptop, clu
     attempt = laptop.attempt("once")
     with refused(Code.CLUSTER_UNREACHABLE):
         laptop.start(attempt)
-    assert look(attempt.folder) is AttemptState.ABSENT and "the cluster" in waits(attempt)
+    assert attempt_state(attempt.folder) is AttemptState.ABSENT and "the cluster" in waits(attempt)
 
     laptop.configure()
     cluster.slurm("scontrol", "release", laptop.in_queue(laptop.start(attempt)))

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from domain.core.errors import Code
-from domain.core.values import canonical
+from domain.core.values import canonical_json
 from tests.activities.files.bench import refused, write
 
 
@@ -28,7 +28,7 @@ def test_a_plan_holds_no_absolute_path_and_the_site_gives_each_back(bench):
         env={"HF_HOME": "~/.cache/models", "PYTHONPATH": f"src:{bench.folder}/lib"},
     )
     design = plan.experiments[0]
-    published = canonical(plan) + bench.blobs.read(design.environment.description)
+    published = canonical_json(plan) + bench.blobs.read(design.environment.description)
     assert not re.search(
         rb'["=:,\[ ]/\w|\bada\b|scratch|' + re.escape(bytes(bench.root)), published
     )

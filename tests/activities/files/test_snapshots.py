@@ -14,7 +14,7 @@ from activities.files.snapshots import CodeSnapshot
 from activities.portable.home import Home
 from activities.settings.snapshots import SnapshotSettings
 from domain.core.errors import Code
-from domain.core.values import canonical
+from domain.core.values import canonical_json
 from outbox.blobs import Blobs
 from tests.activities.files.bench import make_venv, refused, write
 
@@ -44,7 +44,7 @@ def test_what_is_never_code_changes_no_byte_of_the_plan(bench):
     os.mkfifo(bench.folder / "pipe.zip")
     os.utime(bench.folder / "train.py", (0, 0))
 
-    assert canonical(bench.capture(apart=apart)[0]) == canonical(before[0])
+    assert canonical_json(bench.capture(apart=apart)[0]) == canonical_json(before[0])
     assert set(bench.frozen(apart=apart)) == {"train.py", "lib/model.py"}
 
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from activities.literature.markup import as_text
 from activities.literature.sources import arxiv, crossref, openalex
-from activities.literature.sources.records import person
-from domain.core.values import canonical
+from activities.literature.sources.records import parse_author
+from domain.core.values import canonical_json
 from domain.literature.works import Author, Reference
 from tests.servers.literature_protocols import feed
 
@@ -51,7 +51,7 @@ def test_a_long_text_is_not_cut_inside_a_number():
 )
 def test_any_markup_gives_one_line_that_can_be_stored(parts):
     text = as_text("".join(parts), 40)
-    assert len(text) <= 40 and text.isprintable() and canonical(text)
+    assert len(text) <= 40 and text.isprintable() and canonical_json(text)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_any_markup_gives_one_line_that_can_be_stored(parts):
     ],
 )
 def test_names(name, family, given):
-    assert person(name) == Author(family=family, given=given)
+    assert parse_author(name) == Author(family=family, given=given)
 
 
 def test_openalex():

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from domain.literature.works import Found
+from domain.literature.works import SearchResults
 from tests.servers.literature import LiteratureServer
 from tests.servers.literature_protocols import SOURCES, error_feed, feed
 
@@ -41,7 +41,7 @@ def test_four_sources_give_each_work_once(library):
 
 
 def test_no_sources_ask_nobody(library, server):
-    assert library.search() == Found()
+    assert library.search() == SearchResults()
     assert server.count() == 0
 
 

@@ -3,11 +3,11 @@
 from domain.literature.works import (
     Author,
     Corpus,
+    CorpusSnapshot,
     FrozenCorpus,
     Passage,
     Reference,
     Search,
-    Snapshot,
     SourceStatus,
     Survey,
 )
@@ -38,7 +38,7 @@ FOUND = (
     ).but(retracted=True),
 )
 PASSAGE = "At an equal number of updates the gain fell to 0.4 points, within the noise of seeds."
-SNAPSHOT = Snapshot(
+SNAPSHOT = CorpusSnapshot(
     corpus=Corpus(references=(*FOUND, *WORKS)),
     passages=(
         Passage(id="a", key="lindqvist2021", origin="full text, page 3", text=PASSAGE),

@@ -19,7 +19,7 @@ from domain.core.signatures import sign
 from domain.literature.works import Author, Corpus, Reference
 from domain.process import commands as c
 from domain.study.claims import Evidence
-from domain.study.jobs import Result
+from domain.study.jobs import JobResult
 from domain.study.runs import Hardware, Manifest, Run
 from domain.study.study_file import ManuscriptFiles
 from domain.study.submissions import fixture_hash
@@ -129,7 +129,7 @@ class Paper(Story):
             run=run,
         )
         signed = self.blobs.put_value(sign("manifest", manifest, _KEY))
-        result = Result(manifest=signed, log=log, values=values, seconds=seconds)
+        result = JobResult(manifest=signed, log=log, values=values, seconds=seconds)
         return self.do(c.EndJob(job=id, attempt=job.attempt, outcome="succeeded", result=result))
 
     def build(self, settings=SETTINGS):

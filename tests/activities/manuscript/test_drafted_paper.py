@@ -1,7 +1,7 @@
 import pytest
 
 from activities.manuscript.export import export_results
-from domain.literature.ideas import Proposal
+from domain.literature.ideas import IdeaProposal
 from domain.manuscript.credits import use_of_ai
 from domain.manuscript.ledger import is_exported
 from domain.manuscript.reading import as_markdown
@@ -111,7 +111,7 @@ def test_a_section_that_the_pi_takes_over_keeps_its_history_and_its_verdict(tmp_
 def test_a_models_idea_is_disclosed_with_its_audit(paper, hypothesis, verdict, said):
     audited = idea(hypothesis, verdict)
     audited = audited.but(audit=audited.audit.but(overlaps=FOUND[:1], examined=3))
-    proposal = Proposal(inputs="0" * 64, ideas=(audited,), models=("thinker-1",))
+    proposal = IdeaProposal(inputs="0" * 64, ideas=(audited,), models=("thinker-1",))
     results = Results(evolve(paper.project, IdeasProposed(proposal=proposal)))
     says(as_markdown([search_report(results), use_of_ai(results)]), "(thinker-1) proposed", said)
 

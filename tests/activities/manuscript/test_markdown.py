@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from activities.manuscript import formulas
-from activities.manuscript.fonts import lettering_for
+from activities.manuscript.fonts import fonts_for
 from activities.manuscript.symbols import SYMBOLS
 from activities.manuscript.typesetting import typeset
 from domain.core.errors import Code, ScholarError
@@ -153,7 +153,7 @@ def every_command():
 
 def typesets(maths):
     source = "\n\n".join(f"${math.typst}$ $ {math.typst} $" for math in maths)
-    return typeset(source, {}, lettering_for("", system_fonts=False), source).startswith(b"%PDF")
+    return typeset(source, {}, fonts_for("", system_fonts=False), source).startswith(b"%PDF")
 
 
 @needs_tex

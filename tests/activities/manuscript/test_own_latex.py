@@ -7,7 +7,7 @@ from activities.manuscript.audit import audit_manuscript
 from activities.manuscript.build import check_typesetter
 from activities.manuscript.export import export_results
 from domain.core.errors import Code, ScholarError
-from domain.study.submissions import Writing
+from domain.study.submissions import AuthorProse
 from tests.activities.manuscript.papers import SETTINGS, Paper, needs_tex, squeezed
 from tests.domain.stories import experiment
 
@@ -147,12 +147,12 @@ def test_lualatex_is_refused(tmp_path):
 @pytest.mark.parametrize("program", ["no-such-latexmk", "false"])
 def test_the_preflight_needs_a_latexmk_that_works(program):
     with pytest.raises(ScholarError) as refusal:
-        check_typesetter(Writing(latex=MAIN), SETTINGS.but(latexmk=program))
+        check_typesetter(AuthorProse(latex=MAIN), SETTINGS.but(latexmk=program))
     assert refusal.value.code is Code.PROGRAM_MISSING
 
 
 def test_the_preflight_runs_latexmk():
-    assert check_typesetter(Writing(latex=MAIN), SETTINGS) == "latexmk typeset a test page"
+    assert check_typesetter(AuthorProse(latex=MAIN), SETTINGS) == "latexmk typeset a test page"
 
 
 BOAST = r"We gain 12.4 points, $p < 0.001$."

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 from activities.manuscript.audit import audit_manuscript
 from activities.manuscript.build import check_typesetter
-from activities.manuscript.fonts import lettering_for
+from activities.manuscript.fonts import fonts_for
 from activities.manuscript.typesetting import typeset
 from activities.manuscript.typst_source import typst_source
 from domain.literature.works import Author, Reference
 from domain.manuscript import document as d
 from domain.process import commands as c
-from domain.study.submissions import Writing
+from domain.study.submissions import AuthorProse
 from tests.activities.manuscript.papers import (
     SETTINGS,
     WORKS,
@@ -193,7 +193,7 @@ def test_a_character_with_no_font_is_reported_and_shown(tmp_path):
 
 @needs_tex
 def test_chinese_is_set_in_a_system_font_and_pdflatex_shows_its_code_points(tmp_path):
-    if lettering_for("数", system_fonts=True).missing:
+    if fonts_for("数", system_fonts=True).missing:
         pytest.skip("no Chinese font is installed")
     arms = {"baseline": [], "平移": []}
     paper = Paper(tmp_path).propose(name="数字", experiment=experiment(arms=arms)).run().build()
@@ -210,13 +210,13 @@ def test_chinese_is_set_in_a_system_font_and_pdflatex_shows_its_code_points(tmp_
 def test_no_text_is_markup_to_typst(parts):
     body = (d.Paragraph(tuple(parts)), d.bullets([tuple(parts)]), d.CodeBlock("".join(parts)))
     source = typst_source(d.Document("".join(parts), (), "", (), body, ()))
-    text = text_of(typeset(source, {}, lettering_for("", system_fonts=False), "test"))
+    text = text_of(typeset(source, {}, fonts_for("", system_fonts=False), "test"))
     typed = squeezed("".join(parts))
     assert squeezed(text) == f"{typed}Abstract{typed}•{typed}{typed}1"
 
 
 def test_the_preflight_typesets_a_page():
-    assert check_typesetter(Writing(), SETTINGS) == "Typst typeset a test page"
+    assert check_typesetter(AuthorProse(), SETTINGS) == "Typst typeset a test page"
 
 
 @needs_tex

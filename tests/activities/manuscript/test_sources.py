@@ -7,7 +7,7 @@ from activities.manuscript.sources import pin_writing
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Tree
 from domain.study.study_file import ManuscriptFiles
-from domain.study.submissions import Writing
+from domain.study.submissions import AuthorProse
 from tests.activities.manuscript.papers import SETTINGS, Paper
 
 CODE = {"train.py": "", "train.log": "", "input.pdf": "", "samples/cat.png": "", "data.csv": ""}
@@ -22,7 +22,7 @@ def pinned(paper, **manuscript):
 
 
 def test_a_study_with_no_prose_pins_nothing(tmp_path):
-    assert Paper(tmp_path).write(CODE).pin() == (Writing(), ())
+    assert Paper(tmp_path).write(CODE).pin() == (AuthorProse(), ())
 
 
 def test_markdown_is_pinned_with_its_figures(tmp_path):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from activities.models.routing import check_staffing, has_model, model_of, roles_of, route
+from activities.models.routing import check_study_models, has_model, model_of, roles_of, route
 from domain.core.errors import Code, ScholarError
 from domain.core.spending import Limits
 from tests.activities.models.rows import KEY, PROVIDERS, outside
@@ -53,18 +53,20 @@ def test_a_role_with_no_model_is_told_what_to_write():
 
 def test_a_studys_models_are_checked_before_any_agent_starts():
     rows = profile("default", "big")
-    misspelt = refusal(Code.INVALID_STUDY, check_staffing, rows, {"writter": "big"}, Limits())
+    misspelt = refusal(Code.INVALID_STUDY, check_study_models, rows, {"writter": "big"}, Limits())
     assert "nearest is `writer`" in misspelt
-    unknown = refusal(Code.MODEL_MISSING, check_staffing, rows, {"writer": "bug"}, Limits())
+    unknown = refusal(Code.MODEL_MISSING, check_study_models, rows, {"writer": "bug"}, Limits())
     assert "nearest is `big`" in unknown
 
 
 def test_a_limit_in_dollars_needs_the_price_of_each_model_that_serves():
     priced = {"provider": "deepseek", "name": "deepseek-flash", "base_url": LOCAL["base_url"]}
     rows = outside({"default": priced, "own": LOCAL | {"name": "deepseek-flash"}})
-    check_staffing(rows, {}, Limits(usd=1))
-    check_staffing(rows, {"writer": "own"}, Limits())
-    message = refusal(Code.PRICE_UNKNOWN, check_staffing, rows, {"writer": "own"}, Limits(usd=1))
+    check_study_models(rows, {}, Limits(usd=1))
+    check_study_models(rows, {"writer": "own"}, Limits())
+    message = refusal(
+        Code.PRICE_UNKNOWN, check_study_models, rows, {"writer": "own"}, Limits(usd=1)
+    )
     assert "`[models.own]`" in message
 
 

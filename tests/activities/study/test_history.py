@@ -11,7 +11,7 @@ from activities.study.history import history_of, refuse_seeds_piloted_before
 from domain.analysis.verdicts import analyse
 from domain.core.errors import Code
 from domain.core.people import SYSTEM, Actor
-from domain.core.values import File, Tree, canonical
+from domain.core.values import File, Tree, canonical_json
 from domain.process import commands as c
 from domain.process.decide import PROJECTS
 from domain.study.protocols import FIRST_PILOT_SEED
@@ -40,7 +40,7 @@ class Recorded(Story):
             self.home.blobs.put(text.encode())
         tables = {"idea": {"hypothesis": hypothesis}} if hypothesis else {}
         tables |= {"reproduction": reproduction, "idea": None} if reproduction else {}
-        return submission(canonical(tree).decode(), experiment=experiment(**changes), **tables)
+        return submission(canonical_json(tree).decode(), experiment=experiment(**changes), **tables)
 
     def begin(self, **changes):
         self.submit(self.pinned(**changes), approve=True)

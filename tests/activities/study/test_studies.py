@@ -15,7 +15,7 @@ from activities.study.pinning import AgentSetup, pin_study
 from activities.study.study_file import read_study
 from domain.core.errors import Code
 from domain.core.spending import Limits
-from domain.core.values import canonical
+from domain.core.values import canonical_json
 from domain.manuscript.sections import WRITTEN_BY_AGENT
 from domain.process.project import Project
 from domain.study.study_file import Study, StudyLimits
@@ -46,7 +46,9 @@ def test_with_no_model_the_submission_holds_no_word_of_agents(pin):
     submission = pin([], idea={"hypothesis": "Because."}, agents={"team": "nobody"})
 
     assert submission == pin(None, idea={"hypothesis": "Because."})
-    assert b"staffing" not in canonical(submission) and b"sources" not in canonical(submission)
+    assert b"staffing" not in canonical_json(submission) and b"sources" not in canonical_json(
+        submission
+    )
 
 
 def test_the_writer_gets_the_sections_that_the_pi_left_and_the_team_is_pinned(

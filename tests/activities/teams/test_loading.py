@@ -7,7 +7,7 @@ from activities.teams.discovery import BUNDLED, discover, find_team
 from activities.teams.loading import load_team
 from activities.teams.new_teams import STARTER, write_team
 from domain.core.errors import Code, ScholarError
-from domain.core.values import canonical
+from domain.core.values import canonical_json
 from domain.teams.skills import skill_text
 from domain.teams.team import Team
 from tests.activities.teams.folders import CHECKER, LEAD, ROUTE, team_in, write
@@ -122,7 +122,7 @@ def test_a_team_saved_on_windows_is_the_same_team(tmp_path):
     for path in (p for p in saved.rglob("*") if p.is_file()):
         path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
     team = load_team(saved, SETTINGS)
-    assert team == load_team(clean, SETTINGS) == Team.model_validate_json(canonical(team))
+    assert team == load_team(clean, SETTINGS) == Team.model_validate_json(canonical_json(team))
     assert (team.manifest.language, team.cards["checker"]) == ("zh", "You check.\n检查。")
 
 

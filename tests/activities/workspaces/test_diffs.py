@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from activities.portable.home import Home
-from domain.workspaces.differences import Span, differences
 from domain.workspaces.diffs import changed_paths, diffstat, patch_between
+from domain.workspaces.line_diff import Span, differences
 from outbox.blobs import Blobs
 from tests.activities.workspaces.hands import Hands, tree_of
 

@@ -7,7 +7,7 @@ import pytest
 
 from activities.portable.home import Home
 from domain.core.errors import Code, ScholarError
-from domain.workspaces.hunks import patched
+from domain.workspaces.hunks import apply_hunks
 from domain.workspaces.patches import parse_patch
 from tests.activities.workspaces.hands import Hands
 
@@ -116,7 +116,7 @@ def test_a_garbled_patch_is_applied_or_refused_and_never_crashes():
             patch[at : at + chance.randrange(2)] = chance.choices(lines, k=chance.randrange(3))
         with suppress(ScholarError):
             for part in parse_patch("".join(patch).encode()):
-                applied += patched("m.py", CODE.encode(), part.hunks) != CODE.encode()
+                applied += apply_hunks("m.py", CODE.encode(), part.hunks) != CODE.encode()
     assert applied > 300
 
 

@@ -7,10 +7,10 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from domain.analysis.evidence import accept_evidence, cited_jobs
 from domain.core.errors import Code, ScholarError
 from domain.core.signatures import sign
-from domain.core.values import Blob, canonical, digest
+from domain.core.values import Blob, canonical_json, digest
 from domain.process import commands as c
 from domain.process.manifests import manifest_of
-from domain.study.jobs import Result
+from domain.study.jobs import JobResult
 from domain.study.runs import Hardware, Manifest, Run
 from tests.domain.stories import approved, blob, experiment, rising, submission
 
@@ -36,8 +36,8 @@ def run_all(story, manifests):
             log=blob("log"),
         )
         signed = manifests[ids[0]] = sign("manifest", manifest_of(story.project, job, run), KEY)
-        stored = Blob(sha256=digest(signed), size=len(canonical(signed)))
-        result = Result(manifest=stored, log=run.log, values=run.values, seconds=0)
+        stored = Blob(sha256=digest(signed), size=len(canonical_json(signed)))
+        result = JobResult(manifest=stored, log=run.log, values=run.values, seconds=0)
         story.do(c.EndJob(job=ids[0], attempt=job.attempt, outcome="succeeded", result=result))
 
 

@@ -4,11 +4,13 @@ import pytest
 
 from domain.analysis.reproductions import agreement
 from domain.core.errors import Code
-from domain.study.plans import Target
+from domain.study.plans import ReproductionTarget
 from tests.activities.manuscript.papers import Paper, noise, squeezed
 from tests.domain.stories import experiment, refused, submission
 
-TARGET = Target(experiment="", condition="", arm="", metric="", value=0.9, tolerance=0.01)
+TARGET = ReproductionTarget(
+    experiment="", condition="", arm="", metric="", value=0.9, tolerance=0.01
+)
 ARMS = {"small": ["--wide=0"], "wide": ["--wide=1"]}
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from domain.checks.listing import list_tasks
-from domain.checks.manifests import Files
+from domain.checks.manifests import SourceFiles
 from domain.checks.planning import plan_checks
 
 SOURCE = "0" * 64
@@ -51,7 +51,7 @@ SCRIPTS = {"pretest": "x", "test": "vitest", "lint": "eslint --fix", "test:types
 
 
 def listed(files, save=SAVED["as typed"]):
-    return list_tasks(Files(files, lambda path: save(files[path])))
+    return list_tasks(SourceFiles(files, lambda path: save(files[path])))
 
 
 def planned(listing, *choice):

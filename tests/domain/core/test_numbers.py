@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from domain.core.numbers import (
     Rounded,
-    against_target,
     as_given,
+    format_p_value,
+    format_together,
+    format_with_target,
     is_rounding,
-    probability,
-    side_by_side,
 )
 
 quick = settings(derandomize=True, max_examples=200, deadline=None)
@@ -40,14 +40,14 @@ def sign(value):
     ],
 )
 def test_values_side_by_side(values, texts):
-    assert side_by_side(values, 4) == texts
+    assert format_together(values, 4) == texts
 
 
 @quick
 @given(floats, st.lists(nudges, max_size=4), st.lists(floats, max_size=3), st.integers(1, 6))
 def test_values_keep_their_sign_and_their_order(middle, near, others, digits):
     values = [v for v in (middle, *(middle * (1 + n) for n in near), *others) if math.isfinite(v)]
-    printed = list(zip(side_by_side(values, digits), values, strict=True))
+    printed = list(zip(format_together(values, digits), values, strict=True))
     for text, value in printed:
         assert is_rounding(text, value) and sign(float(text)) == sign(value) and len(text) < 26
     for (first, a), (second, b) in combinations(printed, 2):
@@ -69,21 +69,21 @@ def test_a_value_at_any_place_keeps_its_side_of_zero_and_of_a_threshold(value, p
     ("p", "text"), [(0.04996, "0.04996"), (0.0504, "0.0504"), (0.05, "0.050"), (3e-7, "3.0e-7")]
 )
 def test_a_p_value_is_never_rounded_onto_alpha(p, text):
-    assert probability(p, 0.05) == text
+    assert format_p_value(p, 0.05) == text
 
 
 @quick
 @given(st.floats(1e-300, 0.5), nudges | st.floats(-1, 1))
 def test_a_p_value_keeps_its_side_of_alpha(alpha, nudge):
     p = alpha * (1 + nudge)
-    text = probability(p, alpha)
+    text = format_p_value(p, alpha)
     assert is_rounding(text, p) and (float(text) < alpha, float(text) > 0) == (p < alpha, p > 0)
 
 
 def test_a_miss_can_be_worked_out_from_what_is_printed():
-    assert against_target(0.91000004, 0.9, 0.01) == ("0.91000004", "0.9", "0.01")
-    assert against_target(0.9999996, 0.9999998, 1e-7) == ("0.9999996", "0.9999998", "1e-7")
-    assert against_target(None, 0.5, 0.0) == ("n/a", "0.5", "0")
+    assert format_with_target(0.91000004, 0.9, 0.01) == ("0.91000004", "0.9", "0.01")
+    assert format_with_target(0.9999996, 0.9999998, 1e-7) == ("0.9999996", "0.9999998", "1e-7")
+    assert format_with_target(None, 0.5, 0.0) == ("n/a", "0.5", "0")
 
 
 def test_a_number_that_somebody_wrote_is_not_rounded():

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from domain.harness.copying import copied
-from domain.harness.edits import Composition, EditorInputs, Revision, applied, edit_faults
+from domain.harness.copying import copied_phrases
+from domain.harness.edits import Composition, EditorInputs, Revision, apply_edits, edit_faults
+from domain.harness.files import Harness, HarnessLimits, harness_faults
 from domain.harness.library import Lesson, LessonKept, LessonLibrary
 from domain.harness.runs import tree_of
-from domain.harness.trees import Harness, HarnessLimits, faults
 from tests.servers.casts.harness import edit
 
 LIMITS = HarnessLimits()
@@ -30,13 +30,13 @@ LIMITS = HarnessLimits()
     ],
 )
 def test_a_broken_harness_has_one_named_fault(files, words):
-    assert [words in f for f in faults(Harness.of(files), LIMITS, scripts=True)] == [True]
+    assert [words in f for f in harness_faults(Harness.of(files), LIMITS, scripts=True)] == [True]
 
 
 def test_scripts_are_off_unless_asked_for_and_a_tasks_own_may_be_named():
-    assert list(faults(Harness.of({"scripts/a.py": "1"}), LIMITS, scripts=False))
+    assert list(harness_faults(Harness.of({"scripts/a.py": "1"}), LIMITS, scripts=False))
     files = {"system.md": "Run scripts/train.py. 先加载units。", "skills/units/SKILL.md": "x"}
-    assert not list(faults(Harness.of(files), LIMITS, scripts=False))
+    assert not list(harness_faults(Harness.of(files), LIMITS, scripts=False))
 
 
 @given(st.lists(st.text(st.characters(exclude_characters="\r\ufeff", codec="utf-8"))))
@@ -84,7 +84,7 @@ def test_the_composers_rulings_are_what_happens():
             for c, d in decisions
         ]
         said = Composition(diagnosis="x", edits=edits, rulings=rulings, **more)
-        return " ".join(edit_faults(at, said)) or applied(at, said).files
+        return " ".join(edit_faults(at, said)) or apply_edits(at, said).files
 
     assert outcome("dropped", "kept") == {"system.md": "b\n"}
     assert outcome("revised", "revised", edit("system.md", "ab")) == {"system.md": "ab\n"}
@@ -99,12 +99,12 @@ def test_answers_are_found_in_a_harness_and_common_words_are_not():
         "In 2024 we sold 12,345.60 in all, since the north sold more than the south did. 1000 0.05"
     ]
 
-    assert copied("The total is 12345.6.", said, "") == ("12345.6",)
-    assert copied("Note: The North sold more than the South did!", said, "")
-    assert not copied(
+    assert copied_phrases("The total is 12345.6.", said, "") == ("12345.6",)
+    assert copied_phrases("Note: The North sold more than the South did!", said, "")
+    assert not copied_phrases(
         "For 2024, use 1000 resamples at 0.05, and compare north and south.", said, ""
     )
-    assert not copied("It is 12345.6.", said, "Check the figure 12,345.6.")
+    assert not copied_phrases("It is 12345.6.", said, "Check the figure 12,345.6.")
 
 
 def test_editors_get_the_most_relevant_lessons_and_not_all():

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from domain.literature.identifiers import arxiv_in, doi_in
-from domain.literature.merging import distinct, keys_among, merged
+from domain.literature.merging import deduplicate, keys_among, merge_works
 from domain.literature.works import Author, Reference
 
 TITLE = "Shifted copies for digit classifiers"
@@ -45,7 +45,7 @@ def test_ids_are_found_as_people_write_them(text, doi, arxiv):
     ],
 )
 def test_records_of_one_work_become_one(one, other):
-    assert len(distinct([one, other])) == 1
+    assert len(deduplicate([one, other])) == 1
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_records_of_one_work_become_one(one, other):
     ],
 )
 def test_namesakes_stay_apart(one, other):
-    assert len({found.key for found in distinct([one, other])}) == 2
+    assert len({found.key for found in deduplicate([one, other])}) == 2
 
 
 def test_the_published_version_is_cited_and_the_preprint_lends_its_text():
@@ -69,7 +69,7 @@ def test_the_published_version_is_cited_and_the_preprint_lends_its_text():
     )
     article = work(kind="article", year=2021, venue="Journal", doi="10.5555/a")
     snippet = work(by="", doi="10.5555/a", arxiv="1901.00001", abstract="All")
-    assert distinct([snippet, preprint.but(retracted=True), article]) == (
+    assert deduplicate([snippet, preprint.but(retracted=True), article]) == (
         article.but(key="okafor2021shifted", arxiv="1901.00001", abstract="All of it.", pdf="p"),
     )
 
@@ -79,7 +79,7 @@ def test_own_works_keep_their_keys_and_their_words():
     twice = mine.but(key="again")
     found = work(key="x", kind="article", year=2021, doi="10.5555/a", pages="1–9", abstract="Hi.")
     new = work("Something else", "Li", key="mine:19")
-    first, second, third = merged([mine, twice], [found, new])
+    first, second, third = merge_works([mine, twice], [found, new])
     assert (first, second) == (mine.but(abstract="Hi."), twice.but(abstract="Hi."))
     assert third.title == new.title and re.fullmatch(r"mine:19-\w{4}", third.key)
     assert keys_among([mine], [new, found]) == [None, "Mine:19"]
@@ -87,7 +87,7 @@ def test_own_works_keep_their_keys_and_their_words():
 
 def test_a_pdf_known_by_its_title_gains_a_whole_citation():
     found = work(key="x", kind="article", year=2021, venue="Journal", doi="10.5555/a")
-    assert merged([work(by="", key="mine")], [found]) == (found.but(key="mine"),)
+    assert merge_works([work(by="", key="mine")], [found]) == (found.but(key="mine"),)
 
 
 hits = st.lists(
@@ -106,14 +106,14 @@ hits = st.lists(
 
 @given(hits, st.randoms())
 def test_keys_are_unique_citable_and_independent_of_order(found, random):
-    works = distinct(found)
+    works = deduplicate(found)
     assert len({work.key for work in works}) == len(works)
     assert all(re.fullmatch(r"[a-z][a-z0-9-]*", work.key) for work in works)
-    assert set(distinct(random.sample(found, len(found)))) == set(works)
+    assert set(deduplicate(random.sample(found, len(found)))) == set(works)
 
 
 @given(hits, hits)
 def test_merging_loses_no_key_and_repeats_none(first, second):
-    keys = [work.key for work in merged(first, second)]
+    keys = [work.key for work in merge_works(first, second)]
     assert len(set(keys)) == len(keys)
     assert {work.key for work in first} <= set(keys)

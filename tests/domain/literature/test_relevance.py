@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from domain.core.words import terms
-from domain.literature.passages import LONGEST, look_up, page_passages, pieces
-from domain.literature.relevance import most_relevant, ranked
+from domain.core.words import search_terms
+from domain.literature.passages import LONGEST_PASSAGE, look_up, page_passages, split_passages
+from domain.literature.relevance import most_relevant, rank_works
 from domain.literature.works import Passage, Reference
 from domain.study.queries import keyword_queries
 from domain.study.study_file import Brief
@@ -28,7 +28,7 @@ def works(*titles):
     ],
 )
 def test_forms_of_a_word_match(forms):
-    assert len(set(terms(forms))) == 1
+    assert len(set(search_terms(forms))) == 1
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_the_relevant_work_is_first_though_it_came_last(noise, relevant, questio
 
 def test_queries_rank_works_in_another_language_than_the_topic():
     shelf = works("Tides", "Augmentation", "Augmentation of data", "Seed variance")
-    order = ranked(shelf, "数据增强", ["data augmentation", "seed variance"])
+    order = rank_works(shelf, "数据增强", ["data augmentation", "seed variance"])
     assert [work.key for work in order] == ["2", "3", "1", "0"]
 
 
@@ -71,13 +71,13 @@ def test_a_brief_gives_short_queries(brief, queries):
 
 @given(st.lists(st.sampled_from(["12.75%", "word", "end.", "x" * 90]), max_size=60))
 def test_pieces_lose_nothing_and_split_no_number(words):
-    cut = list(pieces(" ".join(words * 10)))
+    cut = list(split_passages(" ".join(words * 10)))
     assert " ".join(cut).split() == words * 10
-    assert all(0 < len(piece) <= LONGEST for piece in cut)
+    assert all(0 < len(piece) <= LONGEST_PASSAGE for piece in cut)
 
 
 def test_text_without_spaces_is_cut_after_a_sentence():
-    assert {piece[-1] for piece in pieces("数据增强提高了准确率。" * 300)} == {"。"}
+    assert {piece[-1] for piece in split_passages("数据增强提高了准确率。" * 300)} == {"。"}
 
 
 def test_pages_become_running_text_without_the_list_of_references():

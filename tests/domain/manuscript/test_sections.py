@@ -1,7 +1,7 @@
 import pytest
 
 from domain.manuscript.sections import WRITTEN_BY_AGENT, sections_for_writer
-from domain.study.submissions import Section, Writing
+from domain.study.submissions import AuthorProse, SectionFile
 
 
 @pytest.mark.parametrize(
@@ -14,10 +14,12 @@ from domain.study.submissions import Section, Writing
     ],
 )
 def test_the_writer_gets_what_the_pi_has_not_written(own: str, taken: str) -> None:
-    writing = Writing(sections=tuple(Section(name=name, path="a.md") for name in own.split()))
+    writing = AuthorProse(
+        sections=tuple(SectionFile(name=name, path="a.md") for name in own.split())
+    )
     left = tuple(name for name in WRITTEN_BY_AGENT if name not in taken.split())
     assert sections_for_writer(writing) == left
 
 
 def test_a_paper_in_latex_leaves_the_writer_nothing() -> None:
-    assert sections_for_writer(Writing(latex="paper/main.tex")) == ()
+    assert sections_for_writer(AuthorProse(latex="paper/main.tex")) == ()

@@ -1,6 +1,6 @@
 from domain.core.errors import Code
 from domain.process import commands as c
-from domain.process.freezing import lay_out
+from domain.process.freezing import lay_out_contract
 from domain.study.states import State
 from tests.domain.stories import Story, approved, experiment, refused, submission
 
@@ -121,7 +121,7 @@ def test_a_metric_that_was_recorded_needs_no_new_run_and_one_that_was_not_does()
         plan = submission(
             experiment=experiment(metrics=[accuracy, {**accuracy, "name": name}])
         ).plan
-        return len(lay_out(story.project, plan).to_run)
+        return len(lay_out_contract(story.project, plan).to_run)
 
     assert (new_runs("loss"), new_runs("recall")) == (0, 6)
 

@@ -8,7 +8,7 @@ import pytest
 from domain.core.errors import Code, ScholarError
 from domain.core.people import Actor
 from domain.core.spending import Limits
-from domain.core.values import Problem, digest, plain
+from domain.core.values import Problem, digest, to_json_data
 from domain.process import commands as c
 from domain.process import events as e
 from domain.process.decide import PROJECTS
@@ -21,7 +21,7 @@ from domain.study.papers import Check, Review
 from domain.study.protocols import plan_for
 from domain.study.states import PHASES, State
 from domain.study.study_file import Idea
-from domain.study.submissions import Opening
+from domain.study.submissions import ProjectOpening
 from tests.domain.stories import (
     PI,
     Story,
@@ -53,7 +53,9 @@ STUDIES = [
     engineered(),
     engineered(idea=None),
 ]
-OPENING = c.OpenProject(opening=Opening(name="A name", sources=("arxiv",), corpus=blob("corpus")))
+OPENING = c.OpenProject(
+    opening=ProjectOpening(name="A name", sources=("arxiv",), corpus=blob("corpus"))
+)
 MATERIAL = Material(id="m", name="notes.md", kind="notes", files=blob("notes"), size=5)
 OTHERS = [Actor(kind="agent", name="ada"), Actor(kind="person", name="bob")]
 PROBLEM = Problem(code=Code.INTERNAL, message="A fault.")
@@ -247,6 +249,6 @@ def test_events_fold_to_the_same_project_after_being_stored():
                 any_move(story, pick)
         p = Project("study")
         for event in story.events:
-            p = evolve(p, type(event).model_validate(plain(event)))
+            p = evolve(p, type(event).model_validate(to_json_data(event)))
             unseen.discard(type(event))
         assert p == story.project

@@ -7,7 +7,7 @@ from domain.core.errors import Code
 from domain.core.people import Actor
 from domain.core.spending import Limits
 from domain.core.values import Problem
-from domain.literature.ideas import novelty, ranked
+from domain.literature.ideas import novelty, overlaps_last
 from domain.literature.works import SourceStatus
 from domain.process import commands as c
 from domain.study.states import State
@@ -165,4 +165,4 @@ def test_finding_nothing_counts_only_after_a_whole_search(overlaps, examined, st
 
 def test_an_idea_that_has_been_done_never_leads():
     ideas = [idea("a", "overlap found"), idea("b", "inconclusive"), idea("c")]
-    assert [each.card.title for each in ranked(ideas)] == ["b", "c", "a"]
+    assert [each.card.title for each in overlaps_last(ideas)] == ["b", "c", "a"]

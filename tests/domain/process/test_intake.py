@@ -10,7 +10,7 @@ from domain.process.rules.intake import outline_of
 from domain.process.rules.studies import hypothesis_for
 from domain.study.intake import QUESTIONS, Material
 from domain.study.states import State
-from domain.study.submissions import Opening, Staffing
+from domain.study.submissions import ProjectOpening, Staffing
 from tests.domain.stories import Story, approved, blob, refused, submission
 
 PROBLEM = "Do shifted copies help?"
@@ -19,7 +19,7 @@ NOTES = Material(id="notes-1", name="notes.md", kind="notes", files=blob("notes"
 
 def named(**opening):
     story = Story()
-    story.do(c.OpenProject(opening=Opening(name="Shifts", corpus=blob("corpus"), **opening)))
+    story.do(c.OpenProject(opening=ProjectOpening(name="Shifts", corpus=blob("corpus"), **opening)))
     return story
 
 

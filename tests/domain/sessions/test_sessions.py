@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from domain.core.clipping import SHORTEST, clipped, fair_share
+from domain.core.clipping import SHORTEST, clipped, size_cap
 from domain.core.errors import Code, ScholarError
 from domain.core.log import Context
 from domain.core.people import SYSTEM
@@ -170,6 +170,6 @@ def test_clipped_text_fits_and_says_so(text, most):
 
 @given(st.lists(st.integers(0, 50_000), max_size=8), st.integers(8 * SHORTEST, 100_000))
 def test_a_fair_share_is_the_largest_cap_that_fits(sizes, room):
-    cap = fair_share(sizes, room)
+    cap = size_cap(sizes, room)
     assert sum(min(size, cap) for size in sizes) <= room
     assert cap >= max(sizes, default=0) or sum(min(size, cap + 1) for size in sizes) > room

@@ -1,6 +1,6 @@
 import pytest
 
-from domain.study.changes import listing, plan_changes
+from domain.study.changes import join_words, plan_changes
 from tests.domain.stories import experiment, submission
 
 BEFORE = submission().plan
@@ -48,4 +48,4 @@ def test_a_change_names_its_experiment_when_there_are_several():
 
 
 def test_a_long_list_is_cut_with_a_count():
-    assert listing(list("abcdef"), most=3) == "a, b and 4 more"
+    assert join_words(list("abcdef"), most=3) == "a, b and 4 more"

@@ -1,6 +1,6 @@
 import pytest
 
-from domain.core.values import File, Tree, canonical
+from domain.core.values import File, Tree, canonical_json
 from domain.study.other_study import signs_of_another_study
 from domain.study.study_file import study_of
 from tests.domain.stories import blob, experiment, submission
@@ -28,7 +28,7 @@ def test_two_of_title_question_and_experiment_make_another_study(changes, script
     stored = {}
 
     def pinned(script, **changes):
-        tree = canonical(Tree(files=(File(path="train.py", **dict(blob(script))),))).decode()
+        tree = canonical_json(Tree(files=(File(path="train.py", **dict(blob(script))),))).decode()
         stored.update({blob(text): text.encode() for text in (script, tree)})
         return submission(tree, **changes)
 

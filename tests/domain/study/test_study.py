@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from domain.core.errors import Code, ScholarError
-from domain.core.values import canonical, digest
+from domain.core.values import canonical_json, digest
 from domain.study.plans import fill
 from domain.study.study_file import StudyLimits, parse_study
 from tests.domain.stories import experiment, refused, submission
@@ -151,5 +151,5 @@ def test_a_matrix_makes_a_condition_of_each_combination_in_the_order_written():
 def test_canonical_json_hashes_the_same_after_being_read_back(number):
     import json
 
-    written = canonical({"value": number})
-    assert canonical(json.loads(written)) == written
+    written = canonical_json({"value": number})
+    assert canonical_json(json.loads(written)) == written

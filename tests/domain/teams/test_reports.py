@@ -11,10 +11,10 @@ from activities.teams.new_teams import STARTER
 from domain.core.errors import Code
 from domain.core.values import Problem
 from domain.teams.answers import Assessment, Closing, FollowUp, Triage
-from domain.teams.markdown import inline, one_line
+from domain.teams.markdown import escape_inline, one_line
 from domain.teams.proceedings import Proceedings
 from domain.teams.reports import is_report, report
-from domain.teams.subjects import Omission, ReviewRequest, Subject
+from domain.teams.requests import Omission, ReviewRequest, ReviewSubject
 from tests.domain.stories import blob
 from tests.servers.casts.reviews import finding
 
@@ -42,7 +42,9 @@ def report_saying(text, language="en"):
     review = review.heard("clarity", answer, TEAM.routes_from("clarity"), 0)
     review = review.heard("correctness", FollowUp(response=said), {}, 1)
     review = review.failed("lead", Problem(code=Code.STEP_LIMIT, message=text))
-    subject = Subject(name=text, files=blob("tree"), omissions=[Omission(path=text, cause="link")])
+    subject = ReviewSubject(
+        name=text, files=blob("tree"), omissions=[Omission(path=text, cause="link")]
+    )
     team = TEAM.but(manifest=TEAM.manifest.but(language=language))
     return report(ReviewRequest(team=team, subject=subject, focus=text), review, [text])
 
@@ -55,7 +57,7 @@ def tags(markdown):
 @given(MARKUP)
 @example("κ ≤ a_b, 50% & more, $x$, p < 0.05, \\input{x}")
 def test_text_is_shown_as_it_was_typed(text):
-    shown = re.fullmatch(r"<p>(.*)</p>\n", MARKDOWN.render(inline(text)))[1]
+    shown = re.fullmatch(r"<p>(.*)</p>\n", MARKDOWN.render(escape_inline(text)))[1]
     bare = re.sub("</?code>", "`", shown)
     assert "<" not in bare
     assert html.unescape(bare).replace(" ", "") == one_line(text).replace(" ", "")
@@ -71,7 +73,7 @@ def test_no_text_changes_the_shape_of_a_report(text):
 
 def test_ordinary_prose_needs_no_backslash():
     prose = "In `train.py`, max_steps is 3 (p < 0.05) & the gain is -2%: see #4."
-    assert inline(prose) == prose
+    assert escape_inline(prose) == prose
 
 
 def test_a_report_is_in_its_teams_language_and_is_known_again():

@@ -6,7 +6,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from domain.chat.slashes import SLASHES
+from domain.chat.slashes import SLASH_COMMANDS
 from tests.lab import eventually
 from tests.scholar.api.test_tools import Agent
 from tests.servers.models import fail
@@ -48,8 +48,13 @@ def test_a_conversation_creates_one_project_and_only_on_a_whole_request(studio):
     assert say("/status", project_id="other")["error"]["code"] == "FORBIDDEN"
     assert "“立项”阶段" in say("随便说点别的", locale="zh-CN")["assistant_text"]
 
-    assert len(SLASHES) == 17
-    for text in (*(f"/{name}" for name in SLASHES), "/confirm-brief", "/stauts", "Approve it"):
+    assert len(SLASH_COMMANDS) == 17
+    for text in (
+        *(f"/{name}" for name in SLASH_COMMANDS),
+        "/confirm-brief",
+        "/stauts",
+        "Approve it",
+    ):
         turn = say(text)
         assert turn["assistant_text"] and turn["project"]["revision"] == project["revision"], text
     assert status("/release") == status("/confirm-brief") == "needs_person"

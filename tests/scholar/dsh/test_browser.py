@@ -11,7 +11,7 @@ import httpx
 import psutil
 from playwright.sync_api import expect
 
-from scholar.dsh.profiles import Profile
+from scholar.dsh.profiles import DshProfile
 from tests.browsers import chromium, needs_chromium, tab
 from tests.lab import eventually
 from tests.scholar.dsh.hosts import confine
@@ -97,6 +97,6 @@ def test_the_tab_creates_a_project_and_the_card_moves_its_link(studio, model, tm
 
     profile = studio.home.root / "dsh-development" / "profiles" / "web"
     saved = (profile / "cordis.patch.yml").read_text()
-    Profile(profile).remove()
+    DshProfile(profile).remove()
     left = (profile / "cordis.patch.yml").read_text()
     assert console in saved and "scholar" not in left and "ui-settings-general" in left

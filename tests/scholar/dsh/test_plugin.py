@@ -13,10 +13,10 @@ import pytest
 from deepseek_harness import DeepSeekHarness
 
 from activities.core.languages import Translator
-from domain.chat.slashes import SLASHES
+from domain.chat.slashes import SLASH_COMMANDS
 from tests.lab import eventually
 from tests.scholar.dsh.hosts import confine
-from workers.stack.processes import running
+from workers.stack.processes import running_roles
 
 HERE = Path(__file__).parent
 SKILLS = {"research-core", "domain-machine-learning", "domain-data-science", "venue-templates"}
@@ -51,7 +51,7 @@ def test_a_conversation_makes_one_project_and_leaves_nothing_behind(studio, whee
     before = {
         kind: {x["id"] for x in studio.get(kind)} for kind in ("tokens", "projects", "errands")
     }
-    stack = running(studio.home)
+    stack = running_roles(studio.home)
 
     def new(kind):
         return [one for one in studio.get(kind) if one["id"] not in before[kind]]
@@ -128,7 +128,7 @@ def test_a_conversation_makes_one_project_and_leaves_nothing_behind(studio, whee
         left = probe("registered")
         ours = {kind: set(names) - set(left[kind]) for kind, names in loaded.items()}
         assistants = {tool["name"] for tool in studio.get("tools", role="assistant")}
-        assert (ours["tools"], ours["commands"]) == (assistants, set(SLASHES))
+        assert (ours["tools"], ours["commands"]) == (assistants, set(SLASH_COMMANDS))
         assert ours["skills"] >= SKILLS | {"experts-paper-review", "experts-broken"}
         assert not any(name.startswith("experts-") for name in left["skills"])
         assert not any("cordis" in name for name in loaded["tools"])
@@ -141,4 +141,4 @@ def test_a_conversation_makes_one_project_and_leaves_nothing_behind(studio, whee
         studio.scholar("dsh", "uninstall", "--profile", "sdk", env=own)
         assert "scholar dsh install" in probe("command", "/status")["text"]
     assert files_of(dsh_home / "profiles") == untouched
-    assert new("tokens") == [] and running(studio.home) == stack
+    assert new("tokens") == [] and running_roles(studio.home) == stack

@@ -8,7 +8,7 @@ import pytest
 
 from domain.core.errors import Code, ScholarError
 from scholar.dsh.development import check_conditions
-from scholar.dsh.profiles import BUNDLE, Profile
+from scholar.dsh.profiles import BUNDLE, DshProfile
 from scholar.dsh.runtime import dsh_command, profile_folder
 
 
@@ -30,15 +30,15 @@ def test_a_path_is_no_profile_and_a_broken_manifest_is_left_alone(tmp_path):
         profile_folder(tmp_path, "../web")
     (tmp_path / "package.json").write_text("[]")
     with pytest.raises(ScholarError, match="FILE_UNUSABLE"):
-        Profile(tmp_path)
+        DshProfile(tmp_path)
 
 
 def test_installing_twice_keeps_one_entry_and_a_private_token(tmp_path):
     (tmp_path / "package.json").write_text(json.dumps({"dsh": {"profile": {"bundles": ["base"]}}}))
     for id in ("first", "second"):
-        Profile(tmp_path).add(tmp_path, id, "secret")
+        DshProfile(tmp_path).add(tmp_path, id, "secret")
     bundles = json.loads((tmp_path / "package.json").read_text())["dsh"]["profile"]["bundles"]
-    assert (bundles, Profile(tmp_path).token_id) == (["base", "dsh-scholar"], "second")
+    assert (bundles, DshProfile(tmp_path).token_id) == (["base", "dsh-scholar"], "second")
     assert (tmp_path / "dsh-scholar" / "installation.json").stat().st_mode & 0o077 == 0
 
 

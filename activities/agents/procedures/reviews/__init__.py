@@ -2,10 +2,10 @@
 
 from activities.agents.context import ProcedureContext
 from activities.agents.procedures.reviews.session import ReviewSession
-from activities.teams.dossiers import dossier
+from activities.teams.manuscript_subjects import manuscript_subject
 from domain.study.papers import Critique
 from domain.teams.reports import TeamReview
-from domain.teams.subjects import ReviewRequest, Subject
+from domain.teams.requests import ReviewRequest, ReviewSubject
 from domain.teams.team import Team
 
 
@@ -14,7 +14,9 @@ def critique(context: ProcedureContext) -> Critique:
     assert p.study.staff.team is not None
     team = context.blobs.read_value(p.study.staff.team, Team)
     subject = context.once(
-        "subject", Subject, lambda: dossier(p, context.blobs, context.settings.teams)
+        "subject",
+        ReviewSubject,
+        lambda: manuscript_subject(p, context.blobs, context.settings.teams),
     )
     held = ReviewSession(context, ReviewRequest(team=team, subject=subject)).hold()
     return Critique(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from activities.agents.prompt_specs import PromptSpec
-from activities.agents.tools.files import FILE_TOOLS, find_file, lines_of, tree_of
+from activities.agents.tools.files import FILE_TOOLS, files_given, find_file, lines_of
 from activities.agents.tools.tool import ToolContext
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Value
@@ -34,7 +34,7 @@ def _check_findings(
 ) -> Iterator[str]:
     """Yields the faults of findings, such as a file or a line that does not exist."""
     yield from a.finding_faults(answer.findings)
-    tree, omitted = tree_of(context), context.read_given(ReviewScope).omitted
+    tree, omitted = files_given(context), context.read_given(ReviewScope).omitted
     paths = {file.path for file in tree.files}
     for place in (place for finding in answer.findings for place in finding.files):
         at = None if place in paths else re.fullmatch(r"(.+?):(\d{1,9})(?:[-–]\d+)?", place)

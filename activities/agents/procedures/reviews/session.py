@@ -14,13 +14,13 @@ from activities.agents.procedures.reviews.prompt_specs import (
     ReviewScope,
 )
 from activities.agents.prompt_specs import PromptSpec
-from activities.agents.tools.files import ReadArguments, TextPage, excerpt, listing, split_lines
+from activities.agents.tools.files import ReadArguments, TextPage, excerpt, list_folder, split_lines
 from domain.core.values import Blob, Tree, Value
-from domain.literature.perspectives import REVIEWERS, seats
+from domain.literature.perspectives import REVIEWERS, panel_perspectives
 from domain.teams.answers import Assessment, FollowUp
-from domain.teams.proceedings import MissingOpinion, Opinion, Proceedings
+from domain.teams.proceedings import ExpertOpinion, MissingOpinion, Proceedings
 from domain.teams.reports import TeamReview, report, summary
-from domain.teams.subjects import ReviewRequest
+from domain.teams.requests import ReviewRequest
 from domain.teams.wording import WORDS
 
 T = TypeVar("T", bound=Value)
@@ -91,7 +91,7 @@ class ReviewSession:
 
     def _ask_panel(self) -> None:
         """Asks the reviewer panel, which sees none of the team's findings and so is independent."""
-        views = seats(REVIEWERS, self._size.members)
+        views = panel_perspectives(REVIEWERS, self._size.members)
         if not views:
             return
         members = [
@@ -111,7 +111,9 @@ class ReviewSession:
             if outcome.problem:
                 absences.append(MissingOpinion(by=f"panel/{view.name}", problem=outcome.problem))
             elif outcome.answer:
-                opinions.append(Opinion(by=f"panel/{view.name}", findings=outcome.answer.findings))
+                opinions.append(
+                    ExpertOpinion(by=f"panel/{view.name}", findings=outcome.answer.findings)
+                )
         self._review = self._review.but(opinions=tuple(opinions), absences=tuple(absences))
 
     def _close(self) -> None:
@@ -171,7 +173,7 @@ class ReviewSession:
             "focus": self._request.focus,
             "project": self._context.terms.project,
             "language": WORDS[self._team.manifest.language]["language"],
-            "listing": listing(tree, "", 0, settings.page_size),
+            "listing": list_folder(tree, "", 0, settings.page_size),
             "opening": list(self._opening(tree, settings.max_shown)),
             "steps": self._context.settings.agents.max_steps,
         }

@@ -10,7 +10,7 @@ from activities.installation.installation import Installation
 from activities.portable.home import Home
 from activities.settings.teams import TeamSettings
 from activities.settings.work import WorkSettings
-from activities.teams.texts import Texts
+from activities.teams.texts import SubjectBuilder
 from domain.core.errors import Code, ScholarError
 
 
@@ -18,7 +18,7 @@ from domain.core.errors import Code, ScholarError
 def use(tmp_path_factory):
     settings = WorkSettings(teams=TeamSettings(page_size=1024))
     installation = Installation(Home(tmp_path_factory.mktemp("home")), settings)
-    texts = Texts(installation.blobs, settings.teams)
+    texts = SubjectBuilder(installation.blobs, settings.teams)
     texts.add("src/app.py", "import os\n\x0c\nPassword = None\n")
     texts.add("src-old/app.py", "password\n")
     for number in range(300):

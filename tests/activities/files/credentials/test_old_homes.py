@@ -75,7 +75,7 @@ def test_stored_credentials_are_withheld_or_masked_in_a_new_bundle(tmp_path):
 def test_withholding_cannot_hide_a_log_or_a_manifest(tmp_path):
     blob = Blobs(tmp_path).put(b"a")
     recorded = dict.fromkeys(["code/1/id_rsa", "runs/a/log.txt", "runs/a/manifest.json"], blob)
-    withheld = dict.fromkeys(recorded, layout.Withheld(file=blob, reason="a key"))
+    withheld = dict.fromkeys(recorded, layout.WithheldFile(file=blob, reason="a key"))
     listing = layout.BundleListing(project="p", head=blob.sha256, files={}, withheld=withheld)
     assert list(withholding_faults(listing, recorded)) == [
         "runs/a/log.txt is missing.",

@@ -54,7 +54,7 @@ class _Finding(NamedTuple):
     words: str
 
 
-def judge(
+def judge_checks(
     plan: CheckPlan,
     project: str,
     evidence: Mapping[str, TaskEvidence],
@@ -96,7 +96,7 @@ def weakenings(before: CheckPlan, now: CheckPlan) -> dict[str, str]:
     return reasons
 
 
-def named(paths: Sequence[str]) -> str:
+def first_paths(paths: Sequence[str]) -> str:
     more = len(paths) - _MOST_NAMED
     return ", ".join(paths[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
@@ -123,7 +123,7 @@ def _on_task(
     if given is None:
         return _Finding("pending", "NOT_RUN", "it has never run.")
     attempt, result = given.attempt, given.attempt.result
-    which = f" ({named(given.edited)})" if given.edited else ""
+    which = f" ({first_paths(given.edited)})" if given.edited else ""
     outdated = _Finding("stale", "SOURCE_CHANGED", f"the source has changed since it ran{which}.")
     if result is None or result.receipt is None:
         if attempt.source != plan.source:
@@ -147,15 +147,15 @@ def _on_task(
     if receipt.outcome == "cancelled":
         return _Finding("pending", "CANCELLED", "it was cancelled.")
     if receipt.source_after != receipt.source_before:
-        return _Finding("stale", "SOURCE_REWRITTEN", rewriting(receipt))
+        return _Finding("stale", "SOURCE_REWRITTEN", rewritten_source_message(receipt))
     if receipt.outcome == "failed":
         return _Finding("failed", "TASK_FAILED", receipt.problem.message if receipt.problem else "")
     return None
 
 
-def rewriting(receipt: Receipt) -> str:
+def rewritten_source_message(receipt: Receipt) -> str:
     return (
-        f"it changed the source as it ran ({named(receipt.rewritten) or 'no copy is left'}). "
+        f"it changed the source as it ran ({first_paths(receipt.rewritten) or 'no copy is left'}). "
         "Make that change in the folder, or list the file under `outputs` in scholar-checks.toml."
     )
 

@@ -8,7 +8,7 @@ class _Loose(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
-class Block(_Loose):
+class ContentBlock(_Loose):
     type: str
     text: str = ""
     id: str = ""
@@ -16,10 +16,10 @@ class Block(_Loose):
     arguments: str = ""
 
 
-class Said(_Loose):
+class MessageContent(_Loose):
     """The data of `user/message`, and the message of `assistant/message` and `tool/result`."""
 
-    content: tuple[Block, ...] = ()
+    content: tuple[ContentBlock, ...] = ()
     tool_call_id: str = ""
     is_error: bool = False
 
@@ -28,8 +28,8 @@ class Said(_Loose):
         return "\n".join(block.text for block in self.content if block.type == "text")
 
 
-class Spoke(_Loose):
-    message: Said
+class MessageEvent(_Loose):
+    message: MessageContent
 
 
 class _Named(_Loose):
@@ -40,7 +40,7 @@ class _Header(_Loose):
     tools: tuple[_Named, ...] = ()
 
 
-class Asked(_Loose):
+class RequestHeaderEvent(_Loose):
     """The data of `request/header`."""
 
     header: _Header

@@ -25,7 +25,7 @@ _COMMENT = re.compile(r"<!--.*?-->", re.S)
 
 
 @dataclass(frozen=True)
-class Dossier:
+class WriterBriefing:
     hypothesis: str
     idea: AuditedIdea | None
     claims: str
@@ -44,7 +44,7 @@ class Dossier:
     """The report of the review that the writer is to answer."""
 
 
-def dossier(p: Project, blobs: Blobs, settings: ManuscriptSettings) -> Dossier:
+def writer_briefing(p: Project, blobs: Blobs, settings: ManuscriptSettings) -> WriterBriefing:
     def fitted(text: str) -> str:
         return clipped(text, settings.max_dossier_part)
 
@@ -63,7 +63,7 @@ def dossier(p: Project, blobs: Blobs, settings: ManuscriptSettings) -> Dossier:
         example = results.of(results.reproduced[0], "mean")
     else:
         example = results.of(results.claims[0], "effect")
-    return Dossier(
+    return WriterBriefing(
         hypothesis=results.contract.plan.hypothesis,
         idea=chosen_idea(results),
         claims=fitted("\n".join(told)),

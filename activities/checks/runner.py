@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from activities.checks.copies import contents_after, products_of
-from activities.checks.orders import CheckOrder, repository, tell
+from activities.checks.orders import CheckOrder, commit_check_command, load_repository
 from activities.execution.commands import (
     AttemptState,
     CommandEnding,
@@ -14,7 +14,7 @@ from activities.execution.commands import (
     granted_places,
 )
 from activities.installation.installation import Installation
-from domain.checks.manifests import reached
+from domain.checks.manifests import reachable_from
 from domain.checks.receipts import Outcome, Receipt
 from domain.checks.runs import CheckRun, EndTask, StartTask, TaskAttempt, TaskResult
 from domain.checks.sources import contents_of, differences, source_digest
@@ -24,7 +24,7 @@ from domain.core.signatures import sign
 from domain.core.values import Blob, Problem, Tree, digest, slug
 from outbox.disk import disk_full
 
-GLANCE = 0.1
+POLL_SECONDS = 0.1
 """Seconds between two looks at a run."""
 _MOST_REWRITTEN = 100
 _HINTS = {
@@ -52,7 +52,7 @@ class CheckRunner:
 
     @property
     def run(self) -> CheckRun:
-        return repository(self.installation, self.id).run(self.number)
+        return load_repository(self.installation, self.id).run(self.number)
 
     def advance(self) -> bool:
         """Records what has ended and starts what can start. Returns whether the run is over."""
@@ -110,13 +110,13 @@ class CheckRunner:
             return True
         if not attempt.started:
             started = StartTask(run=self.number, task=attempt.task, attempt=attempt.number)
-            tell(self.installation, self.id, started)
+            commit_check_command(self.installation, self.id, started)
         return True
 
     def _code(self, run: CheckRun, attempt: TaskAttempt) -> Blob:
         """The source, with the links to its workspaces and what earlier tasks have built."""
         blobs, order = self.installation.blobs, self._order
-        needed = reached(attempt.needs, {task: a.needs for task, a in run.attempts.items()})
+        needed = reachable_from(attempt.needs, {task: a.needs for task, a in run.attempts.items()})
         results = (a.result for task, a in run.attempts.items() if task in needed)
         built = tuple(result.products for result in results if result and result.products)
         if built not in self._codes:
@@ -128,7 +128,7 @@ class CheckRunner:
 
     def _end(self, attempt: TaskAttempt, result: TaskResult) -> None:
         ended = EndTask(run=self.number, task=attempt.task, attempt=attempt.number, result=result)
-        tell(self.installation, self.id, ended)
+        commit_check_command(self.installation, self.id, ended)
         self.installation.commands.tidy(self._folder(attempt))
 
     def _result(self, attempt: TaskAttempt, ending: CommandEnding) -> TaskResult:

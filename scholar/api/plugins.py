@@ -16,8 +16,8 @@ from domain.core.errors import ScholarError
 from domain.core.values import Value
 from domain.process.rules.guards import authorise
 from domain.sessions.commands import ForwardActs
-from domain.sessions.hosts import Act
-from domain.study.places import without_paths
+from domain.sessions.hosts import HostAct
+from domain.study.sites import without_paths
 from domain.teams.skills import skill_text
 from scholar.api.chat import Chat
 from scholar.api.service import AnyCaller, RequestBody
@@ -34,11 +34,11 @@ class ModelChoice(Value):
     note: str
 
 
-class Acts(RequestBody):
-    acts: tuple[Act, ...] = Field(default=(), max_length=500)
+class ForwardedActs(RequestBody):
+    acts: tuple[HostAct, ...] = Field(default=(), max_length=500)
 
 
-class Forwarded(Value):
+class ForwardResult(Value):
     project: str | None
     """The linked project. With none, nothing was kept."""
 
@@ -77,15 +77,15 @@ def model(call: AnyCaller, name: Word = "", effort: Word = "") -> ModelChoice:
 
 
 @router.post("/events")
-def events(call: AnyCaller, chat: Chat, forwarded: Acts) -> Forwarded:
+def events(call: AnyCaller, chat: Chat, forwarded: ForwardedActs) -> ForwardResult:
     """Adds a linked conversation's acts to its project's session trajectory, each of them once."""
     if not chat.key or (p := chat.project()) is None:
-        return Forwarded(project=None)
+        return ForwardResult(project=None)
     authorise(p, call.actor, "run")
     node = f"conversation-{conversation_id(call.actor.name, chat.key)[:12]}"
     command = ForwardActs(conversation=node, acts=forwarded.acts)
     call.installation.tell_session(p.id, command, call.actor)
-    return Forwarded(project=p.id)
+    return ForwardResult(project=p.id)
 
 
 def _team(name: str, folder: Path, settings: TeamSettings) -> Skill:

@@ -39,7 +39,7 @@ class FolderScan:
         return any(re.fullmatch(pattern, name) for s in self.scripts for name in s.names)
 
 
-def survey(folder: Path, settings: Settings) -> FolderScan:
+def scan_folder(folder: Path, settings: Settings) -> FolderScan:
     found = FolderScan(folder)
     waiting = deque([folder])
     while waiting and len(found.files) < settings.init.max_files:

@@ -6,7 +6,7 @@ _TRIES = 3
 _TIMEOUT = 60
 
 
-def sweep(container: list[str], env: dict[str, str] | None = None) -> None:
+def remove_container(container: list[str], env: dict[str, str] | None = None) -> None:
     """Removes a container, if it is there. `container` is the engine's command, then the name."""
     *engine, name = container
 

@@ -13,7 +13,7 @@ class Omission(Value):
     cause: Cause
 
 
-class Subject(Value):
+class ReviewSubject(Value):
     name: str
     files: Blob
     """A `Tree` of UTF-8 text with no secrets. Under a PDF's name is the PDF's text."""
@@ -26,7 +26,7 @@ class ReviewRequest(Value):
     """What a team is asked to review. It omits models and limits, so a review can switch them."""
 
     team: Team
-    subject: Subject
+    subject: ReviewSubject
     focus: str = ""
     take: int = 1
     """A number that tells apart fresh reviews of the same subject by the same team."""

@@ -15,12 +15,12 @@ from pathlib import Path
 from activities.checks.scans import PACKAGES
 from activities.files.environments import toolchain_of
 from activities.installation.installation import Installation
-from activities.portable.inspection.commands import PYTHON, Program
-from activities.portable.inspection.paths import is_environment, normal, printable
-from activities.portable.inspection.pythons import Python, ask
+from activities.portable.inspection.commands import PYTHON, ResolvedProgram
+from activities.portable.inspection.paths import is_environment, normal_path, printable
+from activities.portable.inspection.pythons import PythonInstall, inspect_python
 from domain.checks.tasks import CheckTask
 from domain.core.errors import ScholarError
-from domain.study.places import OwnCode
+from domain.study.sites import OwnCode
 
 _PACKAGE_CACHES = {".cache", ".vite", ".vite-temp", ".vitest", ".tmp"}
 
@@ -39,7 +39,7 @@ class CheckEnvironment:
     """The preferred virtual environment of each folder that holds one."""
 
     def __post_init__(self) -> None:
-        entries = [normal(e) for e in self.search_path.split(os.pathsep) if e.startswith("/")]
+        entries = [normal_path(e) for e in self.search_path.split(os.pathsep) if e.startswith("/")]
         usable = (str(entry) for entry in entries if printable(str(entry)) == str(entry))
         self.search_path = os.pathsep.join(dict.fromkeys(usable))
 
@@ -62,7 +62,7 @@ class CheckEnvironment:
             return
         timeout = self.installation.settings.snapshot.program_timeout
         with suppress(ScholarError):
-            python = ask(found, self.folder, self._outside, timeout)
+            python = inspect_python(found, self.folder, self._outside, timeout)
             self.roots += self._roots_of(python.executable, python)
             self.roots += map(Path, python.editable_outside(self.folder))
             self._unshim(found, python.executable)
@@ -122,8 +122,8 @@ class CheckEnvironment:
             entries.insert(entries.index(str(found.parent)), str(real.parent))
         self.search_path = os.pathsep.join(entries)
 
-    def _roots_of(self, binary: Path, python: Python | None = None) -> list[Path]:
-        program = Program(binary.name, "program", None, binary, python)
+    def _roots_of(self, binary: Path, python: PythonInstall | None = None) -> list[Path]:
+        program = ResolvedProgram(binary.name, "program", None, binary, python)
         return list(map(Path, toolchain_of(program, self.folder, OwnCode()).roots))
 
     def _base_of(self, environment: Path) -> Iterator[Path]:

@@ -86,7 +86,7 @@ class Harness(Value):
         return "".join(line for path in self.changed_from(before) for line in of(path))
 
 
-def faults(harness: Harness, limits: HarnessLimits, *, scripts: bool) -> Iterator[str]:
+def harness_faults(harness: Harness, limits: HarnessLimits, *, scripts: bool) -> Iterator[str]:
     """What is wrong with a harness, as sentences that each begin with the path at fault."""
     if len(harness.files) > limits.max_files:
         yield f"It has {len(harness.files):,} files, and may have {limits.max_files}."
@@ -113,7 +113,7 @@ def faults(harness: Harness, limits: HarnessLimits, *, scripts: bool) -> Iterato
 
 
 def require_valid(harness: Harness, limits: HarnessLimits, source: str, *, scripts: bool) -> None:
-    if found := list(faults(harness, limits, scripts=scripts)):
+    if found := list(harness_faults(harness, limits, scripts=scripts)):
         raise ScholarError(Code.INVALID_HARNESS, f"{source}: {' '.join(found[:5])}")
 
 

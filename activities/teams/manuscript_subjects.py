@@ -4,20 +4,20 @@ from collections.abc import Iterator
 from functools import partial
 
 from activities.settings.teams import TeamSettings
-from activities.teams.texts import Texts, pdf_text
+from activities.teams.texts import SubjectBuilder, pdf_text
 from domain.core.values import Tree
-from domain.literature.works import Corpus, Snapshot
+from domain.literature.works import Corpus, CorpusSnapshot
 from domain.manuscript.ledger import PDF_FILE
 from domain.process.project import Project
-from domain.teams.subjects import Subject
+from domain.teams.requests import ReviewSubject
 from outbox.blobs import Blobs
 
 _CONTRACT, _ANALYSIS = "record/contract.json", "record/analysis.json"
 
 
-def dossier(p: Project, blobs: Blobs, settings: TeamSettings) -> Subject:
+def manuscript_subject(p: Project, blobs: Blobs, settings: TeamSettings) -> ReviewSubject:
     assert p.manuscript and p.analysis, "only a built manuscript is reviewed"
-    contract, texts = p.contracts[p.analysis.contract - 1], Texts(blobs, settings)
+    contract, texts = p.contracts[p.analysis.contract - 1], SubjectBuilder(blobs, settings)
     texts.add(PDF_FILE, pdf_text(blobs.read(p.manuscript.pdf)))
     private = {"site", "cells", "approved_by"}
     texts.add(_CONTRACT, contract.model_dump_json(indent=1, exclude_none=True, exclude=private))
@@ -33,7 +33,7 @@ def dossier(p: Project, blobs: Blobs, settings: TeamSettings) -> Subject:
 
 def _corpus(p: Project, blobs: Blobs) -> Iterator[str]:
     search = p.corpus and p.corpus.search
-    passages = blobs.read_value(search.snapshot, Snapshot).passages if search else ()
+    passages = blobs.read_value(search.snapshot, CorpusSnapshot).passages if search else ()
     corpus = blobs.read_value(p.corpus.corpus if p.corpus else p.study.corpus, Corpus)
     for work in corpus.references:
         authors = ", ".join(author.family for author in work.authors[:3])

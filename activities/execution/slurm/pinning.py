@@ -3,14 +3,14 @@
 import base64
 from pathlib import Path
 
-from activities.execution.slurm.link import ClusterConnection
-from activities.files.blob_store import HomeBlobStore, stored
+from activities.execution.slurm.connection import ClusterConnection
+from activities.files.blob_store import HomeBlobStore, blob_json
 from activities.files.naming import PathNames
 from activities.portable.inspection.experiments import PinnedInputs, PinRequest
 from activities.settings.slurm import SlurmSettings
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Blob
-from domain.study.places import Cluster
+from domain.study.sites import Cluster
 from outbox.blobs import Blobs
 
 _ADVICE = {
@@ -44,7 +44,7 @@ class ClusterPinner:
         means = link.means("container", request["timeout"])
         try:
             found: PinnedInputs = link.ask(
-                "survey", root, root=root, request=request, code=stored(self._code), means=means
+                "survey", root, root=root, request=request, code=blob_json(self._code), means=means
             )
         except ScholarError as error:
             if not link.settings.ssh:

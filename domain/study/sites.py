@@ -9,7 +9,7 @@ from typing import Literal
 
 from domain.core.errors import without_paths as without_paths
 from domain.core.values import Value
-from domain.snapshots.absences import Absence
+from domain.snapshots.absences import AbsentPath
 
 STUDY = "{@study}"
 HOME = "{@home}"
@@ -63,7 +63,7 @@ class FolderFacts(Value):
 
     modified: dict[str, tuple[str, int]] = {}
     """By path, the start of a file's hash, and when that content was written, in microseconds."""
-    absences: tuple[Absence, ...] = ()
+    absences: tuple[AbsentPath, ...] = ()
     unpinned_order: tuple[tuple[str, ...], ...] | None = None
     """What `Tree.older` would be, in a project whose snapshot was taken before trees had it."""
 

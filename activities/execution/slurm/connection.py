@@ -17,7 +17,7 @@ from contextlib import suppress
 from typing import IO, Any
 
 from activities.execution.slurm import shipping
-from activities.portable.slurm.messages import ClusterOptions, Greeting
+from activities.portable.slurm.messages import ClusterInfo, ClusterOptions
 from activities.settings.slurm import SlurmSettings
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Blob
@@ -40,12 +40,12 @@ class ClusterConnection:
         self.settings, self._blobs, self._search_path = settings, blobs, search_path
         self._lock = threading.Lock()
         self._channel: _ShellChannel | None = None
-        self._greeting: Greeting | None = None
+        self._greeting: ClusterInfo | None = None
         self._failures, self._failure, self._again_at = 0, "", 0.0
 
     @property
-    def greeting(self) -> Greeting:
-        greeting: Greeting = self._greeting or self._exchange("greet", {})["value"]
+    def greeting(self) -> ClusterInfo:
+        greeting: ClusterInfo = self._greeting or self._exchange("greet", {})["value"]
         return greeting
 
     def means(self, isolation: str, timeout: float, bwrap: str = "bwrap") -> ClusterOptions:

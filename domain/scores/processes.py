@@ -98,7 +98,7 @@ def hidden_failure(
     return None
 
 
-def doubts(
+def process_doubts(
     steps: Sequence[ReportedProcess], scorers: Sequence[ReportedProcess], arguments: Sequence[str]
 ) -> Iterator[Doubt]:
     """The doubts that failed processes cast on a run that has no `hidden_failure`."""
