@@ -13,6 +13,7 @@ from activities.core import messages as m
 from activities.definitions.agents import AgentActivities
 from workflows import names
 from workflows.calls import call, call_briefly, is_long, problem_of, read_limits
+from workflows.details import as_outline
 
 
 @workflow.defn(name="Agent")
@@ -71,8 +72,7 @@ async def run_assignment(ref: m.AssignmentRef, own_input: object) -> str:
             pending = await call(
                 AgentActivities.advance_procedure, ref, limits, "Hand out the next tasks"
             )
-            head, *rest = map(names.as_text, pending.details)
-            workflow.set_current_details(f"**{head}**\n" + "".join(f"\n- {x}" for x in rest))
+            workflow.set_current_details(as_outline(pending.details))
             if pending.until == "jobs":
                 wait, summary = AgentActivities.wait_for_pilot, "Wait for the pilot"
                 while not await call(wait, ref, limits, summary, watches=True):

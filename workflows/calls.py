@@ -73,8 +73,8 @@ def was_not_taken(error: ActivityError) -> bool:
     return getattr(error.cause, "type", None) == TimeoutType.SCHEDULE_TO_START
 
 
-async def read_limits() -> m.WorkflowLimits:
-    return await call_briefly(ProjectActivities.read_limits, None, "Read settings")
+async def read_limits(job: m.JobRef | None = None) -> m.WorkflowLimits:
+    return await call_briefly(ProjectActivities.read_limits, job, "Read settings")
 
 
 def is_long(limits: m.WorkflowLimits) -> bool:

@@ -1,4 +1,6 @@
-"""What the Temporal UI shows of a project."""
+"""What the Temporal UI shows of a project, and of an assignment."""
+
+from collections.abc import Sequence
 
 from activities.core.messages import ProjectSnapshot
 from domain.study.states import STAGES
@@ -11,6 +13,12 @@ def awaited(project: ProjectSnapshot) -> str:
         return f"Waiting for the PI to decide the {project.gate_kind} gate"
     heading = "Parked" if project.action.state == "blocked" else "Waiting for a person"
     return summary(f"{heading}. {project.action.reason}")
+
+
+def as_outline(lines: Sequence[str]) -> str:
+    """The first line in bold, and the rest as a list that is nested as they are indented."""
+    items = (f"{line[: len(line) - len(line.lstrip())]}- {as_text(line)}" for line in lines[1:])
+    return "\n".join([f"**{as_text(lines[0])}**\n", *items])
 
 
 def describe(project: ProjectSnapshot, refusal: str | None) -> str:

@@ -91,7 +91,7 @@ class JobWorkflow:
     async def run(self, ref: m.JobRef) -> str:
         summary = "Wait for a turn, run, and record the result"
         try:
-            limits, route = await read_limits(), None
+            limits, route = await read_limits(ref), None
             # The job runs detached, and is watched in slices. So a job that takes days has no
             # more than the usual bound on retries within any one slice.
             while not is_long(limits):

@@ -7,7 +7,7 @@ folder, so it can be killed between any two lines, or run twice at once, and rep
 import asyncio
 import signal
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from temporalio import activity
@@ -17,7 +17,7 @@ from activities.core.failures import heartbeating, problem_of
 from activities.execution.attempts import Attempt
 from activities.execution.folders import AttemptState, attempt_state
 from activities.execution.scores.shown import shown_metrics
-from activities.execution.slurm.mirrors import seconds_before_requeue
+from activities.execution.slurm.mirrors import seconds_run_before_requeue
 from activities.files.checks import check_data, check_unchanged
 from activities.files.credentials.logs import LogMask
 from activities.installation.installation import Installation
@@ -39,6 +39,8 @@ _SLOT_POLL = 1.0
 """A slot frees itself when its job dies, which no commit announces while no worker watches."""
 _SHARE_EVERY = 2.0
 _WAKES_A_SECOND = 300
+_LAUNCHES = 8
+"""More at once would only starve the event loop, and with it the heartbeats."""
 _INTERRUPTS = (-signal.SIGINT, -signal.SIGTERM)
 _HEAD_START = 0.1
 """For the next job's launch, which would otherwise share the CPU with closing this workflow."""
@@ -51,6 +53,8 @@ class JobActivities:
     watch_slice: float
     lease: HostLease | None = None
     """Where several hosts share the record."""
+    _threads: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_LAUNCHES))
+    _latest: dict[str, tuple[int, Project]] = field(default_factory=dict)
 
     @activity.defn
     async def run_job(self, ref: m.JobRef) -> m.JobProgress:
@@ -71,9 +75,10 @@ class JobActivities:
         deadline = time.monotonic() + self.watch_slice
         # A worker that has just started may have a long stream to fold.
         await asyncio.to_thread(self.installation.project, ref.project)
+        self._latest.pop(ref.project, None)
         while (left := deadline - time.monotonic()) > 0:
             position = self.watch.position
-            p = self.installation.project(ref.project)
+            p = self._project(ref.project)
             job = p.jobs.get(ref.job)
             if job is None or not job.is_open:
                 return m.JobProgress(status="over", note=job.status if job else "no such job")
@@ -90,12 +95,25 @@ class JobActivities:
             elif self.lease:
                 queue = p.design_of(job.spec).queue
                 takes = self.lease.takes(queue) and not activity.is_worker_shutdown()
-                if not (takes and await asyncio.to_thread(self._launch, p, job)):
+                if not (takes and await self._try_launch(p, job)):
                     await self.watch.past(position, _SLOT_POLL * takes)
                     return self._onward(job_queue_suffix(queue))  # Another host may have room.
-            elif not await asyncio.to_thread(self._launch, p, job):
+            elif not await self._try_launch(p, job):
                 await self.watch.past(position, _SLOT_POLL)
         return m.JobProgress(status="open")
+
+    def _project(self, id: str) -> Project:
+        """The project's state, read once for all the jobs that one commit has woken."""
+        position = self.watch.position
+        if id not in self._latest or self._latest[id][0] != position:
+            self._latest[id] = position, self.installation.project(id)
+        return self._latest[id][1]
+
+    async def _try_launch(self, p: Project, job: Job) -> bool:
+        async with self._threads:
+            has_launched = await asyncio.to_thread(self._launch, p, job)
+        self._latest.pop(p.id, None)
+        return has_launched
 
     def _holds(self, ref: m.JobRef) -> bool:
         job = self.installation.project(ref.project).jobs[ref.job]
@@ -124,7 +142,7 @@ class JobActivities:
             case AttemptState.ABSENT if job.cancelling:
                 await asyncio.to_thread(self.installation.runner.cancel, folder)
             case AttemptState.ABSENT:
-                if not await asyncio.to_thread(self._launch, p, job):
+                if not await self._try_launch(p, job):
                     await self.watch.past(position, _SLOT_POLL)
 
     async def _next_commit(self, p: Project, position: int, left: float) -> None:
@@ -152,7 +170,7 @@ class JobActivities:
         attempt, latest = self._attempt(p, job, number), job.attempt
         slot = None
         try:
-            if not attempt.design.within and self._ends_earlier(p, job, number):
+            if not attempt.design.within and self._cancel_stale_attempts(p, job, number):
                 return False
             require_space(installation.home.root, installation.settings.jobs.min_free_space)
             check_unchanged(attempt.design, attempt.site, installation.home, installation.blobs)
@@ -174,8 +192,8 @@ class JobActivities:
                 slot.release()
         return True
 
-    def _ends_earlier(self, p: Project, job: Job, number: int) -> bool:
-        """Whether a stale attempt still runs here. It would share the next one's checkpoint."""
+    def _cancel_stale_attempts(self, p: Project, job: Job, number: int) -> bool:
+        """Cancels earlier attempts that still run and would share the checkpoint. True if any."""
         earlier = (self._folder(p, job, n) for n in range(1, number))
         for folder in (stale := [f for f in earlier if attempt_state(f) is AttemptState.RUNNING]):
             self.installation.runner.cancel(folder)
@@ -207,7 +225,7 @@ class JobActivities:
             log=run.log,
             values=run.values,
             readings=run.readings,
-            seconds=run.seconds + seconds_before_requeue(attempt.folder),
+            seconds=run.seconds + seconds_run_before_requeue(attempt.folder),
         )
         if run.outcome != "succeeded":
             written = installation.blobs.read(run.metrics) if run.metrics else None

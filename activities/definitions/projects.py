@@ -30,6 +30,7 @@ from domain.study.states import STAGE_OF
 log = structlog.get_logger()
 
 _STARTS_AT_ONCE = 50
+_HEARTBEATS_A_SECOND = 5
 
 _SHOWN_IN_TEMPORAL = (
     Code.BAD_SIGNATURE,
@@ -92,8 +93,14 @@ class ProjectActivities:
         )
 
     @activity.defn
-    async def read_limits(self, _: None) -> m.WorkflowLimits:
-        return self.limits
+    async def read_limits(self, job: m.JobRef | None) -> m.WorkflowLimits:
+        """A job among hundreds gets a longer heartbeat, so that together they spare the server."""
+        if job is None:
+            return self.limits
+        async with heartbeating():
+            p = await asyncio.to_thread(self.installation.project, job.project)
+        least = len(p.running) / _HEARTBEATS_A_SECOND
+        return self.limits.but(heartbeat_timeout=max(self.limits.heartbeat_timeout, least))
 
     @activity.defn
     async def park_project(self, fault: m.ProjectFailure) -> None:

@@ -80,6 +80,6 @@ def _hint(design: Design, status: int, tail: bytes) -> str:
         return "A disk that it wrote to is full, or it needs more `shared_memory`."
     if status == _ENGINE_FAILED and design.image:
         return "Docker and Podman end so when they cannot start a container."
-    is_isolated = design.isolation != "process"
+    is_isolated = design.is_isolated
     isolation_hints = [_READ_ONLY] + [_OFFLINE] * (not design.network) if is_isolated else []
     return next((hint for sign, hint in (*isolation_hints, *_HINTS) if re.search(sign, tail)), "")

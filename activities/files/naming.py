@@ -20,7 +20,7 @@ class PathNames:
     """Replaces paths with tokens such as `{@data/x}`, the same ones on every capture of a study."""
 
     def __init__(self, folder: Path, home: Path, private: Iterable[str] = ()) -> None:
-        """No token is made of a `private` word, or of the name of the home folder."""
+        """A path's placeholder never uses a `private` word, or the home folder's name."""
         self.folder, self._private = folder, {home.name, *private}
         self._always = {**SYSTEM_PLACES, HOME: str(home), STUDY: str(folder)}
         self.places = dict(self._always)

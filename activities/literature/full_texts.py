@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from activities.literature.addresses import PublicOnly
 from activities.literature.fetching import FetchLimits, fetch
 from activities.literature.pdfs import pages_of_pdf
-from activities.literature.service import LiteratureService
+from activities.literature.service import ServiceClient
 from activities.literature.statuses import require_success
 from activities.portable.home import Home
 from activities.settings.literature import LiteratureSettings
@@ -29,7 +29,7 @@ def read_full_texts(
     """Each work's open PDF as passages, or why it could not be read."""
     # One attempt: a survey does not wait on a publisher's site for what it can do without.
     once, pause = settings.but(attempts=1), settings.full_text.pause
-    hosts = {host: LiteratureService(home, once, host, pause) for host in map(_host, works)}
+    hosts = {host: ServiceClient(home, once, host, pause) for host in map(_host, works)}
 
     def read(work: Reference) -> tuple[FullText, list[Passage]]:
         try:
@@ -50,7 +50,7 @@ def _host(work: Reference) -> str:
     return re.sub(r"^\w+://([^/?#]*).*", r"\1", work.pdf or "").lower()
 
 
-def _pages_at(service: LiteratureService, url: str) -> tuple[str, ...]:
+def _pages_at(service: ServiceClient, url: str) -> tuple[str, ...]:
     settings, limits = service.settings, service.settings.full_text
     guard = PublicOnly(limits.private_hosts)
     bounds = FetchLimits(limits.timeout, limits.max_size, "literature.full_text.max_size", guard)

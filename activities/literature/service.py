@@ -23,7 +23,7 @@ def reply_bounds(settings: LiteratureSettings) -> FetchLimits:
 
 
 @dataclass
-class LiteratureService:
+class ServiceClient:
     """One search's client of a service. It stops asking after a refusal or its last retry."""
 
     home: Home

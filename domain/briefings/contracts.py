@@ -147,7 +147,7 @@ def _design(p: Project, plan: Plan, design: Design, *, named: bool) -> Iterator[
     yield detail("Detectable", *_detectable(p, plan, design))
     yield detail("Data", *(f"{pin.path} ({pin.sha256[:12]})" for pin in design.data))
     yield detail("Environment", design.environment.summary)
-    isolated = design.isolation != "process"
+    isolated = design.is_isolated
     yield detail(
         "Runner",
         f"{design.runner_label}{'' if isolated else ' (no isolation)'}, "

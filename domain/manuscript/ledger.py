@@ -27,7 +27,7 @@ class Ledger(Value):
 
 
 def drafted_path(section: str) -> str:
-    """Where a manuscript's files hold a section that the writer wrote."""
+    """The path, among a manuscript's files, of a section that the writer wrote."""
     return f"writer/{section}.md"
 
 

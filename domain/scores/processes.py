@@ -62,7 +62,7 @@ class ReportedProcess:
 
     @property
     def worker_failure(self) -> str | None:
-        """How it failed, if it is a worker. One that its parent dismissed has not failed."""
+        """How this child process of a job failed. Being ended by its parent is no failure."""
         if not (self.is_worker and self.reaped_with):
             return None
         if self.reaped_with < 0:

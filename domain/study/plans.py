@@ -97,6 +97,11 @@ class Design(Value):
         return self.within or self.runner
 
     @property
+    def is_isolated(self) -> bool:
+        """Whether its jobs are confined. A runner that is not named here promises nothing."""
+        return self.isolation in ("sandbox", "container")
+
+    @property
     def runner_label(self) -> str:
         return f"{self.runner} with {self.within}" if self.within else self.runner
 

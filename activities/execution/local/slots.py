@@ -1,6 +1,7 @@
 """Shares the machine between all projects. A lock frees itself when its holder dies."""
 
 import fcntl
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,7 +38,9 @@ class Slot:
     def take(cls, folder: Path, at_once: int, gpus: Sequence[Gpu], wanted: int) -> "Slot | None":
         folder.mkdir(parents=True, exist_ok=True)
         slot = cls()
-        if any(slot._take(folder / f"job-{number}") for number in range(at_once)):
+        # In a random order, so that a free one among hundreds is found in a few tries.
+        numbers = random.sample(range(at_once), at_once)
+        if any(slot._take(folder / f"job-{number}") for number in numbers):
             for gpu in gpus:
                 if len(slot.gpus) < wanted and slot._take(folder / f"gpu-{digest(gpu.id)[:16]}"):
                     slot.gpus.append(gpu)

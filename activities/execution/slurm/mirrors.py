@@ -39,7 +39,7 @@ def mark_started(folder: Path) -> None:
     )
 
 
-def seconds_before_requeue(folder: Path) -> float:
+def seconds_run_before_requeue(folder: Path) -> float:
     with suppress(FileNotFoundError):
         return float(json.loads((folder / "report").read_bytes())["earlier"])
     return 0.0

@@ -1,5 +1,7 @@
 """A Harness² run: each node of its tree starts as soon as the results that it reads exist."""
 
+from collections.abc import Iterator
+
 from activities.agents.context import ProcedureContext
 from activities.harness.procedure.nodes import result_of, settled_without_agent, task_of
 from activities.harness.store import StoredHarnessRun
@@ -56,14 +58,16 @@ def improve(context: ProcedureContext) -> Value:
 
 
 def describe(installation: Installation, id: str) -> list[str]:
-    """The run's winner, then each node with the harness that it starts from and its status."""
+    """The run's winner, then its tree: each node is indented below the edit that it starts from."""
     view = view_of(StoredHarnessRun(installation, id))
-    lines = [f"Winner: {view.winner.rollout}" if view.winner else "No winner yet."]
-    for node in view.nodes:
-        is_winner = view.winner and view.winner.rollout == node.name
-        source = f", on the harness of {node.edit}" if node.edit else ""
-        lines.append(f"{node.name}{source}: {node.status}{' (winner)' if is_winner else ''}")
-    return lines
+    won = view.winner and view.winner.rollout
+
+    def below(edit: str | None, indent: str) -> Iterator[str]:
+        for node in (node for node in view.nodes if node.edit == edit):
+            yield f"{indent}{node.name}: {node.status}{' (winner)' * (node.name == won)}"
+            yield from below(node.name, indent + "  ")
+
+    return [f"Winner: {won}" if won else "No winner yet.", *below(None, "")]
 
 
 def _failure(context: ProcedureContext, run: StoredHarnessRun, node: TreeNode) -> Problem | None:

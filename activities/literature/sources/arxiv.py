@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml.ElementTree import fromstring
 
 from activities.literature.fetching import HttpReply, Unanswered, unusable_reply
-from activities.literature.service import LiteratureService
+from activities.literature.service import ServiceClient
 from activities.literature.sources.records import (
     ResultPage,
     missing_field_error,
@@ -32,7 +32,7 @@ _WITHDRAWN = re.compile(r"(?i)\s*(?:withdrawn\b|this \w+ (?:has been|is|was) wit
 class Arxiv:
     def __init__(self, home: Home, services: ExternalServices) -> None:
         settings, own = services.literature, services.literature.arxiv
-        self._service = LiteratureService(home, settings, own.base_url, own.pause)
+        self._service = ServiceClient(home, settings, own.base_url, own.pause)
         self._hits = settings.hits
 
     def search(self, query: str) -> Sequence[Reference]:

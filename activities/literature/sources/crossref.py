@@ -8,7 +8,7 @@ from pydantic import Field
 
 from activities.literature.fetching import HttpReply
 from activities.literature.markup import as_text
-from activities.literature.service import LiteratureService
+from activities.literature.service import ServiceClient
 from activities.literature.sources.records import (
     ResultPage,
     WorkRecord,
@@ -81,7 +81,7 @@ class Crossref:
     def __init__(self, home: Home, services: ExternalServices) -> None:
         settings, own = services.literature, services.literature.crossref
         credentials = {"mailto": own.mailto} if own.mailto else {}
-        self._service = LiteratureService(home, settings, own.base_url, own.pause, credentials)
+        self._service = ServiceClient(home, settings, own.base_url, own.pause, credentials)
         self._hits, self._mailto = settings.hits, own.mailto
         self._advice = "" if own.mailto else "Setting `literature.crossref.mailto` may help."
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
 from activities.literature.fetching import HttpReply
-from activities.literature.service import LiteratureService
+from activities.literature.service import ServiceClient
 from activities.literature.sources.records import (
     ResultPage,
     WorkRecord,
@@ -75,7 +75,7 @@ class OpenAlex:
         settings, own = services.literature, services.literature.openalex
         self._key = (services.secret(own.api_key_env) or "").strip()
         credentials = {"api_key": self._key} if self._key else {}
-        self._service = LiteratureService(home, settings, own.base_url, own.pause, credentials)
+        self._service = ServiceClient(home, settings, own.base_url, own.pause, credentials)
         self._hits = settings.hits
         self._advice = (
             f"Check the key in {own.api_key_env}, and its daily allowance."

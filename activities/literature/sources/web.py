@@ -6,7 +6,7 @@ from functools import partial
 from importlib.metadata import EntryPoint, entry_points
 
 from activities.literature.fetching import unusable_reply
-from activities.literature.service import LiteratureService
+from activities.literature.service import ServiceClient
 from activities.literature.sources.minimax import MiniMax
 from activities.literature.sources.providers import ENTRY_POINTS, WebResult, WebSearchProvider
 from activities.literature.sources.records import ResultPage, reference_from_source, works_of
@@ -66,7 +66,7 @@ class Web:
         self._provider, self._hits = provider_for(services), settings.hits
         id = self._provider.id
         address = settings.minimax.base_url if id == MiniMax.id else f"web:{id}"
-        self._service = LiteratureService(home, settings, address, settings.web.pause)
+        self._service = ServiceClient(home, settings, address, settings.web.pause)
 
     def search(self, query: str) -> Sequence[Reference]:
         return self._service.ask(

@@ -135,7 +135,7 @@ class Isolation(Protocol):
     def wrap(
         self, layout: AttemptLayout, command: ProcessCommand, gpus: Sequence[GpuCard]
     ) -> ProcessCommand:
-        """Puts the job's grants in place, and returns what the supervisor is to start."""
+        """Puts the job's grants in place, and returns the command, with an absolute program."""
 
 
 def unpack(code: Iterable[FileJson], copy: Path, blobs: BlobStore) -> None:

@@ -244,7 +244,7 @@ def test_cancel_scancel_preemption_requeue_and_loss_are_told_apart(laptop, bench
     runs = laptop.finish(requeued, laptop.start(laptop.attempt("pushed", 2)))
     assert [run.values for run in runs] == [{"score": 2}] * 2
     assert "started the job again" in bench.log(runs[0])
-    assert mirrors.seconds_before_requeue(requeued.folder) > 0
+    assert mirrors.seconds_run_before_requeue(requeued.folder) > 0
 
 
 def test_data_that_changes_while_a_job_is_queued_is_named(laptop, bench, cluster):
