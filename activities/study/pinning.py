@@ -22,6 +22,7 @@ from domain.literature.works import Corpus
 from domain.manuscript.sections import sections_for_writer
 from domain.process.project import Project
 from domain.process.rules.studies import hypothesis_for
+from domain.study.labels import labels_of
 from domain.study.plans import Plan
 from domain.study.sites import Site
 from domain.study.study_file import STUDY_FILE, Study
@@ -109,6 +110,7 @@ def pin_study(
             recorded=_recorded(p, blobs),
         )
         plan, site = _as_first_pinned(p, plan, site, blobs)
+        submission = submission.but(labels=labels_of(study, plan))
         return submission.but(idea=idea, plan=plan, site=blobs.put_value(site))
 
 

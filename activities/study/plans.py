@@ -180,5 +180,5 @@ def _pins(found: dict[str, PinJson]) -> tuple[DataPin, ...]:
 
 def _strings(experiment: Experiment) -> Iterator[str]:
     yield from (*experiment.command, *experiment.env.values())
-    for words in (*experiment.arms.values(), *experiment.matrix.values()):
-        yield from words
+    yield from (word for arm in experiment.arms.values() for word in arm.args)
+    yield from (level.value for levels in experiment.matrix.values() for level in levels)

@@ -9,7 +9,16 @@ from activities.study.plans import capture_plan
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Tree
 from domain.study.repositories import Repository
-from domain.study.study_file import BASELINE, Engineer, Experiment, Idea, Metric, Resources, Study
+from domain.study.study_file import (
+    BASELINE,
+    ArmEntry,
+    Engineer,
+    Experiment,
+    Idea,
+    Metric,
+    Resources,
+    Study,
+)
 
 
 def pin_repository(
@@ -27,7 +36,7 @@ def pin_repository(
         **{name: getattr(terms, name) for name in Resources.model_fields},
         command=(terms.program,),
         seeds=(1, 2),
-        arms={BASELINE: (), "treatment": ()},
+        arms={BASELINE: ArmEntry(), "treatment": ArmEntry()},
         metrics=(Metric(name="score", better="higher"),),
     )
     try:

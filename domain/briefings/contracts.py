@@ -128,6 +128,7 @@ def _design(p: Project, plan: Plan, design: Design, *, named: bool) -> Iterator[
     yield detail("Experiment", design.name if named else None)
     yield detail("Command", shlex.join(design.command))
     yield detail("Arms", *(f"{arm.name}: {shlex.join(arm.arguments)}" for arm in design.arms))
+    yield detail("Control", design.control)
     yield detail("Conditions", *(c.label for c in design.conditions), most=LISTED)
     seeds = ", ".join(map(str, design.seeds[:20])) + ", …" * (len(design.seeds) > 20)
     yield detail("Seeds", f"{seeds} ({len(design.seeds)})")

@@ -12,6 +12,7 @@ from domain.core.values import digest, slug
 from domain.manuscript.document import ResultReference
 from domain.process.project import Project
 from domain.study.claims import ArmSummary, Claim, ReproducedNumber
+from domain.study.labels import Labels
 from domain.study.plans import Condition
 from domain.study.study_file import BASELINE
 
@@ -40,6 +41,7 @@ class Results:
         self.project, self.analysis = project, project.analysis
         self.contract = project.contracts[self.analysis.contract - 1]
         self.designs = self.contract.plan.experiments
+        self.labels = Labels(project.study.labels)
         self.claims = [c for c in self.analysis.claims if c.contract == self.contract.version]
         self.values: dict[str, float | str | None] = {}
         self.printed: dict[str, str] = {}
@@ -101,7 +103,7 @@ class Results:
     def _key(self, subject: _Subject, statistic: str) -> str:
         version = subject.contract if isinstance(subject, Claim) else self.contract.version
         names = [subject.arm, subject.metric]
-        if isinstance(subject, Claim) and subject.against != BASELINE:
+        if isinstance(subject, Claim) and subject.against != self._control_of(subject):
             names[1:1] = ["vs", subject.against]
         project = subject.project if isinstance(subject, Claim) else None
         if project:
@@ -111,6 +113,12 @@ class Results:
         parts = [key_part(subject.experiment), condition, *map(key_part, names), statistic]
         earlier = f"contract{version}:" if project or version != self.contract.version else ""
         return (f"{project}." if project else "") + earlier + "/".join(filter(None, parts))
+
+    def _control_of(self, claim: Claim) -> str:
+        """The arm that a claim's key need not name."""
+        if claim.project:
+            return BASELINE
+        return self.project.contracts[claim.contract - 1].plan.design(claim.experiment).control_arm
 
     def _add(self, subject: _Subject, statistic: str, value: float | str | None, text: str) -> None:
         key = self._key(subject, statistic)

@@ -6,7 +6,6 @@ from itertools import chain
 from domain.process.phases import JOB_PHASES, fits_budget
 from domain.process.project import Project
 from domain.study.states import State
-from domain.study.study_file import BASELINE
 
 NEXT_IN_LINE = 32
 """The most queued jobs that have a workflow. More get one as these start."""
@@ -22,7 +21,7 @@ def may_start(p: Project, id: str) -> bool:
         return False
     if spec.pilot:
         return True
-    waits_for_baseline = p.state is State.BASELINE_REPRO and spec.arm != BASELINE
+    waits_for_baseline = p.state is State.BASELINE_REPRO and not p.is_control(spec)
     return not waits_for_baseline and fits_budget(p, len(running) + 1)
 
 

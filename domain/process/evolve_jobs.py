@@ -7,7 +7,6 @@ from typing import assert_never
 from domain.process import events as e
 from domain.process.project import Project
 from domain.study.jobs import FailedAttempt, Job
-from domain.study.study_file import BASELINE
 
 JobEvent = (
     e.JobsQueued
@@ -61,7 +60,7 @@ def _with_queued_jobs(p: Project, event: e.JobsQueued) -> Project:
     return replace(
         p,
         jobs=jobs,
-        queue=tuple(sorted(others, key=lambda id: jobs[id].spec.arm != BASELINE)),
+        queue=tuple(sorted(others, key=lambda id: not p.is_control(jobs[id].spec))),
         pilot_queue=(*p.pilot_queue, *pilots),
         troubled=tuple(id for id in p.troubled if id not in named),
     )

@@ -20,7 +20,6 @@ from domain.process.project import Project
 from domain.scores.readings import mixed_units
 from domain.study.gates import GateKind, GateRefusal
 from domain.study.states import State, Step
-from domain.study.study_file import BASELINE
 
 JOB_PHASES = (State.BASELINE_REPRO, State.EXPERIMENTING, State.REVIEWING)
 """The phases in which a contract's jobs run."""
@@ -172,7 +171,7 @@ def jobs_are_done(p: Project) -> bool:
 def baselines_are_done(p: Project) -> bool:
     # Baseline jobs are at the head of the queue.
     unfinished = (p.jobs[id].spec for id in (*p.queue[:1], *p.running, *p.troubled))
-    return not any(spec.arm == BASELINE and not spec.pilot for spec in unfinished)
+    return not any(p.is_control(spec) for spec in unfinished)
 
 
 def fits_budget(p: Project, jobs: int) -> bool:

@@ -166,6 +166,13 @@ class Project:
         """The experiment that a job runs under."""
         return self.origin(spec)[0].design(spec.experiment)
 
+    def is_control(self, spec: JobSpec) -> bool:
+        """Whether a job is a formal run of a control arm, by the latest contract that has it."""
+        if spec.pilot:
+            return False
+        latest = (d for d in self.contracts[-1].plan.experiments if d.name == spec.experiment)
+        return spec.arm == (next(latest, None) or self.design_of(spec)).control_arm
+
     @property
     def failed_attempts(self) -> list[FailedAttempt]:
         """The failed attempts of formal runs and reruns, under any contract."""

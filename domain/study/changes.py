@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from domain.study.plans import Design, Plan
-from domain.study.study_file import BASELINE, Metric
+from domain.study.study_file import Metric
 
 T = TypeVar("T")
 _MOST_NAMED = 8
 _SETTINGS = {
+    "control_arm": "The control arm",
     "alpha": "Alpha",
     "runner_label": "The runner",
     "network": "Network access",
@@ -77,8 +78,8 @@ def _design_changes(old: Design, new: Design) -> Iterator[str]:
     yield from _set_change("Condition", *both(lambda d: [c.label for c in d.conditions if c.label]))
     yield from _set_change("Seed", *both(lambda d: [str(seed) for seed in d.seeds]))
     yield from _by_key("Metric", *both(lambda d: {m.name: m for m in d.metrics}), _metric_changes)
-    # That an arm comes or goes with its comparison against the baseline needs no sentence.
-    implied = {(arm, BASELINE) for arm in arms[0].keys() ^ arms[1].keys()}
+    # That an arm comes or goes with its comparison against the control needs no sentence.
+    implied = {(arm, d.control_arm) for d in (old, new) for arm in arms[0].keys() ^ arms[1].keys()}
     pairs = both(lambda d: [" against ".join(pair) for pair in d.compare if pair not in implied])
     yield from _set_change("Comparison", *pairs)
     data = both(lambda d: {pin.path: pin for pin in d.data})

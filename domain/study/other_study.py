@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from domain.core.values import Blob, Tree
 from domain.study.plans import Plan
-from domain.study.study_file import BASELINE, Study
+from domain.study.study_file import Study
 from domain.study.submissions import Submission
 
 _MOST_COMPARED = 1 << 20
@@ -38,8 +38,8 @@ def _has_other_design(before: Plan, written: Study) -> bool:
     """Whether no treatment's arguments, or no metric, is left."""
     if not (experiments := written.all_experiments.values()):
         return False
-    old = {arm.arguments for d in before.experiments for arm in d.arms if arm.name != BASELINE}
-    new = {args for x in experiments for name, args in x.arms.items() if name != BASELINE}
+    old = {arm.arguments for d in before.experiments for arm in d.arms if arm.name != d.control_arm}
+    new = {arm.args for x in experiments for name, arm in x.arms.items() if name != x.control_arm}
     metrics = {metric.name for design in before.experiments for metric in design.metrics}
     return bool(old and old.isdisjoint(new)) or metrics.isdisjoint(
         metric.name for x in experiments for metric in x.metrics

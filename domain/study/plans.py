@@ -91,6 +91,12 @@ class Design(Value):
     """The runner that Slurm wraps. Which cluster it is, only the `Site` says."""
     image: str | None = None
     """The container image, by digest."""
+    control: str | None = None
+    """The control arm, unless it is named `baseline`."""
+
+    @property
+    def control_arm(self) -> str:
+        return self.control or BASELINE
 
     @property
     def isolation(self) -> str:
@@ -205,25 +211,27 @@ def design_of(
     conceal: Callable[[str], str],
 ) -> Design:
     rows = itertools.product(
-        *([(k, conceal(v)) for v in vs] for k, vs in experiment.matrix.items())
+        *([(k, conceal(v.value)) for v in vs] for k, vs in experiment.matrix.items())
     )
-    against_baseline = tuple((arm, BASELINE) for arm in experiment.arms if arm != BASELINE)
+    control = experiment.control_arm
+    against_control = tuple((arm, control) for arm in experiment.arms if arm != control)
     return Design(
         name=name,
         command=tuple(map(conceal, experiment.command)),
         arms=tuple(
-            Arm(name=arm, arguments=tuple(map(conceal, arguments)))
-            for arm, arguments in experiment.arms.items()
+            Arm(name=arm, arguments=tuple(map(conceal, entry.args)))
+            for arm, entry in experiment.arms.items()
         ),
         conditions=tuple(
             Condition(label=", ".join(f"{key}={value}" for key, value in row), values=dict(row))
             for row in rows
         ),
         seeds=experiment.seeds,
-        metrics=experiment.metrics,
+        control=None if control == BASELINE else control,
+        metrics=tuple(metric.but(label=None) for metric in experiment.metrics),
         compare=()
         if isinstance(experiment, ReproductionExperiment)
-        else experiment.compare or against_baseline,
+        else experiment.compare or against_control,
         alpha=experiment.alpha,
         data=data,
         environment=environment,

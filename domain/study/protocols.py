@@ -51,6 +51,8 @@ def protocol_faults(protocol: RunProtocol, repository: Repository) -> Iterator[s
         yield f"`command` must begin with `{repository.program}`, whose environment is pinned."
     if twice := first_duplicate(arm.name for arm in protocol.arms):
         yield f"The arm `{twice}` is given twice."
+    if not repository.reproduction and all(arm.name != BASELINE for arm in protocol.arms):
+        yield f"No arm is named `{BASELINE}`. Give that name to the control arm."
     try:
         plan_for(repository, "", repository.code, protocol)
     except ScholarError as error:

@@ -8,6 +8,7 @@ from pydantic import (
     BeforeValidator,
     ByteSize,
     Field,
+    TypeAdapter,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -75,8 +76,42 @@ class Idea(Value):
     hypothesis: Text
 
 
+class ArmEntry(Value):
+    """An arm: the arguments that it adds to the command, and what readers are shown for it."""
+
+    args: tuple[Argument, ...] = ()
+    label: Name | None = None
+
+
+class Level(Value):
+    """One value of a key of the matrix, and what readers are shown for it."""
+
+    value: Argument
+    label: Name | None = None
+
+
+def _or_only(key: str, kind: object) -> BeforeValidator:
+    """Lets a table be written as the value of its main key alone."""
+
+    def as_table(written: object) -> object:
+        if isinstance(written, dict | Value):
+            return written
+        return {key: TypeAdapter(kind).validate_python(written)}
+
+    return BeforeValidator(as_table)
+
+
+_Arms = Annotated[
+    dict[Name, Annotated[ArmEntry, _or_only("args", tuple[Argument, ...])]],
+    BeforeValidator(distinct_keys),
+]
+_Levels = Annotated[tuple[Annotated[Level, _or_only("value", Argument)], ...], Field(min_length=1)]
+
+
 class Metric(Value):
     name: Name
+    label: Name | None = None
+    """What readers are shown for it. A plan leaves it out, so that it can be edited freely."""
     better: Literal["higher", "lower"]
     unit: Prose = ""
     pattern: str | None = None
@@ -124,9 +159,10 @@ class Resources(Value):
 class Experiment(Resources):
     command: tuple[Argument, ...] = Field(min_length=1)
     seeds: tuple[Seed, ...]
-    arms: Annotated[dict[Name, tuple[Argument, ...]], BeforeValidator(distinct_keys)]
+    arms: _Arms
+    control: Name | None = None
     metrics: tuple[Metric, ...] = Field(min_length=1)
-    matrix: dict[Variable, Annotated[tuple[Argument, ...], Field(min_length=1)]] = {}
+    matrix: dict[Variable, _Levels] = {}
     compare: tuple[tuple[Name, Name], ...] | None = Field(default=None, min_length=1)
     alpha: float = Field(default=0.05, gt=0, lt=0.5)
     secrets: Annotated[tuple[Variable, ...], BeforeValidator(as_list)] = ()
@@ -175,12 +211,31 @@ class Experiment(Resources):
 
     @field_validator("arms")
     @classmethod
-    def _has_a_baseline(cls, arms: dict[str, object]) -> dict[str, object]:
-        if BASELINE not in arms:
-            raise ValueError(f"no arm is named `{BASELINE}`. Give that name to the control arm.")
+    def _has_enough_arms(cls, arms: dict[str, object]) -> dict[str, object]:
         if len(arms) < 2:
-            raise ValueError(f"add an arm to compare with `{BASELINE}`.")
+            raise ValueError(f"add an arm to compare with `{next(iter(arms), BASELINE)}`.")
         return arms
+
+    @field_validator("control")
+    @classmethod
+    def _is_an_arm(cls, control: str | None, info: ValidationInfo) -> str | None:
+        arms = list(info.data.get("arms", ()))
+        if control and arms and control not in arms:
+            raise ValueError(f"no arm is named `{control}`. Nearest: `{nearest(control, arms)}`.")
+        return control
+
+    @model_validator(mode="after")
+    def _labels_differ(self) -> Self:
+        shown = {
+            "arms": [arm.label or name for name, arm in self.arms.items()],
+            "metrics": [metric.label or metric.name for metric in self.metrics],
+        }
+        for key, levels in self.matrix.items():
+            shown[f"values of `{key}`"] = [level.label or level.value for level in levels]
+        for things, labels in shown.items():
+            if twice := first_duplicate(labels):
+                raise ValueError(f"two {things} would both be shown as {twice!r}. Change a label.")
+        return self
 
     @field_validator("metrics")
     @classmethod
@@ -191,11 +246,11 @@ class Experiment(Resources):
 
     @field_validator("matrix")
     @classmethod
-    def _conditions_differ(cls, matrix: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
-        for key, values in matrix.items():
+    def _conditions_differ(cls, matrix: dict[str, _Levels]) -> dict[str, _Levels]:
+        for key, levels in matrix.items():
             if key in PLACEHOLDERS:
                 raise ValueError(f"`{{{key}}}` is already filled in. Give this key another name.")
-            if (twice := first_duplicate(values)) is not None:
+            if (twice := first_duplicate(level.value for level in levels)) is not None:
                 raise ValueError(f"`{key}` lists {twice!r} twice.")
         return matrix
 
@@ -217,7 +272,11 @@ class Experiment(Resources):
 
     @model_validator(mode="after")
     def _every_factor_is_used(self) -> Self:
-        words = [*self.command, *self.env.values(), *(a for v in self.arms.values() for a in v)]
+        words = [
+            *self.command,
+            *self.env.values(),
+            *(a for v in self.arms.values() for a in v.args),
+        ]
         for key in self.matrix:
             if not any(re.search(rf"(?<!\$)\{{{key}\}}", word) for word in words):
                 raise ValueError(
@@ -229,6 +288,13 @@ class Experiment(Resources):
         return self
 
     @property
+    def control_arm(self) -> str:
+        """`control`, else `baseline`, else the first arm that is compared against or listed."""
+        if self.control or BASELINE in self.arms:
+            return self.control or BASELINE
+        return self.compare[0][1] if self.compare else next(iter(self.arms))
+
+    @property
     def job_count(self) -> int:
         conditions = math.prod(len(values) for values in self.matrix.values())
         return conditions * len(self.arms) * len(self.seeds)
@@ -237,14 +303,12 @@ class Experiment(Resources):
 class ReproductionExperiment(Experiment):
     """A reproduction's experiment. Its arms are held to reported numbers, and not to each other."""
 
-    arms: Annotated[dict[Name, tuple[Argument, ...]], BeforeValidator(distinct_keys)] = {
-        BASELINE: ()
-    }
+    arms: _Arms = {BASELINE: ArmEntry()}
     compare: tuple[tuple[Name, Name], ...] | None = None
 
     @field_validator("arms")
     @classmethod
-    def _has_a_baseline(cls, arms: dict[str, object]) -> dict[str, object]:
+    def _has_enough_arms(cls, arms: dict[str, object]) -> dict[str, object]:
         if not arms:
             raise ValueError("name an arm, or leave the table out.")
         return arms
@@ -253,6 +317,10 @@ class ReproductionExperiment(Experiment):
     @classmethod
     def _compares_nothing(cls, pairs: object) -> None:
         raise ValueError("a reproduction compares arms with the reported numbers alone.")
+
+    @property
+    def control_arm(self) -> str:
+        return self.control or BASELINE
 
 
 class ReportedNumber(Value):

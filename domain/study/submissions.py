@@ -4,6 +4,7 @@ from domain.core.fields import Name, Prose
 from domain.core.spending import Limits
 from domain.core.values import Blob, Sha256, Value, digest
 from domain.literature.works import SourceName
+from domain.study.labels import Label, relabelled
 from domain.study.plans import Plan
 from domain.study.repositories import Repository
 from domain.study.study_file import Brief, Idea, Mode
@@ -59,16 +60,20 @@ class Submission(Value):
     """The code for agents to build on, if study.toml has no experiment. Any plan is theirs."""
     not_secret: tuple[str, ...] | None = None
     """What looks like a credential and is none: patterns of paths, and fingerprints of values."""
+    labels: tuple[Label, ...] | None = None
 
     @property
     def staff(self) -> Staffing:
         return self.staffing or Staffing()
 
     def with_prose_of(self, other: "Submission") -> "Submission":
-        """Takes what no early gate covers: title, byline, bibliography, prose and staffing."""
+        """Takes what no early gate covers: title, byline, bibliography, prose, labels, staffing."""
         brief = self.brief.but(authors=other.brief.authors, venue=other.brief.venue)
         keys = ("name", "corpus", "writing", "staffing", "not_secret")
         taken = {key: getattr(other, key) for key in keys}
+        if self.plan and other.plan:
+            old, new = self.labels or (), other.labels or ()
+            taken["labels"] = relabelled(self.plan, old, other.plan, new)
         return self.but(brief=brief, **taken)
 
 
@@ -100,6 +105,7 @@ class StudyDraft(Value):
 
 def draft_of(study: Submission) -> StudyDraft:
     scope = study.brief.but(authors=(), venue="")
+    labels = study.labels or ()
     return StudyDraft(
         study=study,
         targets=GateTargets(
@@ -107,7 +113,7 @@ def draft_of(study: Submission) -> StudyDraft:
             scope=digest([scope, study.sources] if study.sources else scope),
             idea=study.idea and digest(study.idea),
             contract=study.plan and digest(study.plan),
-            prose=digest([study.name, study.brief, study.corpus, study.writing]),
+            prose=digest([study.name, study.brief, study.corpus, study.writing, *labels]),
         ),
     )
 

@@ -15,7 +15,6 @@ from domain.process.reruns import missed_reruns
 from domain.process.rules.guards import require_reason
 from domain.study.contracts import BaselineMiss, Contract
 from domain.study.jobs import Job, JobSpec
-from domain.study.study_file import BASELINE
 
 _ROUNDING = 1e-9
 
@@ -118,7 +117,8 @@ def withdraw(p: Project, unwanted: Callable[[Job], bool]) -> Iterator[e.ProjectE
 
 def check_baseline(p: Project, contract: Contract) -> e.BaselineChecked:
     misses = []
-    for cell in (cell for cell in contract.cells if cell.arm == BASELINE):
+    controls = {(design.name, design.control_arm) for design in contract.plan.experiments}
+    for cell in (cell for cell in contract.cells if (cell.experiment, cell.arm) in controls):
         for metric in contract.plan.design(cell.experiment).metrics:
             values = [p.jobs[id].values[metric.name] for id in cell.jobs if p.jobs[id].values]
             if metric.expected is None or metric.tolerance is None or not values:

@@ -62,7 +62,6 @@ def test_files_as_people_save_them_read_the_same(saved):
         ("[11, 23]", "1", "at least two seeds"),
         ("[11, 23]", "[11, 2.5]", "`experiment.seeds[2]`"),
         ("[11, 23]", "10000000000", "a count of seeds"),
-        ("baseline =", "control =", "no arm is named `baseline`"),
         ('shifted = ["--shift", "1"]', "", "add an arm"),
         ("shifted =", '" baseline" =', "`baseline` is given twice"),
         ('["python", "train.py", "--seed", "{seed}"]', '"python train.py"', "list its words"),

@@ -36,7 +36,7 @@ def test_a_bad_study_is_refused_and_leaves_no_project(lab, experiment, code, nam
 
 
 def test_a_bad_study_or_flag_starts_no_stack(own_lab):
-    assert "no arm is named" in own_lab.refusal("run", own_lab.study("", {"arms": {"a": []}}))
+    assert "add an arm to" in own_lab.refusal("run", own_lab.study("", {"arms": {"a": []}}))
     assert "error[FILE_MISSING]" in own_lab.refusal("run", own_lab.root)
     assert "error[INVALID_REQUEST]: No such option" in own_lab.refusal("run", "--aprove")
     assert own_lab.json("doctor")["processes"] == []
