@@ -12,7 +12,8 @@ from activities.files.credentials.files import CredentialScreen, refusal
 from activities.files.credentials.logs import LogMask
 from domain.bundles import layout
 from domain.core.values import Blob, Tree
-from domain.credentials.files import as_text, is_binary, values_in
+from domain.credentials.contents import values_in
+from domain.credentials.files import as_text, is_binary
 from domain.credentials.findings import masked
 from domain.manuscript.sections import writers_sections
 from domain.process.project import Project

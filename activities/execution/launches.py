@@ -16,7 +16,7 @@ from activities.portable.inspection.paths import normal_path
 from activities.portable.isolation.layouts import AttemptLayout, Grant, JobPaths, ProcessCommand
 from activities.settings.jobs import Gpu
 from domain.core.values import Blob, Tree, to_json_data
-from domain.credentials.files import secret_parts
+from domain.credentials.contents import secret_parts
 from domain.study.plans import Invocation, fill
 from domain.study.sites import HOME, STUDY, Site
 from outbox.blobs import Blobs

@@ -15,10 +15,10 @@ from activities.portable.inspection.json_types import FileJson
 from activities.portable.isolation.layouts import STEPS
 from activities.portable.supervisor.log import Mask
 from activities.portable.trees import walk
+from activities.portable.written_files import METRICS_FILE, has_own_metrics_file, keep_written
 from domain.core.amounts import size
 from domain.core.errors import Code, ScholarError, without_paths
 
-METRICS_FILE = "metrics.json"
 _MOST_STEPS = 2000
 _LAST_BYTES = 1 << 14
 
@@ -50,9 +50,11 @@ def collect_outputs(
 ) -> CollectedOutputs:
     steps = _steps(output.parent / STEPS, hidden)
     found = CollectedOutputs(files=None, metrics=None, fault=None, steps=steps)
+    with suppress(OSError):  # The listing says what is wrong with the folder.
+        keep_written(output.parent, hidden, most_files - sum(1 for _ in output_files(output)))
     try:
         found["files"] = _listing(output, hidden, most_files)
-        if os.path.lexists(output / METRICS_FILE):
+        if has_own_metrics_file(output.parent):
             metrics = _metrics_file(output / METRICS_FILE, metrics_size)
             found["metrics"] = _masked(metrics, hidden).decode("latin-1")
     except ScholarError as error:

@@ -10,6 +10,8 @@ _PORTABLE = _ROOT / "activities/portable"
 _ALSO_SHIPPED = (
     "domain/core/amounts",
     "domain/core/errors",
+    "domain/credentials/files",
+    "domain/credentials/values",
     "domain/snapshots/pointers",
     "outbox/disk",
 )

@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Self
 
 from activities.files.credentials.scanner import find_credentials
-from domain.credentials.files import is_named_like_credentials, values_in
+from domain.credentials.contents import values_in
+from domain.credentials.files import is_named_like_credentials
 from domain.credentials.findings import Finding, masked, merged
 from domain.study.sites import Site
 

@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 from activities.portable.inspection.json_types import BlobStore, FileJson
 from activities.portable.machine import GpuCard
 from activities.portable.supervisor.watch import SupervisorOrder
+from activities.portable.written_files import note_given
 from domain.core.errors import Code, ScholarError
 
 ATTEMPT_MARK = "SCHOLAR_ATTEMPT"
@@ -109,6 +110,9 @@ class AttemptLayout:
                     ) from None
         unpack(code, self.copy, blobs)
         self._set_times(code)
+        places = (*(grant.place for grant in self.grants), *self.hidden)
+        foreign = (str(p.relative_to(self.study)) for p in places if self.study in p.parents)
+        note_given(self.folder, self.copy, (file["path"] for file in code), foreign)
         if hook:
             (self.folder / STEPS).mkdir(parents=True)
             (self.work / "hook/sitecustomize.py").write_text(hook, "utf-8")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from activities.files.credentials.logs import LiveLog, LogMask
 from activities.portable.supervisor.log import Mask
 from domain.core.values import Tree
-from domain.credentials.files import values_in
+from domain.credentials.contents import values_in
 from tests.activities.files.bench import RUNNERS
 from tests.activities.files.credentials import keys as k
 
