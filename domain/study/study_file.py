@@ -118,6 +118,60 @@ class Metric(Value):
     margin: float | None = Field(default=None, gt=0)
     expected: float | None = None
     tolerance: float | None = Field(default=None, ge=0)
+    file: PathText | None = None
+    """A glob among the job's outputs: TensorBoard events, CSV, JSON Lines or JSON."""
+    key: Name | None = None
+    """The tag, column or key in `file`. It defaults to the metric's name."""
+    reduce: str | None = None
+    """What is taken of the series: "last" (the default), "max", "min" or "mean_last:N"."""
+    select_by: Name | None = None
+    """Another metric. The value is taken at the step where that one was best."""
+    test: bool | None = None
+    """False makes the metric descriptive: it is reported, and in no test or correction."""
+
+    @field_validator("reduce")
+    @classmethod
+    def _is_a_reduction(cls, reduce: str | None) -> str | None:
+        if reduce is not None and not re.fullmatch(
+            r"last|max|min|mean_last:[1-9][0-9]{0,8}", reduce
+        ):
+            raise ValueError('write "last", "max", "min", or "mean_last:N" with N such as 10.')
+        return None if reduce == "last" else reduce  # A default that is spelled out is no change.
+
+    @field_validator("test")
+    @classmethod
+    def _is_stored_only_if_false(cls, test: bool | None) -> bool | None:
+        return None if test else test
+
+    @field_validator("file")
+    @classmethod
+    def _is_among_the_outputs(cls, file: str | None) -> str | None:
+        file = file and file.removeprefix("{output}/").removeprefix("./")
+        if file is not None and (
+            not file or file.startswith(("/", "~")) or ".." in file.split("/")
+        ):
+            raise ValueError('give a path among the job\'s outputs, such as "runs/*/events.*".')
+        return file
+
+    @model_validator(mode="after")
+    def _has_one_source_and_rule(self) -> Self:
+        if self.file and self.pattern:
+            raise ValueError("give `pattern` or `file`, not both.")
+        if self.key and not self.file:
+            raise ValueError("`key` needs the `file` that holds it.")
+        if self.reduce and self.select_by:
+            raise ValueError("give `reduce` or `select_by`, not both.")
+        if (self.reduce or self.select_by) and not self.has_series:
+            raise ValueError("`reduce` and `select_by` need a series: give `pattern` or `file`.")
+        return self
+
+    @property
+    def has_series(self) -> bool:
+        return bool(self.pattern or self.file)
+
+    @property
+    def is_tested(self) -> bool:
+        return self.test is not False
 
     @field_validator("pattern")
     @classmethod
@@ -242,6 +296,29 @@ class Experiment(Resources):
     def _names_differ(cls, metrics: tuple[Metric, ...]) -> tuple[Metric, ...]:
         if twice := first_duplicate(metric.name for metric in metrics):
             raise ValueError(f"the metric `{twice}` is declared twice.")
+        return metrics
+
+    @field_validator("metrics")
+    @classmethod
+    def _selectors_are_series(cls, metrics: tuple[Metric, ...]) -> tuple[Metric, ...]:
+        by_name = {metric.name: metric for metric in metrics}
+        for metric in metrics:
+            if (name := metric.select_by) is None:
+                continue
+            where = f'`{metric.name}` has `select_by = "{name}"`'
+            if name not in by_name:
+                raise ValueError(
+                    f"{where}, which is no metric. Declare it, with `test = false` if it only "
+                    f"selects. The metrics are {', '.join(f'`{other}`' for other in by_name)}."
+                )
+            if name == metric.name:
+                raise ValueError(f'{where}, which is itself. Write `reduce = "max"` or "min".')
+            if not by_name[name].has_series or bool(by_name[name].file) != bool(metric.file):
+                raise ValueError(
+                    f"{where}. To share steps, both need a `pattern` or both a `file`."
+                )
+        if not any(metric.is_tested for metric in metrics):
+            raise ValueError("every metric has `test = false`. Leave one to be tested.")
         return metrics
 
     @field_validator("matrix")

@@ -1,0 +1,1 @@
+"""Metrics over time: reads series from what jobs print and write, and reduces each to a value."""
