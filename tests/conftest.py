@@ -21,6 +21,7 @@ def lab(tmp_path_factory):
     with Lab(tmp_path_factory.mktemp("lab")) as shared:
         shared.usual = cluster.profile(shared.root)
         shared.configure()
+        shared.url()
         yield shared
 
 
@@ -36,6 +37,7 @@ def shared_studio(tmp_path_factory):
     from tests.studio import Studio
 
     with Studio(tmp_path_factory.mktemp("studio")) as shared:
+        shared.url()
         yield shared
 
 
@@ -56,7 +58,7 @@ def postgres():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """In a parallel run a file stays on one process, and so do all files that use `lab`.
+    """In a parallel run a file stays on one process, and so do all that share the one bundle.
 
     Files that need a stack go first, so that quick ones fill the end.
     """
@@ -64,9 +66,8 @@ def pytest_collection_modifyitems(items):
     def using(*fixtures):
         return {item.path for item in items if set(fixtures) & set(item.fixturenames)}
 
-    on_lab, slow = using("lab"), using("own_lab", "shared_studio", "postgres")
+    on_bundle, slow = using("published"), using("lab", "own_lab", "shared_studio", "postgres")
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("lab" if item.path in on_lab else item.path.stem))
-    items.sort(
-        key=lambda x: (x.path not in on_lab, x.path not in slow and x.path.parent.name != "workers")
-    )
+        group = "bundle" if item.path in on_bundle else f"{item.path.parent.name}.{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
+    items.sort(key=lambda x: x.path not in slow and x.path.parent.name != "workers")

@@ -6,7 +6,9 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
+import venv
 import zlib
 from pathlib import Path
 
@@ -15,6 +17,7 @@ import psutil
 import tomli_w
 
 from activities.portable.home import Home
+from tests import forks
 from workers.stack.client import running_stack
 from workers.stack.processes import running_roles
 
@@ -117,11 +120,11 @@ class Lab:
     def __init__(self, root):
         self.root = root
         self.home = Home(root / "home")
-        self._numbers = itertools.count(1)
+        self._numbers, self._starting = itertools.count(1), threading.Lock()
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("SCHOLAR_", "OTEL_"))}
         # The researcher's own Python, which is not the product's.
         own = root / "venv"
-        subprocess.run([sys.executable, "-m", "venv", "--without-pip", own], check=True)
+        venv.create(own, symlinks=True)
         self.path = os.pathsep.join([str(own / "bin"), os.environ["PATH"]])
         self.env = inherited | {"SCHOLAR_HOME": str(self.home.root), "PATH": self.path}
         self.usual = {}
@@ -151,15 +154,17 @@ class Lab:
         return [sys.executable, "-P", "-m", "scholar", *map(os.fspath, arguments)]
 
     def scholar(self, *arguments, status=0, cwd=None, env=None, text=True):
-        done = subprocess.run(
-            self.command(*arguments),
-            env=self.env | (env or {}),
-            cwd=cwd or self.root,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8" if text else None,
-            timeout=300,
-        )
+        options = {
+            "env": self.env | (env or {}),
+            "cwd": cwd or self.root,
+            "encoding": "utf-8" if text else None,
+            "timeout": 300,
+        }
+        if env:  # Python and its libraries read some variables only as they start.
+            command = self.command(*arguments)
+            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, **options)
+        else:
+            done = forks.run("scholar", *arguments, **options)
         assert done.returncode == status, f"{arguments}:\n{done.stdout}\n{done.stderr}"
         assert status == 1 or "Traceback" not in str(done.stderr)
         return done
@@ -172,9 +177,16 @@ class Lab:
         return self.scholar(*arguments, status=2, **options).stderr
 
     def url(self):
-        if (url := running_stack(self.home)) is None:
-            self.scholar("up", "--detach")
-        return url or running_stack(self.home)
+        """Starts the stack if need be: the first as forks, and any later one as a user does."""
+        if url := running_stack(self.home):
+            return url
+        with self._starting:
+            if self.home.run.exists():
+                self.scholar("up", "--detach")
+            else:
+                done = forks.run("tests.forked_stack", env=self.env, cwd="/", encoding="utf-8")
+                assert done.returncode == 0, done.stderr
+        return running_stack(self.home)
 
     def request(self, method, path, token=None, headers=None, **options):
         url = self.url()

@@ -9,6 +9,28 @@ from tests.lab import eventually
 EVERY_RUN = sorted(f"{arm} {seed}" for arm in ("baseline", "shifted") for seed in (1, 2, 3))
 
 
+def test_a_worker_killed_in_every_phase_repeats_nothing_finished(lab):
+    study = lab.study("hold(arm)", release={"rerun": "one"})
+    for arm in ("baseline", "shifted"):
+        (study.desk / arm).touch()
+    id, killed_in = lab.submit(study), []
+
+    def phase():
+        action = lab.get(f"projects/{id}")["next_action"]
+        return action["code"] not in killed_in and action["code"]
+
+    while (code := eventually(phase)) != "decide_release":
+        killed_in.append(code)
+        lab.kill("worker")
+        held = {"run_baseline": "baseline", "run_jobs": "shifted"}.get(code, "none")
+        (study.desk / held).unlink(missing_ok=True)
+
+    assert set(killed_in) >= {"run_baseline", "run_jobs", "analyse"}
+    assert sorted(study.starts) == sorted([*EVERY_RUN, "baseline 1", "shifted 1"])
+    for once in ("ContractApproved", "EvidenceAnalysed", "ManuscriptBuilt", "BundleSealed"):
+        assert len(lab.events(id, once)) == 1
+
+
 def test_after_kill_9_in_mid_experiment_run_finishes_and_repeats_no_job(lab):
     study = lab.study('hold(f"{arm}-{seed}")')
     for held in ("shifted-1", "shifted-2"):
@@ -31,28 +53,6 @@ def test_after_kill_9_in_mid_experiment_run_finishes_and_repeats_no_job(lab):
     assert sorted(study.starts) == EVERY_RUN
     assert {job["attempt"] for job in lab.json("jobs", id)} == {1}
     lab.scholar("verify", status["bundle"])
-
-
-def test_a_worker_killed_in_every_phase_repeats_nothing_finished(lab):
-    study = lab.study("hold(arm)", release={"rerun": "one"})
-    for arm in ("baseline", "shifted"):
-        (study.desk / arm).touch()
-    id, killed_in = lab.submit(study), []
-
-    def phase():
-        action = lab.get(f"projects/{id}")["next_action"]
-        return action["code"] not in killed_in and action["code"]
-
-    while (code := eventually(phase)) != "decide_release":
-        killed_in.append(code)
-        lab.kill("worker")
-        held = {"run_baseline": "baseline", "run_jobs": "shifted"}.get(code, "none")
-        (study.desk / held).unlink(missing_ok=True)
-
-    assert set(killed_in) >= {"run_baseline", "run_jobs", "analyse"}
-    assert sorted(study.starts) == sorted([*EVERY_RUN, "baseline 1", "shifted 1"])
-    for once in ("ContractApproved", "EvidenceAnalysed", "ManuscriptBuilt", "BundleSealed"):
-        assert len(lab.events(id, once)) == 1
 
 
 def test_a_job_killed_halfway_resumes_from_its_checkpoint(lab):
