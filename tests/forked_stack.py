@@ -14,8 +14,8 @@ from tests.forks import execute
 from workers.stack.folder import prepare_home
 from workers.stack.launch import make_plan
 from workers.stack.logs import log_file
-from workers.stack.processes import claim, holder, lock_file, wait_until
-from workers.stack.readings import reading
+from workers.stack.processes import claim_role, lock_file, role_holder, wait_until
+from workers.stack.readings import profile_summary
 from workers.stack.supervisor import Supervisor, _Child
 from workers.stack.temporal import TemporalServer
 
@@ -57,14 +57,14 @@ class ForkingSupervisor(Supervisor):
             process, log.stat().st_size, earlier.deaths if earlier else []
         )
         process.start()
-        return wait_until(lambda: holder(self._home, role) or not process.is_alive(), 60)
+        return wait_until(lambda: role_holder(self._home, role) or not process.is_alive(), 60)
 
     def _become(self, role):
         os.setsid()
         os.close(self._lock)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         write_to(log_file(self._home, role))
-        claim(os.open(lock_file(self._home, role), os.O_WRONLY | os.O_CREAT, 0o600))
+        claim_role(os.open(lock_file(self._home, role), os.O_WRONLY | os.O_CREAT, 0o600))
         os.environ["SCHOLAR_API__PORT"] = str(self._ports[0])
         verb = "serve" if role == "api" else "worker"
         sys.exit(execute("scholar", verb, "--profile", self._plan.profile))
@@ -73,7 +73,7 @@ class ForkingSupervisor(Supervisor):
 def main():
     prepare_home(home := Home.locate())
     plan = make_plan(home, None)
-    reading(home, plan.profile)
+    profile_summary(home, plan.profile)
     home.logs.mkdir(exist_ok=True)
     log, (ready, report) = log_file(home, "supervisor"), os.pipe()
     if os.fork():

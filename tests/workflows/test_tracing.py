@@ -14,6 +14,10 @@ def test_one_trace_follows_a_command_through_api_workflow_and_activity(own_lab):
         route = f"gates/{id}-scope-1/decision"
         lab.request("POST", route, headers=headers, json={"decision": "approve"})
 
-        wanted = {"POST /v2/gates/{gate}/decision", "Workflow:command", "RunActivity:commit_order"}
+        wanted = {
+            "POST /v2/gates/{gate}/decision",
+            "Workflow:command",
+            "RunActivity:commit_command",
+        }
         eventually(lambda: wanted <= {s.name for s in spans if s.trace_id.hex() == TRACE})
         assert lab.events(id, "GateApproved")[0]["trace_id"] == TRACE

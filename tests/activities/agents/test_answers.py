@@ -13,10 +13,11 @@ class Remark(Value):
     text: str
 
 
+REMARK = PromptSpec("remark", "panel", Remark)
+
+
 def judged(*parts, most=None, **fields):
-    return validate_answer(
-        ModelResponse(list(parts), **fields), PromptSpec("remark", "panel", Remark), None, most
-    ).text
+    return validate_answer(ModelResponse(list(parts), **fields), REMARK, None, most).text
 
 
 def submitted(arguments):
