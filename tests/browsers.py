@@ -12,12 +12,23 @@ expect.set_options(timeout=90_000)
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or "chromium"
 needs_chromium = needs_working("Chromium", [CHROMIUM, "--version"])
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+# Only serious and critical faults count, so rules of a lesser impact need not run.
+AXE_RUN = """axe.run({
+    resultTypes: ["violations"],
+    rules: Object.fromEntries(
+        axe._audit.rules
+            .filter((rule) => ["minor", "moderate"].includes(rule.impact))
+            .map((rule) => [rule.id, {enabled: false}])
+    ),
+}).then((result) => result.violations)"""
 
 
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+        browser = playwright.chromium.launch(
+            executable_path=CHROMIUM, args=[*QUIET, "--disable-gpu"]
+        )
         yield browser
         browser.close()
 
@@ -49,6 +60,6 @@ def install_axe(folder):
 
 def violations(page, axe):
     page.evaluate(f"() => {{ {axe} }}")
-    found = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
+    found = page.evaluate(AXE_RUN)
     serious = (one for one in found if one["impact"] in ("serious", "critical"))
     return [(one["id"], one["nodes"][0]["html"][:150]) for one in serious]

@@ -89,6 +89,7 @@ def _server():
         server = subprocess.Popen(
             [sys.executable, "-m", __name__, str(listener.fileno())],
             cwd=Path(__file__).parents[1],
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # A fork loses other threads.
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             pass_fds=[listener.fileno()],
@@ -120,13 +121,20 @@ class _Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
             os._exit(0)
 
 
-if __name__ == "__main__":
+def _serve(listener):
+    from activities.files.credentials.scanner import find_credentials
+
     gc.disable()
     for name in PRELOADED:
         importlib.import_module(name)
+    find_credentials(b"The first scan loads the rules.")
     gc.freeze()
     gc.enable()
     assert "workers.stack.client" not in sys.modules and threading.active_count() == 1
     forking = _Server("", _Fork, bind_and_activate=False)
-    forking.socket = socket.socket(fileno=int(sys.argv[1]))
+    forking.socket = listener
     forking.serve_forever()
+
+
+if __name__ == "__main__":
+    _serve(socket.socket(fileno=int(sys.argv[1])))
