@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 from activities.models.routing import check_study_models, has_model, model_of, roles_of, route
 from domain.core.errors import Code, ScholarError
 from domain.core.spending import Limits
-from tests.activities.models.rows import KEY, PROVIDERS, outside
+from tests.activities.models.rows import KEY, PROVIDERS, services
 
 LOCAL = {"provider": "openai-compatible", "base_url": "http://127.0.0.1:1/v1"}
 
 
 def profile(*ids, **options):
-    return outside({id: LOCAL | {"name": f"{id}-8b"} for id in ids}, **options)
+    return services({id: LOCAL | {"name": f"{id}-8b"} for id in ids}, **options)
 
 
 def refusal(code, function, *arguments):
@@ -61,7 +61,7 @@ def test_a_studys_models_are_checked_before_any_agent_starts():
 
 def test_a_limit_in_dollars_needs_the_price_of_each_model_that_serves():
     priced = {"provider": "deepseek", "name": "deepseek-flash", "base_url": LOCAL["base_url"]}
-    rows = outside({"default": priced, "own": LOCAL | {"name": "deepseek-flash"}})
+    rows = services({"default": priced, "own": LOCAL | {"name": "deepseek-flash"}})
     check_study_models(rows, {}, Limits(usd=1))
     check_study_models(rows, {"writer": "own"}, Limits())
     message = refusal(
@@ -74,17 +74,17 @@ def test_a_limit_in_dollars_needs_the_price_of_each_model_that_serves():
 def test_a_provider_needs_a_key_and_a_name_and_nothing_more(provider):
     variable = f"{provider.upper()}_API_KEY"
     rows = {"default": {"provider": provider, "name": PROVIDERS[provider]}}
-    model = model_of(outside(rows, {variable: f" {KEY}\n"}), "default")
+    model = model_of(services(rows, {variable: f" {KEY}\n"}), "default")
     assert (model.key, model.base_url.split("/")[2]) == (KEY, f"api.{provider}.com")
     assert model.price.output > 0
     assert model.context >= 128_000
     assert KEY not in repr(model)
-    unset = refusal(Code.SECRET_MISSING, model_of, outside(rows), "default")
+    unset = refusal(Code.SECRET_MISSING, model_of, services(rows), "default")
     assert f"{variable}. Export it" in unset
 
 
 def key_in(file):
-    return outside({"default": LOCAL | {"name": "x", "api_key_file": str(file)}}), "default"
+    return services({"default": LOCAL | {"name": "x", "api_key_file": str(file)}}), "default"
 
 
 @pytest.mark.parametrize("form", ["{}", "{}\n", "\ufeff{}\r\n\r\n", " {}\u00a0"])
@@ -110,10 +110,10 @@ def test_a_file_that_is_not_a_key_is_named_and_not_shown(tmp_path, content):
 @pytest.mark.parametrize("end", ["", "/", "/chat/completions", "/chat/completions/"])
 def test_a_base_url_is_taken_as_people_paste_it(end):
     rows = {"default": LOCAL | {"name": "x", "base_url": f" {LOCAL['base_url']}{end}"}}
-    assert model_of(outside(rows), "default").base_url == LOCAL["base_url"]
+    assert model_of(services(rows), "default").base_url == LOCAL["base_url"]
 
 
 @given(st.integers(1024, 10**8))
 def test_any_context_leaves_most_of_its_room_to_the_prompt(context):
-    model = model_of(outside({"x": LOCAL | {"name": "x", "context": context}}), "x")
+    model = model_of(services({"x": LOCAL | {"name": "x", "context": context}}), "x")
     assert 256 <= model.max_tokens <= min(context // 4, 32_000)
