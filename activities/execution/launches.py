@@ -10,7 +10,6 @@ from pathlib import Path
 
 from activities.execution.environments import ExecutionEnvironment
 from activities.files.blob_store import HomeBlobStore
-from activities.files.naming import SYSTEM_PLACES
 from activities.portable.home import Home
 from activities.portable.inspection.paths import normal_path
 from activities.portable.isolation.layouts import AttemptLayout, Grant, JobPaths, ProcessCommand
@@ -18,7 +17,7 @@ from activities.settings.jobs import Gpu
 from domain.core.values import Blob, Tree, to_json_data
 from domain.credentials.contents import secret_parts
 from domain.study.plans import Invocation, fill
-from domain.study.sites import HOME, STUDY, Site
+from domain.study.sites import HOME, STUDY, SYSTEM_PLACES, Site
 from outbox.blobs import Blobs
 
 

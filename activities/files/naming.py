@@ -7,9 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from activities.portable.inspection.paths import normal_path, printable
-from domain.study.sites import HOME, STUDY, Site
-
-SYSTEM_PLACES = {f"{{@{name}}}": f"/{name}" for name in ("bin", "dev", "etc", "proc", "sys", "usr")}
+from domain.study.sites import HOME, STUDY, SYSTEM_PLACES, Site
 
 _STARTS = r"(?<![^\s=:,;'\"\[(<>@])"
 _TILDE = re.compile(r"(?<![^\s=:,])~(?=/)")

@@ -12,7 +12,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from activities.files.environments import EnvironmentDescription, toolchain_of
-from activities.files.naming import SYSTEM_PLACES
 from activities.portable.inspection import pythons
 from activities.portable.inspection.commands import ResolvedProgram
 from activities.portable.inspection.installs import editables
@@ -22,7 +21,7 @@ from domain.core.errors import Code, ScholarError
 from domain.core.values import Tree, canonical_json, digest
 from domain.snapshots.file_times import stand_in_times
 from domain.study.plans import Design, Plan
-from domain.study.sites import HOME, STUDY, TOKEN, FolderFacts, Site, Toolchain
+from domain.study.sites import HOME, STUDY, SYSTEM_PLACES, TOKEN, FolderFacts, Site, Toolchain
 from domain.study.study_file import IMAGE
 from outbox.blobs import Blobs
 

@@ -12,14 +12,17 @@ from activities.manuscript.latex_source import LatexWriter, bibtex_source
 from activities.manuscript.macros import NOTICE, results_tex
 from domain.core.errors import Code, ScholarError
 from domain.manuscript.charts import Chart, charts_of
-from domain.manuscript.document import find
+from domain.manuscript.document import find, printable
 from domain.manuscript.ledger import CORPUS_FILE, RESULTS_FILE, RUN_COLUMNS, exported_section
 from domain.manuscript.reproductions import reported_tables
 from domain.manuscript.results import Results
 from domain.manuscript.sections import writers_sections
 from domain.manuscript.tables import effects_tables, means_tables
 from domain.process.project import Project
+from domain.study.sites import without_tokens
 from outbox.blobs import Blobs
+
+_LABEL_COLUMNS = ("condition_label", "arm_label", "metric_label")
 
 
 def export_results(project: Project, blobs: Blobs) -> dict[str, bytes]:
@@ -53,10 +56,11 @@ def exports(results: Results, charts: Sequence[Chart], lettering: FontCoverage) 
     files = {RESULTS_FILE: results_tex(results), "runs.csv": _runs_csv(results)}
     for design in results.designs:
         kinds = (means_tables, effects_tables, reported_tables)
-        for table in (table for kind in kinds for table in kind(results, design)):
+        for table in (printable(table) for kind in kinds for table in kind(results, design)):
             needs = f"% It needs \\input{{{RESULTS_FILE}}}, and looks best with booktabs."
-            path = f"tables/{table.label.replace('.', '-')}.tex"
-            files[path] = f"{NOTICE}\n{needs}\n{LatexWriter().blocks([table])}\n"
+            path, writer = f"tables/{table.label.replace('.', '-')}", LatexWriter()
+            files[f"{path}.tex"] = f"{NOTICE}\n{needs}\n{writer.blocks([table])}\n"
+            files[f"{path}-tabular.tex"] = f"{NOTICE}\n{needs}\n{writer.bare(table)}\n"
     figures = {chart.figure.path: draw(chart, lettering) for chart in charts}
     return {path: text.encode() for path, text in files.items()} | figures
 
@@ -70,16 +74,20 @@ def _runs_csv(results: Results) -> str:
     """One row for each run and metric of the contract in force, at full precision."""
     text = io.StringIO()
     rows = csv.writer(text)
-    rows.writerow([*RUN_COLUMNS, "seconds", "dropped_because"])
+    rows.writerow([*RUN_COLUMNS, "seconds", "dropped_because", *_LABEL_COLUMNS])
+    labels = results.labels
     for cell in results.contract.cells:
         design = results.contract.plan.design(cell.experiment)
         for seed, id in zip(design.seeds, cell.jobs, strict=True):
             job = results.project.jobs[id]
             status = "dropped" if job.dropped else job.status
             for metric in design.metrics:
-                row = [cell.experiment, cell.condition, cell.arm, seed, metric.name]
+                row = [cell.experiment, without_tokens(cell.condition), cell.arm, seed, metric.name]
                 row += [job.values.get(metric.name), status, id]
                 row += [job.result and job.result.seconds, job.dropped]
+                row.append(without_tokens(labels.condition(cell.experiment, cell.condition)))
+                row.append(labels.arm(cell.experiment, cell.arm))
+                row.append(labels.metric(cell.experiment, metric.name))
                 rows.writerow(map(_without_formula, row))
     # The mark tells a spreadsheet that this is UTF-8, but trips some other readers.
     return text.getvalue() if text.getvalue().isascii() else "\ufeff" + text.getvalue()

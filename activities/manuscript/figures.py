@@ -16,7 +16,7 @@ from matplotlib.ticker import MaxNLocator
 from activities.manuscript.fonts import FIGURE_FONT, FontCoverage
 from activities.manuscript.typesetting import picture_as_pdf
 from domain.core.numbers import magnitude
-from domain.manuscript.charts import Chart, Panel
+from domain.manuscript.charts import Chart, Panel, has_one_control
 from domain.study.claims import Claim
 
 _INK, _GREY = "#1f4e79", "#9aa3ab"
@@ -30,15 +30,16 @@ _STYLE = {
     "axes.spines.left": False,
     "axes.formatter.useoffset": False,
     "axes.formatter.limits": (-12, 12),
-    "xtick.labelsize": 8,
+    "xtick.labelsize": 8.5,
     "xtick.major.width": 0.6,
     "ytick.major.size": 0,
     "text.parse_math": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "scholar",
 }
-_WIDTH, _ROW, _FRAME = 6.1, 0.17, 0.55
-"""In inches: the figure, one line of a label, and what surrounds a panel."""
+_WIDTH, _ROW, _FRAME = 3.8, 0.16, 0.3
+"""In inches: the figure, one line of a label, and what surrounds a panel. At this width, text is
+still about 7 points high in one column of a two-column paper."""
 # matplotlib's style, like Python's warning filter, belongs to the whole process.
 _drawing = threading.Lock()
 
@@ -57,36 +58,34 @@ def draw(chart: Chart, lettering: FontCoverage) -> bytes:
 
 
 def _figure(chart: Chart, visible: Callable[[str], str]) -> Figure:
-    def label(text: str, width: int = 22) -> str:
+    """Stacks the conditions. Differences from one control stand beside the values, others below."""
+
+    def label(text: str, width: int = 18) -> str:
         return textwrap.fill(visible(" ".join(text.split())), width, break_on_hyphens=False)
 
-    claims, columns = chart.panels[0].claims, len(chart.panels)
-    others = {claim.against for claim in claims}
+    claims = chart.panels[0].claims
+    is_beside = has_one_control(claims)
     arms = [label(arm) for arm in chart.arms]
-    titles = [label(panel.title, 84 // columns) for panel in chart.panels]
-    wide = 40 if columns < 3 else 26
-    if not claims:
-        figure = Figure((_WIDTH, _height(arms) + _ROW * (_lines(titles) + 1)), layout="constrained")
-        row = figure.subplots(1, columns, sharey=True, squeeze=False)[0]
-        for panel, title, axes in zip(chart.panels, titles, row, strict=True):
-            axes.set_title(title)
-            _frame(axes, arms, label(chart.metric, wide), _values(axes, panel, chart.arms))
-        return figure
-    pairs = [label(c.arm if len(others) == 1 else f"{c.arm} vs {c.against}") for c in claims]
-    difference = f"difference from {min(others)}" if len(others) == 1 else "difference"
-    heights = [_height(arms), _height(pairs)]
-    extra = _ROW * (_lines(titles) + _lines([label(chart.metric, wide), label(difference, wide)]))
-    if columns == 1:
-        figure = Figure((_WIDTH, max(heights) + extra))
-        top, bottom = figure.subplots(1, 2, squeeze=False).T
-    else:
-        figure = Figure((_WIDTH, sum(heights) + extra))
-        top, bottom = figure.subplots(2, columns, sharey="row", height_ratios=heights)
-    figure.set_layout_engine("constrained", wspace=0.07, hspace=0.06)
-    for panel, title, above, below in zip(chart.panels, titles, top, bottom, strict=True):
-        above.set_title(title)
-        _frame(above, arms, label(chart.metric, wide), _values(above, panel, chart.arms))
-        _frame(below, pairs, label(difference, wide), _differences(below, panel.claims))
+    pairs = arms if is_beside else [label(f"{c.arm} vs {c.against}", 24) for c in claims]
+    difference = f"Difference from {claims[0].against}" if is_beside else "Difference"
+    quantities = [label(text, 22 if is_beside else 40) for text in (chart.metric, difference)]
+    titles = [label(panel.title, 56) for panel in chart.panels]
+    heights = [_height(rows) + _ROW * _lines(quantities) for rows in (arms, pairs)]
+    heights = heights if claims and not is_beside else heights[:1]
+    height = len(chart.panels) * (sum(heights) + _ROW * _lines(titles))
+    figure = Figure((_WIDTH, height), layout="constrained")
+    parts = figure.subfigures(len(chart.panels), 1, squeeze=False)[:, 0]
+    for panel, title, part in zip(chart.panels, titles, parts, strict=True):
+        if title:
+            part.suptitle(title, fontsize="medium")
+        if is_beside:
+            axes = part.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.08})
+        else:
+            axes = part.subplots(len(heights), 1, height_ratios=heights, squeeze=False)[:, 0]
+        _frame(axes[0], arms, quantities[0], _values(axes[0], panel, chart.arms))
+        if claims:
+            rows = [chart.arms.index(c.arm) for c in claims] if is_beside else range(len(claims))
+            _frame(axes[1], pairs, quantities[1], _differences(axes[1], panel.claims, rows))
     return figure
 
 
@@ -110,7 +109,7 @@ def _values(axes: Axes, panel: Panel, arms: Sequence[str]) -> int:
     return power
 
 
-def _differences(axes: Axes, claims: Sequence[Claim]) -> int:
+def _differences(axes: Axes, claims: Sequence[Claim], rows: Sequence[int]) -> int:
     # Halves, since the difference of two floats can overflow.
     halves = [[pair.value / 2 - pair.against_value / 2 for pair in c.pairs] for c in claims]
     ends = [end for claim in claims for end in (claim.ci_low, claim.ci_high, claim.margin)]
@@ -118,7 +117,7 @@ def _differences(axes: Axes, claims: Sequence[Claim]) -> int:
     axes.axvline(0, color="black", lw=0.6, dashes=(3, 2))
     if margin := claims[0].margin:
         axes.axvspan(-scaled(margin), scaled(margin), color=_INK, alpha=0.08, lw=0)
-    for row, (claim, points) in enumerate(zip(claims, halves, strict=True)):
+    for row, claim, points in zip(rows, claims, halves, strict=True):
         _dots(axes, [(2 * scaled(half), row + 0.24) for half in points], 0.8)
         if claim.ci_low is not None and claim.ci_high is not None:
             axes.plot([scaled(claim.ci_low), scaled(claim.ci_high)], [row, row], color=_INK, lw=1.4)
@@ -136,7 +135,7 @@ def _frame(axes: Axes, rows: Sequence[str], quantity: str, power: int) -> None:
     axes.set_yticks(range(len(rows)), rows)
     axes.set_ylim(len(rows) - 0.45, -0.55)
     axes.set_xlabel(quantity + (f" (× 1e{power})".replace("-", "−") if power else ""))
-    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
     axes.grid(axis="y", color="#e6e9ec", lw=0.5)
     axes.set_axisbelow(True)
 

@@ -54,6 +54,7 @@ def latex_source(document: d.Document, font: str = "") -> str:
     writer = LatexWriter(_bibtex_keys(document.references))
     authors = r" \and ".join(map(tex, document.authors))
     bibliography = "\\bibliographystyle{\\ReferenceStyle}\n\\bibliography{references}\n"
+    appendix = f"\n\\appendix\n{writer.blocks(document.appendix)}\n" if document.appendix else ""
     chosen = rf"\IfFontExistsTF{{{font}}}{{\newfontfamily\ScholarFont{{{font}}}}}{{}}"
     fallback = rf"\ifdefined\IfFontExistsTF{chosen}\fi"
     source = "\n".join(
@@ -66,7 +67,7 @@ def latex_source(document: d.Document, font: str = "") -> str:
             writer.blocks(document.abstract),
             "\\end{abstract}\n",
             writer.blocks(document.body),
-            f"\n{bibliography if document.references else ''}\\end{{document}}\n",
+            f"\n{bibliography if document.references else ''}{appendix}\\end{{document}}\n",
         ]
     )
     if beyond_pdftex(source + bibtex_source(document.references)):
@@ -133,6 +134,11 @@ class LatexWriter:
     def blocks(self, blocks: Sequence[d.Block]) -> str:
         return "\n\n".join(map(self._block, blocks))
 
+    def bare(self, table: d.Table) -> str:
+        """A table as one `tabular`, with no float and its caption in a comment."""
+        caption = self._text(table.caption).replace("\n", " ")
+        return f"% Its caption: {caption}\n\\ScholarRules\n{self._tabular(table, table.rows)}%"
+
     def _text(self, text: d.Text) -> str:
         return "".join(map(self._inline, text))
 
@@ -183,13 +189,14 @@ class LatexWriter:
         """A table as floats: several for a long one, since a float cannot break across pages."""
         parts = []
         for rows in portions(table.rows, _ROWS_ON_A_PAGE) or [()]:
-            body = f"\\small\\ScholarRules\n\\ScholarFit{{{self._tabular(table, rows)}}}"
+            tabular = self._tabular(table, rows)
             if not table.caption:
-                parts.append(_within("center", body))
+                parts.append(_within("center", f"\\small\\ScholarRules\n\\ScholarFit{{{tabular}}}"))
                 continue
             continued = rf"Table~\ref{{{table.label}}}, continued\par\smallskip"
             caption = continued if parts else self._caption(table)
-            parts.append(_within("table", f"\\centering\n{caption}\n{body}", "[htbp]"))
+            placed = _within("table", f"\\centering\n{caption}\n\\ScholarMeasured", "[htbp]")
+            parts.append(f"\\begingroup\\ScholarMeasure{{{tabular}}}%\n{placed}\\endgroup")
         return "\n\n".join(parts)
 
     def _tabular(self, table: d.Table, rows: Sequence[tuple[d.Text, ...] | d.Group]) -> str:

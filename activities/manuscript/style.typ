@@ -41,6 +41,12 @@
   body
 }
 
+#let appendix(body) = {
+  counter(heading).update(0)
+  set heading(numbering: (..n) => numbering("A.1", ..n) + h(0.45em))
+  body
+}
+
 #let mark(sign) = box(width: 0.95em, align(right, text(0.85em, baseline: -0.15em, sign)))
 
 #let picture(path) = layout(area => {

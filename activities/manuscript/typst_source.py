@@ -32,6 +32,7 @@ def typst_source(document: d.Document, fonts: Sequence[str] = ()) -> str:
             ")\n",
             writer.blocks(document.body),
             f"\n#references(\n{''.join(works)})\n" if document.references else "",
+            f"#show: appendix\n\n{writer.blocks(document.appendix)}\n" if document.appendix else "",
         ]
     )
 

@@ -59,6 +59,8 @@ def pin_study(
     not_secret = screen_study(study, file.read_bytes() if file.is_file() else b"")
     with reporting_full_disk():
         writing, apart = pin_writing(folder, study.manuscript, blobs, settings.manuscript)
+        if study.manuscript.deviations == "appendix":
+            writing = writing.but(deviations_in_appendix=True)
         _screen_writing(writing, blobs, CredentialScreen(not_secret))
         corpus = Corpus()
         if name := study.literature.bibliography:

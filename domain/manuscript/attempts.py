@@ -10,7 +10,7 @@ from domain.process.project import Project
 from domain.process.reruns import missed_reruns
 from domain.study.changes import join_words
 from domain.study.history import History
-from domain.study.jobs import FailedAttempt
+from domain.study.jobs import FailedAttempt, JobSpec
 
 _MOST_NAMED = 12
 _ENDINGS = {
@@ -34,7 +34,7 @@ def attempts_in_words(project: Project) -> Iterator[str]:
     for attempt in attempts[:_MOST_NAMED]:
         yield _attempt(project, attempt, attempt.shown or history.shown.get(attempt.id, ()))
     if rest := len(attempts[_MOST_NAMED:]):
-        yield f"The event log names the other {rest:,}."
+        yield f"The study’s record names the other {rest:,}."
 
 
 def missed_reruns_in_words(project: Project) -> Iterator[str]:
@@ -43,17 +43,37 @@ def missed_reruns_in_words(project: Project) -> Iterator[str]:
         yield f"When runs were repeated, {count(len(missed), 'value')} fell outside the tolerance."
     for miss in missed[:_MOST_NAMED]:
         first, second = format_together([miss.original, miss.rerun])
-        label = project.jobs[miss.job].spec.label
-        yield f"For {label}, {miss.metric} was {first} and then {second}."
+        spec = project.jobs[miss.job].spec
+        [metric] = _metrics(project, spec, [miss.metric])
+        yield f"For {run_name(project, spec)}, {metric} was {first} and then {second}."
+
+
+def plan_name(version: int) -> str:
+    """What a paper calls a contract."""
+    return "the original plan" if version == 1 else f"amendment {version - 1}"
+
+
+def run_name(project: Project, spec: JobSpec) -> str:
+    """A job as a paper names it, such as "Adam (Iris) with seed 3"."""
+    labels = project.labels_in(spec.contract or len(project.contracts))
+    several = any(len(contract.plan.experiments) > 1 for contract in project.contracts)
+    places = [spec.experiment * several, labels.condition(spec.experiment, spec.condition)]
+    where = f" ({', '.join(filter(None, places))})" if any(places) else ""
+    return f"{labels.arm(spec.experiment, spec.arm)}{where} with seed {spec.seed}"
+
+
+def _metrics(project: Project, spec: JobSpec, names: Sequence[str]) -> list[str]:
+    labels = project.labels_in(spec.contract or len(project.contracts))
+    return [labels.metric(spec.experiment, name) for name in names]
 
 
 def _attempt(project: Project, attempt: FailedAttempt, shown: Sequence[str]) -> str:
     job, spec = project.jobs[attempt.spec.id], attempt.spec
-    what = "the rerun of " * (spec.purpose == "rerun") + spec.label
-    under = f" under contract {spec.contract}" if len(project.contracts) > 1 else ""
-    when = f" after it had shown {join_words(shown)}" if shown else ""
+    what = f"A {'rerun' if spec.purpose == 'rerun' else 'run'} of {run_name(project, spec)}"
+    under = f" under {plan_name(spec.contract or 1)}" if len(project.contracts) > 1 else ""
+    when = f" after it had shown {join_words(_metrics(project, spec, shown))}" if shown else ""
     then = ", and was repeated" if job.attempt > attempt.number else ""
-    return f"Attempt {attempt.number} at {what}{under} {_ENDINGS[_ending(attempt)][0]}{when}{then}."
+    return f"{what}{under} {_ENDINGS[_ending(attempt)][0]}{when}{then}."
 
 
 def _ending(attempt: FailedAttempt) -> str:

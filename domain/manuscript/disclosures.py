@@ -4,10 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC
+from functools import partial
 from statistics import mean
 
 from domain.core.numbers import format_with_target, with_minus_sign
-from domain.manuscript.attempts import attempts_in_words, missed_reruns_in_words
+from domain.manuscript.attempts import (
+    attempts_in_words,
+    missed_reruns_in_words,
+    plan_name,
+    run_name,
+)
 from domain.manuscript.document import (
     Block,
     Disclosed,
@@ -16,9 +22,9 @@ from domain.manuscript.document import (
     count,
     joined,
     paragraph,
+    printable,
     say,
     sentence,
-    term,
 )
 from domain.manuscript.results import Results
 from domain.manuscript.tables import effects_table
@@ -48,14 +54,16 @@ def disclosures_of(results: Results) -> list[Disclosure]:
     found += _dropped_seeds(project)
     if told := " ".join(attempts_in_words(project)):
         is_chosen = any(attempt.outcome != "lost" for attempt in project.failed_attempts)
-        text = say("{} The bundle holds each log.", told)
+        text = say("{} Their logs are published with the study.", told)
         found.append(Disclosure("Attempts with no result", text, departure=is_chosen))
     if told := " ".join(missed_reruns_in_words(project)):
         found.append(Disclosure("Missed reruns", (told,), departure=True))
     if project.baseline and project.baseline.misses:
         misses = (_missed(results, miss) for miss in project.baseline.misses)
         text = say(
-            "{} The PI chose to go on: {}", " ".join(misses), _quoted(project.baseline.accepted)
+            "{} We went on, for this reason: {}",
+            " ".join(misses),
+            _quoted(project.baseline.accepted),
         )
         found.append(Disclosure("Baseline check", text, departure=True))
     if exploratory := [claim for claim in results.claims if claim.verdict == "exploratory"]:
@@ -71,7 +79,7 @@ def disclosures_of(results: Results) -> list[Disclosure]:
     if project.pilots:
         runs = sum(project.jobs[id].attempt > 0 for pilot in project.pilots for id in pilot.jobs)
         text = say(
-            "The study had {} with {} in all, on seeds that no contract uses. "
+            "The study had {} with {} in all, on seeds that the study does not use. "
             "No pilot run counts as evidence.",
             count(len(project.pilots), "pilot"),
             count(runs, "run"),
@@ -79,7 +87,10 @@ def disclosures_of(results: Results) -> list[Disclosure]:
         found.append(Disclosure("Pilots", text, departure=False))
     if kinds := [g.kind for g in project.gates.values() if g.basis == "full-auto policy"]:
         gates = join_words([kind for kind in ("scope", "idea", "contract") if kind in kinds])
-        text = say("The full-auto policy, and no person, approved the {}.", gates)
+        text = say(
+            "An automatic policy, and no person, approved the {}.",
+            gates.replace("contract", "plan"),
+        )
         found.append(Disclosure("Approval by policy", text, departure=False))
     return found
 
@@ -92,29 +103,33 @@ def deviations(results: Results) -> tuple[Block, ...]:
         blocks.append(paragraph(say("The study ran as planned{}.", whole)))
     for each in disclosures:
         blocks += [paragraph((Disclosed(each.label),), each.text), *each.details]
-    return tuple(blocks)
+    return printable(tuple(blocks))
 
 
 def _missed(results: Results, miss: BaselineMiss) -> str:
     found, expected, tolerance = map(
         with_minus_sign, format_with_target(miss.mean, miss.expected, miss.tolerance)
     )
-    where = _where(results, miss.experiment, miss.condition)
+    where = _where(
+        results, miss.experiment, results.labels.condition(miss.experiment, miss.condition)
+    )
+    metric = results.labels.metric(miss.experiment, miss.metric)
     return (
-        f"The baseline’s mean {miss.metric}{where} was {found}, where the contract expected "
+        f"The baseline’s mean {metric}{where} was {found}, where the plan expected "
         f"{expected} ± {tolerance}."
     )
 
 
 def _contract(results: Results, contract: Contract) -> Disclosure:
     project, version = results.project, contract.version
+    name, place = plan_name(version), partial(_place, results)
     told, details = list(_approval(project, contract)), tuple[Block, ...]()
     if contract.void:
         jobs = (project.jobs[id] for id in contract.jobs)
         finished = sum(bool(job.values) and (job.spec.contract or 0) <= version for job in jobs)
         told += [
             say(
-                "The PI voided it, with {} finished: {}",
+                "We declared it void after {} had finished, for this reason: {}",
                 count(finished, "run"),
                 _quoted(contract.void),
             ),
@@ -122,19 +137,19 @@ def _contract(results: Results, contract: Contract) -> Disclosure:
         ]
         if void := _earlier_claims(results, None, version):
             label = f"contract{version}.void"
-            subject = say("What the void contract {} had found", version)
-            details = (effects_table(results, void, _place, subject, label, judged=False),)
+            subject = say("Results under {}, which is void", name)
+            details = (effects_table(results, void, place, subject, label, judged=False),)
             told.append(say("Table\u00a0{} gives what it had found.", Pointer(label)))
         elif contract.plan.original and finished:
             told.append(say("Its runs gave {}.", _then(project, contract)))
     elif contract is not results.contract:
         if superseded := [claim for claim in results.analysis.claims if claim.contract == version]:
             label = f"contract{version}.superseded"
-            subject = say("The superseded comparisons of contract {}", version)
-            details = (effects_table(results, superseded, _place, subject, label),)
+            subject = say("The superseded comparisons of {}", name)
+            details = (effects_table(results, superseded, place, subject, label),)
             cautions = dict.fromkeys(w for c in superseded if c.confirmatory for w in c.warnings)
             told += [
-                say("An amendment superseded {} of its comparisons", len(superseded)),
+                say("A later amendment superseded {} of its comparisons", len(superseded)),
                 say("(Table\u00a0{}).", Pointer(label)),
                 say("Those that were confirmatory stay in the correction for multiple tests."),
                 *((sentence(caution),) for caution in cautions),
@@ -143,7 +158,9 @@ def _contract(results: Results, contract: Contract) -> Disclosure:
             told.append(say("Its runs gave {}.", _then(project, contract)))
         else:
             told.append(say("All its comparisons were carried over unchanged."))
-    return Disclosure(f"Contract {version}", joined(told), len(project.contracts) > 1, details)
+    return Disclosure(
+        name.removeprefix("the ").capitalize(), joined(told), len(project.contracts) > 1, details
+    )
 
 
 def _then(project: Project, contract: Contract) -> str:
@@ -157,19 +174,23 @@ def _then(project: Project, contract: Contract) -> str:
 
 def _approval(project: Project, contract: Contract) -> Iterator[Text]:
     version, runs = contract.version, count(len(contract.jobs), "run")
-    approver = "policy" if contract.approved_by == "policy" else "the PI"
-    by = f"by {approver} on {contract.approved_at.astimezone(UTC):%Y-%m-%d at %H:%M} UTC"
+    day = contract.approved_at.astimezone(UTC)
+    when = f"on {day.day} {day:%B %Y}" + " by an automatic policy" * (
+        contract.approved_by == "policy"
+    )
     if version == 1:
-        yield say("The first plan, for {}, was approved {}, before any began.", runs, by)
+        yield say("A plan of {} was fixed {}, before any of them began.", runs, when)
         yield say("Dates are by the authors’ clock, and the order of events is that of the log.")
         if contract.reason:
-            yield say("The note on its approval: {}", _quoted(contract.reason))
+            yield say("We noted at the time: {}", _quoted(contract.reason))
         return
-    yield say("An amendment of contract {}, approved {}.", version - 1, by)
-    changes = plan_changes(project.contracts[version - 2].plan, contract.plan)
-    yield (" ".join(changes) or "The plan is the same.",)
-    reason = contract.reason
-    yield say("The reason given: {}", _quoted(reason)) if reason else say("No reason was given.")
+    if contract.reason:
+        yield say("The plan was amended {}, for this reason: {}", when, _quoted(contract.reason))
+    else:
+        yield say("The plan was amended {}, with no reason recorded.", when)
+    labels = project.labels_in(version)
+    changes = plan_changes(project.contracts[version - 2].plan, contract.plan, labels)
+    yield (" ".join(changes) or "Nothing in it changed.",)
     reused = sum((project.jobs[id].spec.contract or 0) < version for id in contract.jobs)
     yield say("Of its {}, {} reused.", runs, count(reused, "was", "were") if reused else "none was")
 
@@ -179,13 +200,11 @@ def _dropped_seeds(project: Project) -> Iterator[Disclosure]:
     for id in dict.fromkeys(id for contract in project.contracts for id in contract.jobs):
         if project.jobs[id].dropped:
             dropped[project.jobs[id].spec.seed].append(project.jobs[id])
-    several = any(len(contract.plan.experiments) > 1 for contract in project.contracts)
     for seed, jobs in sorted(dropped.items()):
         told = [
             say(
-                "The run of {}{} {}, and the PI went on without it: {}",
-                term(job.spec.arm),
-                _bracketed(job.spec.experiment if several else "", job.spec.condition),
+                "The run of {} {}, and we went on without it: {}",
+                run_name(project, job.spec),
                 "failed" if job.status == "failed" else "was cancelled",
                 _quoted(job.dropped),
             )
@@ -210,7 +229,7 @@ def _earlier_projects(results: Results) -> Iterator[Disclosure]:
         stopped = sum(bool(run.stopped_after) for run in runs.values())
         told = [
             say(
-                "The authors’ project “{}” had tested this with {}, and finished {}.",
+                "Our earlier project “{}” had tested this with {}, and finished {}.",
                 contracts[0].title,
                 _IN_COMMON[counts],
                 count(sum(bool(run.values) for run in runs.values()), "run"),
@@ -227,17 +246,27 @@ def _earlier_projects(results: Results) -> Iterator[Disclosure]:
         for contract in contracts:
             if contract.void:
                 told.append(
-                    say("Its contract {} is void: {}", contract.version, _quoted(contract.void))
+                    say(
+                        "There, {} is void: {}", plan_name(contract.version), _quoted(contract.void)
+                    )
                 )
             if claims := _earlier_claims(results, id, contract.version):
                 label = f"{id}.contract{contract.version}"
-                subject = say("The results of {}", contract.label)
+                subject = say(
+                    "Results of “{}” under {}", contract.title, plan_name(contract.version)
+                )
                 judged = counts and not contract.void
                 details.append(
-                    effects_table(results, claims, _place, subject, label, judged=judged)
+                    effects_table(
+                        results, claims, partial(_place, results), subject, label, judged=judged
+                    )
                 )
                 told.append(
-                    say("Table\u00a0{} gives its contract {}.", Pointer(label), contract.version)
+                    say(
+                        "Table\u00a0{} gives its results under {}.",
+                        Pointer(label),
+                        plan_name(contract.version),
+                    )
                 )
             elif means := list(_reproduced_then(contract)):
                 told.append(say("Its runs gave a mean {}.", join_words(means, _MOST_NAMED)))
@@ -281,13 +310,18 @@ def _exploratory(results: Results, claims: list[Claim]) -> Text:
 
 def _names(results: Results, claims: list[Claim]) -> str:
     names = (
-        f"{c.arm} against {c.against}{_where(results, c.experiment, c.condition)}" for c in claims
+        f"{c.arm} against {c.against}{_where(results, c.experiment, c.condition)}"
+        for c in map(results.shown, claims)
     )
     return join_words(list(dict.fromkeys(names)), _MOST_NAMED)
 
 
-def _place(claim: Claim) -> str:
-    return ", ".join(filter(None, [claim.experiment, claim.condition, claim.metric]))
+def _place(results: Results, claim: Claim) -> str:
+    shown = results.shown(claim)
+    is_obvious = not claim.project and [claim.experiment] == [d.name for d in results.designs]
+    return ", ".join(
+        filter(None, [claim.experiment * (not is_obvious), shown.condition, shown.metric])
+    )
 
 
 def _where(results: Results, experiment: str, condition: str) -> str:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields, is_dataclass, replace
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 from domain.literature.works import Reference
+from domain.study.sites import without_tokens
 
 T = TypeVar("T")
+N = TypeVar("N")
 
 
 @dataclass(frozen=True)
@@ -162,6 +164,7 @@ class Document:
     body: tuple[Block, ...]
     references: tuple[Reference, ...]
     """The cited works, in the order of their first citation."""
+    appendix: tuple[Block, ...] = ()
 
 
 def say(template: str, *values: Inline | Text | int) -> Text:
@@ -227,8 +230,8 @@ def find(kind: type[T], node: object) -> Iterator[T]:
             yield from find(kind, getattr(node, field.name))
 
 
-def replacing(kind: type[T], change: Callable[[T], T], document: Document) -> Document:
-    """A copy with every node of a kind changed."""
+def replacing(kind: type[T], change: Callable[[T], T], document: N) -> N:
+    """A copy of a document, or of a part of one, with every node of a kind changed."""
 
     def visit(node: Any) -> Any:
         if isinstance(node, kind):
@@ -239,4 +242,9 @@ def replacing(kind: type[T], change: Callable[[T], T], document: Document) -> Do
             return replace(node, **{f.name: visit(getattr(node, f.name)) for f in fields(node)})
         return node
 
-    return replace(document, abstract=visit(document.abstract), body=visit(document.body))
+    return cast(N, visit(document))
+
+
+def printable(part: N) -> N:
+    """A part of a document without the tokens that stand for paths in a plan."""
+    return replacing(str, without_tokens, part)

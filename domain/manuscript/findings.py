@@ -21,6 +21,7 @@ from domain.manuscript.document import (
     joined,
     labelled,
     paragraph,
+    printable,
     say,
     sentence,
     term,
@@ -83,7 +84,7 @@ def abstract(results: Results) -> Paragraph:
 
 def verdicts(results: Results) -> Paragraph:
     """The computed result, which follows any abstract that a person or a model wrote."""
-    return labelled(_COMPUTED, *_in_brief(results))
+    return printable(labelled(_COMPUTED, *_in_brief(results)))
 
 
 def _in_brief(results: Results) -> Iterator[Text]:
@@ -96,12 +97,12 @@ def _in_brief(results: Results) -> Iterator[Text]:
         yield _tally(claims)
         yield _first_verdicts(results, claims)
         if results.only_experiment and len(design.compare) * len(design.metrics) <= _IN_ABSTRACT:
-            yield from _by_arm(design, claims)
+            yield from _by_arm(results, design, claims)
     if dropped := sum(bool(project.jobs[id].dropped) for id in results.contract.jobs):
         yield say("{} left out.", count(dropped, "run was", "runs were"))
     if (tries := results.analysis.tries or 1) > 1:
         times = "twice" if tries == 2 else f"{tries} times"
-        yield say("The hypothesis was tested {}, and Deviations gives the earlier results.", times)
+        yield say("The hypothesis was tested {}, and we report the earlier results too.", times)
     # A warning's first sentence says what happened, and the rest what to do about it.
     if gists := list(dict.fromkeys(w.partition(". ")[0] for w in cautions(results.analysis))):
         yield say("*Caution.* {}", " ".join(map(sentence, gists[:_CAUTIONS_IN_ABSTRACT])))
@@ -137,9 +138,9 @@ def results_section(
             yield told(*(_finding(results, claim, means=True) for claim in claims), *guide)
         else:
             yield told(_tally(claims), _first_verdicts(results, claims), *guide)
-            pairs = list(_by_arm(design, claims))
+            pairs = list(_by_arm(results, design, claims))
             yield bullets(pairs) if len(pairs) > 1 else paragraph(*pairs)
-        yield from _cautions(claims)
+        yield from _cautions([results.shown(claim) for claim in claims])
         yield from () if opens else prose
         yield from (*means, *effects)
         yield from figures
@@ -166,21 +167,24 @@ def _reproduction(
 def _finding(results: Results, claim: Claim, named: bool = False, means: bool = False) -> Text:
     def side(arm: str) -> Text:
         summary = results.summary(claim.experiment, claim.condition, arm, claim.metric)
-        return say("{}{} for {}", results.of(summary, "mean"), unit, term(arm))
+        return say(
+            "{}{} for {}", results.of(summary, "mean"), unit, term(results.shown(summary).arm)
+        )
 
+    shown = results.shown(claim)
     unit = claim.unit if claim.unit in ("", "%") else f" {claim.unit}"
-    opening = f"With {claim.condition}, " if claim.condition else ""
+    opening = f"With {shown.condition}, " if claim.condition else ""
     if named:
         opening = f"In experiment {claim.experiment}, {opening[:1].lower()}{opening[1:]}"
     opening += "the" if opening else "The"
-    arms = say("{} minus {}", term(claim.arm), term(claim.against))
-    lead = say("{} difference in {} ({})", opening, claim.metric, arms)
+    arms = say("{} minus {}", term(shown.arm), term(shown.against))
+    lead = say("{} difference in {} ({})", opening, shown.metric, arms)
     if claim.effect is None:
         return say("{} could not be estimated. {}", lead, _reading(results, claim))
     lead = say("{} was", lead)
     if means:
         sides = say("{} and {}", side(claim.arm), side(claim.against))
-        lead = say("{} mean {} was {}, a paired difference of", opening, claim.metric, sides)
+        lead = say("{} mean {} was {}, a paired difference of", opening, shown.metric, sides)
     details = []
     if claim.ci_low is not None and claim.ci_high is not None:
         ends = results.of(claim, "ci_low"), results.of(claim, "ci_high")
@@ -196,7 +200,8 @@ def _finding(results: Results, claim: Claim, named: bool = False, means: bool = 
 
 
 def _reading(results: Results, claim: Claim) -> Text:
-    verdict, arms = results.of(claim, "verdict"), (term(claim.arm), term(claim.against))
+    shown = results.shown(claim)
+    verdict, arms = results.of(claim, "verdict"), (term(shown.arm), term(shown.against))
     match claim.verdict:
         case "supported":
             return say("An improvement of {} over {} is {}.", *arms, verdict)
@@ -243,9 +248,9 @@ def _tally(claims: Sequence[Claim]) -> Text:
     return say("Of {} comparisons, after correction for multiple tests, {}.", len(claims), outcome)
 
 
-def _by_arm(design: Design, claims: Sequence[Claim]) -> Iterator[Text]:
+def _by_arm(results: Results, design: Design, claims: Sequence[Claim]) -> Iterator[Text]:
     """For each pair of arms and each metric, the conditions with each verdict."""
-    names = {condition.label: condition_name(condition) for condition in design.conditions}
+    names = {c.label: condition_name(results, design, c) for c in design.conditions}
     found: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
     for claim in claims:
         found[claim.arm, claim.against, claim.metric, claim.verdict].append(names[claim.condition])
@@ -262,8 +267,9 @@ def _by_arm(design: Design, claims: Sequence[Claim]) -> Iterator[Text]:
         for metric in design.metrics:
             groups = ((word, found[arm, against, metric.name, v]) for v, word in _OUTCOMES.items())
             outcomes = ", ".join(outcome(word, where) for word, where in groups if where)
-            told.append(f"{metric.name} was {outcomes}")
-        yield say("For {} against {}, {}.", term(arm), term(against), "; ".join(told))
+            told.append(f"{results.labels.metric(design.name, metric.name)} was {outcomes}")
+        sides = (term(results.labels.arm(design.name, name)) for name in (arm, against))
+        yield say("For {} against {}, {}.", *sides, "; ".join(told))
 
 
 def _cautions(claims: Sequence[Claim]) -> Iterator[Paragraph]:

@@ -39,7 +39,7 @@ def method(results: Results) -> Iterator[Block]:
     for design in results.designs:
         if not results.only_experiment:
             yield Heading(2, say("Experiment {}", design.name))
-        yield from _design(design)
+        yield from _design(results, design)
     if not results.only_experiment:
         yield Heading(2, say("Analysis"))
     if results.reproduction:
@@ -65,7 +65,7 @@ def method(results: Results) -> Iterator[Block]:
     )
 
 
-def _design(design: Design) -> Iterator[Block]:
+def _design(results: Results, design: Design) -> Iterator[Block]:
     seeds = join_words([str(seed) for seed in design.seeds], _MOST_NAMED)
     values = {
         key: list(dict.fromkeys(condition.values[key] for condition in design.conditions))
@@ -73,7 +73,8 @@ def _design(design: Design) -> Iterator[Block]:
     }
     matrix = [f"{key} ({join_words(each, _MOST_NAMED)})" for key, each in values.items()]
     conditions = f" and each value of {join_words(matrix)}" if matrix else ""
-    metrics = joined(map(_metric, design.metrics), ", ", " and ")
+    measured = (_metric(m, results.labels.metric(design.name, m.name)) for m in design.metrics)
+    metrics = joined(measured, ", ", " and ")
     has_table = len(design.arms) > 1 or any(arm.arguments for arm in design.arms)
     yield paragraph(
         say(
@@ -90,7 +91,7 @@ def _design(design: Design) -> Iterator[Block]:
     yield CodeBlock(" ".join([*variables, *map(_word, design.command)]))
     rows = tuple(
         (
-            (arm.name,),
+            (results.labels.arm(design.name, arm.name),),
             (InlineCode(" ".join(map(_word, arm.arguments))),) if arm.arguments else say("*none*"),
         )
         for arm in design.arms
@@ -104,7 +105,7 @@ def _word(word: str) -> str:
     return word if len(word.split()) == 1 else shlex.quote(word)
 
 
-def _metric(metric: Metric) -> Text:
+def _metric(metric: Metric, shown: str) -> Text:
     notes = [f"in {metric.unit}"] if metric.unit else []
     notes.append(f"{metric.better} is better")
     notes += [f"margin of equivalence {as_given(metric.margin)}"] if metric.margin else []
@@ -112,7 +113,7 @@ def _metric(metric: Metric) -> Text:
         notes.append(
             f"expected baseline {as_given(metric.expected)} ± {as_given(metric.tolerance)}"
         )
-    return say("{} ({})", metric.name, "; ".join(notes))
+    return say("{} ({})", shown, "; ".join(notes))
 
 
 def limitations(results: Results, runs: Sequence[Run]) -> Iterator[Block]:
@@ -134,7 +135,7 @@ def _limits(results: Results, runs: Sequence[Run]) -> Iterator[Text]:
         )
     if results.reproduction:
         yield say(
-            "The PI supplied the reported numbers and chose their tolerances. A failure does not "
+            "We supplied the reported numbers and chose their tolerances. A failure does not "
             "show whether the paper, the code or this setting of it is at fault."
         )
     if any(claim.verdict == "inconclusive" for claim in results.claims):

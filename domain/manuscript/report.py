@@ -20,6 +20,7 @@ from domain.manuscript.document import (
     joined,
     labelled,
     paragraph,
+    printable,
     say,
     sentence,
 )
@@ -85,25 +86,31 @@ def compose(
         extra[after].append(section)
 
     body: list[Block] = []
+    appendix: list[Block] = []
     for title, blocks in recorded.items():
         own = [section for section in prose if section.slot == title.lower()]
         if content := [*(() if title == "Results" else blocks_of(title.lower())), *blocks]:
-            body += [own[0].heading if own else Heading(1, (title,)), *content]
+            is_apart = title == "Deviations" and study.writing.deviations_in_appendix
+            heading = own[0].heading if own else Heading(1, (title,))
+            (appendix if is_apart else body).extend(printable((heading, *content)))
         for section in extra.get(title, ()):
             body += [section.heading, *section.blocks]
     abstract = blocks_of("abstract")
     if abstract:
         abstract += (findings.verdicts(results),)
     works = {work.key: work for work in corpus.references}
-    cited = dict.fromkeys(key for cite in find(Cite, (abstract, body)) for key in cite.keys)
+    cited = dict.fromkeys(
+        key for cite in find(Cite, (abstract, body, appendix)) for key in cite.keys
+    )
     finished = max((run.ended_at for run in runs), default=results.contract.approved_at)
     return Document(
         title=study.name,
         authors=study.brief.authors,
         date=f"{finished.day} {finished:%B %Y}",
-        abstract=abstract or (findings.abstract(results),),
+        abstract=abstract or (printable(findings.abstract(results)),),
         body=tuple(body),
         references=tuple(works[key] for key in cited),
+        appendix=tuple(appendix),
     )
 
 

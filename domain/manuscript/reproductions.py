@@ -41,13 +41,14 @@ def in_brief(results: Results) -> Iterator[Text]:
 
 
 def finding(results: Results, number: ReproducedNumber) -> Text:
+    shown = results.shown(number)
     where = ", ".join(
-        filter(None, [number.experiment * (not results.only_experiment), number.condition])
+        filter(None, [number.experiment * (not results.only_experiment), shown.condition])
     )
     return say(
         "The mean {} of {}{} was {} ({} CI {} to {}), against a reported {}: {}.",
-        number.metric,
-        term(number.arm),
+        shown.metric,
+        term(shown.arm),
         where and f" ({where})",
         results.of(number, "mean"),
         level(number.alpha),
@@ -62,7 +63,7 @@ def cautions(results: Results) -> Iterator[Text]:
     about: dict[str, list[str]] = {}
     for number in results.reproduced:
         for warning in number.warnings:
-            about.setdefault(warning, []).append(number.label)
+            about.setdefault(warning, []).append(results.shown(number).label)
     for warning, labels in about.items():
         yield say("*Caution* for {}. {}", join_words(labels, 6), sentence(warning))
 
@@ -70,14 +71,14 @@ def cautions(results: Results) -> Iterator[Text]:
 def reported_tables(results: Results, design: Design) -> Iterator[Table]:
     rows = tuple(
         (
-            (", ".join(filter(None, [number.arm, number.condition])),),
-            (number.metric,),
+            (", ".join(filter(None, [shown.arm, shown.condition])),),
+            (shown.metric,),
             (_reported(number),),
             (results.of(number, "mean"),),
             say("[{}, {}]", results.of(number, "mean_low"), results.of(number, "mean_high")),
             (results.of(number, REPRODUCTION),),
         )
-        for number in results.reproduced
+        for number, shown in ((n, results.shown(n)) for n in results.reproduced)
         if number.experiment == design.name
     )
     if rows:

@@ -12,7 +12,7 @@ from domain.core.values import digest, slug
 from domain.manuscript.document import ResultReference
 from domain.process.project import Project
 from domain.study.claims import ArmSummary, Claim, ReproducedNumber
-from domain.study.labels import Labels
+from domain.study.labels import R
 from domain.study.plans import Condition
 from domain.study.study_file import BASELINE
 
@@ -41,7 +41,8 @@ class Results:
         self.project, self.analysis = project, project.analysis
         self.contract = project.contracts[self.analysis.contract - 1]
         self.designs = self.contract.plan.experiments
-        self.labels = Labels(project.study.labels)
+        self._labels = {c.version: project.labels_in(c.version) for c in project.contracts}
+        self.labels = self._labels[self.contract.version]
         self.claims = [c for c in self.analysis.claims if c.contract == self.contract.version]
         self.values: dict[str, float | str | None] = {}
         self.printed: dict[str, str] = {}
@@ -78,6 +79,12 @@ class Results:
 
     def summary(self, experiment: str, condition: str, arm: str, metric: str) -> ArmSummary:
         return self._arms[experiment, condition, arm, metric]
+
+    def shown(self, result: R) -> R:
+        """A copy of a result with labels in place of names. It is for printing, not for keys."""
+        if isinstance(result, Claim):
+            return result if result.project else self._labels[result.contract].applied(result)
+        return self.labels.applied(result)
 
     def of(self, subject: _Subject, statistic: str) -> ResultReference:
         key = self._key(subject, statistic)

@@ -51,15 +51,18 @@ def portions(items: Sequence[T], most: int) -> list[Sequence[T]]:
     return [items[start:end] for start, end in pairwise([0, *ends])]
 
 
-def condition_name(condition: Condition) -> str:
-    """A condition as printed. A number, or one of several factors, is given with its key."""
+def condition_name(results: Results, design: Design, condition: Condition) -> str:
+    """A condition as printed. With no label, a number or one of several factors has its key."""
     values = list(condition.values.values())
     is_word = len(values) == 1 and values[0][:1].isalpha() and values[0] not in ("true", "false")
-    return values[0] if is_word else condition.label
+    shown = results.labels.condition(design.name, condition.label)
+    return values[0] if is_word and shown == condition.label else shown
 
 
-def metric_name(metric: Metric) -> str:
-    return f"{metric.name} ({metric.unit})" if metric.unit else metric.name
+def metric_name(results: Results, design: Design, metric: Metric) -> str:
+    """A metric's label or name, with its unit."""
+    name = results.labels.metric(design.name, metric.name)
+    return f"{name} ({metric.unit})" if metric.unit else name
 
 
 def level(alpha: float) -> str:
@@ -82,6 +85,7 @@ def means_tables(results: Results, design: Design) -> Iterator[Table]:
         if (c.experiment, c.against) == (design.name, against)
     }
 
+    shown = {arm: results.labels.arm(design.name, arm) for arm in (*arms, against)}
     sizes = sorted({a.n for a in results.analysis.arms if a.experiment == design.name})
     seeds = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else str(sizes[0])
 
@@ -98,7 +102,7 @@ def means_tables(results: Results, design: Design) -> Iterator[Table]:
             header, *rows = (tuple(row[i] for i in (0, *columns)) for row in grid)
             used = {mark.sign for mark in find(Mark, rows)}
             key = "; ".join(f"{s}\u00a0{_MEANINGS[v]}" for v, s in _SIGNS.items() if s in used)
-            marks = say("Against {}: {}.", term(against), key)
+            marks = say("Against {}: {}.", term(shown[against]), key)
             yield Table(
                 alignments=_alignments(len(columns)),
                 header=(header[0], *((*text, Mark("")) for text in header[1:])),
@@ -109,20 +113,31 @@ def means_tables(results: Results, design: Design) -> Iterator[Table]:
 
     grid: list[Sequence[Text]]
     if not conditions[0].label:
-        across = [f"{metric_name(m)}\u00a0{'↑↓'[m.better == 'lower']}" for m in design.metrics]
+        across = [
+            f"{metric_name(results, design, m)}\u00a0{'↑↓'[m.better == 'lower']}"
+            for m in design.metrics
+        ]
         grid = [[(name,) for name in ("Arm", *across)]]
-        grid += [[(arm,), *(cell(conditions[0], arm, m) for m in design.metrics)] for arm in arms]
+        grid += [
+            [(shown[arm],), *(cell(conditions[0], arm, m) for m in design.metrics)] for arm in arms
+        ]
         ways = {metric.better: "↑↓"[metric.better == "lower"] for metric in design.metrics}
         key = "; ".join(f"{arrow}\u00a0{way} is better" for way, arrow in ways.items())
         yield from tables(f"over {seeds} seeds ({key})", file_name(design.name), grid)
         return
     for metric in design.metrics:
         turned = len(conditions) > max(len(arms), _MOST_COLUMNS)
-        grid = [[("Condition" if turned else "Arm",), *((condition_name(c),) for c in conditions)]]
-        grid += [[(arm,), *(cell(c, arm, metric) for c in conditions)] for arm in arms]
+        grid = [
+            [
+                ("Condition" if turned else "Arm",),
+                *((condition_name(results, design, c),) for c in conditions),
+            ]
+        ]
+        grid += [[(shown[arm],), *(cell(c, arm, metric) for c in conditions)] for arm in arms]
         unit = metric.unit and f"{metric.unit}; "
+        name = results.labels.metric(design.name, metric.name)
         yield from tables(
-            f"of {metric.name} over {seeds} seeds ({unit}{metric.better} is better)",
+            f"of {name} over {seeds} seeds ({unit}{metric.better} is better)",
             file_name(design.name, metric.name),
             list(zip(*grid, strict=True)) if turned else grid,
         )
@@ -132,11 +147,16 @@ def effects_tables(results: Results, design: Design) -> Iterator[Table]:
     claims = [claim for claim in results.claims if claim.experiment == design.name]
     if not claims:
         return
-    names = {condition.label: condition_name(condition) for condition in design.conditions}
+    names = {
+        condition.label: condition_name(results, design, condition)
+        for condition in design.conditions
+    }
     if not design.conditions[0].label:
-        metrics = {metric.name: metric_name(metric) for metric in design.metrics}
+        metrics = {metric.name: metric_name(results, design, metric) for metric in design.metrics}
         claims.sort(key=lambda claim: list(metrics).index(claim.metric))
-        subject = f" in {metric_name(design.metrics[0])}" if len(metrics) == 1 else ""
+        subject = (
+            f" in {metric_name(results, design, design.metrics[0])}" if len(metrics) == 1 else ""
+        )
         yield effects_table(
             results,
             claims,
@@ -150,7 +170,11 @@ def effects_tables(results: Results, design: Design) -> Iterator[Table]:
             results,
             [claim for claim in claims if claim.metric == metric.name],
             lambda claim: names[claim.condition],
-            say("{}Paired differences in {}", _of(results, design), metric_name(metric)),
+            say(
+                "{}Paired differences in {}",
+                _of(results, design),
+                metric_name(results, design, metric),
+            ),
             f"{file_name(design.name, metric.name)}.effects",
         )
 
@@ -168,7 +192,7 @@ def effects_table(
 
     Claims that are not `judged`, such as a void contract's, get no column of verdicts.
     """
-    others, alphas = {c.against for c in claims}, {c.alpha for c in claims}
+    others, alphas = {results.shown(c).against for c in claims}, {c.alpha for c in claims}
     statistics = {"p": say("*p*"), "p_adjusted": say("Holm *p*"), "p_exact": say("Sign-flip *p*")}
     corrected = results.analysis.family > 1 and any(c.confirmatory for c in claims)
     if not corrected:
@@ -178,14 +202,14 @@ def effects_table(
         rows += [Group((title,))] if title else []
         rows += [
             (
-                (c.arm if len(others) == 1 else f"{c.arm} vs {c.against}",),
+                (shown.arm if len(others) == 1 else f"{shown.arm} vs {shown.against}",),
                 (results.of(c, "pairs"),),
                 (results.of(c, "effect"),),
                 interval(results, c),
                 *((results.of(c, statistic),) for statistic in statistics),
                 *[(results.of(c, "verdict"),)] * judged,
             )
-            for c in members
+            for c, shown in ((c, results.shown(c)) for c in members)
         ]
     ci = f"{level(*alphas)} CI" if len(alphas) == 1 else "CI"
     minus = say("each arm minus {}", term(min(others)))

@@ -17,6 +17,7 @@ from domain.study.engineering import ProposedExperiment, Round
 from domain.study.gates import Gate, GateKind, GateRefusal, PiFeedback
 from domain.study.intake import Answers, Material
 from domain.study.jobs import FailedAttempt, Job, JobSpec, Pilot
+from domain.study.labels import Labels, relabelled
 from domain.study.notes import Note
 from domain.study.papers import AgentProse, Bundle, Critique, Manuscript, Review
 from domain.study.plans import Design, Plan
@@ -165,6 +166,14 @@ class Project:
     def design_of(self, spec: JobSpec) -> Design:
         """The experiment that a job runs under."""
         return self.origin(spec)[0].design(spec.experiment)
+
+    def labels_in(self, version: int) -> Labels:
+        """The study's labels for a contract's arms, conditions and metrics, as they were in it."""
+        plan, labels = self.contracts[version - 1].plan, None
+        for study in (draft.study for draft in (self.agreed, self.draft) if draft):
+            if study.plan:
+                labels = relabelled(plan, labels or (), study.plan, study.labels or ())
+        return Labels(labels)
 
     def is_control(self, spec: JobSpec) -> bool:
         """Whether a job is a formal run of a control arm, by the latest contract that has it."""

@@ -1,8 +1,10 @@
 """What one plan changes in another, in words, for the contract gate and the manuscript."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import TypeVar
 
+from domain.study.labels import Labels
 from domain.study.plans import Design, Plan
 from domain.study.study_file import Metric
 
@@ -21,8 +23,11 @@ _SETTINGS = {
 }
 
 
-def plan_changes(before: Plan, after: Plan) -> list[str]:
-    """A short sentence for each difference between two plans. Empty only if they are equal."""
+def plan_changes(before: Plan, after: Plan, labels: Labels | None = None) -> list[str]:
+    """A short sentence for each difference between two plans. Empty only if they are equal.
+
+    With `labels`, it names arms, conditions and metrics as a paper does.
+    """
     changes = []
     if before.hypothesis != after.hypothesis:
         changes.append(f"The hypothesis changed from “{before.hypothesis}” to “{after.hypothesis}”")
@@ -31,7 +36,7 @@ def plan_changes(before: Plan, after: Plan) -> list[str]:
     old, new = ({design.name: design for design in plan.experiments} for plan in (before, after))
     changes += _set_change("Experiment", list(old), list(new))
     for name in (name for name in new if name in old):
-        for change in _design_changes(old[name], new[name]):
+        for change in _design_changes(old[name], new[name], labels or Labels()):
             alone = len(old) == len(new) == 1
             changes.append(change if alone else f"{change} (experiment {name})")
     for key, was in before.budget:
@@ -68,19 +73,32 @@ def _original_changes(before: Plan, after: Plan) -> Iterator[str]:
     yield from _by_key("Reported number", *both, lambda n, a, b: _change(f"The reported {n}", a, b))
 
 
-def _design_changes(old: Design, new: Design) -> Iterator[str]:
+def _design_changes(old: Design, new: Design, labels: Labels) -> Iterator[str]:
     def both(read: Callable[[Design], T]) -> tuple[T, T]:
         return read(old), read(new)
 
+    arm, condition, metric = (
+        partial(kind, new.name) for kind in (labels.arm, labels.condition, labels.metric)
+    )
     yield from _change("The command", *both(lambda d: d.command))
-    arms = both(lambda d: {arm.name: arm.arguments for arm in d.arms})
-    yield from _by_key("Arm", *arms, lambda n, a, b: _change(f"The arguments of arm {n}", a, b))
-    yield from _set_change("Condition", *both(lambda d: [c.label for c in d.conditions if c.label]))
+    arms = both(lambda d: {a.name: a.arguments for a in d.arms})
+    yield from _by_key(
+        "Arm", *arms, lambda n, a, b: _change(f"The arguments of arm {n}", a, b), arm
+    )
+    yield from _set_change(
+        "Condition", *both(lambda d: [condition(c.label) for c in d.conditions if c.label])
+    )
     yield from _set_change("Seed", *both(lambda d: [str(seed) for seed in d.seeds]))
-    yield from _by_key("Metric", *both(lambda d: {m.name: m for m in d.metrics}), _metric_changes)
+    yield from _by_key(
+        "Metric", *both(lambda d: {m.name: m for m in d.metrics}), _metric_changes, metric
+    )
     # That an arm comes or goes with its comparison against the control needs no sentence.
-    implied = {(arm, d.control_arm) for d in (old, new) for arm in arms[0].keys() ^ arms[1].keys()}
-    pairs = both(lambda d: [" against ".join(pair) for pair in d.compare if pair not in implied])
+    implied = {
+        (name, d.control_arm) for d in (old, new) for name in arms[0].keys() ^ arms[1].keys()
+    }
+    pairs = both(
+        lambda d: [" against ".join(map(arm, pair)) for pair in d.compare if pair not in implied]
+    )
     yield from _set_change("Comparison", *pairs)
     data = both(lambda d: {pin.path: pin for pin in d.data})
     yield from _by_key("Data path", *data, lambda path, *_: [f"The data in {path} changed"])
@@ -109,11 +127,16 @@ def _by_key(
     old: Mapping[str, T],
     new: Mapping[str, T],
     describe: Callable[[str, T, T], list[str]],
+    shown: Callable[[str], str] = str,
 ) -> Iterator[str]:
-    yield from _set_change(noun, list(old), list(new))
+    removed, added = (
+        [shown(key) for key in a if key not in b] for a, b in ((old, new), (new, old))
+    )
+    yield from _set_change(noun, [], added)
+    yield from _set_change(noun, removed, [])
     for key, value in new.items():
         if key in old and old[key] != value:
-            yield from describe(key, old[key], value)
+            yield from describe(shown(key), old[key], value)
 
 
 def _set_change(noun: str, old: Sequence[str], new: Sequence[str]) -> Iterator[str]:

@@ -2,13 +2,15 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from typing import Literal, TypeVar, cast
 
 from domain.core.values import Value
+from domain.study.claims import ArmSummary, Claim, ReproducedNumber
 from domain.study.plans import Design, Plan
 from domain.study.study_file import Experiment, Level, Study
 
 Kind = Literal["arm", "condition", "metric"]
+R = TypeVar("R", bound=ArmSummary | Claim | ReproducedNumber)
 
 
 class Label(Value):
@@ -33,6 +35,18 @@ class Labels:
 
     def metric(self, experiment: str, name: str) -> str:
         return self._texts.get((experiment, "metric", name), name)
+
+    def applied(self, result: R) -> R:
+        """A copy of a result with labels in place of names. It is for printing, not for keys."""
+        experiment = result.experiment
+        shown = {
+            "arm": self.arm(experiment, result.arm),
+            "condition": self.condition(experiment, result.condition),
+            "metric": self.metric(experiment, result.metric),
+        }
+        if isinstance(result, Claim):
+            shown["against"] = self.arm(experiment, result.against)
+        return cast(R, result.but(**shown))
 
 
 def labels_of(study: Study, plan: Plan) -> tuple[Label, ...] | None:

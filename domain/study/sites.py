@@ -14,6 +14,19 @@ from domain.snapshots.absences import AbsentPath
 STUDY = "{@study}"
 HOME = "{@home}"
 TOKEN = re.compile(r"\{@[^{}]+\}")
+_SYSTEM_FOLDERS = ("bin", "dev", "etc", "proc", "sys", "usr")
+SYSTEM_PLACES = {f"{{@{name}}}": f"/{name}" for name in _SYSTEM_FOLDERS}
+
+
+def without_tokens(text: str) -> str:
+    """Text for a paper: each token becomes a short path, such as `~`, `.` or a folder's name."""
+    known = {**SYSTEM_PLACES, HOME: "~", STUDY: "."}
+
+    def short(token: re.Match[str]) -> str:
+        name = re.sub(r"-[0-9a-f]{8}(?=/|$)", "", token[0][2:-1])
+        return known.get(token[0]) or name.partition("/")[2] or name
+
+    return TOKEN.sub(short, text)
 
 
 class OwnCode(Value):

@@ -451,6 +451,8 @@ class ManuscriptFiles(Value):
 
     sections: dict[Name, PathText] = {}
     latex: PathText | None = None
+    deviations: Literal["section", "appendix"] = "section"
+    """Where the built-in report puts them. In LaTeX they stand where the paper asks for them."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:

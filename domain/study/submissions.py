@@ -24,6 +24,7 @@ class AuthorProse(Value):
     """The main file's path within `files`."""
     files: Blob | None = None
     """The `Tree` of the prose's files, by path relative to the study folder."""
+    deviations_in_appendix: bool | None = None
 
 
 class Staffing(Value):

@@ -18,7 +18,10 @@ router = APIRouter()
 @router.get("/projects/{project}/results")
 def results(visit: Visitor, project: str) -> Response:
     p = visit.project(project)
-    return visit.show("results", axis=Axis.over, printed=p.analysis and Results(p).texts)
+    found = Results(p) if p.analysis else None
+    return visit.show(
+        "results", axis=Axis.over, printed=found and found.texts, shown=found and found.shown
+    )
 
 
 @router.get("/projects/{project}/runs")
@@ -46,14 +49,16 @@ def runs(
     rows = list(zip(*(cells[name] for name in arms), strict=True))
     values = [[job.values.get(metric) for job in row] for row in rows]
     differences = [None if a is None or b is None else a - b for a, b in values] if arms[1:] else []
+    labels = p.labels_in(contract)
     return visit.show(
         "runs",
-        arms=arms,
+        arms=[labels.arm(experiment, name) for name in arms],
+        quantity=labels.metric(experiment, metric),
         rows=rows,
         values=[value for row in values for value in row],
         differences=differences,
         metric=metric,
-        condition=condition,
+        condition=labels.condition(experiment, condition),
         contract=contract,
     )
 

@@ -22,6 +22,7 @@ from domain.process.project import Project
 from domain.study.claims import Analysis
 from domain.study.engineering import ChecksSummary, CodeVersion, ProposedExperiment, Sizing
 from domain.study.jobs import JobResult
+from domain.study.labels import labels_of
 from domain.study.papers import AgentProse, Bundle, Check, Critique, Manuscript, Review
 from domain.study.plans import Environment, design_of, plan_of
 from domain.study.repositories import Repository
@@ -66,12 +67,14 @@ def submission(code="code", **changes):
     study = study_of({k: v for k, v in written.items() if v is not None})
     environment = Environment(program="python", summary="Python 3.11", description=blob("env"))
     designs = tuple(design_of(n, x, (), environment, str) for n, x in study.all_experiments.items())
+    plan = plan_of(study, blob(code), designs) if designs else None
     return Submission(
         name=study.name,
         mode=study.mode,
         brief=study.brief,
         idea=study.idea,
-        plan=plan_of(study, blob(code), designs) if designs else None,
+        plan=plan,
+        labels=plan and labels_of(study, plan),
         site=blob("site") if designs else None,
         corpus=blob("corpus"),
     )

@@ -35,6 +35,7 @@ def test_every_file_can_be_told_from_the_pis_own(exported):
     assert {path for path, content in exported.items() if is_exported(content)} == {
         *("results.tex", "runs.csv", "figures/main-accuracy.pdf"),
         *("tables/main-accuracy-means.tex", "tables/main-accuracy-effects.tex"),
+        *("tables/main-accuracy-means-tabular.tex", "tables/main-accuracy-effects-tabular.tex"),
     }
 
 
@@ -55,7 +56,7 @@ def test_macros_and_tables_build_with_plain_pdflatex(exported, tmp_path):
         \input{tables/main-accuracy-means} \input{tables/main-accuracy-effects}"""
     done, text = pdflatex(tmp_path, exported | paper_with(body), "paper")
     assert done.returncode == 0, done.stdout
-    for said in ("Over 3 seeds", "x = −0.895", "it is supported", "<50%>", "Contract 1."):
+    for said in ("Over 3 seeds", "x = −0.895", "it is supported", "<50%>", "Original plan."):
         assert squeezed(said) in squeezed(text)
 
 

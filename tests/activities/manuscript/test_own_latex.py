@@ -73,7 +73,8 @@ def test_an_amendment_must_be_disclosed_and_a_citation_must_exist(tmp_path):
     paper = written(tmp_path, r"As \cite{nobody} says.").propose(**more).run().build(QUICK)
     assert paper.failures() == {
         "citations": "`nobody` is cited, but is in no bibliography.",
-        "disclosures": "The paper does not report: Contract 1, Contract 2 and Exploratory results."
+        "disclosures": "The paper does not report: "
+        "Original plan, Amendment 1 and Exploratory results."
         r" Add the line \ScholarDeviations to my paper/main.tex, where they belong.",
     }
     assert any("none of its numbers is checked" in each for each in paper.manuscript.warnings)

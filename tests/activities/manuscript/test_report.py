@@ -116,12 +116,13 @@ def test_every_turn_that_a_study_took_is_reported(tmp_path):
 
     for said in [
         "amended twice",
-        "The PI voided it, with 6 runs finished: “the test set leaked.”",
-        "The code changed. Seeds 4, 5 and 6 were added. Seeds 1, 2 and 3 were removed. No reason",
-        "An amendment superseded 1 of its comparisons (Table 4)",
-        "The reason given: “more power.” Of its 10 runs, 6 were reused.",
-        "Dropped seed 7. The run of shifted failed, and the PI went on without it: “out of memory",
-        "where the contract expected 0.5 ± 0.01. The PI chose to go on: “another split.”",
+        "We declared it void after 6 runs had finished, for this reason: “the test set leaked.”",
+        "The code changed. Seeds 4, 5 and 6 were added. Seeds 1, 2 and 3 were removed.",
+        "A later amendment superseded 1 of its comparisons (Table 4)",
+        "for this reason: “more power.”",
+        "Of its 10 runs, 6 were reused.",
+        "The run of shifted with seed 7 failed, and we went on without it: “out of memory",
+        "where the plan expected 0.5 ± 0.01. We went on, for this reason: “another split.”",
         "This comparison is exploratory, and confirms nothing.",
         "The study had 1 pilot with 4 runs",
     ]:
@@ -132,7 +133,7 @@ def test_every_turn_that_a_study_took_is_reported(tmp_path):
 
 def test_approval_by_policy_is_reported(tmp_path):
     paper = Paper(tmp_path).propose(mode="full-auto").run().build(NO_FIGURES)
-    assert "and no person, approved the scope, idea and contract" in paper.text
+    assert "and no person, approved the scope, idea and plan" in paper.text
 
 
 def test_a_large_bibliography_is_counted_and_not_listed(tmp_path):

@@ -57,7 +57,7 @@ def test_a_pdf_that_is_broken_or_lacks_the_results_fails(paper):
     assert "does not open" in failures(b"%PDF-1.7 and no more")["pdf"]
     other = failures(paper.files["figures/main-accuracy.pdf"])
     assert f"does not show 0.0191, the value of {EFFECT}" in other["pdf"]
-    assert "Contract 1" in other["disclosures"]
+    assert "Original plan" in other["disclosures"]
 
 
 @pytest.mark.parametrize(
