@@ -115,7 +115,7 @@ def waits_for_hosts(installation: Installation, p: Project) -> Iterator[str]:
     for id in {p.jobs[job].host for job in p.running} & hosts.keys() - live.keys():
         yield f"the host {hosts[str(id)].name} is silent, and its jobs move after `host.lease`."
     served = {queue for host in live.values() if host.may_run_jobs for queue in host.queues}
-    specs = [p.jobs[id].spec for id in (*p.queue[:1], *p.pilot_queue[:1])]
+    specs = [p.jobs[id].spec for id in (*p.unheld_queue[:1], *p.pilot_queue[:1])]
     wanted = {p.design_of(spec).queue for spec in specs}
     if due_step(p) == "preflight" and p.study.plan:
         wanted.add(p.study.plan.trial_queue)

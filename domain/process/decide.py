@@ -11,6 +11,7 @@ from domain.process import commands as c
 from domain.process import events as e
 from domain.process import phases as progress
 from domain.process.assignments import needs_critique
+from domain.process.baselines import baseline_misses
 from domain.process.evolve import evolve
 from domain.process.project import Project
 from domain.process.rules import (
@@ -162,7 +163,7 @@ def _next_consequence(p: Project, now: datetime) -> Iterator[e.ProjectEvent]:
         yield from gates.approve_ahead(p, now)
     elif p.contract and not p.parked:
         if p.state is State.BASELINE_REPRO and progress.baselines_are_done(p):
-            yield jobs.check_baseline(p, p.contract)
+            yield e.BaselineChecked(misses=baseline_misses(p, p.contract))
         elif p.state is State.REVIEWING and p.review and p.reruns is None and not needs_critique(p):
             yield from jobs.choose_reruns(p, p.contract)
         elif progress.due_step(p) == "bundle":

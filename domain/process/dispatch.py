@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 
+from domain.process.failures import baselines_are_busy, runnable
 from domain.process.phases import JOB_PHASES, fits_budget
 from domain.process.project import Project
 from domain.study.states import State
@@ -21,8 +22,10 @@ def may_start(p: Project, id: str) -> bool:
         return False
     if spec.pilot:
         return True
-    waits_for_baseline = p.state is State.BASELINE_REPRO and not p.is_control(spec)
-    return not waits_for_baseline and fits_budget(p, len(running) + 1)
+    comes_second = p.state is State.BASELINE_REPRO and not p.is_control(spec)
+    if comes_second and baselines_are_busy(p):
+        return False
+    return fits_budget(p, len(running) + 1)
 
 
 def active_jobs(p: Project) -> tuple[str, ...]:
@@ -40,7 +43,7 @@ def _open_queue(p: Project, *, pilots: bool) -> Sequence[str]:
         return ()
     if pilots:
         return p.pilot_queue
-    return p.queue if p.state in JOB_PHASES and not p.parked else ()
+    return runnable(p) if p.state in JOB_PHASES and not p.parked else ()
 
 
 def _parallel(p: Project, id: str) -> int:

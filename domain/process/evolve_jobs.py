@@ -1,6 +1,6 @@
 """Folds an event about jobs into a project, and keeps its indexes of them true."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import assert_never
 
@@ -52,15 +52,14 @@ def _with_queued_jobs(p: Project, event: e.JobsQueued) -> Project:
         queued[spec.id] = Job(
             spec=spec, attempt=before.attempt, failed_attempts=before.failed_attempts
         )
-    jobs = p.jobs | queued
+    p = replace(p, jobs=p.jobs | queued)
     named = {spec.id for spec in event.jobs}
     pilots = [spec.id for spec in event.jobs if spec.pilot]
     others = [spec.id for spec in event.jobs if not spec.pilot]
     others += [id for id in p.queue if id not in named]
     return replace(
         p,
-        jobs=jobs,
-        queue=tuple(sorted(others, key=lambda id: not p.is_control(jobs[id].spec))),
+        queue=_controls_first(p, others),
         pilot_queue=(*p.pilot_queue, *pilots),
         troubled=tuple(id for id in p.troubled if id not in named),
     )
@@ -89,7 +88,14 @@ def _with_lost_attempt(p: Project, event: e.AttemptLost) -> Project:
         lost=job.lost + (not event.preempted),
         failed_attempts=(*job.failed_attempts, attempt),
     )
-    return _with_jobs(_with_time_spent(p, job, event.seconds), queued)
+    p = _with_jobs(_with_time_spent(p, job, event.seconds), queued)
+    if len(p.queue) > 1 and not job.spec.pilot and p.is_control(p.jobs[p.queue[1]].spec):
+        return replace(p, queue=_controls_first(p, p.queue))  # One may be waiting for its retry.
+    return p
+
+
+def _controls_first(p: Project, queue: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(queue, key=lambda id: not p.is_control(p.jobs[id].spec)))
 
 
 def _with_ended_job(p: Project, event: e.JobEnded) -> Project:

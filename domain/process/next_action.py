@@ -6,6 +6,7 @@ from domain.core.errors import Code
 from domain.core.values import Problem, Value
 from domain.process.assignments import Assignment
 from domain.process.dispatch import active_jobs
+from domain.process.failures import baselines_are_busy
 from domain.process.phases import due_assignment, due_step, standing_setback, unit_problem
 from domain.process.pilots import is_waiting_for_pilot
 from domain.process.project import Project
@@ -94,7 +95,7 @@ def _main_action(p: Project) -> NextAction:
             return _waiting("write_experiment", reason, f"scholar init --project {p.id}")
         case State.IDEA_APPROVED:
             return _waiting("write_experiment", _no_experiment(p), "scholar run")
-        case State.BASELINE_REPRO:
+        case State.BASELINE_REPRO if baselines_are_busy(p):
             return _running("run_baseline", "Running the baseline's jobs.")
         case State.REVIEWING:
             return _running("run_reruns", "Running jobs again, to see that they repeat.")
@@ -134,6 +135,8 @@ def _blocked(p: Project, problem: Problem) -> NextAction:
         code, command = "amend", "scholar run --amend"
     elif problem.code in (Code.JOB_FAILED, Code.METRIC_MISSING, Code.METRIC_INVALID):
         advice = " If the code is at fault, mend it and `scholar run --amend`."
+    if "\n" in problem.message:
+        advice = advice.replace(" ", "\n", 1)
     return NextAction(
         code=code,
         state="blocked",

@@ -5,7 +5,6 @@ edited prose needs no transition of its own: the facts change, and what is due f
 """
 
 from domain.core.errors import Code
-from domain.core.numbers import format_with_target
 from domain.core.spending import Shortfall
 from domain.core.values import Problem, digest
 from domain.process.assignments import (
@@ -15,6 +14,8 @@ from domain.process.assignments import (
     is_surveyed,
     needs_draft,
 )
+from domain.process.baselines import misses_in_words
+from domain.process.failures import failure_problem, runnable
 from domain.process.pilots import is_waiting_for_pilot
 from domain.process.project import Project
 from domain.scores.readings import mixed_units
@@ -133,20 +134,12 @@ def due_problem(p: Project) -> Problem | None:
         return p.failure
     if p.state not in JOB_PHASES:
         return None
-    if p.troubled:
-        job = p.jobs[p.troubled[-1]]
-        cause = job.problem or Problem(code=Code.JOB_CANCELLED, message="it was cancelled.")
-        return cause.but(message=f"job {job.spec.id}: {cause.message}")
+    if failed := failure_problem(p):
+        return failed
     if mixed := unit_problem(p):
         return mixed
     if p.state is State.BASELINE_REPRO and p.baseline:
-        misses = " ".join(
-            f"The baseline's mean {m.metric}{m.condition and f' ({m.condition})'} is {mean}, "
-            f"and the contract expects {expected} ± {tolerance}."
-            for m in p.baseline.misses
-            for mean, expected, tolerance in [format_with_target(m.mean, m.expected, m.tolerance)]
-        )
-        return Problem(code=Code.BASELINE_MISMATCH, message=misses)
+        return Problem(code=Code.BASELINE_MISMATCH, message=misses_in_words(p.baseline.misses))
     if p.state is State.REVIEWING and p.review and p.review.failures:
         findings = " ".join(f"{check.name}: {check.detail}" for check in p.review.failures)
         return Problem(code=Code.REVIEW_FAILED, message=findings)
@@ -183,7 +176,7 @@ def fits_budget(p: Project, jobs: int) -> bool:
 
 
 def is_over_budget(p: Project) -> bool:
-    return bool(p.queue) and not p.troubled and due_phase(p) in JOB_PHASES and not fits_budget(p, 1)
+    return not fits_budget(p, 1) and bool(runnable(p)) and due_phase(p) in JOB_PHASES
 
 
 def shortfall(p: Project) -> Shortfall | None:

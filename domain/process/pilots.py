@@ -5,20 +5,12 @@ from collections.abc import Iterable, Iterator
 from statistics import mean, stdev
 from typing import Literal
 
-from domain.core.errors import Code
 from domain.core.numbers import format_together
+from domain.process.holds import FAULTS_OF_CODE, held_places, place_of, stops_all
 from domain.process.project import Project
 from domain.study.jobs import Job, Pilot
 from domain.study.plans import Design, Plan
 from domain.study.study_file import BASELINE
-
-_FAULTS_OF_CODE = (
-    Code.JOB_FAILED,
-    Code.JOB_TIMEOUT,
-    Code.METRIC_MISSING,
-    Code.METRIC_INVALID,
-    Code.INPUT_MISSING,
-)
 
 
 def jobs_of(p: Project, pilot: Pilot) -> list[Job]:
@@ -35,12 +27,26 @@ def pilot_status(p: Project, pilot: Pilot) -> Literal["open", "succeeded", "fail
         return "open"
     if (job := first_fault(p, pilot)) is None:
         return "succeeded"
-    return "failed" if job.problem and job.problem.code in _FAULTS_OF_CODE else "spoilt"
+    return "failed" if job.problem and job.problem.code in FAULTS_OF_CODE else "spoilt"
 
 
 def first_fault(p: Project, pilot: Pilot) -> Job | None:
     ended = (job for job in jobs_of(p, pilot) if job.status in ("failed", "cancelled"))
     return min(ended, key=lambda job: job.status != "failed", default=None)
+
+
+def hopeless_jobs(p: Project, failed: Job) -> tuple[str, ...]:
+    """The queued jobs of a pilot that are not worth running now that this job of it has failed.
+
+    That is all of them in a round of the engineer's, whose version one failure rules out.
+    """
+    pilot = p.pilots[(failed.spec.pilot or 0) - 1]
+    cells = defaultdict(list)
+    for job in jobs_of(p, pilot):
+        cells[place_of(job.spec)].append(failed if job.spec.id == failed.spec.id else job)
+    held = cells if pilot.assignment or stops_all(failed) else held_places(cells.items())
+    rest = (job for place, jobs in cells.items() if place in held for job in jobs)
+    return tuple(job.spec.id for job in rest if job.status == "queued")
 
 
 def mean_of(p: Project, pilot: Pilot, arm: str, metric: str) -> float | None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 
 from domain.core.ordered_map import OrderedMap
 from domain.core.people import Role
@@ -10,6 +11,7 @@ from domain.core.spending import Limits, Shortfall
 from domain.core.values import Blob, Problem
 from domain.literature.ideas import IdeaProposal
 from domain.literature.works import FrozenCorpus
+from domain.process.holds import Place, held_places, place_of, stops_all
 from domain.study.claims import Analysis
 from domain.study.contracts import BaselineCheck, Contract
 from domain.study.contributions import Contribution
@@ -155,6 +157,30 @@ class Project:
     @property
     def mean_job_seconds(self) -> float | None:
         return self.success_seconds / self.successes if self.successes else None
+
+    # Every waiting job asks for these three after each commit, so a state works them out once.
+    @cached_property
+    def is_stopped_by_a_job(self) -> bool:
+        """Whether a job was cancelled, or failed for a cause that every job would meet."""
+        return any(stops_all(self.jobs[id]) for id in self.troubled)
+
+    @cached_property
+    def held(self) -> frozenset[Place]:
+        """The cells whose queued jobs wait, since the first few of their arm all failed."""
+        arms = {self.jobs[id].spec.arm for id in self.troubled}
+        return held_places(
+            ((cell.experiment, cell.condition, cell.arm), [self.jobs[id] for id in cell.jobs])
+            for cell in (self.contract.cells if self.contract and arms else ())
+            if cell.arm in arms
+        )
+
+    @cached_property
+    def unheld_queue(self) -> tuple[str, ...]:
+        if self.is_stopped_by_a_job:
+            return ()
+        if not self.held:
+            return self.queue
+        return tuple(id for id in self.queue if place_of(self.jobs[id].spec) not in self.held)
 
     def origin(self, spec: JobSpec) -> tuple[Plan, Blob]:
         """The plan that a job runs under, and its site."""

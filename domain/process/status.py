@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from domain.core.values import Value
+from domain.process.failures import runnable
 from domain.process.freezing import rerun_originals
 from domain.process.next_action import next_action
 from domain.process.phases import JOB_PHASES
@@ -56,7 +57,7 @@ def seconds_left(p: Project, now: datetime, machine_slots: int) -> float | None:
     each, contract = p.mean_job_seconds, p.contract
     if each is None or contract is None or p.state not in JOB_PHASES or p.parked:
         return None
-    waiting = len(p.queue)
+    waiting = len(runnable(p))
     if p.reruns is None:
         reruns = rerun_originals(contract.plan, contract.cells)
         waiting += sum(f"{id}-rerun" not in p.jobs for id in reruns)

@@ -10,6 +10,7 @@ from activities.installation.outputs import log_tail
 from domain.core.values import Blob, Problem, Value
 from domain.process import status
 from domain.process.decide import PROJECTS
+from domain.process.failures import HeldArm, cause_of, failed_jobs, held_arms
 from domain.process.next_action import NextAction, next_action
 from domain.process.rules.guards import authorise
 from domain.study.gates import GateKind
@@ -28,6 +29,10 @@ class PendingGate(Value):
 class StatusError(Problem):
     job: str | None = None
     log_tail: str | None = None
+
+
+class JobFailure(Problem):
+    job: str
 
 
 class Spend(Value):
@@ -70,6 +75,9 @@ class Status(Value):
     """The version of the contract in force."""
     error: StatusError | None
     """Why the project is parked."""
+    failures: tuple[JobFailure, ...]
+    """Every failed or cancelled job that the study still needs, also while others run."""
+    held: tuple[HeldArm, ...]
     warnings: tuple[str, ...]
     """Warnings about the manuscript, such as a character that no font covers."""
     analysed: bool
@@ -85,7 +93,7 @@ def status_of(call: Call, id: str) -> Status:
     p = version.state
     authorise(p, call.actor, "read")
 
-    action = next_action(p)
+    action, failed = next_action(p), failed_jobs(p)
     parked = p.parked if action.state == "blocked" else None
     error = StatusError(code=parked.code, message=parked.message) if parked else None
     session, now, agents = call.installation.session(id), datetime.now(UTC), AgentCounts()
@@ -111,8 +119,7 @@ def status_of(call: Call, id: str) -> Status:
         error = StatusError(code=full.code, message=full.message)
         action = action.but(code="free_disk", state="blocked", required_by="human")
         action = action.but(reason=str(full), command="scholar gc")
-    elif error and p.troubled and not p.failure:
-        job = p.jobs[p.troubled[-1]]
+    elif error and failed and not p.failure and error.code is cause_of(job := failed[0]).code:
         readable = job.result and call.may(p, "read_logs")
         tail = log_tail(call.installation, p.id, job) if readable else None
         error = error.but(job=job.spec.id, log_tail=tail)
@@ -147,6 +154,8 @@ def status_of(call: Call, id: str) -> Status:
         ),
         contract=p.contract.version if p.contract else None,
         error=error,
+        failures=tuple(JobFailure(job=job.spec.id, **dict(cause_of(job))) for job in failed),
+        held=held_arms(p),
         warnings=p.manuscript.warnings if p.manuscript and p.is_written else (),
         analysed=p.analysis is not None,
         reproduction=printed_reproduction(p),

@@ -71,7 +71,8 @@ def _event_summary(payload: Document) -> str:
 def retry(
     project: ProjectArgument = None,
     without: Annotated[
-        str | None, typer.Option(metavar="JOB", help="Go on without this failed job.")
+        list[str] | None,
+        typer.Option(metavar="JOB", help="Go on without this job. Can be repeated."),
     ] = None,
     accept_baseline: Annotated[
         bool, typer.Option("--accept-baseline", help="Go on though the baseline missed.")
@@ -79,7 +80,7 @@ def retry(
     reason: Annotated[str, typer.Option(help="For either of those. The paper prints it.")] = "",
     as_json: JsonFlag = False,
 ) -> None:
-    """Move a parked project on, or ask again at a gate that was turned down."""
+    """Move a parked project on, run failed jobs again, or ask again at a gate that was turned down."""
     if without and accept_baseline:
         raise ScholarError(
             Code.INVALID_REQUEST, "give `--without` or `--accept-baseline`, not both."
@@ -87,7 +88,8 @@ def retry(
     api = Api()
     id = api.project(project)
     if without:
-        _show(api.command(id, "DropJob", job=api.job(id, without)[1], reason=reason))
+        jobs = dict.fromkeys(api.job(id, words)[1] for words in without)
+        _show([api.command(id, "DropJob", job=job, reason=reason) for job in jobs][-1])
     elif accept_baseline:
         _show(api.command(id, "AcceptBaseline", reason=reason))
     else:

@@ -12,6 +12,7 @@ from scholar.cli.output import table
 
 _MARKS = {"done": "✓", "current": "●", "blocked": "✗", "upcoming": "·"}
 _LABEL = 12
+_MOST_FAILURES = 5
 
 
 def stages(status: Document) -> str:
@@ -46,6 +47,8 @@ def status(status: Document) -> str:
     rows.append(("Parked" if error else "Now", action["reason"]))
     if error and error["job"]:
         rows.append(("Log", f"scholar logs {status['id']} {error['job']}"))
+    if not error:
+        rows += failures_so_far(status)
     rows += [("Warning", warning) for warning in status["warnings"]]
     rows += [("Read", f"scholar gate show {gate['id']}") for gate in status["gates"]]
     rows += [("Next", action["command"]), ("PDF", status.get("pdf"))]
@@ -56,6 +59,15 @@ def status(status: Document) -> str:
     if error and error["log_tail"]:
         parts.append(f"The end of its log:\n{textwrap.indent(error['log_tail'], '  ')}")
     return "\n\n".join(parts)
+
+
+def failures_so_far(status: Document) -> list[tuple[str, str]]:
+    failures = status["failures"]
+    lines = [f"job {failure['job']}: {failure['message']}" for failure in failures[:_MOST_FAILURES]]
+    if more := len(failures[_MOST_FAILURES:]):
+        lines.append(f"`scholar jobs` lists the other {more}.")
+    held = ", ".join(f"arm `{one['arm']}` ({one['jobs']} to run)" for one in status["held"])
+    return [("Failed", "\n".join(lines)), ("Held", held)]
 
 
 def labelled(rows: Sequence[tuple[str, str | None]]) -> str:

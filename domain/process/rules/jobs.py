@@ -1,7 +1,6 @@
 """Starting, ending, cancelling and dropping jobs, and the checks that follow from their results."""
 
 from collections.abc import Callable, Iterator
-from statistics import mean
 
 from domain.core.errors import Code, ScholarError
 from domain.core.log import Context
@@ -10,13 +9,12 @@ from domain.process import commands as c
 from domain.process import events as e
 from domain.process.dispatch import may_start
 from domain.process.freezing import rerun_originals
+from domain.process.pilots import hopeless_jobs
 from domain.process.project import Project
 from domain.process.reruns import missed_reruns
 from domain.process.rules.guards import require_reason
-from domain.study.contracts import BaselineMiss, Contract
+from domain.study.contracts import Contract
 from domain.study.jobs import Job, JobSpec
-
-_ROUNDING = 1e-9
 
 
 def find(p: Project, id: str) -> Job:
@@ -67,9 +65,8 @@ def finish(p: Project, command: c.EndJob) -> Iterator[e.ProjectEvent]:
 def _ended(p: Project, job: Job, event: e.JobEnded) -> Iterator[e.ProjectEvent]:
     yield event
     if event.outcome == "failed" and job.spec.pilot:
-        rest = [id for id in p.pilot_queue if p.jobs[id].spec.pilot == job.spec.pilot]
-        if rest := [id for id in rest if id != job.spec.id]:
-            yield e.JobsWithdrawn(jobs=tuple(rest))
+        if rest := hopeless_jobs(p, job.but(status="failed", problem=event.problem)):
+            yield e.JobsWithdrawn(jobs=rest)
     elif event.outcome != "succeeded" and job.withdrawn and not p.ending:
         # One amendment cancelled it, and another asked for it again before it had stopped.
         yield from _requeue_if_needed(p.contract, job)
@@ -113,29 +110,6 @@ def withdraw(p: Project, unwanted: Callable[[Job], bool]) -> Iterator[e.ProjectE
     unfinished = (p.jobs[id] for id in (*p.queue, *p.pilot_queue, *p.running, *p.troubled))
     if ids := tuple(job.spec.id for job in unfinished if unwanted(job) and not job.withdrawn):
         yield e.JobsWithdrawn(jobs=ids)
-
-
-def check_baseline(p: Project, contract: Contract) -> e.BaselineChecked:
-    misses = []
-    controls = {(design.name, design.control_arm) for design in contract.plan.experiments}
-    for cell in (cell for cell in contract.cells if (cell.experiment, cell.arm) in controls):
-        for metric in contract.plan.design(cell.experiment).metrics:
-            values = [p.jobs[id].values[metric.name] for id in cell.jobs if p.jobs[id].values]
-            if metric.expected is None or metric.tolerance is None or not values:
-                continue
-            slack = _ROUNDING * max(abs(metric.expected), metric.tolerance)
-            if abs(mean(values) - metric.expected) > metric.tolerance + slack:
-                misses.append(
-                    BaselineMiss(
-                        experiment=cell.experiment,
-                        condition=cell.condition,
-                        metric=metric.name,
-                        mean=mean(values),
-                        expected=metric.expected,
-                        tolerance=metric.tolerance,
-                    )
-                )
-    return e.BaselineChecked(misses=tuple(misses))
 
 
 def accept_baseline(

@@ -6,7 +6,7 @@ from domain.core.errors import Code, ScholarError
 from domain.core.log import Context
 from domain.process import commands as c
 from domain.process import events as e
-from domain.process.phases import standing_setback, unit_problem
+from domain.process.phases import JOB_PHASES, standing_setback, unit_problem
 from domain.process.project import Project
 from domain.process.rules.guards import authorise
 from domain.process.rules.jobs import withdraw
@@ -17,7 +17,8 @@ def retry(p: Project, context: Context) -> Iterator[e.ProjectEvent]:
     if standing_setback(p) and not p.parked:
         authorise(p, context.actor, "decide")
     elif p.parked is None:
-        raise ScholarError(Code.WRONG_STATE, f"{p.id} is not parked. See `scholar status`.")
+        if not (p.troubled and p.state in JOB_PHASES):  # A failed job need not wait for the rest.
+            raise ScholarError(Code.WRONG_STATE, f"{p.id} is not parked. See `scholar status`.")
     elif p.parked.code is Code.BASELINE_MISMATCH:
         raise ScholarError(
             Code.WRONG_STATE,

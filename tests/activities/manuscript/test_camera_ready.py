@@ -83,7 +83,9 @@ def test_tables_fit_a_two_column_paper_as_floats_and_bare(paper, tmp_path):
     done, text = pdflatex(tmp_path, paper.files | {"paper.tex": source.encode()}, "paper")
     assert done.returncode == 0, done.stdout
     assert "Mine" in text and "Ours & 50%" in text and "Iris" in text
-    assert not re.search(rb"\\caption|\\begin\{table", paper.files["tables/main-acc-means-tabular.tex"])
+    assert not re.search(
+        rb"\\caption|\\begin\{table", paper.files["tables/main-acc-means-tabular.tex"]
+    )
 
 
 def test_editing_a_label_costs_no_run_and_no_gate(tmp_path):
