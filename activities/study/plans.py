@@ -29,6 +29,7 @@ from activities.portable.inspection.paths import normal_path
 from activities.settings.jobs import JobSettings
 from activities.settings.slurm import LOCAL_RUNNERS, Runners, no_such_runner, slurm_runner
 from activities.settings.snapshots import SnapshotSettings
+from activities.study.managers import without_manager
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Blob, Tree
 from domain.study.plans import SLURM, DataPin, Design, Environment, Plan, design_of, plan_of
@@ -82,6 +83,9 @@ def capture_plan(
     for name, experiment in experiments.items():
         if (runner := slurm_runner(runners or {}, experiment.runner)) is None:
             try:
+                if not experiment.image:
+                    command = without_manager(experiment.command, folder, search_path)
+                    experiment = experiment.but(command=command)
                 designs.append(here.design(name, experiment))
             except ScholarError:
                 if experiment.runner in LOCAL_RUNNERS:
