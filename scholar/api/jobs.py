@@ -8,6 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
+from activities.execution.scores.origins import Origin, origins
 from activities.execution.slurm.mirrors import ClusterPlacement, is_placed
 from activities.installation.outputs import open_log
 from domain.core.errors import Code, ScholarError
@@ -84,6 +85,15 @@ def log(
     source.seek(offset)
     headers = {"Scholar-Job-Status": found.status, "Scholar-Job-Attempt": str(found.attempt)}
     return download(source, f"{job}.log", "application/octet-stream", headers)
+
+
+@router.get("/projects/{project}/jobs/{job}/origins")
+def value_origins(call: Caller, project: str, job: str) -> list[Origin]:
+    """The line or file behind each of a job's values, and how often its pattern matched."""
+    p = call.project(project, "read_logs")
+    found, timeout = find(p, job), call.service.settings.jobs.pattern_timeout
+    with open_log(call.installation, project, found) as printed:
+        return list(origins(p.design_of(found.spec).metrics, found.values, printed.read(), timeout))
 
 
 @router.get("/projects/{project}/jobs/{job}/manifest")

@@ -15,6 +15,7 @@ from scholar.cli.client import Api, Document, study_folder
 from scholar.cli.follow import conclude, follow, follow_and_ask, next_status
 from scholar.cli.intake import PanelsFlag, warn_if_panels_are_off
 from scholar.cli.output import JsonFlag, emit, note, table
+from scholar.cli.pilot_origins import origins_in_words
 
 app = typer.Typer()
 fixtures = typer.Typer(help="Studies that may run in full-auto mode.")
@@ -103,9 +104,12 @@ def pilot(
     except KeyboardInterrupt:
         note(f"Detached. The pilot goes on; see `scholar jobs {project} --pilot {number}`.")
         raise typer.Exit(0) from None
+    for job in (job for job in jobs if job["values"]):
+        job["origins"] = api.get("projects", project, "jobs", job["id"], "origins")
+    ending = f"Pilot {number} of {project}. Its runs are not evidence."
     emit(
         {"project": project, "pilot": number, "jobs": jobs},
-        f"{render.jobs(jobs)}\n\nPilot {number} of {project}. Its runs are not evidence.",
+        "\n\n".join(filter(None, [render.jobs(jobs), origins_in_words(jobs), ending])),
     )
     if failed := next((job for job in jobs if job["status"] == "failed"), None):
         with api.open("GET", ("projects", project, "jobs", failed["id"], "log"), {}) as log:
