@@ -139,6 +139,8 @@ class InitSettings(Value):
     """The number of files at which `scholar init` stops opening more folders."""
     max_script_size: ByteSize = ByteSize(2**20)
     """The largest Python file that it reads."""
+    trial: Seconds = 30
+    """How long it lets a script run, to see what that prints and writes."""
 
 
 class Profile(WorkSettings):

@@ -19,6 +19,7 @@ from domain.process.project import Project
 from domain.process.rules.studies import with_agents_work
 from domain.study.changes import join_words, plan_changes
 from domain.study.other_study import signs_of_another_study
+from domain.study.placeholders import check_edited
 from domain.study.states import State
 from domain.study.study_file import Mode, Study
 from domain.study.submissions import Submission, draft_of, fixture_hash
@@ -180,6 +181,8 @@ def _project_of(call: Call, request: Folder, *, new: bool = False) -> Project:
 
 def _pin(call: Call, p: Project, request: Folder, agents: AgentSetup | None = None) -> Submission:
     study = read_study(request.folder, call.service.settings.study)
+    if isinstance(request, RunRequest) and not p.is_agreed:
+        check_edited(study)
     secrets = _secrets(call, p, study, request)
     installation, submission = call.installation, _pinned(call, p, study, request, agents)
     if submission.plan and isinstance(request, RunRequest):

@@ -1,1 +1,1 @@
-"""What `scholar init` uses to write a first study.toml. It reads files and runs none."""
+"""What `scholar init` uses to write a first study.toml: a look at the folder, and a short trial."""

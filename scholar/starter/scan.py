@@ -1,9 +1,10 @@
 """Sorts what is in a folder into code, data, environments and the leftovers of earlier runs."""
 
 import re
+import shutil
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from scholar.starter.scripts import Script, read_script
@@ -30,10 +31,33 @@ class FolderScan:
     def with_suffix(self, *suffixes: str) -> list[PurePosixPath]:
         return [path for path in self.files if path.suffix.lower() in suffixes]
 
+    @property
+    def python(self) -> str:
+        """The Python of the folder's environment, `.venv` before any other, else that on PATH."""
+        if not self.environments:
+            return "python3" if shutil.which("python3") and not shutil.which("python") else "python"
+        program = str(min(self.environments, key=lambda p: str(p) != ".venv") / "bin/python")
+        return f"./{program}" if program.startswith(("-", "~")) else program
+
+    def used_by(self, script: Script | None) -> "FolderScan":
+        """The scan with only the Python files that a script may import, at any depth."""
+        if script is None or script.uses_hydra or script.path.suffix != ".py":
+            return self  # What is imported is not written in the script.
+        used, wanted = {script.path: script}, set(script.imports)
+        while more := [
+            one
+            for one in self.scripts
+            if one.path not in used
+            and (one.path.parent.name if one.path.stem == "__init__" else one.path.stem) in wanted
+        ]:
+            used |= {one.path: one for one in more}
+            wanted.update(*(one.imports for one in more))
+        return replace(self, scripts=list(used.values()))
+
     def imports(self, *modules: str) -> bool:
         """Whether any script imports one of these libraries. `datasets` is often a local name."""
         local = {part.removesuffix(".py") for script in self.scripts for part in script.path.parts}
-        return any(script.imports & (set(modules) - local) for script in self.scripts)
+        return any(script.libraries & (set(modules) - local) for script in self.scripts)
 
     def mentions(self, pattern: str) -> bool:
         return any(re.fullmatch(pattern, name) for s in self.scripts for name in s.names)
