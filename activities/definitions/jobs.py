@@ -18,7 +18,8 @@ from activities.execution.attempts import Attempt
 from activities.execution.folders import AttemptState, attempt_state
 from activities.execution.scores.shown import shown_metrics
 from activities.execution.slurm.mirrors import seconds_run_before_requeue
-from activities.files.checks import check_data, check_unchanged
+from activities.execution.used_data import check_used_data
+from activities.files.checks import check_unchanged
 from activities.files.credentials.logs import LogMask
 from activities.installation.installation import Installation
 from activities.installation.leases import HostLease
@@ -203,10 +204,12 @@ class JobActivities:
         installation = self.installation
         attempt = self._attempt(p, job, job.attempt)
         run = installation.runner.collect(attempt)
+        if job.attempt > 1 and (attempt.design.within or any(attempt.checkpoint.glob("*"))):
+            run = run.but(footprint=None)  # It may have resumed from what an earlier attempt read.
         if run.outcome == "succeeded":
             try:
                 # Data is read in place all through a run, so the manifest must hold at its end too.
-                check_data(attempt.design, attempt.site, installation.home, installation.blobs)
+                check_used_data(attempt, run, installation.home, installation.blobs)
             except ScholarError as error:
                 if error.code is Code.STORE_UNREACHABLE:
                     raise
@@ -223,6 +226,7 @@ class JobActivities:
         result = JobResult(
             manifest=installation.blobs.put_value(signed),
             log=run.log,
+            footprint=run.footprint,
             values=run.values,
             readings=run.readings,
             seconds=run.seconds + seconds_run_before_requeue(attempt.folder),

@@ -11,13 +11,18 @@ from activities.execution.launches import Launch, import_hook, variables, with_h
 from activities.execution.scores.printed import literal_words
 from activities.execution.scores.vetting import is_python
 from activities.execution.scores.wrappers import SHIMS, shell_scripts, write_shims
+from activities.portable.inspection.paths import normal_path
 from activities.portable.isolation.layouts import STEPS, JobPaths, ProcessCommand
+from activities.portable.supervisor.observer import NOTES
 from activities.settings.jobs import Gpu
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Blob, Tree
-from domain.study.plans import Design
+from domain.study.plans import DataPin, Design
 from domain.study.sites import Site
 from outbox.blobs import Blobs
+
+_LARGEST_LISTING = 1 << 20
+"""The size of the listing of about 8,000 files."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,18 @@ class Attempt(Launch):
     @property
     def absent(self) -> list[str] | None:
         absences = self.site.facts.absences if self.site.facts else ()
-        return [a.path.rstrip("/") for a in absences if not a.is_pointer] if absences else None
+        return [a.path.rstrip("/") for a in absences if not a.is_pointer]
+
+    @property
+    def watched_data(self) -> list[DataPin]:
+        """The data folders on this machine that are small enough to watch, and hold no links."""
+        site = self.environment.site
+        return [
+            pin
+            for pin in self.design.data
+            if pin.listing and pin.listing.size <= _LARGEST_LISTING and pin.path in site.sources
+            if not (site.cluster or site.links.get(pin.path))
+        ]
 
     def command(self, view: JobPaths, gpus: Sequence[Gpu]) -> ProcessCommand:
         site, toolchain = self.environment.site, self.environment.toolchain
@@ -76,7 +92,18 @@ class Attempt(Launch):
         source = (Path(__file__).parent / "scores/witness.py").read_text("utf-8")
         source += f"\ninstall{(str(view.hook / STEPS.name), str(view.copy), words)!a}\n"
         hook = import_hook(self.environment, view, always=True)
-        return f"{hook}exec(compile({source!a}, '<scholar>', 'exec'), {{'__name__': 'scholar'}})\n"
+        run = "exec(compile({!a}, '<scholar>', 'exec'), {{'__name__': 'scholar'}})\n".format
+        return hook + run(source) + run(self._path_witness(view))
+
+    def _path_witness(self, view: JobPaths) -> str:
+        """The source of `path_witness`, told under which names the job finds its code and data."""
+        site, folders = self.environment.site, [(str(view.copy), 0)]
+        for number, pin in enumerate(self.watched_data, start=1):
+            place = normal_path(view.copy / site.reveal(pin.path))
+            folders += [(str(place), number), (site.sources[pin.path], number)]
+        notes = str(view.hook / STEPS.name / Path(NOTES).name)
+        source = Path(__file__).with_name("path_witness.py").read_text("utf-8")
+        return f"{source}\ninstall{(notes, folders)!a}\n"
 
     def shell_scripts(self, blobs: Blobs) -> dict[str, str]:
         """The scripts that may stand between the command and its Python, by path."""

@@ -16,7 +16,7 @@ from activities.portable.isolation.layouts import AttemptLayout, Grant, JobPaths
 from activities.settings.jobs import Gpu
 from domain.core.values import Blob, Tree, to_json_data
 from domain.credentials.contents import secret_parts
-from domain.study.plans import Invocation, fill
+from domain.study.plans import DataPin, Invocation, fill
 from domain.study.sites import HOME, STUDY, SYSTEM_PLACES, Site
 from outbox.blobs import Blobs
 
@@ -79,12 +79,18 @@ class Launch(ABC):
             images=environment.toolchain.images or (),
             modified=site.facts.modified if site.facts else {},
             absent=self.absent,
+            observed_data=[site.sources[pin.path] for pin in self.watched_data],
         )
 
     @property
     def absent(self) -> list[str] | None:
         """The paths that its copy lacks, if it is to be observed."""
         return None
+
+    @property
+    def watched_data(self) -> list[DataPin]:
+        """The data folders whose use is observed."""
+        return []
 
 
 def lay_out(launch: Launch, layout: AttemptLayout, view: JobPaths, blobs: Blobs) -> None:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from activities.execution.attempts import Attempt
 from activities.execution.failures import job_failure
 from activities.execution.folders import read_result, remove_tree
+from activities.execution.footprints import footprint_of
 from activities.execution.missing_inputs import with_missing_inputs
 from activities.execution.scores.metrics import read_scores
 from activities.execution.scores.vetting import (
@@ -22,7 +23,7 @@ from activities.portable.inspection.json_types import FileJson
 from activities.portable.slurm.messages import AttemptReport
 from activities.settings.jobs import JobSettings
 from domain.core.errors import Code, ScholarError
-from domain.core.values import Problem, Tree
+from domain.core.values import Blob, Problem, Tree, canonical_json
 from domain.study.runs import Hardware, Outcome, Run
 from outbox.blobs import Blobs
 
@@ -82,8 +83,22 @@ def collect(
         readings=None if error else readings,
         metrics=None if metrics is None else blobs.put(metrics),
         log=blobs.put(log),
+        footprint=None if error else _footprint(attempt, report, mask, blobs),
         outputs=None if outputs is None else blobs.put_value(outputs),
     )
+
+
+def _footprint(attempt: Attempt, report: AttemptReport, mask: LogMask, blobs: Blobs) -> Blob | None:
+    """What the run read, if that is known and can be published.
+
+    A run that Slurm started again may have resumed from what an unobserved start had read.
+    """
+    found = None if report["earlier"] else footprint_of(attempt, report.get("seen"), blobs)
+    if found is None:
+        return None
+    text = canonical_json(found)
+    has_secret = any(value.encode() in text for value in attempt.secrets.values() if value)
+    return None if has_secret or mask.apply(text) != text else blobs.put(text)
 
 
 def _outputs(files: list[FileJson], mask: LogMask) -> Tree:

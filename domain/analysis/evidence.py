@@ -93,6 +93,7 @@ def _fields(project: Project, job: Job, manifest: Manifest) -> Iterator[tuple[st
     yield from ((field, getattr(manifest, field), value) for field, value in expected.items())
     run = manifest.run
     yield "outcome", run.outcome, job.status
+    yield "footprint", run.footprint, job.result.footprint
     yield "log", run.log.sha256, job.result.log.sha256
     for name in sorted({*run.values, *job.result.values}):
         yield f"values.{name}", run.values.get(name), job.result.values.get(name)

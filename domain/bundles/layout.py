@@ -31,6 +31,7 @@ REVIEW = "review.md"
 README = "README.md"
 CRATE = "ro-crate-metadata.json"
 MANUSCRIPT = "manuscript/"
+READS = "reads.json"
 
 BlobReader = Callable[[str, Blob], bytes | None]
 """Gives the bytes of the blob that belongs at a path, or None if they are not to be had."""
@@ -160,6 +161,8 @@ def _code(folder: str, code: Blob, read: BlobReader) -> Iterator[tuple[str, Blob
 def _run(folder: str, result: JobResult, read: BlobReader) -> Iterator[tuple[str, Blob]]:
     yield f"{folder}manifest.json", result.manifest
     yield f"{folder}log.txt", result.log
+    if result.footprint:
+        yield f"{folder}{READS}", result.footprint
     if manifest := read(f"{folder}manifest.json", result.manifest):
         run = Run.model_validate(Signed.model_validate_json(manifest).body["run"])
         for name, blob in (("metrics.json", run.metrics), ("outputs.json", run.outputs)):

@@ -32,8 +32,29 @@ class Comparison(Value):
     alpha: float
     test: str | None = None
     """The name of its statistical test. None stands for the paired t-test."""
+    own_id: str | None = None
+    """The id that its runs would give it, if it carries on a test across an unread edit."""
     confirmatory: bool
     """Whether it can confirm: not if made or changed after both arms were seen on a seed."""
+
+
+class UnreadEdits(Value):
+    """Says that runs with this footprint read nothing that a new plan changes in a contract's."""
+
+    contract: int
+    experiment: str
+    footprint: Sha256
+
+
+class Keeping(Value):
+    """The runs that `--keep-runs` asked a contract to keep, and the reruns that check them."""
+
+    jobs: tuple[str, ...]
+    checks: tuple[str, ...]
+    tolerances: tuple[float, ...]
+    """For each check, the `rerun_tolerance` of the contract that its original ran under, or 0."""
+    passed: bool | None = None
+    """None until the checks have ended. The contract cites the runs only once they have passed."""
 
 
 class Contract(Value):
@@ -52,6 +73,12 @@ class Contract(Value):
     """The PI's words on approving it, such as why it amends the one before."""
     void: str | None = None
     """The PI's reason for voiding it."""
+    unread: tuple[UnreadEdits, ...] | None = None
+    keeping: Keeping | None = None
+
+    @property
+    def awaits_checks(self) -> bool:
+        return self.keeping is not None and self.keeping.passed is None
 
     def cell(self, experiment: str, condition: str, arm: str) -> Cell:
         wanted = (experiment, condition, arm)

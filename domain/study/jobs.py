@@ -42,6 +42,8 @@ class JobResult(Value):
     """For a run that did not succeed, the metrics that it had printed or written by its end."""
     interrupted: bool | None = None
     """Whether it was ended by SIGINT or SIGTERM from outside, as `kill` sends."""
+    footprint: Blob | None = None
+    """The `Footprint` of what it read, as in its manifest."""
 
 
 class FailedAttempt(Value):

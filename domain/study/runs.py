@@ -39,6 +39,8 @@ class Run(Value):
     metrics: Blob | None = None
     """The metrics file as the job wrote it."""
     log: Blob
+    footprint: Blob | None = None
+    """The `Footprint` of what it read. None if that was not observed, so that every file counts."""
     outputs: Blob | None = None
     """The `Tree` of the output folder. The files themselves stay where they were made."""
 

@@ -60,6 +60,7 @@ class ProcessCommand:
         order.memory = None if self.container else layout.memory
         order.copy = str(layout.copy)
         order.absent = None if layout.absent is None else list(layout.absent)
+        order.data = list(layout.observed_data)
         return order
 
 
@@ -80,6 +81,8 @@ class AttemptLayout:
     """Each file's short hash and modification time, as in `FolderFacts`."""
     absent: Sequence[str] | None = None
     """The paths that the copy lacks, if the job is to be observed."""
+    observed_data: Sequence[str] = ()
+    """The data folders to observe with the copy."""
 
     @property
     def work(self) -> Path:

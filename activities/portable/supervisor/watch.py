@@ -38,6 +38,8 @@ class SupervisorOrder:
     copy: str
     absent: list[str] | None = None
     """The paths that the copy of the code lacks, if the job is to be observed."""
+    data: list[str]
+    """The data folders to observe with it."""
 
 
 def main() -> None:
@@ -104,9 +106,10 @@ class JobSupervisor:
         for descriptor in (self._output, self._woken, cancel):
             self._events.register(descriptor, select.POLLIN)
         self._cancelled = False
-        self._observer = (
-            None if order.absent is None else FileAccessObserver(order.copy, order.absent)
-        )
+        self._observer = None
+        if order.absent is not None:
+            is_confined = order.wrapped or bool(order.container)
+            self._observer = FileAccessObserver(order.copy, order.absent, order.data, is_confined)
         if self._observer and self._observer.events >= 0:
             self._events.register(self._observer.events, select.POLLIN)
 
