@@ -12,7 +12,7 @@ from domain.scores.numerals import NUMBER
 from scholar.starter.offers import Offer, offers_of
 
 # NaN is matched too. Otherwise a run that diverged would pass with its last good value.
-_VALUE = r"([-+]?(?:[\d.]+(?:e[-+]?\d+)?|nan|inf))"
+_VALUE = r"([-+]?(?:\d*\.?\d+(?:[eE][-+]?\d+)?|(?i:nan|inf)))"
 _WORD = r"[^\W\d][\w/@.-]*"
 _LABEL = re.compile(
     rf"(?<![\w/@.-])(?P<label>{_WORD}(?: {_WORD}){{0,3}})"
@@ -20,6 +20,7 @@ _LABEL = re.compile(
 )
 _VARYING = re.compile(rf"\|[^|A-Za-z]*\|(?= *\d)|\[\d[^\],]*,[^\],]*|{NUMBER.pattern}")
 """What differs from one line of a kind to the next: a progress bar, its times, or a number."""
+_MORE_ITEMS = re.compile(r"\.?[, ]+[-+.\d]")
 _TIMEOUT = 5
 _MOST_LINES = 5000
 _LONGEST_LINE = 500
@@ -57,7 +58,8 @@ def _labelled_numbers(line: str) -> Iterator[tuple[str, str, _Sighting]]:
     """
     end, earlier = 0, ""
     for number in NUMBER.finditer(line):
-        if found := _LABEL.search(line, end, number.start()):
+        found = _LABEL.search(line, end, number.start())
+        if found and not ("[" in found["gap"] and _MORE_ITEMS.match(line, number.end())):
             between = line[end : found.start()]
             if mark := re.search(r"(\w+|\S)\s*$", between):
                 before = _literal(mark[0])
