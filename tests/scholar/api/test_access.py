@@ -60,7 +60,9 @@ ROUTES = {
         ),
         ALL,
     ),
-    **dict.fromkeys((f"GET {J}/{x}" for x in ("log", "outputs", "outputs/{path}")), LOGS),
+    **dict.fromkeys(
+        (f"GET {J}/{x}" for x in ("log", "origins", "outputs", "outputs/{path}")), LOGS
+    ),
     **dict.fromkeys(
         (
             f"GET {T}/{x}"
