@@ -45,6 +45,42 @@ def uses_more_than(limit: int, group: int) -> bool:
     return sum(_own_share(pid, size) for pid, size in resident.items()) > limit
 
 
+def is_suspended(group: int) -> bool:
+    """Whether a signal has stopped a process of the job, and the others only wait."""
+    if sys.platform != "linux":
+        with os.popen("exec /bin/ps -A -o pgid= -o state=") as listing:
+            states = {row[1][0] for row in map(str.split, listing) if int(row[0]) == group}
+        return "T" in states and not states & set("RU")
+    threads = _threads(group)
+    mains = (thread for thread in threads if thread.split("/")[2] == thread.split("/")[4])
+    return "T" in map(_state, mains) and not set(map(_state, threads)) & set("RD")
+
+
+def _threads(group: int) -> list[str]:
+    """The folder in /proc of each thread of our descendants.
+
+    Where the kernel lists each thread's children, no other process of the machine is read.
+    """
+    me, found = os.getpid(), []
+    has_lists = os.path.exists(f"/proc/{me}/task/{me}/children")  # noqa: PTH110
+    pending = [me] if has_lists else list(members(group))
+    while pending:
+        pid = pending.pop()
+        with suppress(OSError):
+            for name in os.listdir(f"/proc/{pid}/task"):
+                thread = f"/proc/{pid}/task/{name}"
+                found += [thread] * (pid != me)
+                with suppress(OSError), open(f"{thread}/children", "rb") as children:
+                    pending += map(int, children.read().split())
+    return found
+
+
+def _state(thread: str) -> str:
+    with suppress(OSError, IndexError), open(f"{thread}/stat", "rb") as file:
+        return file.read().rpartition(b")")[2].split()[0].decode()
+    return ""
+
+
 def _own_share(pid: int, resident: int) -> int:
     """A process's memory, counting pages that forked workers share once, and no mapped file."""
     try:

@@ -16,6 +16,7 @@ from pathlib import Path
 from activities.portable.supervisor import descendants as family
 from activities.portable.supervisor.log import JobLog
 from activities.portable.supervisor.observer import FileAccessObserver
+from activities.portable.supervisor.run_time import RunTime
 
 _MEMORY_POLL = 0.25
 _HEARTBEAT = 5.0
@@ -151,14 +152,15 @@ class JobSupervisor:
 
     def _until_it_must_end(self) -> str:
         order = self._order
-        measured = beaten = began = time.monotonic()
+        measured = beaten = time.monotonic()
+        run_time = RunTime(order.timeout, self._job)
         while self._reap() and self._status is None:
             now = time.monotonic()
             if self._cancelled:
                 return "cancel"
             if self._log.broken:
                 return "disk"
-            if now - began >= order.timeout:
+            if run_time.is_up():
                 return "timeout"
             if order.memory and now - measured >= _MEMORY_POLL:
                 measured = now
@@ -176,7 +178,7 @@ class JobSupervisor:
                 except OSError:
                     pass
             self._poll(
-                min(began + order.timeout - now, _MEMORY_POLL if order.memory else _HEARTBEAT)
+                min(run_time.until_next_step(), _MEMORY_POLL if order.memory else _HEARTBEAT)
             )
         return "exit"
 
