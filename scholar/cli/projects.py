@@ -72,7 +72,7 @@ def retry(
     project: ProjectArgument = None,
     without: Annotated[
         list[str] | None,
-        typer.Option(metavar="JOB", help="Go on without this job. Can be repeated."),
+        typer.Option(metavar="JOB", help="Go on without this failed job. Can be repeated."),
     ] = None,
     accept_baseline: Annotated[
         bool, typer.Option("--accept-baseline", help="Go on though the baseline missed.")
@@ -80,7 +80,7 @@ def retry(
     reason: Annotated[str, typer.Option(help="For either of those. The paper prints it.")] = "",
     as_json: JsonFlag = False,
 ) -> None:
-    """Move a parked project on, run failed jobs again, or ask again at a gate that was turned down."""
+    """Move a parked project on, run failed jobs again, or reopen a gate that was turned down."""
     if without and accept_baseline:
         raise ScholarError(
             Code.INVALID_REQUEST, "give `--without` or `--accept-baseline`, not both."

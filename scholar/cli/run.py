@@ -111,13 +111,8 @@ def pilot(
         {"project": project, "pilot": number, "jobs": jobs},
         "\n\n".join(filter(None, [render.jobs(jobs), origins_in_words(jobs), ending])),
     )
-    if failed := next((job for job in jobs if job["status"] == "failed"), None):
-        with api.open("GET", ("projects", project, "jobs", failed["id"], "log"), {}) as log:
-            tail = log.read().decode(errors="replace").splitlines()[-20:]
-        error = failed["error"]
-        note(
-            "\n  ".join([f"error[{error['code']}]: job {failed['id']}: {error['message']}", *tail])
-        )
+    if failed := [job for job in jobs if job["status"] == "failed"]:
+        _note_failures(api, project, failed)
         raise typer.Exit(1)
 
 
@@ -171,6 +166,15 @@ def list_fixtures(as_json: JsonFlag = False) -> None:
     """List the registered fixtures."""
     found = Api().get("fixtures")
     emit(found, table(["FIXTURE", "NAME"], ([f["fixture"][:12], f["name"]] for f in found)))
+
+
+def _note_failures(api: Api, project: str, failed: list[Document]) -> None:
+    """Names each failure of a pilot, and shows the end of the first one's log."""
+    with api.open("GET", ("projects", project, "jobs", failed[0]["id"], "log"), {}) as log:
+        tail = log.read().decode(errors="replace").splitlines()[-20:]
+    for job in failed:
+        said = f"error[{job['error']['code']}]: job {job['id']}: {job['error']['message']}"
+        note("\n  ".join([said, *(tail if job is failed[0] else ())]))
 
 
 def _submit(api: Api, request: Document) -> Document:
