@@ -183,7 +183,8 @@ def _copy_blobs(blobs: Iterable[Blob], source: Blobs, target: Blobs) -> int:
 def _copy_files(source: Home, target: Home) -> None:
     """Copies the keys, secrets and folder notes. A lab host's own key stays with it."""
     named = [source.signing_key, source.owner_token]
-    for path in (*named, *source.secrets.glob("[!.]*"), *source.joined.glob("[!.]*")):
+    folders = (source.secrets, source.joined, source.folders)
+    for path in (*named, *(path for folder in folders for path in folder.glob("[!.]*"))):
         if path.is_file():
             write_atomically(target.root / path.relative_to(source.root), path.read_bytes())
 

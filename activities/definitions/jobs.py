@@ -21,6 +21,7 @@ from activities.execution.slurm.mirrors import seconds_run_before_requeue
 from activities.execution.used_data import check_used_data
 from activities.files.checks import check_unchanged
 from activities.files.credentials.logs import LogMask
+from activities.installation.folder_notes import current_site
 from activities.installation.installation import Installation
 from activities.installation.leases import HostLease
 from activities.installation.outputs import share_log, unshare_log
@@ -32,7 +33,6 @@ from domain.process.dispatch import NEXT_IN_LINE, active_jobs, may_start
 from domain.process.manifests import manifest_of
 from domain.process.project import Project
 from domain.study.jobs import Job, JobResult
-from domain.study.sites import Site
 from outbox.disk import require_space
 from outbox.watch import LogWatch
 
@@ -260,7 +260,7 @@ class JobActivities:
             most_attempts=self.installation.settings.jobs.attempts,
         )
         if (folder / "log").exists():
-            site = self.installation.blobs.read_value(p.origin(job.spec)[1], Site)
+            site = current_site(self.installation, p.id, p.origin(job.spec)[1])
             log = LogMask.of(site).apply((folder / "log").read_bytes())
             metrics = p.design_of(job.spec).metrics
             lost = lost.but(
@@ -284,7 +284,7 @@ class JobActivities:
             checkpoint=self.installation.job_folder(p.id, spec.id) / "checkpoint",
             design=design,
             code=plan.code,
-            site=self.installation.blobs.read_value(site, Site),
+            site=current_site(self.installation, p.id, site),
             condition=spec.condition,
             arm=spec.arm,
             seed=spec.seed,

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from activities.core.messages import StepRef
+from activities.installation.folder_notes import current_site
 from activities.installation.installation import Installation
 from activities.portable.home import Home
 from activities.settings.work import WorkSettings
@@ -21,7 +22,7 @@ from domain.process.phases import due_step
 from domain.process.project import Project
 from domain.study.claims import Analysis
 from domain.study.papers import Bundle, Manuscript, Review
-from domain.study.sites import Site, without_paths
+from domain.study.sites import without_paths
 from domain.study.states import Step
 from outbox.disk import reporting_full_disk
 
@@ -67,7 +68,7 @@ def _preflight(installation: Installation, p: Project) -> Preflight:
 
     plan, site = p.study.plan, p.study.site
     assert plan is not None and site is not None
-    where = installation.blobs.read_value(site, Site)
+    where = current_site(installation, p.id, site)
     checks: list[str] = []
     for design in plan.experiments:
         if installation.is_shared and design.queue != plan.trial_queue:
@@ -119,7 +120,7 @@ def _bundle(installation: Installation, p: Project) -> Bundle:
     installation.home.cache.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=installation.home.cache) as fresh:
         path = Path(fresh) / "bundle.zip"
-        site = blobs.read_value(p.contract.site, Site)
+        site = current_site(installation, p.id, p.contract.site)
         names = [name for c in p.contracts for d in c.plan.experiments for name in d.secrets]
         secrets = installation.secrets(p.id, names).values()
         write_bundle(

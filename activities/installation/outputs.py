@@ -9,13 +9,13 @@ from typing import IO
 from pydantic import ByteSize
 
 from activities.files.credentials.logs import LiveLog, LogMask
+from activities.installation.folder_notes import current_site
 from activities.installation.installation import Installation
 from activities.portable.inspection.paths import printable
 from activities.portable.removal import remove_large_files
 from domain.core.values import Value
 from domain.process.project import Project
 from domain.study.jobs import Job
-from domain.study.sites import Site
 from outbox import live_logs
 
 _LIVE_PART = 2**18
@@ -50,7 +50,7 @@ def open_log(installation: Installation, project: str, job: Job) -> IO[bytes]:
     except FileNotFoundError:
         name = f"{project}/{job.spec.id}"
         return io.BytesIO(live_logs.shared_log(installation.record.database, name, job.attempt))
-    site = installation.blobs.read_value(installation.project(project).origin(job.spec)[1], Site)
+    site = current_site(installation, project, installation.project(project).origin(job.spec)[1])
     return io.BufferedReader(LiveLog(live, LogMask.of(site)), _LIVE_PART)
 
 

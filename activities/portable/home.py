@@ -43,6 +43,8 @@ class Home:
     """The folders of agents' commands, each until its result is recorded."""
     joined = _InHome("joined")
     """Where the study folder is of each project that began as a name."""
+    folders = _InHome("folders")
+    """Where each project's study folder was last seen, and how to know it after a move."""
     papers = _InHome("papers")
     """Copies of each project's latest PDF and bundle, for people to open."""
 

@@ -107,6 +107,22 @@ class Site(Value):
         there = (self.on_clusters or {}).get(experiment)
         return there.but(facts=self.facts) if there else self
 
+    def moved(self, old: str, new: str) -> "Site":
+        """The site after the folder `old` has become `new`. A cluster's paths stay as they are."""
+
+        def follow(value: object) -> object:
+            if isinstance(value, dict):
+                return {key: follow(inner) for key, inner in value.items()}
+            if isinstance(value, tuple):
+                return tuple(map(follow, value))
+            is_inside = isinstance(value, str) and f"{value}/".startswith(f"{old}/")
+            return new + str(value).removeprefix(old) if is_inside else value
+
+        paths = self.model_dump(include={"folder", "places", "sources", "links", "toolchains"})
+        search_path = ":".join(str(follow(entry)) for entry in self.search_path.split(":"))
+        followed = {name: follow(value) for name, value in paths.items()}
+        return Site.model_validate({**dict(self), **followed, "search_path": search_path})
+
     def conceal(self, text: str) -> str:
         """Writes each known path as its token. The longest path wins."""
         tokens = {path: token for token, path in self.places.items() if path != "/"}

@@ -10,7 +10,13 @@ from pydantic import AfterValidator, Field, SecretStr
 from activities.study.history import refuse_seeds_piloted_before
 from activities.study.pinning import AgentSetup, pin_study
 from activities.study.study_file import read_study
-from activities.study.study_folders import check_join, join, joined_project, project_ids
+from activities.study.study_folders import (
+    check_join,
+    join,
+    joined_project,
+    project_ids,
+    remember_folder,
+)
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Value
 from domain.installation.registry import RegisterFixture, require_owner
@@ -107,6 +113,7 @@ async def run(call: Caller, request: RunRequest) -> Submitted:
             panels=request.panels or None,
             fixture=fixture if fixture in call.service.authenticator.registry.fixtures else None,
         )
+        await asyncio.to_thread(remember_folder, call.installation, p.id, request.folder)
         await call.send(p.id, submission.name, command)
     return Submitted(status=await asyncio.to_thread(status_of, call, p.id), notes=tuple(notes))
 
@@ -125,6 +132,7 @@ async def pilot(call: Caller, request: PilotRequest) -> Submitted:
     command = c.RequestPilot(
         study=study, seeds=request.seeds, experiments=request.experiments, arms=request.arms
     )
+    await asyncio.to_thread(remember_folder, call.installation, p.id, request.folder)
     await call.send(p.id, study.name, command)
     number = max(x.number for x in call.project(p.id).pilots if x.plan == study.plan)
     return Submitted(status=await asyncio.to_thread(status_of, call, p.id), pilot=number)

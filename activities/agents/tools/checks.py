@@ -11,6 +11,7 @@ from activities.agents.tools.tool import AnyTool, Arguments, Tool, ToolContext
 from activities.checks.doctor import Diagnosis
 from activities.checks.folders import CheckedFolder
 from activities.checks.reports import RunReport
+from activities.installation.folder_notes import current_site
 from domain.checks.capabilities import Capability
 from domain.checks.listing import TaskListing
 from domain.checks.planning import CheckPlan, Goal
@@ -18,7 +19,6 @@ from domain.checks.verdict import ChecksVerdict
 from domain.core.errors import Code, ScholarError
 from domain.core.people import OWNER
 from domain.core.values import Sha256, Value
-from domain.study.sites import Site
 
 Wait = Annotated[float, Field(ge=0, le=3600)]
 
@@ -125,7 +125,7 @@ def _folder(context: ToolContext) -> CheckedFolder:
             installation, Path(context.root.folder).resolve(), context.root.search_path
         )
     if draft and draft.study.site and context.actor.name == OWNER:
-        site = installation.blobs.read_value(draft.study.site, Site)
+        site = current_site(installation, context.project.id, draft.study.site)
         return CheckedFolder(installation, Path(site.folder), site.search_path)
     raise ScholarError(
         Code.FORBIDDEN,
