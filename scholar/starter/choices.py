@@ -91,12 +91,20 @@ def choose(
         tell(f"Trying it for up to {seconds:g} s, with no network: {' '.join(command.words)}")
         needs = needs_of(found, command.script)
         trial = run_trial(found.folder, command.words, needs, seconds, settings, home)
-        chosen = replace(chosen, trial=trial)
+        chosen = replace(chosen, trial=(trial := _without_settings(trial, command.script)))
         if not (person and chosen.trouble and (more := person.more_arguments(chosen))):
             return replace(chosen, metrics=_metrics(chosen, trial.offers, wishes, person))
         longer = commands.completed(found, command.script, [*command.words, *more])
         chosen = replace(chosen, command=longer)
     return chosen
+
+
+def _without_settings(trial: Trial, script: Script | None) -> Trial:
+    """Leaves out the numbers with which a script only repeats its own options."""
+    options = (*(script.options if script else ()), *trial.options)
+    names = {option.flag.rpartition(".")[2].strip("-").replace("-", "_") for option in options}
+    kept = (o for o in trial.offers if o.better or o.count > 1 or o.name not in names)
+    return replace(trial, offers=tuple(kept))
 
 
 def _command(

@@ -73,7 +73,8 @@ def in_order(offers: Iterable[Offer]) -> list[Offer]:
 
     named: dict[str, Offer] = {}
     # A metric with neither a pattern nor a file is found by its name, so it must keep that.
-    for offer in sorted(offers, key=lambda offer: bool(offer.pattern or offer.file)):
+    # A file comes before a pattern, since what is printed is often rounded.
+    for offer in sorted(offers, key=lambda offer: (bool(offer.pattern), bool(offer.file))):
         name, number = offer.name, 1
         while name in named:
             number += 1

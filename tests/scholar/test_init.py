@@ -1,8 +1,5 @@
-import json
 import os
 import re
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -10,11 +7,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from activities.portable.home import Home
 from domain.core.errors import ScholarError
 from domain.core.spending import Limits
 from domain.study.intake import QUESTIONS, StudyOutline, brief_of
+from domain.study.placeholders import check_edited
 from domain.study.study_file import Idea, StudyLimits, parse_study
+from scholar.starter.choices import Wishes, choose
 from scholar.starter.draft import write_study
+from scholar.starter.scan import scan_folder
 from workers.settings import InitSettings, Settings
 
 ARGPARSE = """
@@ -30,66 +31,89 @@ print(f"train accuracy: {1.0}")
 """
 
 
-def draft(folder, files, profile=None):
+def untried(folder, profile=None, outline=None, **wishes):
+    found = scan_folder(folder, profile or Settings())
+    chosen = choose(found, Wishes(seconds=0, **wishes), Settings(), Home(folder / "home"))
+    return write_study(found, chosen, outline)
+
+
+def draft(folder, files, profile=None, **wishes):
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(content, newline="")
-    written = write_study(folder, profile or Settings())
+    written = untried(folder, profile, **wishes)
     study = parse_study(written.path.read_bytes(), StudyLimits())
     return study, {edit.key: edit.advice for edit in written.edits}
 
 
-@pytest.mark.parametrize("script", [ARGPARSE, "\ufeff" + ARGPARSE.replace("\n", "\r\n")])
-def test_the_command_that_it_writes_runs_and_its_pattern_reads_the_score(tmp_path, script):
-    files = {
-        "plot.py": "print(f'loss {1}')",
-        "tests/test_train.py": ARGPARSE,
-        "fit 模型.py": script,
-    }
-    study, edits = draft(tmp_path, files)
-    experiment = study.experiment
-    words = [word.replace("{seed}", "3") for word in experiment.command[1:]]
-    output = subprocess.check_output(
-        [sys.executable, *words, *experiment.arms["variant"]], cwd=tmp_path, text=True
-    )
-    assert re.findall(experiment.metrics[0].pattern, output) == ["0.630"]
-    assert list(edits) == ["problem", "hypothesis", "variant"]
+def test_among_several_scripts_none_is_chosen_and_each_is_a_ready_line(tmp_path):
+    files = {"plot.py": "import model\nshow()", "model.py": "seed_all()", "train.py": ARGPARSE}
+    with pytest.raises(ScholarError, match="`experiment.command` is required"):
+        draft(tmp_path, files | {"test_it.py": ARGPARSE})
+    text = (tmp_path / "study.toml").read_text()
+
+    assert re.findall(r'(?m)^# command = \["python3?", "(.*?)"', text) == ["train.py", "plot.py"]
+    text = text.replace('# command = ["', 'command = ["', 1)
+    command = parse_study(text.encode(), StudyLimits()).experiment.command
+    assert command[1:] == ("train.py", "--random_seed", "{seed}")
 
 
 @pytest.mark.parametrize(
-    ("line", "name", "better", "unit"),
+    ("wishes", "command"),
     [
-        ("print('accuracy', x)", "accuracy", "higher", ""),
-        ("print('Val F1 = %.4f' % x)", "val_f1", "higher", ""),
-        ("print('epoch {}, test/rmse: {:.2e}'.format(3, x))", "test_rmse", "lower", ""),
-        ("print('top-1 error: ' + str(x))", "top_1_error", "lower", ""),
-        ("print(f'loss {x * 2} acc={x:.4f}')", "acc", "higher", ""),
-        ("acc = x; print(f'{acc=}')", "acc", "higher", ""),
-        ("print(f'Accuracy: {x / 100:.2%}')", "accuracy", "higher", "%"),
-        ("print('Accuracy: %.2f%%' % x)", "accuracy", "higher", "%"),
+        ({"script": Path("b.py"), "arguments": ["-x"]}, "b.py -x --random_seed {seed}"),
+        ({"command": ["uv", "run", "b.py"]}, "run b.py --random_seed {seed}"),
+        ({"command": ["python", "-m", "b", "-s={seed}"]}, "-m b -s={seed}"),
     ],
 )
-def test_a_score_is_read_however_it_is_printed(tmp_path, capsys, line, name, better, unit):
-    (metric,) = draft(tmp_path, {"train.py": line})[0].experiment.metrics
-    assert (metric.name, metric.better, metric.unit) == (name, better, unit)
-    for x in (0.25, float("nan")):
-        exec(line, {"x": x})
-    assert [str(float(v)) for v in re.findall(metric.pattern, capsys.readouterr().out)] == [
-        "0.25",
-        "nan",
-    ]
+def test_a_flag_chooses_the_script(tmp_path, wishes, command):
+    study, edits = draft(tmp_path, {"a.py": ARGPARSE, "b.py": ARGPARSE}, **wishes)
+    assert " ".join(study.experiment.command[1:]) == command and "command" not in edits
+
+
+def test_each_placeholder_is_refused_until_it_is_edited(tmp_path):
+    text = untried(tmp_path).path.read_text()
+    for placeholder, key in [
+        ("What do you want to find out?", "brief.problem"),
+        ("The variant does better than the baseline.", "idea.hypothesis"),
+        ("your_script.py", "command"),
+        ("your_metric", "name"),
+        ("--your-option", "variant"),
+    ]:
+        with pytest.raises(ScholarError, match=f"`{key}`"):
+            check_edited(parse_study(text.encode(), StudyLimits()))
+        text = text.replace(placeholder, "mine")
+    check_edited(parse_study(text.encode(), StudyLimits()))
+
+
+def test_the_engineer_gets_the_folders_environment(tmp_path):
+    for name in (".old", ".venv"):
+        (tmp_path / name / "bin").mkdir(parents=True)
+        (tmp_path / name / "pyvenv.cfg").touch()
+        (tmp_path / name / "bin/python").touch()
+    written = write_study(scan_folder(tmp_path, Settings()), None)
+    study = parse_study(written.path.read_bytes(), StudyLimits())
+    assert study.engineer.program == ".venv/bin/python"
 
 
 @pytest.mark.parametrize(
     ("files", "command", "doubt"),
     [
-        ({}, "python train.py --seed {seed}", "name the script"),
+        ({}, "python your_script.py --seed {seed}", "name the script"),
         ({"train.py": "def broken(:"}, "python train.py", "take its seed"),
         ({"model.R": ""}, "Rscript model.R", "take its seed"),
         ({"train.py": "p.add_argument('seed')"}, "python train.py {seed}", None),
-        ({"go.py": "@click.option('--seed')\ndef f(): ..."}, "python go.py --seed {seed}", None),
+        (
+            {"go.py": "@click.option('--seed')\ndef f(): ...\nf()"},
+            "python go.py --seed {seed}",
+            None,
+        ),
         ({"go.py": "flags.DEFINE_integer('seed', 0, '')"}, "python go.py --seed {seed}", None),
-        ({"go.py": "import fire\ndef f(seed): ..."}, "python go.py --seed {seed}", None),
+        (
+            {"go.py": "import fire\ndef f(seed): ...\nfire.Fire(f)"},
+            "python go.py --seed {seed}",
+            None,
+        ),
         ({"go.py": "os.environ['SCHOLAR_SEED']"}, "python go.py", None),
         (
             {"go.py": "p.add_argument('--seed'); p.add_argument('--config', required=True)"},
@@ -97,11 +121,15 @@ def test_a_score_is_read_however_it_is_printed(tmp_path, capsys, line, name, bet
             "requires: --config",
         ),
         (
-            {"main.py": "import hydra", "conf/config.yaml": "lr: 1\nseed: 0"},
+            {"main.py": "import hydra; main()", "conf/config.yaml": "lr: 1\nseed: 0"},
             "python main.py seed={seed} hydra.run.dir={output}",
             None,
         ),
-        ({"main.py": "import hydra"}, "python main.py +seed={seed} hydra.run.dir={output}", "seed"),
+        (
+            {"main.py": "import hydra; main()"},
+            "python main.py +seed={seed} hydra.run.dir={output}",
+            "seed",
+        ),
         (
             {"src/lab/__init__.py": "", "src/lab/train.py": ARGPARSE},
             "python -m lab.train --random_seed {seed}",
@@ -116,14 +144,8 @@ def test_a_score_is_read_however_it_is_printed(tmp_path, capsys, line, name, bet
 )
 def test_the_command_fits_the_script_or_is_marked(tmp_path, files, command, doubt):
     study, edits = draft(tmp_path, files)
-    assert " ".join(study.experiment.command) == command
+    assert " ".join(study.experiment.command).replace("python3 ", "python ") == command
     assert doubt in edits["command"] if doubt else "command" not in edits
-
-
-def test_a_script_that_writes_metrics_needs_no_pattern(tmp_path):
-    script = "save(os.environ['SCHOLAR_OUTPUT'], {'epochs': 3, 'val/auc': a}); print('loss', 1)"
-    (metric,) = draft(tmp_path, {"train.py": script})[0].experiment.metrics
-    assert (metric.name, metric.pattern) == ("val/auc", None)
 
 
 def test_data_is_told_from_code_and_leftovers(tmp_path):
@@ -153,9 +175,7 @@ def test_hugging_face_and_wandb_get_settings_that_work(tmp_path, monkeypatch, is
     monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
     if is_filled:
         (cache / "hub" / "models--gpt2").mkdir(parents=True)
-    study, edits = draft(
-        tmp_path / "study", {"lib/m.py": "import wandb\nfrom transformers import X"}
-    )
+    study, _ = draft(tmp_path / "study", {"lib/m.py": "import wandb\nfrom transformers import X"})
     experiment = study.experiment
     assert (experiment.mounts, experiment.secrets) == (("~/.cache/huggingface",), ())
     assert experiment.env == {
@@ -164,7 +184,13 @@ def test_hugging_face_and_wandb_get_settings_that_work(tmp_path, monkeypatch, is
         "WANDB_DIR": "{output}",
         **({"HF_HUB_OFFLINE": "1"} if is_filled else {}),
     }
-    assert experiment.network is ("network" in edits) is not is_filled
+    assert not experiment.network
+
+
+def test_a_script_gets_nothing_for_the_libraries_of_another(tmp_path):
+    files = {"a.py": "import log; go()", "log.py": "import wandb", "b.py": "import timm; go()"}
+    experiment = draft(tmp_path, files, script=Path("a.py"))[0].experiment
+    assert (experiment.mounts, list(experiment.env)) == ((), ["WANDB_MODE", "WANDB_DIR"])
 
 
 @pytest.mark.parametrize(("program", "gpus"), [("nvidia-smi", 1), ("other", 0)])
@@ -194,30 +220,19 @@ def test_any_name_gives_a_valid_study_that_names_real_files(folder_name, stem):
 def test_a_huge_folder_is_looked_at_from_the_top(tmp_path):
     (tmp_path / "deep").mkdir()
     (tmp_path / "train.py").write_text(ARGPARSE)
-    written = write_study(tmp_path, Settings(init=InitSettings(max_files=1)))
-    assert (written.command[1], written.saw_everything) == ("train.py", False)
+    found = scan_folder(tmp_path, Settings(init=InitSettings(max_files=1)))
+    assert ([str(one.path) for one in found.scripts], found.is_whole) == (["train.py"], False)
 
 
-def test_nothing_is_overwritten(tmp_path):
-    (tmp_path / "study.toml").write_text("mine")
+def test_only_an_unedited_draft_is_overwritten(tmp_path):
+    path = untried(tmp_path).path
+    assert '"mine.sh"' in untried(tmp_path, command=["bash", "mine.sh"]).path.read_text()
+    path.write_text(edited := path.read_text().replace("seeds = 5", "seeds = 6"))
     with pytest.raises(ScholarError, match="FILE_EXISTS"):
-        write_study(tmp_path, Settings())
+        untried(tmp_path)
     with pytest.raises(ScholarError, match="FILE_UNUSABLE"):
-        write_study(tmp_path / "study.toml", Settings())
-    assert (tmp_path / "study.toml").read_text() == "mine"
-
-
-def test_the_command_runs_no_file_and_lists_the_lines_to_edit(tmp_path):
-    (tmp_path / "train.py").write_text("open('ran', 'w')")
-    output = subprocess.check_output(
-        [sys.executable, "-m", "scholar", "init", "--json"],
-        cwd=tmp_path,
-        env={**os.environ, "SCHOLAR_HOME": str(tmp_path / "home")},
-    )
-    lines = (tmp_path / "study.toml").read_text().splitlines()
-    marked = [number for number, line in enumerate(lines, 1) if "# EDIT:" in line]
-    assert [edit["line"] for edit in json.loads(output)["edits"]] == marked != []
-    assert {path.name for path in tmp_path.iterdir()} == {"study.toml", "train.py"}
+        untried(path)
+    assert path.read_text() == edited
 
 
 TYPED = st.text(st.sampled_from("a \"'\\#=[]{}%\n\t数κ😀\x85\xa0\u2028\ufeff"), max_size=12)
@@ -235,7 +250,7 @@ def test_a_joined_study_reads_back_as_the_brief_and_idea_that_were_approved(answ
         idea=Idea(hypothesis=f"So{words}"),
     )
     with tempfile.TemporaryDirectory() as folder:
-        written = write_study(Path(folder), Settings(), outline)
+        written = untried(Path(folder), outline=outline)
         study = parse_study(written.path.read_bytes(), StudyLimits())
 
     assert (study.project, study.name) == (outline.project, outline.name)

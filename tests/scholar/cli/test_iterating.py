@@ -19,6 +19,10 @@ def test_a_pilot_needs_no_gate_and_tells_the_contract_gate_the_time_and_the_powe
     id = pilot["project"]
     assert [job["status"] for job in pilot["jobs"]] == ["succeeded"] * 6
     assert not {job["seed"] for job in pilot["jobs"]} & {1, 2, 3}
+    for job in pilot["jobs"]:
+        assert job["origins"] and all(
+            o["value"] == job["values"][o["metric"]] for o in job["origins"]
+        )
 
     assert lab.submit(study, approve=False) == id
     lab.decide(id)
