@@ -185,7 +185,8 @@ class BundleAudit:
             yield f"{layout.run_path(job, 'manifest.json')}: {error.message}"
             return
         if run.outcome == "succeeded":
-            yield from StoredRun(self.archive, self.project, job, run).faults()
+            stored = StoredRun(self.archive, self.project, job, run)
+            yield from (*stored.faults(), *stored.rereading_faults())
 
     def _manifest(self, job: Job) -> Signed:
         path = layout.run_path(job, "manifest.json")

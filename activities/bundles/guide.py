@@ -47,7 +47,7 @@ a date: dates are by the authors' clock, and the order of events is that of `eve
 | `manuscript/` | The paper as PDF, and its sources |
 | `analysis.json` | Each comparison's pairs, statistics and verdict |
 | `contracts/N/` | Each approved plan, with its runs and comparisons |
-| `runs/JOB/` | A run's signed manifest, metrics and log, and the hashes of its outputs |
+| `runs/JOB/` | A run's signed manifest, metrics, series and log, and the hashes of its outputs |
 | `runs/JOB/attempt-N/` | The same for each attempt that was cancelled, failed or was lost |
 | `replications.json` | Runs that were repeated before release, beside the originals |
 | `code/N/` | The code as frozen. `code/N.json` marks links, which are stored as text. |

@@ -1,19 +1,25 @@
 """Reads the scores of a bundle's runs again, by the rules that made them and by today's."""
 
-from collections.abc import Iterable, Iterator
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from activities.bundles.archive import Archive
 from activities.bundles.earlier_rules import earlier_values
 from activities.execution.scores.metrics import read_scores
 from activities.execution.scores.vetting import crash_after
+from activities.execution.series.kept import read_kept
+from activities.execution.series.outputs import Logged
+from activities.execution.series.recorded import reread
 from domain.bundles import layout
 from domain.core.errors import ScholarError
 from domain.process.project import Project
+from domain.process.rereading import unrecorded_metrics
 from domain.scores.readings import Reading, doubts_about, mixed_units
 from domain.study.jobs import Job
 from domain.study.plans import Design
 from domain.study.runs import Run
+from domain.study.study_file import Metric
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,43 @@ class StoredRun:
         written = self.archive.read(path) if self.run.metrics else None
         return written, self.archive.read(layout.run_path(self.job, "log.txt")) if with_log else b""
 
+    def logged(self, metrics: Sequence[Metric]) -> Logged:
+        """The series that the run kept of these metrics' files."""
+        if self.run.series is None:
+            return {}
+        with tempfile.TemporaryFile() as packed:
+            packed.writelines(self.archive.chunks(layout.run_path(self.job, layout.SERIES)))
+            return read_kept(packed, metrics)
+
+    def rereading_faults(self) -> Iterator[str]:
+        """How the values that later rules took from this run differ from what its series give."""
+        spec = self.job.spec
+        for contract in self.project.contracts[spec.contract or 0 :]:
+            said = {r.metric: r for r in contract.rereadings or () if r.job == spec.id}
+            where = f"{self.place}: contract {contract.version}"
+            cells = [cell for cell in contract.cells if (spec.original or spec.id) in cell.jobs]
+            unchecked = set(said)
+            for metrics in (contract.plan.design(cell.experiment).metrics for cell in cells):
+                for metric in unrecorded_metrics(self.project, self.job, metrics):
+                    if metric.name not in said:
+                        if not spec.original:
+                            yield f"{where} reads `{metric.name}` by another rule than the run did."
+                        continue
+                    unchecked.discard(metric.name)
+                    log = self.files(with_log=bool(metric.pattern))[1]
+                    try:
+                        anew = reread(self.job, metric, metrics, log, self.logged(metrics))
+                    except ScholarError as error:
+                        yield f"{where}: {error.message}"
+                        continue
+                    stated = said[metric.name]
+                    if stated.value != anew.value or not _covers(stated.reading, anew.reading):
+                        yield (
+                            f"{where} takes {stated.value} for `{metric.name}`, and its rule gives "
+                            f"{anew.value} from the run's series, or casts a doubt on it."
+                        )
+            yield from (f"{where} replaces `{name}` under no new rule." for name in unchecked)
+
     def faults(self) -> Iterator[str]:
         """How its manifest differs from what its files give."""
         metrics, readings = self.design.metrics, self.run.readings
@@ -47,7 +90,7 @@ class StoredRun:
             if readings is None:
                 values = earlier_values(metrics, *files)
             else:
-                values, anew, _ = read_scores(metrics, *files)
+                values, anew, _ = read_scores(metrics, *files, logged=self.logged(metrics))
                 for name in (n for n in anew if not _covers(readings.get(n), anew[n])):
                     yield f"{self.place}: its manifest misstates how `{name}` was printed."
         except ScholarError as error:

@@ -21,7 +21,7 @@ from domain.study.changes import join_words
 from outbox.blobs import Blobs
 
 _CODE = re.compile(r"code/\d+/(.+)", re.DOTALL)
-_OUTPUT = re.compile(r"runs/.+(?<!/manifest\.json)", re.DOTALL)
+_OUTPUT = re.compile(r"runs/.+(?<!/manifest\.json)(?<!/series\.npz)", re.DOTALL)
 _PROSE = re.compile(rf"{layout.MANUSCRIPT}.+(?<!\.pdf)|{layout.CORPUS}|{layout.REVIEW}", re.DOTALL)
 _MASKED = "a credential in it is masked"
 _NAMED = 8

@@ -236,7 +236,7 @@ class JobActivities:
             log = installation.blobs.read(run.log)
             was_killed = run.problem is not None and run.problem.code is Code.JOB_FAILED
             result = result.but(
-                shown=shown_metrics(attempt.design.metrics, written, log),
+                shown=_shown(p, job, attempt.folder, written, log),
                 interrupted=(was_killed and run.exit_status in _INTERRUPTS) or None,
             )
         ended = EndJob(
@@ -262,9 +262,8 @@ class JobActivities:
         if (folder / "log").exists():
             site = current_site(self.installation, p.id, p.origin(job.spec)[1])
             log = LogMask.of(site).apply((folder / "log").read_bytes())
-            metrics = p.design_of(job.spec).metrics
             lost = lost.but(
-                log=self.installation.blobs.put(log), shown=shown_metrics(metrics, None, log)
+                log=self.installation.blobs.put(log), shown=_shown(p, job, folder, None, log)
             )
         self.installation.report(p.id, lost, f"end/{id}/{job.attempt}")
         if attempt_state(folder) is AttemptState.RUNNING:  # This host has been dismissed.
@@ -290,3 +289,17 @@ class JobActivities:
             seed=spec.seed,
             secrets=self.installation.secrets(p.id, design.secrets),
         )
+
+
+def _shown(
+    p: Project, job: Job, folder: Path, written: bytes | None, log: bytes
+) -> tuple[str, ...]:
+    """The metrics of which an attempt that gave no result had printed or logged a value."""
+    design = p.design_of(job.spec)
+    shown = shown_metrics(design.metrics, written, log)
+    if not any(metric.file for metric in design.metrics):
+        return shown
+    from activities.execution.series.attempts import logged_so_far  # It imports numpy.
+
+    logged = logged_so_far(folder, design, job.spec)
+    return tuple(m.name for m in design.metrics if m.name in shown or m.source in logged)

@@ -47,6 +47,7 @@ def collect(
 
     report = report_of(attempt)
     found, values, readings = report["harvest"], {}, {}
+    series = None
     metrics = None if found["metrics"] is None else mask.apply(found["metrics"].encode("latin-1"))
     if (error := _error(report["fault"]) or error or _error(found["fault"])) is None:
         try:
@@ -54,12 +55,20 @@ def collect(
             doubts = check_finished(design, attempt.arguments, steps, timeout)
             if is_unreported(design.command, attempt.shell_scripts(blobs), steps):
                 doubts = {name: [*others, "unreported"] for name, others in doubts.items()}
-            scores = read_scores(design.metrics, metrics, log, timeout)
+            logged = None
+            if any(metric.file for metric in design.metrics):  # Only then is numpy needed.
+                from activities.execution.series.attempts import logged_by
+                from activities.execution.series.kept import keep
+
+                series = keep(logged := logged_by(attempt, found["files"] or (), mask), blobs)
+            scores = read_scores(design.metrics, metrics, log, timeout, logged=logged)
             values, readings = (
                 scores.values,
                 readings_with_doubts(scores, doubts, design, steps, log),
             )
         except ScholarError as fault:
+            if fault.code is Code.STORE_UNREACHABLE:
+                raise
             error = fault
     if lacking := with_missing_inputs(error, attempt, report.get("seen"), blobs):
         error, values = lacking, {}
@@ -85,6 +94,7 @@ def collect(
         log=blobs.put(log),
         footprint=None if error else _footprint(attempt, report, mask, blobs),
         outputs=None if outputs is None else blobs.put_value(outputs),
+        series=series,
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from activities.manuscript.citable import citable_works
 from activities.manuscript.comments import without_comments
-from activities.manuscript.export import exports, searched_works, text_of
+from activities.manuscript.export import exports, figures_of, searched_works, text_of
 from activities.manuscript.fonts import FontCoverage, fonts_for
 from activities.manuscript.latex_source import bibtex_source, latex_source
 from activities.manuscript.latexmk import build_latex
@@ -24,7 +24,8 @@ from domain.core.validation import decode
 from domain.core.values import File, Tree, digest, slug
 from domain.literature.works import Corpus
 from domain.manuscript import document as d
-from domain.manuscript.charts import Chart, charts_of
+from domain.manuscript.charts import Chart
+from domain.manuscript.curves import Curves
 from domain.manuscript.ledger import LEDGER_FILE, PDF_FILE, SOURCE_FOLDER, Ledger, drafted_path
 from domain.manuscript.report import compose
 from domain.manuscript.results import Results
@@ -61,7 +62,7 @@ def build_manuscript(project: Project, blobs: Blobs, settings: ManuscriptSetting
     results, writing = Results(project), project.study.writing
     tree = blobs.read_value(writing.files, Tree).files if writing.files else ()
     own = {file.path: blobs.read(file.blob) for file in tree}
-    charts = list(charts_of(results))
+    charts = figures_of(results, blobs)
     drawn = charts[: settings.max_figures]
     if writing.latex:
         lettering = fonts_for(text_of(drawn), settings.system_fonts)
@@ -83,7 +84,11 @@ def build_manuscript(project: Project, blobs: Blobs, settings: ManuscriptSetting
 
 
 def _report(
-    results: Results, charts: list[Chart], own: Files, blobs: Blobs, settings: ManuscriptSettings
+    results: Results,
+    charts: list[Chart | Curves],
+    own: Files,
+    blobs: Blobs,
+    settings: ManuscriptSettings,
 ) -> tuple[Files, Ledger, list[str]]:
     study = results.project.study
     bibliography, corpus = (

@@ -6,12 +6,14 @@ import re
 from collections.abc import Sequence
 
 from activities.manuscript.citable import citable_works
+from activities.manuscript.curves import curves_of
 from activities.manuscript.figures import draw
 from activities.manuscript.fonts import FontCoverage, fonts_for
 from activities.manuscript.latex_source import LatexWriter, bibtex_source
 from activities.manuscript.macros import NOTICE, results_tex
 from domain.core.errors import Code, ScholarError
 from domain.manuscript.charts import Chart, charts_of
+from domain.manuscript.curves import Curves
 from domain.manuscript.document import find, printable
 from domain.manuscript.ledger import CORPUS_FILE, RESULTS_FILE, RUN_COLUMNS, exported_section
 from domain.manuscript.reproductions import reported_tables
@@ -34,11 +36,15 @@ def export_results(project: Project, blobs: Blobs) -> dict[str, bytes]:
             f"See `scholar status {project.id}`.",
         )
     results = Results(project)
-    charts = list(charts_of(results))
+    charts = figures_of(results, blobs)
     files = exports(results, charts, fonts_for(text_of(charts), system_fonts=True))
     for name, blob in writers_sections(project).items():
         files[f"sections/{name}.md"] = exported_section(name, blobs.read(blob))
     return files | searched_works(project, blobs)
+
+
+def figures_of(results: Results, blobs: Blobs) -> list[Chart | Curves]:
+    return [*charts_of(results), *curves_of(results, blobs)]
 
 
 def searched_works(project: Project, blobs: Blobs) -> dict[str, bytes]:
@@ -52,7 +58,9 @@ def searched_works(project: Project, blobs: Blobs) -> dict[str, bytes]:
     }
 
 
-def exports(results: Results, charts: Sequence[Chart], lettering: FontCoverage) -> dict[str, bytes]:
+def exports(
+    results: Results, charts: Sequence[Chart | Curves], lettering: FontCoverage
+) -> dict[str, bytes]:
     files = {RESULTS_FILE: results_tex(results), "runs.csv": _runs_csv(results)}
     for design in results.designs:
         kinds = (means_tables, effects_tables, reported_tables)
@@ -61,11 +69,13 @@ def exports(results: Results, charts: Sequence[Chart], lettering: FontCoverage) 
             path, writer = f"tables/{table.label.replace('.', '-')}", LatexWriter()
             files[f"{path}.tex"] = f"{NOTICE}\n{needs}\n{writer.blocks([table])}\n"
             files[f"{path}-tabular.tex"] = f"{NOTICE}\n{needs}\n{writer.bare(table)}\n"
+    for curves in (chart for chart in charts if isinstance(chart, Curves)):
+        files[f"curves/{curves.figure.label.removesuffix('.curves')}.csv"] = _curves_csv(curves)
     figures = {chart.figure.path: draw(chart, lettering) for chart in charts}
     return {path: text.encode() for path, text in files.items()} | figures
 
 
-def text_of(charts: Sequence[Chart]) -> str:
+def text_of(charts: Sequence[Chart | Curves]) -> str:
     """Every character that the charts can show."""
     return "−×" + "".join(find(str, charts))
 
@@ -90,6 +100,19 @@ def _runs_csv(results: Results) -> str:
                 row.append(labels.metric(cell.experiment, metric.name))
                 rows.writerow(map(_without_formula, row))
     # The mark tells a spreadsheet that this is UTF-8, but trips some other readers.
+    return text.getvalue() if text.getvalue().isascii() else "\ufeff" + text.getvalue()
+
+
+def _curves_csv(curves: Curves) -> str:
+    """The points of a figure's lines and bands, for drawing it in another style."""
+    text = io.StringIO()
+    rows = csv.writer(text)
+    rows.writerow(["arm", "arm_label", "step", "mean", "sd", "seeds"])
+    for arm in curves.arms:
+        names = [*map(_without_formula, (arm.arm, arm.label))]
+        rows.writerows(
+            [*names, *x, arm.seeds] for x in zip(arm.steps, arm.mean, arm.sd, strict=True)
+        )
     return text.getvalue() if text.getvalue().isascii() else "\ufeff" + text.getvalue()
 
 

@@ -13,10 +13,12 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from activities.manuscript.curve_figures import curves_drawing
 from activities.manuscript.fonts import FIGURE_FONT, FontCoverage
 from activities.manuscript.typesetting import picture_as_pdf
 from domain.core.numbers import magnitude
 from domain.manuscript.charts import Chart, Panel, has_one_control
+from domain.manuscript.curves import Curves
 from domain.study.claims import Claim
 
 _INK, _GREY = "#1f4e79", "#9aa3ab"
@@ -44,11 +46,15 @@ still about 7 points high in one column of a two-column paper."""
 _drawing = threading.Lock()
 
 
-def draw(chart: Chart, lettering: FontCoverage) -> bytes:
+def draw(chart: Chart | Curves, lettering: FontCoverage) -> bytes:
     svg = io.StringIO()
     with _drawing, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
-        _figure(chart, lettering.visible).savefig(svg, format="svg", metadata={"Date": None})
+        if isinstance(chart, Curves):
+            figure = curves_drawing(chart, lettering.visible)
+        else:
+            figure = _figure(chart, lettering.visible)
+        figure.savefig(svg, format="svg", metadata={"Date": None})
     drawing = re.sub(
         rf"font-family: '{FIGURE_FONT}'([^<>]*>([^<]*))",
         lambda text: f"font-family: '{lettering.family_for(text[2])}'{text[1]}",

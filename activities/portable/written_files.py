@@ -72,6 +72,16 @@ def keep_written(folder: Path, masks: Sequence[tuple[bytes, bytes]], room: int) 
     (folder / _NOTE).unlink(missing_ok=True)
 
 
+def written_so_far(folder: Path) -> Iterator[tuple[str, Path]]:
+    """The name and place of each file that a running attempt has written beside its code."""
+    try:
+        note: _Note = json.loads((folder / _NOTE).read_bytes())
+    except (OSError, ValueError):
+        return
+    if (copy := folder / note["copy"]).resolve() == folder.resolve() / note["copy"]:
+        yield from ((name, copy / name) for name in _written(copy, note, unlock=False))
+
+
 def has_own_metrics_file(folder: Path) -> bool:
     """Whether the job wrote `metrics.json` to its output folder. One from beside the code may have
     any form, so it is not read unasked, nor published."""
@@ -84,9 +94,9 @@ def _stamp(status: os.stat_result) -> list[int]:
     return [status.st_size, status.st_mtime_ns, status.st_ino]
 
 
-def _written(copy: Path, note: _Note) -> Iterator[str]:
+def _written(copy: Path, note: _Note, unlock: bool = True) -> Iterator[str]:
     foreign = set(note["foreign"])
-    for entry in walk(copy, unlock=True, lenient=True):
+    for entry in walk(copy, unlock=unlock, lenient=True):
         is_new = False
         with suppress(OSError):
             if entry.name in foreign or _is_no_output(entry):

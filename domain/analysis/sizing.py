@@ -38,7 +38,7 @@ class Sizer:
     def __init__(self, p: Project, repository: Repository, pilot: Pilot) -> None:
         [self._design], jobs = pilot.plan.experiments, pilots.jobs_of(p, pilot)
         self._original, self._jobs = pilot.plan.original, jobs
-        self._spread = pilots.pooled_sd(jobs, self._design, self._design.metrics[0].name)
+        self._spread = pilots.pooled_sd(jobs, self._design, self._design.tested_metrics[0].name)
         seconds = mean(job.result.seconds for job in jobs if job.result)
         self._hours_a_seed = seconds * len(self._design.arms) / 3600
         self._most = repository.max_seeds
@@ -50,7 +50,7 @@ class Sizer:
     def options(self) -> SeedOptions:
         counts = [n for n in _USUAL if self._fewest < n < self._most]
         return SeedOptions(
-            metric=self._design.metrics[0].name,
+            metric=self._design.tested_metrics[0].name,
             spread=self._spread,
             fewest=self._fewest,
             most=self._most,
@@ -111,5 +111,9 @@ class Sizer:
         design = self._design
         if not self._spread:
             return None
-        alpha = design.alpha / (len(design.compare) * len(design.metrics))  # Holm's strictest step.
-        return chosen_test(design, design.metrics[0]).detectable_effect(self._spread, seeds, alpha)
+        alpha = design.alpha / (
+            len(design.compare) * len(design.tested_metrics)
+        )  # Holm's strictest step.
+        return chosen_test(design, design.tested_metrics[0]).detectable_effect(
+            self._spread, seeds, alpha
+        )

@@ -141,6 +141,7 @@ def _is_twin(trial: Trial, contract: ContractResults, comparison: Comparison) ->
         then.project != contract.project
         and not then.was_void_before(contract)
         and len(terms) == 1
+        and asked.metric.is_same_measure(comparison.metric)
         and all(a.seeds == b.seeds and a.agrees_with(b, asked.metric.name) for a, b in sides)
         and (then.code == contract.code or trial.has_results)
     )

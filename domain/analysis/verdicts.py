@@ -16,6 +16,7 @@ from domain.statistics.registry import frozen_test
 from domain.study.changes import join_words
 from domain.study.claims import Analysis, ArmSummary, Claim, ClaimId, Evidence, Pair
 from domain.study.history import ContractResults, History
+from domain.study.measures import best_of_warning
 
 _NO_HISTORY = History()
 _MOST_NAMED = 4
@@ -107,6 +108,7 @@ def _unadjusted(trial: Trial) -> Claim:
     )
     test = frozen_test(comparison).run(pairs, comparison)
     warnings = list(_history_warnings(trial))
+    warnings += filter(None, [best_of_warning(metric, [c.metric for c in contract.comparisons])])
     warnings += doubts_about(metric.name, (run.doubted or {} for _, run in trial.runs))
     warnings += scale_warnings(v for pair in pairs for v in (pair.value, pair.against_value))
     if all(run.finished for _, run in trial.runs):

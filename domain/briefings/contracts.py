@@ -17,6 +17,7 @@ from domain.statistics.registry import chosen_test, frozen_test
 from domain.study.changes import plan_changes
 from domain.study.history import History
 from domain.study.jobs import Job
+from domain.study.measures import rule_in_words
 from domain.study.plans import Design, OriginalPaper, Plan
 
 _COUNTS = (
@@ -135,7 +136,10 @@ def _design(p: Project, plan: Plan, design: Design, *, named: bool) -> Iterator[
     yield detail(
         "Metrics",
         *(
-            f"{m.name}: {m.better} is better, alpha {format_exact(design.alpha)}"
+            f"{m.name}: {m.better} is better, "
+            + (f"alpha {format_exact(design.alpha)}" if m.is_tested else "not tested")
+            + (f", {rule_in_words(m, design.metrics)}" if m.file or m.has_rule else "")
+            + (f", from `{m.file_key}` in {m.file}" if m.file else "")
             + (f", margin {format_exact(m.margin)}" if m.margin else "")
             + (
                 f", baseline {format_exact(m.expected)} ± {format_exact(m.tolerance or 0)}"
@@ -164,7 +168,7 @@ def _detectable(p: Project, plan: Plan, design: Design) -> Iterator[str]:
     """The effect that a plan can detect, from earlier runs of its arms, of this code if any."""
     earlier = _earlier(p, design.name)
     same = [job for job in earlier if p.origin(job.spec)[0].code == plan.code]
-    for metric in design.metrics:
+    for metric in design.tested_metrics:
         if sd := pooled_sd(same, design, metric.name) or pooled_sd(earlier, design, metric.name):
             test = chosen_test(design, metric)
             effect = test.detectable_effect(sd, len(design.seeds), design.alpha)

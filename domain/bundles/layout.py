@@ -30,6 +30,7 @@ CORPUS = "corpus.json"
 REVIEW = "review.md"
 README = "README.md"
 CRATE = "ro-crate-metadata.json"
+SERIES = "series.npz"
 MANUSCRIPT = "manuscript/"
 READS = "reads.json"
 
@@ -165,6 +166,7 @@ def _run(folder: str, result: JobResult, read: BlobReader) -> Iterator[tuple[str
         yield f"{folder}{READS}", result.footprint
     if manifest := read(f"{folder}manifest.json", result.manifest):
         run = Run.model_validate(Signed.model_validate_json(manifest).body["run"])
-        for name, blob in (("metrics.json", run.metrics), ("outputs.json", run.outputs)):
+        named = {"metrics.json": run.metrics, "outputs.json": run.outputs, SERIES: run.series}
+        for name, blob in named.items():
             if blob:
                 yield folder + name, blob

@@ -61,6 +61,11 @@ def charts_of(results: Results) -> Iterator[Chart]:
                         say("The {} of each run ({} is better).", shown, metric.better),
                         say("A bar marks the mean, and a band the reported number’s tolerance."),
                     ]
+                elif not metric.is_tested:
+                    caption[1:] = [
+                        say("The {} of each run ({} is better).", shown, metric.better),
+                        say("A bar marks the mean. This metric is not tested."),
+                    ]
                 figure = Figure(f"figures/{name}.pdf", joined(caption), f"{name}.seeds")
                 arms = tuple(results.labels.arm(design.name, arm.name) for arm in design.arms)
                 quantity = metric_name(results, design, metric)

@@ -96,7 +96,10 @@ def _in_brief(results: Results) -> Iterator[Text]:
     else:
         yield _tally(claims)
         yield _first_verdicts(results, claims)
-        if results.only_experiment and len(design.compare) * len(design.metrics) <= _IN_ABSTRACT:
+        if (
+            results.only_experiment
+            and len(design.compare) * len(design.tested_metrics) <= _IN_ABSTRACT
+        ):
             yield from _by_arm(results, design, claims)
     if dropped := sum(bool(project.jobs[id].dropped) for id in results.contract.jobs):
         yield say("{} left out.", count(dropped, "run was", "runs were"))
@@ -264,7 +267,7 @@ def _by_arm(results: Results, design: Design, claims: Sequence[Claim]) -> Iterat
 
     for arm, against in design.compare:
         told = []
-        for metric in design.metrics:
+        for metric in design.tested_metrics:
             groups = ((word, found[arm, against, metric.name, v]) for v, word in _OUTCOMES.items())
             outcomes = ", ".join(outcome(word, where) for word, where in groups if where)
             told.append(f"{results.labels.metric(design.name, metric.name)} was {outcomes}")

@@ -22,6 +22,7 @@ from domain.manuscript.reproductions import RULE
 from domain.manuscript.results import Results, factors
 from domain.statistics.registry import frozen_test
 from domain.study.changes import join_words
+from domain.study.measures import is_best_of_itself, rule_in_words
 from domain.study.plans import Design
 from domain.study.runs import Hardware, Run
 from domain.study.study_file import Metric
@@ -52,7 +53,7 @@ def method(results: Results) -> Iterator[Block]:
     if any(claim.project and claim.confirmatory for claim in results.analysis.all_claims):
         covered += ", those of earlier projects included"
     methods = dict.fromkeys(frozen_test(c).method for c in results.contract.comparisons)
-    margins = any(metric.margin for design in results.designs for metric in design.metrics)
+    margins = any(metric.margin for design in results.designs for metric in design.tested_metrics)
     yield paragraph(
         *(say(method, alphas) for method in methods),
         say("Holm’s correction covers {}.", covered) if family > 1 else (),
@@ -85,6 +86,7 @@ def _design(results: Results, design: Design) -> Iterator[Block]:
             conditions,
         ),
         say("We measured {}.", metrics),
+        *_rules(results, design),
         say("Every run used this command{}:", ", followed by its arm’s arguments" * has_table),
     )
     variables = [f"{name}={_word(value)}" for name, value in sorted(design.env.items())]
@@ -98,6 +100,19 @@ def _design(results: Results, design: Design) -> Iterator[Block]:
     )
     if has_table:
         yield Table(("left", "left"), (("Arm",), ("Arguments",)), rows)
+
+
+def _rules(results: Results, design: Design) -> Iterator[Text]:
+    """Which value of each series is a run's result, and which metrics are not tested."""
+    shown = {m.name: results.labels.metric(design.name, m.name) for m in design.metrics}
+    is_told = any(metric.file or metric.has_rule for metric in design.metrics)
+    for metric in (metric for metric in design.metrics if is_told and metric.has_series):
+        rule = rule_in_words(metric, design.metrics, shown.get(metric.select_by or "", ""))
+        is_best = metric.is_tested and is_best_of_itself(metric)
+        best = ", which is the best of a tested metric" * is_best
+        yield say("For {}, each run gives {}{}.", shown[metric.name], rule, best)
+    if names := [shown[metric.name] for metric in design.metrics if not metric.is_tested]:
+        yield say("We report {} as descriptive, in no test and no correction.", join_words(names))
 
 
 def _word(word: str) -> str:

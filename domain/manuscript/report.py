@@ -7,6 +7,7 @@ from domain.literature.works import Corpus
 from domain.manuscript import findings, methods
 from domain.manuscript.charts import Chart
 from domain.manuscript.credits import use_of_ai
+from domain.manuscript.curves import Curves, curves_section
 from domain.manuscript.disclosures import deviations
 from domain.manuscript.document import (
     Block,
@@ -40,7 +41,7 @@ def compose(
     corpus: Corpus,
     prose: Sequence[Prose],
     runs: Sequence[Run],
-    charts: Sequence[Chart],
+    charts: Sequence[Chart | Curves],
     most_listed: int,
 ) -> Document:
     """The built-in manuscript. Prose opens each section, and what the record shows always follows.
@@ -69,7 +70,12 @@ def compose(
         "Question": question,
         "Related work": related,
         "Method": methods.method(results),
-        "Results": findings.results_section(results, charts, blocks_of("results")),
+        "Results": [
+            *findings.results_section(
+                results, [c for c in charts if isinstance(c, Chart)], blocks_of("results")
+            ),
+            *curves_section([c for c in charts if isinstance(c, Curves)]),
+        ],
         "Deviations": deviations(results),
         "Limitations": methods.limitations(results, runs),
         "Reproducibility": methods.reproducibility(results, runs),

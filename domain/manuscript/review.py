@@ -9,6 +9,7 @@ from domain.manuscript.disclosures import disclosures_of
 from domain.manuscript.document import count
 from domain.manuscript.ledger import LEDGER_FILE, PDF_FILE, Ledger
 from domain.manuscript.results import REPRODUCTION, Results
+from domain.process.rereading import as_read_by
 from domain.study.changes import join_words
 from domain.study.papers import Check
 
@@ -60,11 +61,16 @@ def _untraced(results: Results) -> Iterator[str]:
     jobs = results.project.jobs
     accepted = {evidence.job: evidence.manifest for evidence in results.analysis.evidence}
     used = [id for id in results.contract.jobs if not jobs[id].dropped]
+    values = {
+        (contract.version, job.spec.id): job.values
+        for contract in results.project.contracts
+        for job in as_read_by(contract, (jobs[id] for id in contract.jobs))
+    }
     for claim in results.analysis.claims:
         for pair in claim.pairs:
             for id, value in ((pair.job, pair.value), (pair.against_job, pair.against_value)):
                 used.append(id)
-                if id not in jobs or jobs[id].values.get(claim.metric) != value:
+                if values.get((claim.contract, id), {}).get(claim.metric) != value:
                     yield f"A claim uses a value of {claim.metric} that job {id} did not record."
     for id in used:
         result = jobs[id].result if id in jobs else None

@@ -152,10 +152,14 @@ def effects_tables(results: Results, design: Design) -> Iterator[Table]:
         for condition in design.conditions
     }
     if not design.conditions[0].label:
-        metrics = {metric.name: metric_name(results, design, metric) for metric in design.metrics}
+        metrics = {
+            metric.name: metric_name(results, design, metric) for metric in design.tested_metrics
+        }
         claims.sort(key=lambda claim: list(metrics).index(claim.metric))
         subject = (
-            f" in {metric_name(results, design, design.metrics[0])}" if len(metrics) == 1 else ""
+            f" in {metric_name(results, design, design.tested_metrics[0])}"
+            if len(metrics) == 1
+            else ""
         )
         yield effects_table(
             results,
@@ -165,7 +169,7 @@ def effects_tables(results: Results, design: Design) -> Iterator[Table]:
             f"{file_name(design.name)}.effects",
         )
         return
-    for metric in design.metrics:
+    for metric in design.tested_metrics:
         yield effects_table(
             results,
             [claim for claim in claims if claim.metric == metric.name],

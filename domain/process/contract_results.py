@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from domain.core.values import digest
 from domain.process.project import Project
+from domain.process.rereading import as_read_by
 from domain.study.arguments import command_key
 from domain.study.contracts import Contract
 from domain.study.history import ArmResults, ContractResults, History, SeedResult
@@ -32,13 +33,14 @@ def contracts_in_order(p: Project, history: History) -> list[ContractResults]:
 def results_of(p: Project, contract: Contract, shown: MetricsByAttempt) -> ContractResults:
     """What one contract's runs showed. The caller gives it its place among others."""
     plan, keys = contract.plan, arm_keys(contract.plan)
+    jobs = {job.spec.id: job for job in as_read_by(contract, (p.jobs[id] for id in contract.jobs))}
     arms = tuple(
         ArmResults(
             experiment=cell.experiment,
             condition=cell.condition,
             arm=cell.arm,
             key=keys[cell.experiment, cell.condition, cell.arm],
-            runs=tuple(_seed_result(p.jobs[id], contract.version, shown) for id in cell.jobs),
+            runs=tuple(_seed_result(jobs[id], contract.version, shown) for id in cell.jobs),
         )
         for cell in contract.cells
     )

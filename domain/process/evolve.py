@@ -7,6 +7,7 @@ from domain.core.values import digest
 from domain.process import events as e
 from domain.process.evolve_jobs import JobEvent, evolve_jobs
 from domain.process.project import Project
+from domain.process.rereading import with_rereadings
 from domain.study.contracts import BaselineCheck
 from domain.study.contributions import Contribution
 from domain.study.gates import Gate, GateKind, GateRefusal, PiFeedback
@@ -127,7 +128,7 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
 
         case e.ContractApproved(contract=contract):
             p = replace(p, contracts=(*p.contracts, contract), baseline=None, reruns=None)
-            return _with_agreed_draft(_without_analysis(p))
+            return _with_agreed_draft(_without_analysis(with_rereadings(p, contract)))
         case e.ContractVoided():
             return _with_voided_contract(p, event)
         case e.BudgetSet():

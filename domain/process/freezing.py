@@ -9,10 +9,12 @@ from domain.core.values import digest, slug
 from domain.process.events import JobsQueued
 from domain.process.evolve_jobs import evolve_jobs
 from domain.process.project import Project
+from domain.process.rereading import KnownRereadings, with_rereadings
 from domain.statistics.registry import chosen_test, stored_name
 from domain.study.arguments import command_key
 from domain.study.contracts import Cell, Comparison, Contract
 from domain.study.jobs import Job, JobSpec
+from domain.study.measures import measure_of
 from domain.study.plans import Design, Plan, ReproductionTarget
 from domain.study.study_file import Metric
 
@@ -32,14 +34,14 @@ def lay_out_contract(p: Project, plan: Plan) -> ContractLayout:
         if job.spec.purpose == "formal" and job.status == "succeeded":
             done[job.spec.inputs].append(job)
 
-    cells, to_run = {}, []
+    cells, to_run, reread = {}, [], KnownRereadings(p)
     for design in plan.experiments:
         for condition in design.conditions:
             for arm in design.arms:
                 ids = []
                 for seed in design.seeds:
                     spec = _spec(p, plan, design, condition.label, arm.name, seed)
-                    reusable = (j for j in done[spec.inputs] if _has_metrics(p, j, design.metrics))
+                    reusable = (j for j in done[spec.inputs] if reread.cover(j, design, plan))
                     earlier = next(reusable, None) or p.jobs.get(spec.id)
                     if earlier is None or not _needs_no_new_run(p, earlier, design):
                         to_run.append(spec)
@@ -63,6 +65,7 @@ def contract_for(p: Project, plan: Plan, layout: ContractLayout, by: str, at: da
         site=p.study.site,
         cells=layout.cells,
         comparisons=layout.comparisons,
+        rereadings=KnownRereadings(p).used_by(plan, layout.cells),
         approved_by=by,
         approved_at=at,
     )
@@ -73,7 +76,7 @@ def as_if_approved(p: Project, plan: Plan, layout: ContractLayout) -> Project:
     assert p.created_at is not None
     contract = contract_for(p, plan, layout, "", p.created_at)
     queued = evolve_jobs(p, JobsQueued(jobs=layout.to_run))
-    return replace(queued, contracts=(*p.contracts, contract))
+    return with_rereadings(replace(queued, contracts=(*p.contracts, contract)), contract)
 
 
 def rerun_originals(plan: Plan, cells: tuple[Cell, ...]) -> dict[str, tuple[Cell, int]]:
@@ -88,7 +91,7 @@ def rerun_originals(plan: Plan, cells: tuple[Cell, ...]) -> dict[str, tuple[Cell
 
 def _spec(p: Project, plan: Plan, design: Design, condition: str, arm: str, seed: int) -> JobSpec:
     inputs = plan.inputs(design.name, condition, arm, seed)
-    readers = [(metric.name, metric.pattern) for metric in design.metrics]
+    readers = [(m.name, measure_of(m, design.metrics) or m.pattern) for m in design.metrics]
     return JobSpec(
         id=f"{slug(arm, 'arm')}-{seed}-{digest([design.name, condition, inputs, readers])[:8]}",
         purpose="formal",
@@ -110,13 +113,6 @@ def _needs_no_new_run(p: Project, job: Job, design: Design) -> bool:
     return job.status in ("succeeded", "running")
 
 
-def _has_metrics(p: Project, job: Job, metrics: tuple[Metric, ...]) -> bool:
-    """Whether a finished job recorded each metric in the way that is now declared."""
-    then = p.design_of(job.spec).metrics
-    patterns = {metric.name: metric.pattern for metric in then}
-    return all(m.name in job.values and patterns.get(m.name) == m.pattern for m in metrics)
-
-
 def _comparisons(
     p: Project, plan: Plan, cells: dict[tuple[str, str, str], Cell]
 ) -> tuple[Comparison, ...]:
@@ -131,12 +127,14 @@ def _comparisons(
                     {seed for seed in design.seeds if seen.has(design, condition, name, seed)}
                     for name in (arm, against)
                 )
-                for metric in design.metrics:
+                for metric in design.tested_metrics:
                     fresh = not (one & other or (one | other) & seen.seeds_seen_in_reverse(metric))
                     pairs = sorted(zip(*runs, strict=True))
                     test = stored_name(chosen_test(design, metric))
                     terms = [metric.name, metric.better, metric.margin, design.alpha]
-                    id = digest([pairs, *terms, *filter(None, [test])])
+                    id = digest(
+                        [pairs, *terms, *filter(None, [test, measure_of(metric, design.metrics)])]
+                    )
                     comparisons.append(
                         Comparison(
                             id=id[:12],
@@ -212,7 +210,7 @@ class _SeenResults:
         flipped = (
             seeds
             for then, seeds in self._compared
-            if then.is_same_measure(metric) and then.better != metric.better
+            if then.is_same_quantity(metric) and then.better != metric.better
         )
         return set().union(*flipped)
 

@@ -60,7 +60,7 @@ def score(p: Project, pilot: Pilot) -> float:
     It is not the difference from the baseline, which a worse baseline would raise.
     """
     [design] = pilot.plan.experiments
-    metric = design.metrics[0]
+    metric = design.tested_metrics[0]
     means = (mean_of(p, pilot, a.name, metric.name) for a in design.arms if a.name != BASELINE)
     return max(m if metric.better == "higher" else -m for m in means if m is not None)
 
@@ -86,7 +86,7 @@ def baseline_drift(p: Project, pilot: Pilot, control: Pilot) -> str:
     """A sentence on whether the agents' changes moved the baseline from the PI's own result."""
     if pilot_status(p, control) != "succeeded":
         return "The baseline arm does not run on the PI's own code, so the two cannot be compared."
-    metric = pilot.plan.experiments[0].metrics[0].name
+    metric = pilot.plan.experiments[0].tested_metrics[0].name
     now, before = (mean_of(p, one, BASELINE, metric) for one in (pilot, control))
     if now == before:
         return f"The baseline arm gives the same {metric} as on the PI's own code."

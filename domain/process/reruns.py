@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from domain.process.project import Project
-from domain.study.contracts import Cell, Contract
+from domain.process.rereading import as_read_by
+from domain.study.contracts import Contract
 from domain.study.papers import Replication
 
 _ROUNDING = 1e-9
@@ -26,7 +27,7 @@ def missed_reruns(project: Project) -> list[Replication]:
     values: defaultdict[int, dict[str, Mapping[str, float]]] = defaultdict(dict)
     for job in project.jobs.values():
         if job.spec.original and job.spec.contract and job.values:
-            values[job.spec.contract][job.spec.original] = job.values
+            values[job.spec.contract][job.spec.original] = job.but(rereadings=None).values
     compared = [_compared(project, project.contracts[n - 1], new) for n, new in values.items()]
     found = (r for each in (*compared, replications(project)) for r in each)
     return list(
@@ -44,16 +45,17 @@ def compare_reruns(
 def _compared(
     project: Project, contract: Contract, reruns: Mapping[str, Mapping[str, float]]
 ) -> tuple[Replication, ...]:
-    plan = contract.plan
+    plan, jobs = contract.plan, (project.jobs[id] for id in contract.jobs)
+    first = {job.spec.id: job.values for job in as_read_by(contract, jobs)}
     found: dict[tuple[str, str], Replication] = {}
     for cell in contract.cells:
         ids = [id for id in cell.jobs if id in reruns]
         for metric in (m.name for m in plan.design(cell.experiment).metrics if ids):
             tolerance = plan.rerun_tolerance
             if tolerance is None:
-                tolerance = _spread(project, cell, metric)
+                tolerance = _spread([first[id][metric] for id in cell.jobs if first[id]])
             for id in ids:
-                original, rerun = project.jobs[id].values[metric], reruns[id].get(metric)
+                original, rerun = first[id][metric], reruns[id].get(metric)
                 found[id, metric] = Replication(
                     job=id,
                     metric=metric,
@@ -65,9 +67,8 @@ def _compared(
     return tuple(found.values())
 
 
-def _spread(project: Project, cell: Cell, metric: str) -> float:
-    """The range of the cell's results over its seeds."""
-    values = [project.jobs[id].values[metric] for id in cell.jobs if project.jobs[id].values]
+def _spread(values: list[float]) -> float:
+    """The range of a cell's results over its seeds."""
     return min(max(values) - min(values), sys.float_info.max)
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 from domain.core.values import Value
 from domain.scores.units import meaning
 
-Doubt = Literal["processes", "step", "pipe", "unreported"]
+Doubt = Literal["processes", "step", "pipe", "unreported", "short"]
 
 _WARNINGS: dict[Doubt, str] = {
     "processes": (
@@ -25,6 +25,10 @@ _WARNINGS: dict[Doubt, str] = {
     "unreported": (
         "A run's Python could not report how it ended, and its wrapper hides the exit status. If "
         "it failed, the score is from before the end. Put `set -eo pipefail` in the wrapper."
+    ),
+    "short": (
+        "A run logged fewer values than its rule averages, so its score is the mean of all that it "
+        "logged, those from the start of the run included."
     ),
 }
 

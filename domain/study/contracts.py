@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from domain.core.values import Blob, Sha256, Value
+from domain.study.measures import Rereading
 from domain.study.plans import Plan, ReproductionTarget
 from domain.study.study_file import Metric
 
@@ -67,6 +68,8 @@ class Contract(Value):
     comparisons: tuple[Comparison, ...]
     foreseen: tuple[ReproductionTarget, ...] | None = None
     """A reproduction's targets that were set or changed after results on their seeds were seen."""
+    rereadings: tuple[Rereading, ...] | None = None
+    """Its values from jobs that ran under another rule."""
     approved_by: str
     approved_at: datetime
     reason: str | None = None

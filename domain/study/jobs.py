@@ -5,6 +5,7 @@ from typing import Literal
 
 from domain.core.values import Blob, Problem, Sha256, Value
 from domain.scores.readings import Reading
+from domain.study.measures import Rereading
 from domain.study.plans import Plan
 from domain.study.runs import Purpose
 
@@ -88,6 +89,8 @@ class Job(Value):
     """A PI's reason for going on without it."""
     failed_attempts: tuple[FailedAttempt, ...] = ()
     """The attempts that did not succeed, oldest first, including the latest."""
+    rereadings: tuple[Rereading, ...] | None = None
+    """The values that stand for its own, in the latest contract that uses it."""
 
     @property
     def is_open(self) -> bool:
@@ -104,11 +107,13 @@ class Job(Value):
 
     @property
     def values(self) -> dict[str, float]:
-        return self.result.values if self.result and self.status == "succeeded" else {}
+        own = self.result.values if self.result and self.status == "succeeded" else {}
+        return own | {r.metric: r.value for r in self.rereadings} if self.rereadings else own
 
     @property
     def readings(self) -> dict[str, Reading]:
-        return (self.result and self.status == "succeeded" and self.result.readings) or {}
+        own = (self.result and self.status == "succeeded" and self.result.readings) or {}
+        return own | {r.metric: r.reading for r in self.rereadings} if self.rereadings else own
 
 
 class Pilot(Value):

@@ -99,6 +99,10 @@ class Design(Value):
         return self.control or BASELINE
 
     @property
+    def tested_metrics(self) -> tuple[Metric, ...]:
+        return tuple(metric for metric in self.metrics if metric.is_tested)
+
+    @property
     def isolation(self) -> str:
         return self.within or self.runner
 

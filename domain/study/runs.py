@@ -43,6 +43,8 @@ class Run(Value):
     """The `Footprint` of what it read. None if that was not observed, so that every file counts."""
     outputs: Blob | None = None
     """The `Tree` of the output folder. The files themselves stay where they were made."""
+    series: Blob | None = None
+    """The series that were read from its outputs, if a metric names a `file`."""
 
     @property
     def seconds(self) -> float:

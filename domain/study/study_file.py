@@ -161,13 +161,32 @@ class Metric(Value):
             raise ValueError("`key` needs the `file` that holds it.")
         if self.reduce and self.select_by:
             raise ValueError("give `reduce` or `select_by`, not both.")
-        if (self.reduce or self.select_by) and not self.has_series:
+        if self.has_rule and not self.has_series:
             raise ValueError("`reduce` and `select_by` need a series: give `pattern` or `file`.")
         return self
 
     @property
     def has_series(self) -> bool:
         return bool(self.pattern or self.file)
+
+    @property
+    def has_rule(self) -> bool:
+        """Whether it takes another value of its series than the last."""
+        return bool(self.reduce or self.select_by)
+
+    @property
+    def file_key(self) -> str:
+        return self.key or self.name
+
+    @property
+    def source(self) -> tuple[str | None, ...]:
+        """Where its series is, whatever the metric is called."""
+        return (self.file, self.file_key) if self.file else (self.pattern,)
+
+    @property
+    def last_count(self) -> int:
+        """How many values its rule averages."""
+        return int((self.reduce or "").partition(":")[2] or 1)
 
     @property
     def is_tested(self) -> bool:
@@ -190,9 +209,14 @@ class Metric(Value):
             raise ValueError("give `expected` and `tolerance` together, or neither.")
         return self
 
+    def is_same_quantity(self, other: "Metric") -> bool:
+        """Whether both read one thing from a run: they share a name, or a series."""
+        return self.name == other.name or (self.has_series and self.source == other.source)
+
     def is_same_measure(self, other: "Metric") -> bool:
-        """Whether both read one number from a run: they share a name, or a pattern."""
-        return self.name == other.name or bool(self.pattern and self.pattern == other.pattern)
+        """Whether both read one number from a run: the same quantity, by the same rule."""
+        rules = {(metric.reduce, metric.select_by) for metric in (self, other)}
+        return self.is_same_quantity(other) and len(rules) == 1
 
 
 class Resources(Value):

@@ -5,6 +5,7 @@ from domain.core.spending import Limits
 from domain.core.values import Blob, Sha256, Value, digest
 from domain.literature.works import SourceName
 from domain.study.labels import Label, relabelled
+from domain.study.measures import Rereading
 from domain.study.plans import Plan
 from domain.study.repositories import Repository
 from domain.study.study_file import Brief, Idea, Mode
@@ -62,6 +63,8 @@ class Submission(Value):
     not_secret: tuple[str, ...] | None = None
     """What looks like a credential and is none: patterns of paths, and fingerprints of values."""
     labels: tuple[Label, ...] | None = None
+    rereadings: tuple[Rereading, ...] | None = None
+    """What the jobs that have run give by the plan's rules, where they ran under other ones."""
 
     @property
     def staff(self) -> Staffing:

@@ -101,6 +101,7 @@ async def run(call: Caller, request: RunRequest) -> Submitted:
     else:
         submission = await asyncio.to_thread(_pin, call, p, request, agents)
         submission = submission.but(mode=request.mode or submission.mode)
+        submission = await asyncio.to_thread(_with_rereadings, call, p, submission)
         if p.is_agreed and not _edits(p, submission):
             notes = ["Nothing differs from the approved contract, so there is nothing to amend."]
     if submission:
@@ -199,6 +200,19 @@ def _pin(call: Call, p: Project, request: Folder, agents: AgentSetup | None = No
     if study.project:
         join(installation, p.id, request.folder)
     return submission
+
+
+def _with_rereadings(call: Call, p: Project, study: Submission) -> Submission:
+    """The submission with what finished jobs give by its rules, so that they need not run again."""
+    if study.plan is None or not p.contracts:
+        return study
+    plans = [study.plan, *(contract.plan for contract in p.contracts)]
+    if not any(m.file or m.has_rule for x in plans for d in x.experiments for m in d.metrics):
+        return study
+    from activities.execution.series.recorded import rereadings_for  # It imports numpy.
+
+    found = dict.fromkeys(rereadings_for(p, study.plan, call.installation.blobs))
+    return study.but(rereadings=tuple(found) or None)
 
 
 def _pinned(

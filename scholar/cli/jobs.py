@@ -82,6 +82,42 @@ def _log(api: Api, project: str, job: str, follow: bool) -> Iterator[bytes]:
 
 
 @app.command()
+def series(
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[PROJECT] [JOB]", help="Default: the job that failed, else the latest."
+        ),
+    ] = None,
+    metric: Annotated[str | None, typer.Option(metavar="NAME", help="Only this one.")] = None,
+    points: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=2, help="The most to show. Default: 20, or 1000 as JSON."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show a job's metrics over time, also while it runs."""
+    api = Api()
+    project, job = _job(api, words, optional=True)
+    most = points or (None if json_wanted() else 20)
+    found = api.get("projects", project, "jobs", job, "series", metric=metric, points=most)
+    parts = [_series_table(each) for each in found["series"]]
+    parts = parts or ["No metric has a `pattern` or a `file`, so there is no series."]
+    emit(found, "\n\n".join([f"Job {job}: {found['status']}.", *parts]))
+
+
+def _series_table(series: Any) -> str:
+    if not series["count"]:
+        return f"{series['metric']}: no value so far."
+    rows = (
+        [f"{step:.15g}", "not finite" if value is None else f"{value:.6g}"]
+        for step, value in zip(series["steps"], series["values"], strict=True)
+    )
+    title = f"{series['metric']}: {len(series['steps']):,} of {series['count']:,} values"
+    return f"{title}\n{table([series['axis'].upper(), 'VALUE'], rows)}"
+
+
+@app.command()
 def cancel(words: Words = None, as_json: JsonFlag = False) -> None:
     """Cancel a job. Its project parks until you retry the job or go on without it."""
     api = Api()

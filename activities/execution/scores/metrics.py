@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from activities.execution.scores.printed import VisibleLog, last_printed
 from activities.portable.collection import METRICS_FILE
@@ -17,6 +17,9 @@ from domain.core.validation import decode, nearest
 from domain.scores.readings import Doubt, Reading
 from domain.scores.units import contradicts
 from domain.study.study_file import Metric
+
+if TYPE_CHECKING:
+    from activities.execution.series.outputs import Logged
 
 # Not a setting: a run's values must follow from its files alone, on any machine.
 _UNDECLARED_KEPT = 1000
@@ -37,9 +40,18 @@ class Scores(NamedTuple):
 
 
 def read_scores(
-    metrics: Sequence[Metric], metrics_file: bytes | None, log: bytes, timeout: float = TIMEOUT
+    metrics: Sequence[Metric],
+    metrics_file: bytes | None,
+    log: bytes,
+    timeout: float = TIMEOUT,
+    *,
+    logged: "Logged | None" = None,
+    among: Sequence[Metric] = (),
 ) -> Scores:
-    """Reads each metric by its `pattern`, or else from the metrics file.
+    """Reads each metric by its `pattern`, from the series of its `file`, or from the metrics file.
+
+    `logged` holds the series of the files. `among` has the metrics that `select_by` can name, if
+    only some are read.
 
     Raises METRIC_MISSING or METRIC_INVALID, in words that quote nothing from the log.
     """
@@ -48,7 +60,8 @@ def read_scores(
     values, readings, lines = {}, {metric.name: Reading() for metric in metrics}, []
     for metric in metrics:
         if metric.pattern and (last := last_printed(metric.name, metric.pattern, shown, timeout)):
-            values[metric.name] = _finite(metric.name, float(last.numeral.number))
+            if not metric.has_rule:
+                values[metric.name] = _finite(metric.name, float(last.numeral.number))
             if contradicts(unit := last.numeral.unit, metric.unit):
                 raise _invalid(
                     f"`{metric.name}` was printed in {unit}, and its `unit` is {metric.unit}. "
@@ -57,6 +70,15 @@ def read_scores(
             doubts: tuple[Doubt, ...] = ("processes",) if last.differs_by_rank else ()
             readings[metric.name] = Reading(unit=unit, doubts=doubts)
             lines.append(last.line)
+    if ruled := [metric for metric in metrics if metric.file or metric.has_rule]:
+        from activities.execution.series.rules import RunSeries  # It imports numpy.
+
+        run = RunSeries(shown, bool(cut), logged or {}, timeout)
+        for metric in ruled:
+            values[metric.name] = run.value(metric, among or metrics)
+            if len(run.of(metric)) < metric.last_count:
+                reading = readings[metric.name]
+                readings[metric.name] = reading.but(doubts=(*reading.doubts, "short"))
     values = with_written(values, metrics, metrics_file, bool(cut))
     return Scores(values, readings, max(lines, default=None))
 

@@ -1,8 +1,10 @@
 """Reads a metric from a job's log with its `pattern`: the last score, whole, or a refusal."""
 
+import math
 import re
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,6 +28,7 @@ _RANK = re.compile(
     r"(?i)(?<![a-z])(?:(?:mpi)?rank|gpu|cuda|worker|process|proc|pid|node|replica|default)"
     r"(?:[ _]?id)?[ _:=#\[-]{0,3}(\d+)(?![\d.]*[%a-z]|\.\d)|^\[\d+,(\d+)\]<std"
 )
+_HAS_NUMBER = re.compile(r"\d|∞|(?i:nan|inf(?:inity)?)(?![A-Za-z])")
 _LAST_WORD = re.compile(r"([^\W\d]*)[\W\d]*")
 _LONGEST_LINE = 4000
 _MOST_COMPARED = 4096
@@ -68,10 +71,28 @@ def last_printed(name: str, pattern: str, shown: VisibleLog, timeout: float) -> 
 
     None if the pattern matches nothing. Raises METRIC_INVALID, and quotes nothing of the log.
     """
-    try:
+    with _refusing(name, "last printed"):
         return _Search(pattern, shown, time.monotonic() + timeout).last()
+
+
+def all_printed(
+    name: str, pattern: str, shown: VisibleLog, timeout: float
+) -> tuple[list[float], list[int]]:
+    """Every score that a pattern matches in a log, and the number of each one's line.
+
+    A match with no number, such as a table's heading, is left out. Raises METRIC_INVALID.
+    """
+    with _refusing(name, "printed"):
+        return _Search(pattern, shown, time.monotonic() + timeout).every()
+
+
+@contextmanager
+def _refusing(name: str, when: str) -> Iterator[None]:
+    try:
+        yield
+        return
     except UnreadableError as error:
-        why = f"`{name}` was last printed {error}"
+        why = f"`{name}` was {when} {error}"
     except TimeoutError:
         why = (
             f"the `pattern` of `{name}` took longer than `jobs.pattern_timeout`. Make it simpler: "
@@ -110,6 +131,20 @@ class _Search:
         is_ranked = bool(_RANK.search(before) or _RANK.search(after))
         differs = is_ranked and len(set(by_rank.values())) > 1
         return PrintedScore(numeral, line, _shape(before + after), differs)
+
+    def every(self) -> tuple[list[float], list[int]]:
+        text, values, lines, units = self.shown.text, [], [], set()
+        line = place = 0
+        for group, match in list(self._matches(text)):
+            if _HAS_NUMBER.search(text, *group) and not _is_format_string(text, *group):
+                numeral = whole_number(text, group, match)
+                line, place = line + text.count("\n", place, group[0]), group[0]
+                values.append(float(numeral.number))
+                lines.append(line)
+                units |= {numeral.unit} if math.isfinite(values[-1]) else set()
+        if len(set(map(meaning, units))) > 1:
+            raise UnreadableError("in several units. Print it in one all through the run")
+        return values, lines
 
     @cached_property
     def _compiled(self) -> regex.Pattern[str]:

@@ -61,7 +61,7 @@ ROUTES = {
         ALL,
     ),
     **dict.fromkeys(
-        (f"GET {J}/{x}" for x in ("log", "origins", "outputs", "outputs/{path}")), LOGS
+        (f"GET {J}/{x}" for x in ("log", "origins", "series", "outputs", "outputs/{path}")), LOGS
     ),
     **dict.fromkeys(
         (
