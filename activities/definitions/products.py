@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from activities.core.messages import StepRef
+from activities.execution.used_data import unread_edits
 from activities.installation.folder_notes import current_site
 from activities.installation.installation import Installation
 from activities.portable.home import Home
@@ -77,7 +78,8 @@ def _preflight(installation: Installation, p: Project) -> Preflight:
         secrets = installation.secrets(p.id, design.secrets)
         checks += installation.runner.preflight(design, plan.code, where, secrets)
     checks.append(check_typesetter(p.study.writing, installation.settings.manuscript))
-    return Preflight(checks=tuple(dict.fromkeys(map(without_paths, checks))))
+    unread = unread_edits(p, plan, installation.blobs)
+    return Preflight(checks=tuple(dict.fromkeys(map(without_paths, checks))), unread=unread)
 
 
 def _analyse(installation: Installation, p: Project) -> Analysis:

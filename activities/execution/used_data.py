@@ -1,4 +1,4 @@
-"""Checks, when a job has ended, that the data which it used is still as it was approved."""
+"""Holds changes to data, and a new plan's edits, against what stored runs used."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +12,9 @@ from activities.portable.inspection.experiments import no_part_of_data
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Blob
 from domain.process.edits import EditJudge
-from domain.study.plans import DataPin
+from domain.process.project import Project
+from domain.study.contracts import UnreadEdits
+from domain.study.plans import DataPin, Plan
 from domain.study.runs import Run
 from outbox.blobs import Blobs
 
@@ -24,6 +26,11 @@ def check_used_data(attempt: Attempt, run: Run, home: Home, blobs: Blobs) -> Non
     except ScholarError as error:
         if error.code is not Code.DATA_CHANGED or _could_notice(attempt, run, home, blobs):
             raise
+
+
+def unread_edits(p: Project, plan: Plan, blobs: Blobs) -> tuple[UnreadEdits, ...] | None:
+    """`Submission.unread` for a plan that would amend the project."""
+    return EditJudge(stored_in(blobs)).unread(p, plan) or None
 
 
 def stored_in(blobs: Blobs) -> Callable[[Blob], bytes | None]:

@@ -8,8 +8,11 @@ from pydantic import ValidationError
 from domain.core.errors import Code, ScholarError
 from domain.core.signatures import Signed, is_authentic
 from domain.core.values import digest
+from domain.process.keeping import checks_pass
 from domain.process.project import Project
+from domain.process.reuse import EarlierRuns
 from domain.study.claims import Evidence
+from domain.study.contracts import Cell, Contract
 from domain.study.jobs import Job
 from domain.study.runs import Manifest
 
@@ -29,17 +32,29 @@ def accept_evidence(
         if id not in manifests:
             raise _rejected(id, "it has no manifest")
         accepted[id] = check_manifest(project, project.jobs[id], manifests[id], key)
-    # A later contract may cite a run only for exactly the inputs that it had.
+    # A later contract may cite a run only for the inputs that it had, or under a rule of reuse.
     for contract in (contract for contract in project.contracts if not contract.void):
-        plan = contract.plan
+        plan, runs = contract.plan, None
         for cell in contract.cells:
             for id, seed in zip(cell.jobs, plan.design(cell.experiment).seeds, strict=True):
-                inputs = plan.inputs(cell.experiment, cell.condition, cell.arm, seed)
-                if id in accepted and accepted[id].inputs != inputs:
+                place = cell.experiment, cell.condition, cell.arm, seed
+                if id not in accepted or accepted[id].inputs == plan.inputs(*place):
+                    continue
+                runs = runs or EarlierRuns(project, plan, contract.unread, contract.version)
+                find = runs.keepable if _was_kept(project, contract, cell, id) else runs.standing
+                if project.jobs[id] not in find(*place):
                     raise _rejected(
                         id, f"its `inputs` are not what contract {contract.version} asks"
                     )
     return tuple(Evidence(job=id, manifest=digest(manifests[id])) for id in accepted)
+
+
+def _was_kept(project: Project, contract: Contract, cell: Cell, job: str) -> bool:
+    """Whether the contract kept the run, and a run of its cell was checked and passed."""
+    if contract.keeping is None or job not in contract.keeping.jobs:
+        return False
+    checked = (project.jobs[id].spec.original for id in contract.keeping.checks)
+    return any(id in cell.jobs for id in checked) and checks_pass(project, contract) is True
 
 
 def check_manifest(project: Project, job: Job, signed: Signed, key: Ed25519PublicKey) -> Manifest:

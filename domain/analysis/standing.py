@@ -156,7 +156,7 @@ def _settles(trial: Trial, contract: ContractResults, comparison: Comparison) ->
     pairs = sum(a.finished and b.finished for a, b in then.pairs(asked))
     return (
         then is not contract
-        and then.code == contract.code
+        and (then.code == contract.code or then.programs(asked) == contract.programs(comparison))
         and asked.metric.is_same_measure(comparison.metric)
         and _standing(trial) == "confirmatory"
         and not all(holder.was_void_before(contract) for holder, _ in trial.holders)

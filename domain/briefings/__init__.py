@@ -10,6 +10,7 @@ from domain.briefings.engineering import engineering
 from domain.briefings.publication import BundleContents, credentials, publication
 from domain.briefings.questions import idea, scope
 from domain.briefings.releases import release
+from domain.briefings.reuse import reuse
 from domain.core.people import Actor, may
 from domain.core.values import Blob, Tree
 from domain.literature.works import Corpus
@@ -43,9 +44,10 @@ def brief(
             details = idea(p, corpus)
         case "contract":
             assert p.study.plan is not None
-            layout = lay_out_contract(p, p.study.plan)
+            layout = lay_out_contract(p, p.study.plan, keep_runs=bool(p.study.keep_runs))
             estimate = estimate_of(p, p.study.plan, layout)
             details = contract(p, p.study.plan, layout, estimate, tree, history_of)
+            details = chain(details, reuse(p, p.study.plan, layout, read))
             if p.study.site:
                 site = Site.model_validate_json(read(p.study.site))
                 details = chain(details, [credentials(site)])

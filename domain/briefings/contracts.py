@@ -192,6 +192,7 @@ def estimate_of(p: Project, plan: Plan, layout: ContractLayout) -> PilotEstimate
         for id, (cell, _) in rerun_originals(plan, layout.cells).items()
         if not (f"{id}-rerun" in p.jobs and p.jobs[f"{id}-rerun"].values)
     ]
+    reruns += [check.experiment for check in layout.checks]
     experiments = [spec.experiment for spec in layout.to_run] + reruns
     lengths = {
         design.name: mean(seconds)

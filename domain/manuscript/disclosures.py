@@ -27,6 +27,7 @@ from domain.manuscript.document import (
     sentence,
 )
 from domain.manuscript.results import Results
+from domain.manuscript.reuse import reuse_in_words
 from domain.manuscript.tables import effects_table
 from domain.process.project import Project
 from domain.study.changes import join_words, plan_changes
@@ -193,6 +194,7 @@ def _approval(project: Project, contract: Contract) -> Iterator[Text]:
     yield (" ".join(changes) or "Nothing in it changed.",)
     reused = sum((project.jobs[id].spec.contract or 0) < version for id in contract.jobs)
     yield say("Of its {}, {} reused.", runs, count(reused, "was", "were") if reused else "none was")
+    yield from ((told,) for told in reuse_in_words(project, contract))
 
 
 def _dropped_seeds(project: Project) -> Iterator[Disclosure]:

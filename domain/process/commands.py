@@ -11,6 +11,7 @@ from domain.core.values import Blob, Problem, Sha256, Value
 from domain.literature.ideas import IdeaProposal
 from domain.literature.works import FrozenCorpus
 from domain.study.claims import Analysis
+from domain.study.contracts import UnreadEdits
 from domain.study.engineering import ProposedExperiment, Round
 from domain.study.gates import Decision
 from domain.study.intake import Material, Topic
@@ -204,6 +205,7 @@ class EndJob(Value):
 
 class Preflight(Value):
     checks: tuple[str, ...]
+    unread: tuple[UnreadEdits, ...] | None = None
 
 
 Product = FrozenCorpus | Preflight | Analysis | Manuscript | Review | Bundle

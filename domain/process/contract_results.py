@@ -8,7 +8,7 @@ from domain.core.values import digest
 from domain.process.project import Project
 from domain.process.rereading import as_read_by
 from domain.study.arguments import command_key
-from domain.study.contracts import Contract
+from domain.study.contracts import Cell, Contract
 from domain.study.history import ArmResults, ContractResults, History, SeedResult
 from domain.study.jobs import FailedAttempt, Job
 from domain.study.plans import Plan
@@ -39,10 +39,12 @@ def results_of(p: Project, contract: Contract, shown: MetricsByAttempt) -> Contr
             experiment=cell.experiment,
             condition=cell.condition,
             arm=cell.arm,
-            key=keys[cell.experiment, cell.condition, cell.arm],
+            key=key,
+            code=code,
             runs=tuple(_seed_result(jobs[id], contract.version, shown) for id in cell.jobs),
         )
         for cell in contract.cells
+        for key, code in [_first_alike(p, cell, keys[cell.experiment, cell.condition, cell.arm])]
     )
     return ContractResults(
         title=p.name,
@@ -55,6 +57,17 @@ def results_of(p: Project, contract: Contract, shown: MetricsByAttempt) -> Contr
         place=0,
         void=contract.void,
     )
+
+
+def _first_alike(p: Project, cell: Cell, key: str) -> tuple[str, str | None]:
+    """The key and code that an arm had before all the edits that it did not read."""
+    if cell.like is None:
+        return key, None
+    while cell.like:
+        contract = p.contracts[cell.like[0] - 1]
+        cell = contract.cell(*cell.like[1:], cell.arm)
+    plan = contract.plan
+    return arm_keys(plan)[cell.experiment, cell.condition, cell.arm], plan.code.sha256
 
 
 def arm_keys(plan: Plan) -> dict[tuple[str, str, str], str]:

@@ -13,6 +13,7 @@ from domain.process import phases as progress
 from domain.process.assignments import needs_critique
 from domain.process.baselines import baseline_misses
 from domain.process.evolve import evolve
+from domain.process.keeping import checks_pass
 from domain.process.project import Project
 from domain.process.rules import (
     assignments,
@@ -153,6 +154,8 @@ def _next_consequence(p: Project, now: datetime) -> Iterator[e.ProjectEvent]:
         yield e.GateWithdrawn(gate=p.pending.id)
     elif state is not p.state:
         yield e.StateChanged(previous=p.state, state=state)
+    elif p.contract and p.contract.awaits_checks and checks_pass(p, p.contract) is not None:
+        yield from jobs.settle_kept_runs(p, p.contract)
     elif problem != p.parked:
         yield e.ProjectParked(problem=problem) if problem else e.ProjectResumed()
     elif orphans := pilots.obsolete_jobs(p):

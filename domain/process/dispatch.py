@@ -23,7 +23,7 @@ def may_start(p: Project, id: str) -> bool:
     if spec.pilot:
         return True
     comes_second = p.state is State.BASELINE_REPRO and not p.is_control(spec)
-    if comes_second and baselines_are_busy(p):
+    if comes_second and spec.purpose == "formal" and baselines_are_busy(p):
         return False
     return fits_budget(p, len(running) + 1)
 

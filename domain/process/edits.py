@@ -48,6 +48,8 @@ class EditJudge:
         found = {}
         for footing in footings(p):
             version, experiment = footing.contract.version, footing.place[0]
+            if not _has_edits(footing.contract.plan, plan):
+                continue
             for blob in (job.result and job.result.footprint for job in footing.witnesses):
                 where = version, experiment
                 if blob and is_untouched(*where, blob) and is_cache_untouched(*where):
@@ -109,3 +111,8 @@ class EditJudge:
     def _load_tree(self, blob: Blob) -> Tree | None:
         content = self._read(blob)
         return None if content is None else Tree.model_validate_json(content)
+
+
+def _has_edits(then: Plan, now: Plan) -> bool:
+    old, new = ({pin for d in plan.experiments for pin in d.data} for plan in (then, now))
+    return then.code != now.code or old != new

@@ -9,7 +9,7 @@ from domain.core.values import Blob, Problem, Sha256
 from domain.literature.ideas import IdeaProposal
 from domain.literature.works import FrozenCorpus
 from domain.study.claims import Analysis
-from domain.study.contracts import BaselineMiss, Contract
+from domain.study.contracts import BaselineMiss, Contract, UnreadEdits
 from domain.study.engineering import ProposedExperiment, Round
 from domain.study.gates import Basis, Gate
 from domain.study.intake import Material, Topic
@@ -174,10 +174,18 @@ class ExperimentProposed(Event):
 
 class PreflightPassed(Event):
     checks: tuple[str, ...]
+    unread: tuple[UnreadEdits, ...] | None = None
+    """Replaces the submission's, since more runs may have ended."""
 
 
 class ContractApproved(Event):
     contract: Contract
+
+
+class KeptRunsChecked(Event):
+    """The checks of `--keep-runs` have decided whether the contract in force cites the runs."""
+
+    passed: bool
 
 
 class ContractVoided(Event):
@@ -323,6 +331,7 @@ ProjectEvent = (
     | CorpusFrozen
     | PreflightPassed
     | ContractApproved
+    | KeptRunsChecked
     | ContractVoided
     | BudgetSet
     | PilotRequested

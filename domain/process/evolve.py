@@ -106,6 +106,8 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
             p = _with_credit(replace(p, engineered=proposal), "engineer", proposal.models)
             return _with_draft(p, event.draft)
         case e.PreflightPassed():
+            if p.draft and event.unread != p.study.unread:
+                p = replace(p, draft=p.draft.but(study=p.study.but(unread=event.unread)))
             return replace(p, preflight=event.checks)
 
         case e.GateOpened(gate=gate):
@@ -129,6 +131,8 @@ def evolve(p: Project, event: e.ProjectEvent) -> Project:
         case e.ContractApproved(contract=contract):
             p = replace(p, contracts=(*p.contracts, contract), baseline=None, reruns=None)
             return _with_agreed_draft(_without_analysis(with_rereadings(p, contract)))
+        case e.KeptRunsChecked():
+            return _with_checked_runs(p, event.passed)
         case e.ContractVoided():
             return _with_voided_contract(p, event)
         case e.BudgetSet():
@@ -267,6 +271,19 @@ def _without_paper(p: Project) -> Project:
 def _without_analysis(p: Project) -> Project:
     p = replace(_without_paper(p), prose=None, feedback=None, revisions=0)
     return replace(p, analysis=None, failure=None, epoch=p.epoch + 1)
+
+
+def _with_checked_runs(p: Project, passed: bool) -> Project:
+    contract = p.contracts[-1]
+    kept = contract.keeping
+    assert kept is not None
+    contract = contract.but(keeping=kept.but(passed=passed))
+    if passed:
+        contract = contract.but(
+            cells=kept.cells, comparisons=kept.comparisons, foreseen=kept.foreseen
+        )
+    p = replace(p, contracts=(*p.contracts[:-1], contract), baseline=None)
+    return with_rereadings(p, contract)
 
 
 def _with_voided_contract(p: Project, event: e.ContractVoided) -> Project:

@@ -24,6 +24,8 @@ class HeldArm(Value):
 
 def runnable(p: Project) -> Sequence[str]:
     """The queue of formal jobs and reruns, without those that a failure holds back."""
+    if p.contract and p.contract.awaits_checks:  # The other jobs may never be needed.
+        return [id for id in p.queue if p.jobs[id].spec.purpose == "rerun"]
     return () if _is_baseline_in_doubt(p) else p.unheld_queue
 
 

@@ -8,8 +8,10 @@ from datetime import datetime
 from domain.core.values import digest, slug
 from domain.process.events import JobsQueued
 from domain.process.evolve_jobs import evolve_jobs
+from domain.process.keeping import checks_of
 from domain.process.project import Project
-from domain.process.rereading import KnownRereadings, with_rereadings
+from domain.process.rereading import KnownRereadings, unrecorded_metrics, with_rereadings
+from domain.process.reuse import EarlierRuns, setting, unchanged_cells
 from domain.statistics.registry import chosen_test, stored_name
 from domain.study.arguments import command_key
 from domain.study.contracts import Cell, Comparison, Contract
@@ -25,15 +27,16 @@ class ContractLayout:
     comparisons: tuple[Comparison, ...]
     to_run: tuple[JobSpec, ...]
     foreseen: tuple[ReproductionTarget, ...]
+    kept: tuple[str, ...] = ()
+    """The runs that it cites only if the `checks` pass."""
+    checks: tuple[JobSpec, ...] = ()
 
 
-def lay_out_contract(p: Project, plan: Plan) -> ContractLayout:
+def lay_out_contract(p: Project, plan: Plan, *, keep_runs: bool = False) -> ContractLayout:
     """The layout that a plan would have as the project's next contract."""
-    done = defaultdict(list)
-    for job in p.jobs.values():
-        if job.spec.purpose == "formal" and job.status == "succeeded":
-            done[job.spec.inputs].append(job)
-
+    version, unread = len(p.contracts) + 1, p.study.unread
+    runs, alike = EarlierRuns(p, plan, unread, version), unchanged_cells(p, plan, unread, version)
+    kept = []
     cells, to_run, reread = {}, [], KnownRereadings(p)
     for design in plan.experiments:
         for condition in design.conditions:
@@ -41,18 +44,64 @@ def lay_out_contract(p: Project, plan: Plan) -> ContractLayout:
                 ids = []
                 for seed in design.seeds:
                     spec = _spec(p, plan, design, condition.label, arm.name, seed)
-                    reusable = (j for j in done[spec.inputs] if reread.cover(j, design, plan))
-                    earlier = next(reusable, None) or p.jobs.get(spec.id)
+                    place = design.name, condition.label, arm.name, seed
+                    standing = (j for j in runs.standing(*place) if reread.cover(j, design, plan))
+                    earlier = next(standing, None)
+                    if keep_runs and earlier is None:
+                        earlier = _to_keep(p, runs.keepable(*place), design)
+                        kept += [earlier.spec.id] if earlier else []
+                    earlier = earlier or p.jobs.get(spec.id)
                     if earlier is None or not _needs_no_new_run(p, earlier, design):
                         to_run.append(spec)
                     ids.append(earlier.spec.id if earlier else spec.id)
-                cells[design.name, condition.label, arm.name] = Cell(
-                    experiment=design.name, condition=condition.label, arm=arm.name, jobs=tuple(ids)
+                where = design.name, condition.label, arm.name
+                cells[where] = Cell(
+                    experiment=design.name,
+                    condition=condition.label,
+                    arm=arm.name,
+                    jobs=tuple(ids),
+                    like=alike.get(where),
                 )
-    foreseen = tuple(_late_targets(p, plan, cells))
     return ContractLayout(
-        tuple(cells.values()), _comparisons(p, plan, cells), tuple(to_run), foreseen
+        cells=tuple(cells.values()),
+        comparisons=_comparisons(p, plan, cells),
+        to_run=tuple(to_run),
+        foreseen=tuple(_late_targets(p, plan, cells)),
+        kept=tuple(dict.fromkeys(kept)),
+        checks=checks_of(p, plan, tuple(cells.values()), kept),
     )
+
+
+def _to_keep(p: Project, jobs: list[Job], design: Design) -> Job | None:
+    """The latest of the runs that recorded every metric, under a contract that is not void."""
+    valid = (job for job in jobs if not p.contracts[(job.spec.contract or 0) - 1].void)
+    usable = (job for job in valid if not unrecorded_metrics(p, job, design.metrics))
+    return max(usable, key=lambda job: job.spec.contract or 0, default=None)
+
+
+def _before_unread_edits(p: Project, plan: Plan, sides: list[Cell]) -> list[tuple[str, ...]]:
+    """The jobs that these arms had in an earlier contract, if only unread edits lie between.
+
+    Jobs that had not run by then have new ids now, and that makes no new test. An arm of which
+    nothing had been seen goes with the other.
+    """
+    own = [cell.jobs for cell in sides]
+    if (like := max((cell.like for cell in sides if cell.like), default=None)) is None:
+        return own
+    then, seeds = p.contracts[like[0] - 1], plan.design(sides[0].experiment).seeds
+    olds = {old.arm: old for old in then.cells if (old.experiment, old.condition) == like[1:]}
+
+    def is_the_same(cell: Cell, old: Cell | None) -> bool:
+        if old is None or cell.like == like:
+            return old is not None
+        now = setting(plan, cell.experiment, cell.condition, cell.arm, seeds[0])
+        is_unseen = not any(p.jobs[id].was_seen for id in old.jobs)
+        return is_unseen and now == setting(then.plan, *like[1:], old.arm, seeds[0])
+
+    is_same = all(is_the_same(cell, olds.get(cell.arm)) for cell in sides)
+    if is_same and then.plan.design(like[1]).seeds == seeds:
+        return [olds[cell.arm].jobs for cell in sides]
+    return own
 
 
 def contract_for(p: Project, plan: Plan, layout: ContractLayout, by: str, at: datetime) -> Contract:
@@ -68,6 +117,7 @@ def contract_for(p: Project, plan: Plan, layout: ContractLayout, by: str, at: da
         rereadings=KnownRereadings(p).used_by(plan, layout.cells),
         approved_by=by,
         approved_at=at,
+        unread=p.study.unread,
     )
 
 
@@ -117,27 +167,29 @@ def _comparisons(
     p: Project, plan: Plan, cells: dict[tuple[str, str, str], Cell]
 ) -> tuple[Comparison, ...]:
     registered = {c.id for k in p.contracts if not k.void for c in k.comparisons if c.confirmatory}
+    carried_on = {c.own_id: c.id for k in p.contracts for c in k.comparisons if c.own_id}
     seen = _SeenResults(p)
     comparisons = []
     for design in plan.experiments:
         for condition in (c.label for c in design.conditions):
             for arm, against in design.compare:
-                runs = [cells[design.name, condition, name].jobs for name in (arm, against)]
+                sides = [cells[design.name, condition, name] for name in (arm, against)]
+                runs = [cell.jobs for cell in sides], _before_unread_edits(p, plan, sides)
                 one, other = (
                     {seed for seed in design.seeds if seen.has(design, condition, name, seed)}
                     for name in (arm, against)
                 )
                 for metric in design.tested_metrics:
                     fresh = not (one & other or (one | other) & seen.seeds_seen_in_reverse(metric))
-                    pairs = sorted(zip(*runs, strict=True))
                     test = stored_name(chosen_test(design, metric))
                     terms = [metric.name, metric.better, metric.margin, design.alpha]
-                    id = digest(
-                        [pairs, *terms, *filter(None, [test, measure_of(metric, design.metrics)])]
-                    )
+                    terms += filter(None, [test, measure_of(metric, design.metrics)])
+                    own, id = (digest([sorted(zip(*r, strict=True)), *terms])[:12] for r in runs)
+                    id = carried_on.get(id, id)
                     comparisons.append(
                         Comparison(
-                            id=id[:12],
+                            id=id,
+                            own_id=own if own != id else None,
                             experiment=design.name,
                             condition=condition,
                             arm=arm,
@@ -145,7 +197,7 @@ def _comparisons(
                             metric=metric,
                             alpha=design.alpha,
                             test=test,
-                            confirmatory=fresh or id[:12] in registered,
+                            confirmatory=fresh or id in registered,
                         )
                     )
     return tuple(comparisons)
@@ -168,7 +220,9 @@ def _late_targets(
     for target in plan.original.targets if plan.original else ():
         design = plan.design(target.experiment)
         is_known = any(seen.has(design, target.condition, target.arm, s) for s in design.seeds)
-        if is_known and question(plan, target, cells[target.place[:3]]) not in registered:
+        cell = cells[target.place[:3]]
+        versions = cell, cell.but(jobs=_before_unread_edits(p, plan, [cell])[0])
+        if is_known and not any(question(plan, target, each) in registered for each in versions):
             yield target
 
 

@@ -10,6 +10,7 @@ from domain.process.failures import baselines_are_busy
 from domain.process.phases import due_assignment, due_step, standing_setback, unit_problem
 from domain.process.pilots import is_waiting_for_pilot
 from domain.process.project import Project
+from domain.process.reuse import waits_for_runs
 from domain.study.gates import Gate, GateKind, GateRefusal
 from domain.study.intake import QUESTIONS, next_topic
 from domain.study.states import AgentStep, State, Step
@@ -87,6 +88,10 @@ def _main_action(p: Project) -> NextAction:
             return _waiting("answer_interview", f"The interview asks: {QUESTIONS[topic]}", command)
         case State.DRAFT:
             return _waiting("submit_study", "No study has been submitted.", "scholar run")
+        case State.IDEA_APPROVED if waits_for_runs(p):
+            return _running("run_jobs", "Letting jobs end that may count under the amendment.")
+        case State.BASELINE_REPRO | State.EXPERIMENTING if p.contract and p.contract.awaits_checks:
+            return _running("run_reruns", "Running jobs again, to see that they repeat.")
         case State.IDEA_APPROVED if p.opening:
             reason = (
                 "The idea needs an experiment. In the folder with its code, write a study.toml; "

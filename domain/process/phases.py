@@ -18,6 +18,7 @@ from domain.process.baselines import misses_in_words
 from domain.process.failures import failure_problem, runnable
 from domain.process.pilots import is_waiting_for_pilot
 from domain.process.project import Project
+from domain.process.reuse import waits_for_runs
 from domain.scores.readings import mixed_units
 from domain.study.gates import GateKind, GateRefusal
 from domain.study.states import State, Step
@@ -114,7 +115,7 @@ def due_step(p: Project) -> Step | None:
         case State.SURVEYING if not is_surveyed(p):
             return "survey"
         case State.IDEA_APPROVED if p.study.plan and p.preflight is None:
-            return "preflight"
+            return None if waits_for_runs(p) else "preflight"
         case State.EXPERIMENTING if jobs_are_done(p):
             return "analyse"
         case State.WRITING:

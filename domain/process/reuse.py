@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from domain.core.values import Blob
 from domain.process.project import Project
-from domain.study.contracts import Cell, Contract, UnreadEdits
+from domain.study.contracts import Contract, UnreadEdits
 from domain.study.jobs import Job
 from domain.study.plans import Environment, Plan
 
@@ -105,8 +105,8 @@ def setting(
 
 def unchanged_cells(
     p: Project, plan: Plan, unread: Sequence[UnreadEdits] | None, version: int
-) -> dict[tuple[str, str, str], tuple[Contract, Cell]]:
-    """For each arm of a plan, the latest earlier cell that differs only by edits it did not read.
+) -> dict[tuple[str, str, str], tuple[int, str, str]]:
+    """`Cell.like` for each arm of a plan that an earlier contract ran, but for unread edits.
 
     Their seeds may differ. `version` is that of the plan's contract.
     """
@@ -121,5 +121,15 @@ def unchanged_cells(
                 jobs = (p.jobs[id] for id in cell.jobs if p.jobs[id].status == "succeeded")
                 done = [job for job in jobs if (job.spec.contract or 0) <= then.version]
                 if done and all(job in runs.standing(*where, job.spec.seed) for job in done):
-                    found[where] = then, cell
+                    found[where] = then.version, cell.experiment, cell.condition
     return found
+
+
+def waits_for_runs(p: Project) -> bool:
+    """Whether an amendment lets running jobs end first, since they may still count under it."""
+    if p.contract is None or p.is_agreed or p.preflight is not None:
+        return False
+    may_count = p.study.keep_runs or any(
+        found.contract == p.contract.version for found in p.study.unread or ()
+    )
+    return bool(may_count) and any(p.jobs[id].spec.purpose == "formal" for id in p.running)

@@ -20,6 +20,8 @@ class Cell(Value):
     arm: str
     jobs: tuple[str, ...]
     """The id of the job for each of the design's seeds, in their order."""
+    like: tuple[int, str, str] | None = None
+    """The contract, experiment and condition where the arm did the same but for unread edits."""
 
 
 class Comparison(Value):
@@ -52,8 +54,10 @@ class Keeping(Value):
 
     jobs: tuple[str, ...]
     checks: tuple[str, ...]
-    tolerances: tuple[float, ...]
-    """For each check, the `rerun_tolerance` of the contract that its original ran under, or 0."""
+    cells: tuple[Cell, ...]
+    comparisons: tuple[Comparison, ...]
+    foreseen: tuple[ReproductionTarget, ...] | None = None
+    """These three replace the contract's own if the checks pass."""
     passed: bool | None = None
     """None until the checks have ended. The contract cites the runs only once they have passed."""
 

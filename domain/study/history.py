@@ -45,6 +45,8 @@ class ArmResults(Value):
     key: Sha256
     """Equal for arms with the same data and arguments, whatever their names and spelling."""
     runs: tuple[SeedResult, ...]
+    code: Sha256 | None = None
+    """Earlier code that is its contract's but for edits which the arm did not read."""
 
     @cached_property
     def values(self) -> dict[int, dict[str, float]]:
@@ -110,6 +112,10 @@ class ContractResults(Value):
         """The comparison's arm, and the one that it is set against."""
         where = c.experiment, c.condition
         return self.arm(*where, c.arm), self.arm(*where, c.against)
+
+    def programs(self, comparison: Comparison) -> set[tuple[str, str]]:
+        """The key and the code of each side, which no unread edit changes."""
+        return {(arm.key, arm.code or self.code) for arm in self.sides(comparison)}
 
     def pairs(self, comparison: Comparison) -> Iterator[tuple[SeedResult, SeedResult]]:
         """The runs of each seed that has a result in both arms."""

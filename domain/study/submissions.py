@@ -4,6 +4,7 @@ from domain.core.fields import Name, Prose
 from domain.core.spending import Limits
 from domain.core.values import Blob, Sha256, Value, digest
 from domain.literature.works import SourceName
+from domain.study.contracts import UnreadEdits
 from domain.study.labels import Label, relabelled
 from domain.study.measures import Rereading
 from domain.study.plans import Plan
@@ -62,6 +63,10 @@ class Submission(Value):
     """The code for agents to build on, if study.toml has no experiment. Any plan is theirs."""
     not_secret: tuple[str, ...] | None = None
     """What looks like a credential and is none: patterns of paths, and fingerprints of values."""
+    unread: tuple[UnreadEdits, ...] | None = None
+    """The finished runs that read nothing which the plan changes."""
+    keep_runs: str | None = None
+    """The reason given with `--keep-runs`."""
     labels: tuple[Label, ...] | None = None
     rereadings: tuple[Rereading, ...] | None = None
     """What the jobs that have run give by the plan's rules, where they ran under other ones."""

@@ -178,6 +178,10 @@ def _describe(event: e.ProjectEvent) -> str:
             return f"The team {critique.team} reviewed the manuscript: {critique.verdict}."
         case e.RerunsChosen():
             return f"Chose {_count(len(event.jobs), 'job')} to run again."
+        case e.KeptRunsChecked(passed=True):
+            return "The checks gave the same values, so the earlier runs are kept."
+        case e.KeptRunsChecked():
+            return "A check did not give the same values, so the earlier runs are not kept."
         case e.RerunsDeviated():
             return "Reruns missed or failed, so the manuscript is built again to say so."
         case e.BundleSealed(bundle=bundle):

@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import AfterValidator, Field, SecretStr
 
+from activities.execution.used_data import unread_edits
 from activities.study.history import refuse_seeds_piloted_before
 from activities.study.pinning import AgentSetup, pin_study
 from activities.study.study_file import read_study
@@ -62,6 +63,8 @@ class Folder(RequestBody):
 class RunRequest(Folder):
     approve: bool = False
     amend: bool = False
+    keep_runs: bool = False
+    """With `amend` and `reason`: keep finished runs, if one seed of each arm repeats its values."""
     new: bool = False
     panels: bool = False
     dsh_home: AbsolutePath | None = None
@@ -90,6 +93,12 @@ class Fixture(Value):
 @router.post("/studies")
 async def run(call: Caller, request: RunRequest) -> Submitted:
     """Creates the folder's project, or brings it the folder's edits."""
+    if request.keep_runs and not (request.amend and request.reason):
+        raise ScholarError(
+            Code.INVALID_REQUEST,
+            "`--keep-runs` goes with `--amend`, and with a `--reason` that says why the edits "
+            "change no result. The paper prints it.",
+        )
     p = await asyncio.to_thread(_project_of, call, request, new=request.new)
     agents = AgentSetup(await asyncio.to_thread(call.service.services), request.dsh_home)
     submission, notes = None, list[str]()
@@ -104,6 +113,12 @@ async def run(call: Caller, request: RunRequest) -> Submitted:
         submission = await asyncio.to_thread(_with_rereadings, call, p, submission)
         if p.is_agreed and not _edits(p, submission):
             notes = ["Nothing differs from the approved contract, so there is nothing to amend."]
+        elif p.contracts and submission.plan:
+            blobs = call.installation.blobs
+            submission = submission.but(
+                unread=await asyncio.to_thread(unread_edits, p, submission.plan, blobs),
+                keep_runs=request.reason if request.keep_runs else None,
+            )
     if submission:
         fixture = fixture_hash(submission)
         command = c.SubmitStudy(

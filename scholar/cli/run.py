@@ -39,7 +39,16 @@ def run(
     amend: Annotated[
         bool, typer.Option("--amend", help="Propose the folder's edits as a new contract.")
     ] = False,
-    reason: Annotated[str, typer.Option(help="With --approve: why. The paper prints it.")] = "",
+    keep_runs: Annotated[
+        bool,
+        typer.Option(
+            "--keep-runs",
+            help="With --amend: keep finished runs, if one seed of each arm repeats its values.",
+        ),
+    ] = False,
+    reason: Annotated[
+        str, typer.Option(help="With --approve or --keep-runs: why. The paper prints it.")
+    ] = "",
     mode: Annotated[
         Literal["gate-only", "full-auto"] | None, typer.Option(help="Overrides the file's mode.")
     ] = None,
@@ -52,10 +61,12 @@ def run(
     """Create or resume a folder's project, and follow it. Ctrl-C only detaches."""
     from activities.teams.discovery import users_dsh_home
 
-    if reason and not approve:
-        raise ScholarError(Code.INVALID_REQUEST, "`--reason` goes with `--approve`.")
+    if reason and not (approve or keep_runs):
+        raise ScholarError(
+            Code.INVALID_REQUEST, "`--reason` goes with `--approve` or `--keep-runs`."
+        )
     request = _request(folder) | {"approve": approve, "amend": amend, "new": new}
-    request |= {"mode": mode, "reason": reason, "panels": panels}
+    request |= {"mode": mode, "reason": reason, "panels": panels, "keep_runs": keep_runs}
     request["dsh_home"] = str(users_dsh_home())
     api = Api()
     status = _submit(api, request)

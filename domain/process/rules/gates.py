@@ -14,6 +14,7 @@ from domain.process.project import Project
 from domain.process.rules.guards import require_reason
 from domain.process.rules.jobs import withdraw
 from domain.process.rules.lifecycle import end
+from domain.study.contracts import Keeping
 from domain.study.gates import Gate, GateKind
 from domain.study.states import State
 
@@ -157,9 +158,21 @@ def _freeze(p: Project, gate: Gate, approval: e.GateApproved) -> Iterator[e.Proj
     plan = p.study.plan
     assert plan is not None
     layout = lay_out_contract(p, plan)
+    reasons = dict.fromkeys(filter(None, [p.study.keep_runs, approval.reason]))
     contract = contract_for(p, plan, layout, approval.by, approval.at).but(
-        digest=gate.target, foreseen=layout.foreseen or None, reason=approval.reason
+        digest=gate.target, foreseen=layout.foreseen or None, reason=" ".join(reasons) or None
     )
+    # Until its checks pass, a contract is laid out as if no run were kept.
+    kept = lay_out_contract(p, plan, keep_runs=True) if p.study.keep_runs else layout
+    if kept.checks:
+        keeping = Keeping(
+            jobs=kept.kept,
+            checks=tuple(check.id for check in kept.checks),
+            cells=kept.cells,
+            comparisons=kept.comparisons,
+            foreseen=kept.foreseen or None,
+        )
+        contract = contract.but(keeping=keeping)
     yield e.ContractApproved(contract=contract)
     # A limit raised at a budget gate stands until the file itself names another.
     before = p.contracts[-1].plan.budget.job_hours if p.contracts else None
@@ -167,5 +180,5 @@ def _freeze(p: Project, gate: Gate, approval: e.GateApproved) -> Iterator[e.Proj
         yield e.BudgetSet(job_hours=plan.budget.job_hours)
     needed = set(contract.jobs)
     yield from withdraw(p, lambda job: not job.spec.pilot and job.spec.id not in needed)
-    if layout.to_run:
-        yield e.JobsQueued(jobs=layout.to_run)
+    if jobs := (*kept.checks, *layout.to_run):
+        yield e.JobsQueued(jobs=jobs)

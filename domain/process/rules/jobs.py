@@ -9,6 +9,7 @@ from domain.process import commands as c
 from domain.process import events as e
 from domain.process.dispatch import may_start
 from domain.process.freezing import rerun_originals
+from domain.process.keeping import checks_pass
 from domain.process.pilots import hopeless_jobs
 from domain.process.project import Project
 from domain.process.reruns import missed_reruns
@@ -121,6 +122,15 @@ def accept_baseline(
     yield e.BaselineAccepted(by=context.actor.name, reason=reason)
 
 
+def settle_kept_runs(p: Project, contract: Contract) -> Iterator[e.ProjectEvent]:
+    """Records what the checks of `--keep-runs` found, and withdraws the jobs not needed."""
+    assert contract.keeping is not None
+    passed = bool(checks_pass(p, contract))
+    yield e.KeptRunsChecked(passed=passed)
+    needed = {id for c in (contract.keeping if passed else contract).cells for id in c.jobs}
+    yield from withdraw(p, lambda job: not job.spec.pilot and job.spec.id not in needed)
+
+
 def choose_reruns(p: Project, contract: Contract) -> Iterator[e.ProjectEvent]:
     specs = [
         JobSpec(
@@ -132,7 +142,7 @@ def choose_reruns(p: Project, contract: Contract) -> Iterator[e.ProjectEvent]:
             condition=cell.condition,
             arm=cell.arm,
             seed=seed,
-            inputs=p.jobs[id].spec.inputs,
+            inputs=contract.plan.inputs(cell.experiment, cell.condition, cell.arm, seed),
         )
         for id, (cell, seed) in rerun_originals(contract.plan, contract.cells).items()
         if p.jobs[id].status == "succeeded"

@@ -20,7 +20,7 @@ def finish(p: Project, command: c.FinishStep) -> Iterator[e.ProjectEvent]:
         case FrozenCorpus():
             yield e.CorpusFrozen(corpus=product)
         case c.Preflight():
-            yield e.PreflightPassed(checks=product.checks)
+            yield e.PreflightPassed(checks=product.checks, unread=product.unread)
         case Analysis():
             yield e.EvidenceAnalysed(analysis=product)
         case Manuscript():

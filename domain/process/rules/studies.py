@@ -34,6 +34,8 @@ def submit(p: Project, command: c.SubmitStudy, context: Context) -> Iterator[e.P
         study = p.study.with_prose_of(study)
     else:
         _check_submission(p, study, command.fixture)
+        if p.draft and not command.amend and study.plan == p.study.plan:
+            study = study.but(keep_runs=p.study.keep_runs)  # Following an amendment changes none.
 
     draft = draft_of(study)
     if draft != p.draft:
