@@ -5,6 +5,7 @@ from functools import partial
 from typing import TypeVar
 
 from domain.study.labels import Labels
+from domain.study.measures import rule_in_words
 from domain.study.plans import Design, Plan
 from domain.study.study_file import Metric
 
@@ -115,11 +116,16 @@ def _design_changes(old: Design, new: Design, labels: Labels) -> Iterator[str]:
 
 def _metric_changes(name: str, old: Metric, new: Metric) -> list[str]:
     subjects = {"better": "better direction", "expected": "expected value"}
-    return [
+    changes = [
         change
         for key, was in old
+        if key not in ("reduce", "select_by", "test")
         for change in _change(f"The {subjects.get(key, key)} of {name}", was, getattr(new, key))
     ]
+    if old.is_tested != new.is_tested:
+        changes.append(f"The metric {name} became {'tested' if new.is_tested else 'descriptive'}")
+    rules = (rule_in_words(metric, ()) for metric in (old, new))
+    return changes + _change(f"The measure of {name}", *rules)
 
 
 def _by_key(

@@ -41,6 +41,8 @@ def rule_in_words(metric: Metric, metrics: Sequence[Metric], selector_name: str 
     if by := selector_of(metric, metrics):
         extreme = "highest" if by.better == "higher" else "lowest"
         return f"the value at the step where {selector_name or by.name} was {extreme}"
+    if metric.select_by:
+        return f"the value at the step where {selector_name or metric.select_by} was best"
     if metric.reduce in ("max", "min"):
         extreme = "highest" if metric.reduce == "max" else "lowest"
         return f"the {extreme} value of the run"

@@ -24,7 +24,7 @@ Logged = dict[tuple[str, str], Series]
 """Series by a metric's `file`, as the study spells it, and a key in it."""
 
 _MOST_NAMED = 20
-_READ_WHOLE = 16 * 2**20
+_READ_WHOLE = 8 * 2**20
 _MOST_KEYS = 1000
 
 
