@@ -79,9 +79,12 @@ class BundleAudit:
         plans = (layout.plan_path(contract.version) for contract in project.contracts)
         own = (layout.README, layout.CRATE, layout.KEY, layout.EVENTS, layout.REPLICATIONS)
         yield from (f"{path} is missing." for path in own if path not in listed)
+        optional = {layout.STUDY, *layout.requirements_paths(project)}
         # A manifest or tree that has changed no longer vouches for the files that it names.
         if all(listed.get(path) == blob for path, blob in recorded.items()):
-            for path in sorted(listed.keys() - {*recorded, *withheld, *copies, *plans, *own}):
+            for path in sorted(
+                listed.keys() - optional - {*recorded, *withheld, *copies, *plans, *own}
+            ):
                 yield f"{path} was added: the event log does not account for it."
 
     def contracts(self) -> Iterator[str]:

@@ -10,6 +10,7 @@ from rocrate.rocrate import ROCrate
 
 from activities.bundles.data import BundledData
 from domain.bundles import layout
+from domain.bundles.anonymous import ANONYMOUS_COPY
 from domain.core.values import Blob
 from domain.manuscript.ledger import drafted_path
 from domain.manuscript.sections import words_of, writers_sections
@@ -35,10 +36,11 @@ code again, in a sandbox. The bundle is signed by the key
 
     {key}
 
-Anybody can make a key. Ask the authors for their fingerprint, and pass it as `--key`. A valid
-signature tells you who kept this record. It does not tell you that their code measures what the
-paper says, so read the code too. Nothing checks a number that an author typed into the paper, or
-a date: dates are by the authors' clock, and the order of events is that of `events.jsonl`.
+{trust}
+
+No signature tells you that the code measures what the paper says, so read the code too. Nothing
+checks a number that an author typed into the paper, or a date: dates are by the authors' clock,
+and the order of events is that of `events.jsonl`.
 
 ## Find your way
 
@@ -64,6 +66,10 @@ a date: dates are by the authors' clock, and the order of events is that of `eve
 |---|---|---|---|
 {contracts}
 """
+
+_SIGNED = """\
+Anybody can make a key. Ask the authors for their fingerprint, and pass it as `--key`. A valid
+signature tells you who kept this record."""
 
 _DATA = """
 ## Data
@@ -94,10 +100,14 @@ None of it decides a verdict. Their prompts and the full texts that they read ar
 """
 
 
-def readme(project: Project, key: str, data: Sequence[BundledData]) -> str:
+def readme(project: Project, key: str, data: Sequence[BundledData], anonymous: bool) -> str:
     contracts = _table(_contract_row(project, contract) for contract in project.contracts)
     text = _README.format(
-        title=_as_text(project.name), format=layout.FORMAT, key=key, contracts=contracts
+        title=_as_text(project.name),
+        format=layout.FORMAT,
+        key=key,
+        contracts=contracts,
+        trust=ANONYMOUS_COPY if anonymous else _SIGNED,
     )
     rows = (
         (

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from activities.bundles import staging
 from activities.bundles.audit import BundleAudit
+from activities.bundles.missing_packages import package_to_install
 from activities.execution.attempts import Attempt
 from activities.execution.folders import AttemptState, remove_tree
 from activities.execution.runner import Runner
@@ -54,6 +55,8 @@ class RerunOptions:
 class Repeat:
     replications: tuple[Replication, ...]
     faults: tuple[str, ...]
+    lacking: str | None = None
+    """What to install, if a job ended for want of one of the authors' packages."""
 
 
 def rerun(audit: BundleAudit, choices: RerunOptions, settings: WorkSettings, tell: Tell) -> Repeat:
@@ -65,7 +68,7 @@ def rerun(audit: BundleAudit, choices: RerunOptions, settings: WorkSettings, tel
         home = Home(scratch / "home")
         blobs = Blobs(home.blobs)
         runner = Runner(home, blobs, settings.jobs, settings.programs)
-        plan, site = _stage(audit, contract.plan, choices, scratch, home, blobs, tell)
+        plan, site, differences = _stage(audit, contract.plan, choices, scratch, home, blobs, tell)
         for design in plan.experiments:
             _preflight(runner, design, plan, site, choices)
         attempts = {
@@ -83,8 +86,12 @@ def rerun(audit: BundleAudit, choices: RerunOptions, settings: WorkSettings, tel
             for number, (id, cell, seed) in enumerate(_chosen(project, contract, choices))
         }
         runs = asyncio.run(_run_all(runner, attempts, tell))
+        logs = {id: blobs.read(run.log) for id, run in runs.items() if run.problem}
+        lacks = {id: package_to_install(log, differences) for id, log in logs.items()}
+        runs = {id: run for id, run in runs.items() if not lacks.get(id)}
+        lacking = next(filter(None, lacks.values()), None)
         found = compare_reruns(project, {id: run.values for id, run in runs.items()})
-        return Repeat(found, (*_failures(runs, blobs), *_mismatches(found)))
+        return Repeat(found, (*_failures(runs, blobs), *_mismatches(found)), lacking)
     finally:
         remove_tree(scratch)
 
@@ -97,7 +104,7 @@ def _stage(
     home: Home,
     blobs: Blobs,
     tell: Tell,
-) -> tuple[Plan, Site]:
+) -> tuple[Plan, Site, list[str]]:
     plan = staging.store_run_inputs(audit, plan, blobs)
     data = staging.place_data(audit, plan, choices.data, scratch)
     tamed = plan.but(experiments=tuple(_tamed(d, choices) for d in plan.experiments))
@@ -117,7 +124,7 @@ def _stage(
         tell(f"The authors' jobs had {withheld}.")
     if any(design.within for design in plan.experiments):
         tell("The authors' jobs ran through Slurm. These run on this machine.")
-    return tamed, site
+    return tamed, site, differences
 
 
 def _tamed(design: Design, choices: RerunOptions) -> Design:

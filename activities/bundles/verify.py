@@ -14,6 +14,7 @@ from activities.bundles.seal import changed_files, read_entries, read_seal, sign
 from activities.bundles.withholding import withholding_notices
 from activities.settings.bundles import BundleSettings
 from domain.bundles import layout
+from domain.bundles.anonymous import ANONYMOUS_COPY
 from domain.core.errors import ScholarError
 from domain.core.signatures import fingerprint
 from domain.core.values import Value
@@ -33,6 +34,10 @@ class Verification(Value):
     """What a reader should know about the record, though it is no fault of the bundle."""
     rerun: tuple[Replication, ...] | None = None
     """What came of running the jobs again, when that was asked for."""
+    could_not_rerun: str | None = None
+    """What this machine lacks for that. It is no fault of the bundle."""
+    anonymous: bool = False
+    """Whether it is a copy for blind review."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -76,6 +81,8 @@ def examine(archive: Archive, key: str | None) -> tuple[Verification, BundleAudi
     result = result.but(
         key=fingerprint(seal.key) if seal.is_authentic else None, project=listing.project
     )
+    if listing.anonymous and seal.is_authentic:
+        result = result.but(anonymous=True).with_notices([" ".join(ANONYMOUS_COPY.split())])
     signer = "the key that `--key` names" if key else "the bundle's own key"
     result = result.with_check("signature", signature_faults(seal, key), f"made by {signer}")
     changed = changed_files(archive, listing)

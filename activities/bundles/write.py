@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from activities.bundles import guide
 from activities.bundles.data import BundledData, choose_data
+from activities.bundles.extending import files_to_extend, how_to_extend
 from activities.bundles.withholding import check_prose, stand_ins
 from activities.files.credentials.events import check_log
 from activities.files.credentials.files import CredentialScreen
@@ -45,6 +46,7 @@ def write_bundle(
     site: Site,
     settings: BundleSettings,
     secrets: Collection[str] = (),
+    anonymous: bool = False,
 ) -> None:
     """Writes and signs a project's bundle.
 
@@ -65,8 +67,12 @@ def write_bundle(
     with reporting_full_disk(), zipfile.ZipFile(target, "w") as archive:
         archive.comment = b"%s, format %d" % (BUNDLE_COMMENT, layout.FORMAT)
         bundle = _Packer(archive, blobs, datetime.fromisoformat(entries[-1].time))
-        readme = guide.readme(project, fingerprint(public), data) + guide.withheld(withheld)
+        readme = guide.readme(project, fingerprint(public), data, anonymous)
+        extras = files_to_extend(project, site.origin, blobs)
+        readme += how_to_extend(project, site.origin, extras) + guide.withheld(withheld)
         bundle.add(layout.README, readme.encode())
+        for path, content in extras.items():
+            bundle.add(path, mask.apply(content))
         bundle.add(layout.KEY, public.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo))
         bundle.add(layout.EVENTS, b"".join(canonical_json(entry) + b"\n" for entry in entries))
         bundle.add_json(
@@ -89,6 +95,7 @@ def write_bundle(
             head=entries[-1].hash,
             files=bundle.files,
             withheld=withheld or None,
+            anonymous=anonymous or None,
             data_left_out={c.pin.path: c.left_out for c in data if c.left_out} or None,
         )
         bundle.add_json(layout.LISTING, sign("bundle", listing, key))

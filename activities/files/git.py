@@ -1,6 +1,7 @@
 """Asks git what it tracks in a folder, and which ignore rules reach the folder from outside."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Mapping
@@ -60,6 +61,30 @@ class Git:
         files = set(listed.split("\0")) - {""}
         folders = {PurePosixPath(name) for name in {file.rpartition("/")[0] for file in files}}
         return frozenset(files).union(str(p) for name in folders for p in (name, *name.parents))
+
+    def commit(self, folder: Path) -> str | None:
+        """The commit that is checked out, if the folder is in a repository that has one."""
+        return next(iter(self._lines(folder, "rev-parse", "--verify", "--quiet", "HEAD")), None)
+
+    def remotes(self, folder: Path) -> tuple[str, ...]:
+        """The remotes' addresses, without any login."""
+        urls = self._values(folder, r"^remote\..*\.(push)?url$")
+        return tuple(re.sub(r"(?<=://)[^/]*@", "", url) for url in urls)
+
+    def people(self, folder: Path) -> tuple[str, ...]:
+        """The user's name and e-mail address."""
+        return self._values(folder, r"^user\.(name|email)$")
+
+    def _values(self, folder: Path, keys: str) -> tuple[str, ...]:
+        lines = self._lines(folder, "config", "--get-regexp", keys)
+        return tuple(dict.fromkeys(filter(None, (line.partition(" ")[2] for line in lines))))
+
+    def _lines(self, folder: Path, *words: str) -> list[str]:
+        """What git prints, or nothing outside a repository or if it has no answer."""
+        if not any(os.path.lexists(p / ".git") for p in (folder, *folder.parents)):
+            return []
+        done = self._run(folder, *words)
+        return [] if done.returncode else done.stdout.decode(errors="replace").splitlines()
 
     def _setting(self, folder: Path, key: str, kind: str, default: str) -> str:
         return _answer(self._run(folder, "config", f"--type={kind}", f"--default={default}", key))

@@ -17,7 +17,7 @@ _PARAGRAPH = r"""\par\smallskip\begingroup\gdef\ScholarResultShown{}%%
 \providecommand\ScholarText[2]{[U+#2]}\providecommand\ScholarDisclosed[1]{\textbf{#1.}}%%
 \noindent %s\par\endgroup
 """
-_DEFINITION = re.compile(r"\\(?:[egx]?def|let|(?:re)?newcommand\*?|providecommand)\s*$")
+DEFINITION = re.compile(r"\\(?:[egx]?def|let|(?:re)?newcommand\*?|providecommand)\s*$")
 _ABSTRACT = re.compile(
     r"(?P<environment>\\end\s*\{(?:abstract\*?|onecolabstract)\})"
     r"|(?P<command>\\abstract\s*\{)"
@@ -64,11 +64,12 @@ def _ends_of_abstracts(code: str) -> Iterator[int]:
         elif not found["command"]:
             if heading := _NEXT_HEADING.search(code, found.end()):
                 yield heading.start()
-        elif not _DEFINITION.search(code[max(0, found.start() - 30) : found.start()]):
-            yield from _closing_brace(code, found.end())
+        elif not DEFINITION.search(code[max(0, found.start() - 30) : found.start()]):
+            yield from closing_brace(code, found.end())
 
 
-def _closing_brace(code: str, start: int) -> Iterator[int]:
+def closing_brace(code: str, start: int) -> Iterator[int]:
+    """The place of the brace that closes a group whose content begins at `start`, if any does."""
     depth = 1
     for token in re.compile(r"\\.|[{}]").finditer(code, start):
         depth += {"{": 1, "}": -1}.get(token[0], 0)

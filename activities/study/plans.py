@@ -30,6 +30,7 @@ from activities.settings.jobs import JobSettings
 from activities.settings.slurm import LOCAL_RUNNERS, Runners, no_such_runner, slurm_runner
 from activities.settings.snapshots import SnapshotSettings
 from activities.study.managers import without_manager
+from activities.study.origins import origin_of
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Blob, Tree
 from domain.study.plans import SLURM, DataPin, Design, Environment, Plan, design_of, plan_of
@@ -102,6 +103,7 @@ def capture_plan(
     site = here.site.but(
         on_clusters=on_clusters or None, credentials=screen.left_out or None, facts=facts
     )
+    site = site.but(origin=origin_of(folder, study, site, git))
     return plan_of(study, code, tuple(designs)), site
 
 

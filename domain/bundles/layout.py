@@ -17,6 +17,7 @@ from domain.study.jobs import FailedAttempt, Job, JobResult
 from domain.study.papers import Replication
 from domain.study.plans import DataPin
 from domain.study.runs import Run
+from domain.study.study_file import STUDY_FILE
 
 FORMAT = 3
 """The bundle format. It goes up when an earlier verifier would take new content for damage."""
@@ -31,6 +32,8 @@ REVIEW = "review.md"
 README = "README.md"
 CRATE = "ro-crate-metadata.json"
 SERIES = "series.npz"
+STUDY = STUDY_FILE
+REQUIREMENTS = "requirements.txt"
 MANUSCRIPT = "manuscript/"
 READS = "reads.json"
 
@@ -56,6 +59,8 @@ class BundleListing(Value):
     withheld: dict[str, WithheldFile] | None = None
     data_left_out: dict[str, str] | None = None
     """Why each data path is only listed by hash, by its name in the plan."""
+    anonymous: bool | None = None
+    """Whether it is a copy for blind review, derived from the authors' record."""
 
 
 class Replications(Value):
@@ -73,6 +78,16 @@ def code_folder(project: Project, code: Blob) -> str:
 
 def environment_path(description: Blob) -> str:
     return f"environments/{description.sha256[:12]}.json"
+
+
+def requirements_paths(project: Project) -> dict[str, Blob]:
+    """Where the last contract's environments are listed for pip. The first is at the top."""
+    designs = (d for contract in project.contracts[-1:] for d in contract.plan.experiments)
+    blobs = dict.fromkeys(design.environment.description for design in designs)
+    return {
+        f"environments/{blob.sha256[:12]}-{REQUIREMENTS}" if number else REQUIREMENTS: blob
+        for number, blob in enumerate(blobs)
+    }
 
 
 def run_path(job: Job, name: str) -> str:

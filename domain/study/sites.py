@@ -81,6 +81,20 @@ class FolderFacts(Value):
     """What `Tree.older` would be, in a project whose snapshot was taken before trees had it."""
 
 
+class Origin(Value):
+    """Where a study came from. A bundle publishes its study.toml and its commit, and no more."""
+
+    study_file: str | None = None
+    """study.toml without its comments and this machine's paths."""
+    commit: str | None = None
+    remotes: tuple[str, ...] = ()
+    """The git remotes. This and the names below are what an anonymous bundle leaves out."""
+    people: tuple[str, ...] = ()
+    """The name and e-mail address that git knows the user by."""
+    accounts: tuple[str, ...] = ()
+    """The user's and the machine's names."""
+
+
 class Site(Value):
     format: Literal[1] = 1
     folder: str
@@ -102,6 +116,7 @@ class Site(Value):
     credentials: dict[str, str] | None = None
     """The study folder's files that hold credentials, which no bundle gets, each with why."""
     facts: FolderFacts | None = None
+    origin: Origin | None = None
 
     def of(self, experiment: str) -> "Site":
         there = (self.on_clusters or {}).get(experiment)

@@ -2,13 +2,17 @@
 
 import asyncio
 import io
+import re
 
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
 from activities.bundles.old_bundles import withdraw_if_unsafe
+from activities.definitions.anonymous_bundles import anonymous_bundle_path, make_anonymous_bundle
 from activities.definitions.products import export_aside
+from domain.bundles.anonymous import AnonymousBundle
 from domain.core.errors import Code, ScholarError
+from domain.core.values import Blob
 from domain.process.next_action import next_action
 from domain.process.project import Project
 from domain.study.contracts import Contract
@@ -47,6 +51,27 @@ def bundle(call: Caller, project: str) -> StreamingResponse:
         raise _not_yet(p, "bundle")
     source = call.installation.blobs.open(p.bundle.file)
     return download(source, f"{p.id}.zip", "application/zip", integrity_headers(p.bundle.file))
+
+
+@router.post("/projects/{project}/anonymous-bundles")
+async def make_anonymous(call: Caller, project: str) -> AnonymousBundle:
+    """Derives a copy of the bundle for blind review, and lists the names that remain in it."""
+    p = await asyncio.to_thread(call.project, project, "read_all")
+    if p.bundle is None or not p.is_written:
+        raise _not_yet(p, "bundle")
+    home, settings = call.installation.home, call.installation.settings
+    return await call.service.side.call(make_anonymous_bundle, home, settings, p.id)
+
+
+@router.get("/projects/{project}/anonymous-bundles/{sha256}", response_class=StreamingResponse)
+def anonymous_bundle(call: Caller, project: str, sha256: str) -> StreamingResponse:
+    """The copy that was derived last."""
+    p = call.project(project, "read_all")
+    path = anonymous_bundle_path(call.installation.home, p.id, sha256)
+    if not (re.fullmatch("[0-9a-f]{64}", sha256) and path.is_file()):
+        raise ScholarError(Code.NOT_FOUND, f"{p.id} has no such copy. Derive one again.")
+    headers = integrity_headers(Blob(sha256=sha256, size=path.stat().st_size))
+    return download(path.open("rb"), "anonymous.zip", "application/zip", headers)
 
 
 @router.get("/projects/{project}/export", response_class=StreamingResponse)

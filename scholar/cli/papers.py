@@ -29,10 +29,10 @@ def with_papers(api: Api, status: Document) -> Document:
     return status | paths
 
 
-def save(api: Api, project: str, artifact: str, path: Path) -> None:
+def save(api: Api, project: str, artifact: str, path: Path, *below: str) -> None:
     """Downloads a project's PDF or bundle. The file appears whole or not at all."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
-    with api.open("GET", ("projects", project, artifact), {}) as response:
+    with api.open("GET", ("projects", project, artifact, *below), {}) as response:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("wb") as file:

@@ -7,8 +7,8 @@ import typer
 
 from domain.core.errors import Code, ScholarError
 from scholar.cli import render
-from scholar.cli.client import Api, ProjectArgument, study_folder
-from scholar.cli.output import JsonFlag, emit
+from scholar.cli.client import Api, Document, ProjectArgument, study_folder
+from scholar.cli.output import JsonFlag, emit, note
 from scholar.cli.papers import save
 
 app = typer.Typer()
@@ -16,6 +16,7 @@ app = typer.Typer()
 OutOption = Annotated[
     Path | None, typer.Option("--out", metavar="FILE", help="Default: the project's id, here.")
 ]
+_MOST_LISTED = 40
 _EXPORT_MARK = ".scholar-export"
 _EXPORT_NOTE = "Written by `scholar export`. A folder with this file is left out of code snapshots."
 
@@ -42,16 +43,38 @@ def claims(
 
 @app.command()
 def bundle(
-    project: ProjectArgument = None, out: OutOption = None, as_json: JsonFlag = False
+    project: ProjectArgument = None,
+    out: OutOption = None,
+    anonymous: Annotated[
+        bool, typer.Option("--anonymous", help="A copy for blind review, without your names.")
+    ] = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Save the bundle: the zip that `scholar verify` checks."""
     api = Api()
     id = api.project(project)
     path = (out or Path()).absolute()
     if path.is_dir():
-        path /= f"{id}.zip"
-    save(api, id, "bundle", path)
-    emit({"project": id, "path": str(path), "size": path.stat().st_size}, str(path))
+        path /= "anonymous.zip" if anonymous else f"{id}.zip"
+    found = {}
+    if anonymous:
+        copy = api.post("projects", id, "anonymous-bundles")
+        found = {"remaining": copy["remaining"]}
+        note(_remaining(copy["remaining"]))
+        save(api, id, "anonymous-bundles", path, copy["sha256"])
+    else:
+        save(api, id, "bundle", path)
+    emit({"project": id, "path": str(path), "size": path.stat().st_size, **found}, str(path))
+
+
+def _remaining(files: list[Document]) -> str:
+    if not files:
+        return "No known name remains. Read the paper and the code for other signs of who you are."
+    lines = [f"  {file['path']}: {'; '.join(file['names'])}" for file in files[:_MOST_LISTED]]
+    if more := len(files[_MOST_LISTED:]):
+        lines.append(f"  and in {more:,} more files, which `--json` lists")
+    advice = "Code and data are as they ran. To change them, edit or `exclude` them, and amend."
+    return "\n".join(["These names remain in the copy:", *lines, advice])
 
 
 @app.command()

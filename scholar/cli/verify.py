@@ -81,9 +81,12 @@ def verify(
                 signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
             repeat = again.rerun(audit, choices, settings, note)
             success = f"{len(repeat.replications)} values within tolerance on this machine"
-            result = result.with_check("rerun", repeat.faults, success)
-            result = result.but(rerun=repeat.replications)
+            if repeat.faults or not repeat.lacking:
+                result = result.with_check("rerun", repeat.faults, success)
+            result = result.but(rerun=repeat.replications, could_not_rerun=repeat.lacking)
     _report(result, pinned=key is not None)
+    if result.ok and result.could_not_rerun:
+        raise typer.Exit(2)
     raise typer.Exit(0 if result.ok else 1)
 
 
@@ -99,6 +102,7 @@ def _secret(name: str) -> str:
 
 def _report(result: "Verification", *, pinned: bool) -> None:
     rows = [(c.name, "ok" if c.passed else "FAILED", c.detail) for c in result.checks]
+    rows += [("rerun", "not run", result.could_not_rerun)] if result.could_not_rerun else []
     parts = [result.title, table(("CHECK", "RESULT", "DETAIL"), rows)]
     if result.rerun:
         repeats = [(r.job, r.metric, *r.printed) for r in result.rerun]
@@ -106,7 +110,9 @@ def _report(result: "Verification", *, pinned: bool) -> None:
     if result.notices:
         parts.append("\n".join(f"Notice: {notice}" for notice in result.notices))
     signer = f" It was signed by the key\n  {result.key}" if result.key else ""
-    if result.ok and not pinned:
+    if result.anonymous:
+        signer += "\nIt is an anonymous copy, and that key was made for it alone."
+    elif result.ok and not pinned:
         signer += "\nAnybody can make a key. Ask the authors for theirs, and pass it as `--key`."
     parts.append(("The bundle is verified." if result.ok else "The bundle FAILED.") + signer)
     emit(result.model_dump(mode="json"), "\n\n".join(filter(None, parts)))

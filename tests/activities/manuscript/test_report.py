@@ -39,7 +39,8 @@ def test_a_plain_study_gives_a_whole_report_with_the_same_bytes_every_time(tmp_p
     assert sorted(paper.files) == [
         *("figures/main-accuracy.pdf", "manuscript.pdf", "manuscript.tex", "manuscript.typ"),
         *("numbers.json", "references.bib", "results.tex", "runs.csv"),
-        *("tables/main-effects.tex", "tables/main-means.tex"),
+        *("tables/main-effects-tabular.tex", "tables/main-effects.tex"),
+        *("tables/main-means-tabular.tex", "tables/main-means.tex"),
     ]
     for said in [
         "a paired difference of 0.0191 (95% CI 0.0154 to 0.0227; p = 0.0019)",
