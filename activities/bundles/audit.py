@@ -14,6 +14,7 @@ from activities.bundles.archive import Archive, DamagedBundle
 from activities.bundles.history import attempt_faults
 from activities.bundles.scores import StoredRun, earlier_rules_notices
 from activities.bundles.seal import Seal, unrecorded
+from activities.bundles.unread import omission_faults, reuse_faults
 from activities.bundles.withholding import withholding_faults
 from activities.manuscript.audit import audit_manuscript
 from domain.analysis.evidence import accept_evidence, check_manifest, cited_jobs
@@ -69,7 +70,9 @@ class BundleAudit:
             layout.recorded_files(project, self.read, self.seal.listing.format) | self._data()
         )
         yield from withholding_faults(self.seal.listing, recorded)
-        withheld = self.seal.listing.withheld or {}
+        unread = self.seal.listing.unread or {}
+        yield from omission_faults(project, self.read_blob, unread) if unread else ()
+        withheld = {*(self.seal.listing.withheld or ()), *(unread.keys() - listed.keys())}
         recorded = {path: blob for path, blob in recorded.items() if path not in withheld}
         yield from unrecorded(listed, recorded)
         copies = layout.readable_copies(self.entries)
@@ -98,6 +101,7 @@ class BundleAudit:
             if hashlib.sha256(self.archive.read(path)).hexdigest() != contract.digest:
                 yield f"{path} is not the plan that was approved as contract {number}."
         yield from self._order_of_approval()
+        yield from reuse_faults(self.project, self.read_blob, self.seal.listing.files)
 
     def runs(self) -> Iterator[str]:
         for job in layout.bundled_jobs(self.project):
@@ -144,6 +148,14 @@ class BundleAudit:
             for job in layout.bundled_jobs(project)
             if job.status == "succeeded" and not job.readings
         )
+
+    @cached_property
+    def _paths(self) -> dict[Blob, str]:
+        return {blob: path for path, blob in self.seal.listing.files.items()}
+
+    def read_blob(self, blob: Blob) -> bytes | None:
+        """The content of a blob, wherever the bundle has it."""
+        return self.read(self._paths[blob], blob) if blob in self._paths else None
 
     def _data(self) -> dict[str, Blob]:
         """The data files that the bundle must hold. Data may be left out, but only whole."""

@@ -79,6 +79,16 @@ _DATA = """
 {rows}
 """
 
+_UNREAD = """
+## Listed by hash
+
+No run read these large binary files of the code, so a rerun does without them.
+
+| Path | SHA-256 | Bytes |
+|---|---|---|
+{rows}
+"""
+
 _WITHHELD = """
 ## Withheld
 
@@ -126,6 +136,12 @@ def withheld(files: Mapping[str, layout.WithheldFile]) -> str:
     """The README's section on withheld files, if there are any."""
     rows = ((path, entry.file.sha256, entry.reason) for path, entry in files.items())
     return _WITHHELD.format(rows=_table(rows)) if files else ""
+
+
+def unread(files: Mapping[str, Blob]) -> str:
+    """The README's section on large files that no run read, if there are any."""
+    rows = ((path, blob.sha256, str(blob.size)) for path, blob in files.items())
+    return _UNREAD.format(rows=_table(rows)) if files else ""
 
 
 def _by_models(project: Project) -> Iterator[tuple[str, str, str]]:

@@ -16,6 +16,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from activities.bundles import guide
 from activities.bundles.data import BundledData, choose_data
 from activities.bundles.extending import files_to_extend, how_to_extend
+from activities.bundles.unread import unread_binaries
 from activities.bundles.withholding import check_prose, stand_ins
 from activities.files.credentials.events import check_log
 from activities.files.credentials.files import CredentialScreen
@@ -59,6 +60,8 @@ def write_bundle(
     known = [*secrets, *(value.decode() for value in mask.values)]
     data = choose_data(project, blobs, site, settings, known)
     recorded = layout.recorded_files(project, lambda _, blob: blobs.read(blob))
+    unread = unread_binaries(project, blobs.read, settings.max_unread_size)
+    recorded = {path: blob for path, blob in recorded.items() if path not in unread}
     replaced = stand_ins(recorded, blobs, screen, mask)
     withheld = {
         path: layout.WithheldFile(file=recorded[path], reason=stand_in.reason)
@@ -70,7 +73,7 @@ def write_bundle(
         readme = guide.readme(project, fingerprint(public), data, anonymous)
         extras = files_to_extend(project, site.origin, blobs)
         readme += how_to_extend(project, site.origin, extras) + guide.withheld(withheld)
-        bundle.add(layout.README, readme.encode())
+        bundle.add(layout.README, (readme + guide.unread(unread)).encode())
         for path, content in extras.items():
             bundle.add(path, mask.apply(content))
         bundle.add(layout.KEY, public.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo))
@@ -95,6 +98,7 @@ def write_bundle(
             head=entries[-1].hash,
             files=bundle.files,
             withheld=withheld or None,
+            unread=unread or None,
             anonymous=anonymous or None,
             data_left_out={c.pin.path: c.left_out for c in data if c.left_out} or None,
         )

@@ -8,6 +8,8 @@ from domain.core.values import Value
 class BundleSettings(Value):
     max_data_size: ByteSize = ByteSize(50 * 2**20)
     """Data up to this total size travels in the bundle. The rest is listed by hash."""
+    max_unread_size: ByteSize = ByteSize(64 * 2**10)
+    """A larger binary file of the code is listed by hash if no run read it."""
     max_files: int = Field(default=1_000_000, gt=0)
     """The most files in a bundle that is checked."""
     max_size: ByteSize = ByteSize(64 * 2**30)

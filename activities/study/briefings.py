@@ -11,6 +11,7 @@ from domain.bundles import layout
 from domain.core.values import Blob
 from domain.literature.works import Corpus
 from domain.process.project import Project
+from domain.study.changes import join_words
 from domain.study.gates import Gate
 from outbox.blobs import Blobs
 from outbox.record import Record
@@ -32,4 +33,7 @@ def _contents(bundle: Blob, blobs: Blobs) -> BundleContents:
             json.loads(archive.read(layout.LISTING))["body"]
         )
     withheld = {path: entry.reason for path, entry in (listing.withheld or {}).items()}
+    if unread := listing.unread:
+        reason = "large, binary and read by no run, so listed by hash"
+        withheld[join_words(sorted(unread), 4)] = reason
     return BundleContents(files=files, left_out=withheld | (listing.data_left_out or {}))

@@ -59,6 +59,8 @@ class BundleListing(Value):
     withheld: dict[str, WithheldFile] | None = None
     data_left_out: dict[str, str] | None = None
     """Why each data path is only listed by hash, by its name in the plan."""
+    unread: dict[str, Blob] | None = None
+    """Large binary files of the code that no run read, and that are only listed by hash."""
     anonymous: bool | None = None
     """Whether it is a copy for blind review, derived from the authors' record."""
 
