@@ -211,11 +211,11 @@ def test_a_pilot_runs_at_any_time_on_seeds_of_its_own_and_changes_nothing_else()
     assert "1000002" in refused(Code.INVALID_STUDY, story.submit, taken)
 
 
-def test_a_failing_pilot_stops_itself_and_parks_nothing():
+def test_a_failing_pilot_parks_nothing():
     story = approved().work()
     story.do(c.RequestPilot(study=submission("broken")))
     story.start(job := story.startable()[0])
     story.fail(job)
 
-    assert (story.action.code, story.action.jobs) == ("decide_release", ())
+    assert (story.work().action.code, story.action.jobs) == ("decide_release", ())
     refused(Code.NOT_FOUND, story.do, c.RequestPilot(study=submission(), arms=("shfted",)))

@@ -39,10 +39,11 @@ def test_a_job_cannot_jump_the_queue_and_a_person_cannot_report_on_one():
     refused(Code.FORBIDDEN, story.do, c.StartAttempt(job=story.project.queue[0], attempt=1), PI)
 
 
-def test_a_failure_parks_the_project_before_any_other_job_starts():
+def test_a_failure_parks_the_project_once_the_other_jobs_have_run():
     story = study()
     [job] = start_all(story)
     story.fail(job)
+    story.work()
 
     assert (story.action.state, story.action.jobs) == ("blocked", ())
     assert job in story.action.reason
@@ -61,8 +62,8 @@ def test_a_lost_attempt_is_retried_until_the_third():
         [job] = start_all(story)
         story.do(c.LoseAttempt(job=job, attempt=attempt, seconds=2, most_attempts=3))
 
-    assert story.project.parked.code is Code.JOB_LOST
-    assert story.project.spent_seconds == 6
+    assert story.work().project.parked.code is Code.JOB_LOST
+    assert story.project.spent_seconds == 6 + 5
 
 
 def test_preemption_uses_up_no_attempt():

@@ -49,6 +49,7 @@ def test_only_the_work_that_failed_may_be_retried():
     story.start(job := story.startable()[0])
     assert (having(story, "running"), retryable(story)) == (["jobs"], [])
     story.fail(job)
+    story.work()
     assert having(story, "parked") == retryable(story) == ["jobs"]
 
     story.do(c.Retry())

@@ -56,7 +56,7 @@ def test_a_failing_script_parks_with_its_log_and_a_retry_goes_on(lab):
     assert "error[JOB_FAILED]" in done.stderr and "CUDA is on fire" in done.stdout
     assert "CUDA is on fire" in lab.scholar("logs", cwd=study).stdout
     id = lab.json("status", cwd=study)["id"]
-    assert lab.settled(id)["jobs"]["failed"] == len(study.starts) <= 2
+    assert lab.settled(id)["jobs"]["failed"] == len(study.starts) < 16
 
     (study.desk / "broken").unlink()
     lab.scholar("retry", id)
@@ -99,12 +99,13 @@ def test_arms_that_ignore_their_arguments_and_print_any_bytes(lab):
 
 
 STUBBORN = """
-import signal
-signal.signal(signal.SIGTERM, signal.SIG_IGN)
-os.fork()
-with open(desk / "pids", "a") as pids:
-    pids.write(f"{os.getpid()}\\n")
-time.sleep(600)
+if (arm, seed) == ("baseline", 1):
+    import signal
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    os.fork()
+    with open(desk / "pids", "a") as pids:
+        pids.write(f"{os.getpid()}\\n")
+    time.sleep(600)
 """
 
 
@@ -123,7 +124,7 @@ def test_a_job_that_ignores_sigterm_is_gone_with_its_child_once_it_is_recorded(l
     assert (
         outcome == {"timeout": "JOB_TIMEOUT", "cancel": "JOB_CANCELLED", "stop": "STOPPED"}[ending]
     )
-    assert len(study.starts) == 1
+    assert len(study.starts) == (6 if ending == "timeout" else 1)
 
 
 def test_data_that_changes_after_approval_parks_the_project_until_it_is_back(lab):
