@@ -15,7 +15,7 @@ _HIGHER |= {"score", "precision", "recall", "map", "iou", "miou", "dice", "psnr"
 _LOWER = {"loss", "error", "err", "mse", "rmse", "mae", "perplexity", "ppl", "wer", "fid", "nll"}
 _SPLITS = {"test": 2, "final": 2, "val": 1, "valid": 1, "validation": 1, "eval": 1, "train": -1}
 _COUNTER = re.compile(
-    r"(global_|num_|total_)?(step|epoch|iter|iteration|episode|batch|update|seed|rank|pid)s?|v_num"
+    r"(\w+_)?(step|epoch|iter|iteration|episode|batch|update|seed|rank|pid|cuda)|v_num"
 )
 _EPISODES = 10
 
@@ -50,11 +50,11 @@ def offers_of(
     """The ways to make a metric of a series. A counter, such as the epoch, has none."""
     words = re.findall(r"[^\W_]+", label.lower())
     name = "_".join(words)[-80:] if pattern or file else label
-    if not (words and values) or _COUNTER.fullmatch(name):
-        return []
     better: Direction | None = (
         "lower" if _LOWER & {*words} else "higher" if _HIGHER & {*words} else None
     )
+    if not (words and values) or (better is None and _COUNTER.fullmatch(name)):
+        return []
     key = label if file else None
     last = Offer(name, values[-1], len(values), seen, pattern, file, key, None, unit, better)
     if not _RETURNS & {*words} or len(values) < _EPISODES:

@@ -18,8 +18,8 @@ _LABEL = re.compile(
     rf"(?<![\w/@.-])(?P<label>{_WORD}(?: {_WORD}){{0,3}})"
     r"(?P<gap>(?: ?\([^()]{1,8}\))?['\"]?(?:\s*[:=│|]\s*|\s+)(?:\w+\(\[*|\[+|['\"])?)$"
 )
-_VARYING = re.compile(rf"\|[^|A-Za-z]*\|(?= *\d)|\[\d[^\],]*,[^\],]*|{NUMBER.pattern}")
-"""What differs from one line of a kind to the next: a progress bar, its times, or a number."""
+_IN_NAME = re.compile(r"(?<=[^\W\d][-@/])")
+_PROGRESS_BAR = re.compile(r"%\||━|\[=*>?\.*\]")
 _MORE_ITEMS = re.compile(r"\.?[, ]+[-+.\d]")
 _TIMEOUT = 5
 _MOST_LINES = 5000
@@ -58,6 +58,8 @@ def _labelled_numbers(line: str) -> Iterator[tuple[str, str, _Sighting]]:
     """
     end, earlier = 0, ""
     for number in NUMBER.finditer(line):
+        if _IN_NAME.match(line, number.start()):  # As in `top-1` or `Acc@5`.
+            continue
         found = _LABEL.search(line, end, number.start())
         if found and not ("[" in found["gap"] and _MORE_ITEMS.match(line, number.end())):
             between = line[end : found.start()]
@@ -73,16 +75,16 @@ def _labelled_numbers(line: str) -> Iterator[tuple[str, str, _Sighting]]:
 
 def _apart(label: str, lead: str, sightings: list[_Sighting]) -> Iterator[tuple[str, str]]:
     """Tells apart lines such as `[train] epoch 1, loss 2` and `[val] epoch 1, loss 3`."""
-    kinds = {}
+    kinds: dict[tuple[str, ...], str] = {}
     for one in sightings:
-        parts = _VARYING.split(one.line[: one.start])
+        parts = NUMBER.split(one.line[: one.start])
         words = tuple(re.findall(r"[^\W\d_]+", " ".join(parts)))
-        kinds[words] = "^" + "[^\\n]*?".join(map(_literal, parts))
-    # One kind may be another with more fields, as a progress bar gains them. Very many are one
-    # kind with a word that varies.
-    shortest = min(kinds, key=len)
-    is_growing = all(words[0] == shortest[0] and {*shortest} <= {*words} for words in kinds)
-    if len(kinds) > _MOST_KINDS or is_growing:
+        if _PROGRESS_BAR.search(one.line):  # It gains fields as it goes, so only its title counts.
+            title = re.split(r"[\W\d_]", one.line.lstrip())[0]
+            kinds[(title,)] = rf"^ *{title}.*{lead}"
+        else:
+            kinds[words] = "^" + r" *\S+".join(map(_literal, parts))
+    if not 1 < len(kinds) <= _MOST_KINDS:  # Very many are one kind, with a word that varies.
         yield label, lead
         return
     shared = set.intersection(*map(set, kinds))
@@ -102,5 +104,5 @@ def _read_back(label: str, pattern: str, shown: VisibleLog) -> Iterator[Offer]:
 def _literal(text: str) -> str:
     """A pattern for the text, in which padding may have any width."""
     escaped = re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", text)
-    escaped = re.sub(r"\s+", " +", escaped)
+    escaped = re.sub(r"\s+", lambda gap: r"\s+" if gap[0].strip(" ") else " +", escaped)
     return f"{escaped} *" if text.endswith((":", "=")) else escaped

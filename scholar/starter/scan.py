@@ -56,7 +56,9 @@ class FolderScan:
 
     def imports(self, *modules: str) -> bool:
         """Whether any script imports one of these libraries. `datasets` is often a local name."""
-        local = {part.removesuffix(".py") for script in self.scripts for part in script.path.parts}
+        local = {
+            part.removesuffix(".py") for path in self.with_suffix(".py") for part in path.parts
+        }
         return any(script.libraries & (set(modules) - local) for script in self.scripts)
 
     def mentions(self, pattern: str) -> bool:

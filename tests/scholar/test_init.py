@@ -48,7 +48,7 @@ def draft(folder, files, profile=None, **wishes):
 
 def test_among_several_scripts_none_is_chosen_and_each_is_a_ready_line(tmp_path):
     files = {"plot.py": "import model\nshow()", "model.py": "seed_all()", "train.py": ARGPARSE}
-    with pytest.raises(ScholarError, match="`experiment.command` is required"):
+    with pytest.raises(ScholarError, match=r"`experiment\.command` is required"):
         draft(tmp_path, files | {"test_it.py": ARGPARSE})
     text = (tmp_path / "study.toml").read_text()
 

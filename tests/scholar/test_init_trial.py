@@ -60,6 +60,12 @@ def read(offer, log):
         ("│   test/acc   │   0.875   │", {"test_acc": 0.875}),
         ("[train] epoch 1, loss 2\n[val] epoch 1, loss 3", {"train_loss": 2, "val_loss": 3}),
         ("\x1b[1mtop-1 error:\x1b[0m 7.5%\r\n准确率: 0.5", {"top_1_error": 7.5, "准确率": 0.5}),
+        ("step 1 | loss\t2\nstep 1 | val | loss\t3", {"loss": 2, "val_loss": 3}),
+        (" * Acc@1 76.5 Acc@5 92.25", {"acc_1": 76.5, "acc_5": 92.25}),
+        (
+            "Epoch 0:  5%|▌ | 1/20 [00:01, loss=2]\rEpoch 1: 50%|█▌| 9/20 [00:09, loss=1]",
+            {"loss": 1},
+        ),
         ("returns=[1. 2.]\nloss: 1,234.5", {}),
     ],
 )
