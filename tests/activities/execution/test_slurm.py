@@ -138,8 +138,8 @@ def test_jobs_are_pinned_queued_and_run_there_with_what_they_ask_for(laptop, ben
         print(open("data/a").read(), os.environ["MODULE"], os.environ["TOKEN"], sys.argv[1])
         print(only_there.__file__, os.getcwd(), socket.if_nameindex(), "NODE")
         print(os.environ["CUDA_VISIBLE_DEVICES"], "score: 1")
-        for name, size in (("small", 10), ("large", 1000)):
-            open(os.path.join(os.environ["SCHOLAR_OUTPUT"], name), "wb").write(bytes(size))
+        open("small", "wb").write(bytes(10))
+        open(os.environ["SCHOLAR_OUTPUT"] + "/large", "wb").write(bytes(1000))
     """.replace("NODE", NODE)
     write(cluster.home, {f"scholar/{bench.folder.name}/data/a": "alpha", "sets/b": "beta"})
     install(cluster.home / "env", "only_there", "1.0", {"only_there.py": ""})
