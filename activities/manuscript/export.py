@@ -15,7 +15,13 @@ from domain.core.errors import Code, ScholarError
 from domain.manuscript.charts import Chart, charts_of
 from domain.manuscript.curves import Curves
 from domain.manuscript.document import find, printable
-from domain.manuscript.ledger import CORPUS_FILE, RESULTS_FILE, RUN_COLUMNS, exported_section
+from domain.manuscript.ledger import (
+    CORPUS_FILE,
+    CURVE_COLUMNS,
+    RESULTS_FILE,
+    RUN_COLUMNS,
+    exported_section,
+)
 from domain.manuscript.reproductions import reported_tables
 from domain.manuscript.results import Results
 from domain.manuscript.sections import writers_sections
@@ -70,7 +76,7 @@ def exports(
             files[f"{path}.tex"] = f"{NOTICE}\n{needs}\n{writer.blocks([table])}\n"
             files[f"{path}-tabular.tex"] = f"{NOTICE}\n{needs}\n{writer.bare(table)}\n"
     for curves in (chart for chart in charts if isinstance(chart, Curves)):
-        files[f"curves/{curves.figure.label.removesuffix('.curves')}.csv"] = _curves_csv(curves)
+        files[f"{curves.figure.path.removesuffix('.pdf')}.csv"] = _curves_csv(curves)
     figures = {chart.figure.path: draw(chart, lettering) for chart in charts}
     return {path: text.encode() for path, text in files.items()} | figures
 
@@ -107,7 +113,7 @@ def _curves_csv(curves: Curves) -> str:
     """The points of a figure's lines and bands, for drawing it in another style."""
     text = io.StringIO()
     rows = csv.writer(text)
-    rows.writerow(["arm", "arm_label", "step", "mean", "sd", "seeds"])
+    rows.writerow(CURVE_COLUMNS)
     for arm in curves.arms:
         names = [*map(_without_formula, (arm.arm, arm.label))]
         rows.writerows(

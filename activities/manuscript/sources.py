@@ -98,7 +98,10 @@ class _Writing:
             )
             if (
                 path not in used and _PRODUCTS.search(name) and _PRODUCTS.sub("", name) in stems
-            ) or (name.endswith((".tex", ".pdf", ".bib", "runs.csv")) and self._is_exported(path)):
+            ) or (
+                name.endswith((".tex", ".pdf", ".bib", "runs.csv", "--curves.csv"))
+                and self._is_exported(path)
+            ):
                 self.left_out.add(path)
             elif is_figure or name.lower().endswith(_TYPESETTING):
                 # Pinned even if no command names it, since a macro may.

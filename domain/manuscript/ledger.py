@@ -13,6 +13,7 @@ SOURCE_FOLDER = "source"
 """Where a manuscript's files hold the PI's own, by their paths in the study folder."""
 
 EXPORT_MARK = "Written by scholar export"
+CURVE_COLUMNS = ("arm", "arm_label", "step", "mean", "sd", "seeds")
 RUN_COLUMNS = ("experiment", "condition", "arm", "seed", "metric", "value", "status", "job")
 
 
@@ -49,4 +50,5 @@ def is_exported(content: bytes) -> bool:
         return f"/Keywords ({EXPORT_MARK})".encode() in content.replace(b"s(", b"s (")
     if start.startswith(b"<!--"):
         return start.startswith(_section_mark(content.partition(b"\n\n")[2]))
-    return start.startswith((f"% {EXPORT_MARK}".encode(), ",".join(RUN_COLUMNS).encode()))
+    headers = (",".join(columns).encode() for columns in (RUN_COLUMNS, CURVE_COLUMNS))
+    return start.startswith((f"% {EXPORT_MARK}".encode(), *headers))
