@@ -154,7 +154,7 @@ def _scaling(values: Sequence[float | None]) -> tuple[int, Callable[[float], flo
 
 
 def _lines(labels: Sequence[str]) -> int:
-    return max(label.count("\n") + bool(label) for label in labels)
+    return max((label.count("\n") + bool(label) for label in labels), default=0)
 
 
 def _height(labels: Sequence[str]) -> float:
