@@ -7,7 +7,14 @@ from functools import cached_property
 from pathlib import Path
 
 from activities.execution.environments import ExecutionEnvironment
-from activities.execution.launches import Launch, import_hook, variables, with_hook, with_real_paths
+from activities.execution.launches import (
+    Launch,
+    grants,
+    import_hook,
+    variables,
+    with_hook,
+    with_real_paths,
+)
 from activities.execution.scores.printed import literal_words
 from activities.execution.scores.vetting import is_python
 from activities.execution.scores.wrappers import SHIMS, shell_scripts, write_shims
@@ -97,10 +104,15 @@ class Attempt(Launch):
 
     def _path_witness(self, view: JobPaths) -> str:
         """The source of `path_witness`, told under which names the job finds its code and data."""
-        site, folders = self.environment.site, [(str(view.copy), 0)]
+        site = self.environment.site
+        folders: dict[str, int | None] = {str(view.copy): 0}
+        # An environment, a mount or unwatched data inside the study folder is no part of the code.
+        for grant in grants(self.environment):
+            if Path(site.folder) in grant.place.parents:
+                folders[str(view.copy / grant.place.relative_to(site.folder))] = None
         for number, pin in enumerate(self.watched_data, start=1):
             place = normal_path(view.copy / site.reveal(pin.path))
-            folders += [(str(place), number), (site.sources[pin.path], number)]
+            folders |= dict.fromkeys([str(place), site.sources[pin.path]], number)
         notes = str(view.hook / STEPS.name / Path(NOTES).name)
         source = Path(__file__).with_name("path_witness.py").read_text("utf-8")
         return f"{source}\ninstall{(notes, folders)!a}\n"

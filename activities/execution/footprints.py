@@ -44,8 +44,7 @@ def footprint_of(attempt: Attempt, seen: str | None, blobs: Blobs) -> Footprint 
         listing = blobs.read_value(pin.listing, Tree) if pin.listing and is_at_hand else None
         if listing and (used := _used(number, listing, kernel, python)):
             data[pin.path] = used
-    is_searched = any(used.searched for used in (code, *data.values()))
-    modules = tuple(sorted(set(python[notes.MODULE]))) if is_searched else ()
+    modules = tuple(sorted(set(python[notes.MODULE])))
     return Footprint(code=code, data=data, modules=modules)
 
 
@@ -64,6 +63,8 @@ def _used(number: int, tree: Tree, kernel: Entries, python: Entries) -> UsedPath
     scanned = set(paths(python, notes.SCANNED))
     asked = paths(python, notes.OPENED, notes.MEASURED)
     if number == 0:
+        if not opened:  # Some file systems accept a watch and report nothing.
+            return None
         listings = Counter(paths(python, notes.LISTED, notes.SCANNED, notes.SEARCHED))
         scanned |= set(Counter(kernel[observer.LISTED]) - listings)
         asked += opened
@@ -79,7 +80,6 @@ def _used(number: int, tree: Tree, kernel: Entries, python: Entries) -> UsedPath
         sought=tuple(sorted({first_missing_part(path, present) for path in sought} - read - {""})),
         listed=tuple(sorted(present.intersection(paths(python, notes.LISTED)))),
         scanned=tuple(sorted(present & scanned)),
-        searched=tuple(sorted(present.intersection(paths(python, notes.SEARCHED)))),
     )
 
 

@@ -41,11 +41,12 @@ def skips_startup_code(arguments: Any) -> bool:
 
 
 class _Witness:
-    def __init__(self, log: str, folders: list[tuple[str, int]]) -> None:
+    def __init__(self, log: str, folders: dict[str, int | None]) -> None:
         self._log = log
         self._known: set[tuple[str, str]] = set()
-        self._folders = sorted(((f + "/", n) for f, n in folders), reverse=True)
-        self._counts = dict.fromkeys((number for _, number in folders), 0)
+        names = {**{_real_path(f): n for f, n in folders.items()}, **folders}
+        self._folders = sorted(((f + "/", n) for f, n in names.items()), reverse=True)
+        self._counts = dict.fromkeys(folders.values(), 0)
 
     def write(self, note: str) -> None:
         try:
@@ -90,7 +91,7 @@ class _Witness:
     def _place(self, path: str) -> tuple[int, str] | None:
         for folder, number in self._folders:
             if (path + "/").startswith(folder):
-                return number, path[len(folder) :]
+                return None if number is None else (number, path[len(folder) :])
         return None
 
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -104,7 +105,8 @@ class _Witness:
         elif event in ("os.mkdir", "os.chdir"):
             self.note(SOUGHT, arguments[0])
         elif event in ("subprocess.Popen", "os.exec", "os.posix_spawn"):
-            if not self._is_followed(arguments[0], arguments[1], arguments[-1] or os.environ):
+            variables = os.environ if arguments[-1] is None else arguments[-1]
+            if not self._is_followed(arguments[0], arguments[1], variables):
                 self.write(BLIND)
         elif event in ("os.system", "os.spawn"):
             self.write(BLIND)
@@ -162,7 +164,8 @@ def _real_path(path: str) -> str:
         return path
 
 
-def install(log: str, folders: list[tuple[str, int]]) -> None:
+def install(log: str, folders: dict[str, int | None]) -> None:
+    """Starts taking notes. `folders` gives each folder's number, or None for one to pass over."""
     witness = _Witness(log, folders)
     witness.write(STARTED)
     if sys.version_info < (3, 11) and "pathlib" in sys.modules:

@@ -86,8 +86,9 @@ class EditJudge:
     ) -> Iterator[str]:
         if old.sha256 == new.sha256:
             return
-        before, after = (pin.listing and self._tree(pin.listing) for pin in (old, new))
-        if before is None or after is None or (used := footprint.data.get(old.path)) is None:
+        used = footprint.data.get(old.path)
+        before, after = (used and pin.listing and self._tree(pin.listing) for pin in (old, new))
+        if used is None or before is None or after is None:
             yield old.path
             return
         is_named = self._namer(code, design, footprint)

@@ -21,8 +21,6 @@ class UsedPaths(Value):
     """Folders whose names it saw."""
     scanned: tuple[str, ...] = ()
     """Folders whose files' sizes it may have seen too."""
-    searched: tuple[str, ...] = ()
-    """Folders in which Python looked for modules."""
 
 
 class Footprint(Value):
@@ -32,7 +30,7 @@ class Footprint(Value):
     data: dict[str, UsedPaths] = {}
     """By data path. One that is not here counts as read, all of it."""
     modules: tuple[str, ...] = ()
-    """The names that it tried to import from the `searched` folders."""
+    """The names that it tried to import, from anywhere that its code could supply them."""
 
 
 def noticed_edits(
@@ -63,7 +61,7 @@ def noticed_edits(
             part in asked
             or part in listed
             or posixpath.dirname(part) in listed
-            or (posixpath.dirname(part) in used.searched and _is_importable(part, modules))
+            or _is_importable(part, modules)
             or (part == path and is_named(part))
             for part in parts
         )
@@ -90,6 +88,9 @@ def _parts(path: str) -> Iterator[str]:
 
 
 def _is_importable(path: str, modules: Collection[str]) -> bool:
-    name = posixpath.basename(path)
+    """Whether Python may have looked for the path. Any folder may have been on its search path."""
+    folder, name = posixpath.split(path)
+    if name.startswith("__init__."):
+        return posixpath.basename(folder) in modules
     is_module = name.partition(".")[0] in modules and posixpath.splitext(name)[1] in _MODULES
     return is_module or name.lower().endswith(_METADATA)

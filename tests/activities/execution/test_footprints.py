@@ -30,9 +30,10 @@ shutil.rmtree("runs")
 print("score: 1")
 """
 FILES = "README.md plot.py helper.py conf.txt sized.txt flag.txt child.txt target.txt"
-FILES += " shards/a.txt scanned/a.txt docs/a.txt"
+FILES += " pickle/a.txt shards/a.txt scanned/a.txt docs/a.txt"
 NOTICED = "helper.py conf.txt sized.txt child.txt target.txt absent.txt local/missing.txt"
 NOTICED += " optional.py glob.py shards/b.txt scanned/a.txt runs/old.txt"
+NOTICED += " pickle/__init__.py lib/optional.py"
 UNNOTICED = "README.md plot.py flag.txt shards/a.txt docs/a.txt docs/b.txt new.py paper/main.tex"
 
 
@@ -116,3 +117,11 @@ def test_only_a_change_to_data_that_the_job_used_costs_it(bench, runner):
     bench.write({"data/train.csv": "2"})
     with refused(Code.DATA_CHANGED, "train.csv"):
         check_used_data(*ended)
+
+
+def test_unpinned_folders_inside_the_study_do_not_use_up_the_notes(bench):
+    bench.write({"README.md": "1"})
+    script = "import os; [os.path.exists(f'cache/{n}') for n in range(11_000)]; print('score: 1')"
+    plan, run = ran(bench, script, mounts=["cache"])
+    bench.write({"README.md": "22"})
+    assert noticed(bench, plan, run, mounts=["cache"]) == set()
