@@ -77,21 +77,22 @@ def _needed(
 ) -> set[str]:
     """Those of the paths whose absence any run of a contract with this code could notice."""
     contracts = [contract for contract in project.contracts if contract.plan.code == code]
+    jobs = [project.jobs[id] for c in contracts for id in (*c.jobs, *_checks(c))]
+    if any(design.mounts for contract in contracts for design in contract.plan.experiments):
+        # A run may have found in a mount what any earlier one had made of these files.
+        jobs = list(project.jobs.values())
     runs = {
-        (contract.version, cell.experiment, job.result.footprint)
-        for contract in contracts
-        for cell in contract.cells
-        for job in (project.jobs[id] for id in (*cell.jobs, *_checks(contract)))
+        (job.result.footprint, job.spec.contract, job.spec.experiment): job.spec
+        for job in jobs
         if job.result and job.values
     }
     without = tree.but(files=tuple(file for file in tree.files if file.path not in paths))
     needed = set[str]()
-    for version, experiment, blob in runs:
-        design = project.contracts[version - 1].plan.design(experiment)
-        # A run may have found in a mount what an earlier one made of these files.
-        if (footprint := judge.footprint(blob)) is None or design.mounts:
+    for (blob, *_), spec in runs.items():
+        if footprint := judge.footprint(blob):
+            needed.update(judge.noticed_in_code(code, project.design_of(spec), footprint, without))
+        elif not (blob and spec.pilot):  # A bundle lacks its pilots' footprints.
             return paths
-        needed.update(judge.noticed_in_code(code, design, footprint, without))
     return needed
 
 
