@@ -83,7 +83,7 @@ class LogRewriter:
             is_stored = self._blobs.has(blob)
             new = self._blobs.put(self._content(blob, key, path)) if is_stored else blob
             self._rewritten[blob] = new
-            if key == "manifest":
+            if key in ("manifest", "footprint"):  # Other events name these by hash alone.
                 self._hashes[blob.sha256] = new.sha256
         return self._rewritten[blob]
 
