@@ -38,7 +38,7 @@ def curves_drawing(curves: Curves, visible: Callable[[str], str]) -> Figure:
     axes.spines.left.set_visible(True)
     axes.tick_params(labelsize=8, length=2.5, width=0.6)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
     if axes.get_xlim()[1] >= 10_000:
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     if not 1e-3 <= max(map(abs, axes.get_ylim())) < 1e6:

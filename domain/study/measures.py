@@ -57,7 +57,7 @@ def best_of_warning(metric: Metric, metrics: Sequence[Metric]) -> str | None:
     if not (is_best_of_itself(metric) or (by and by.source == metric.source)):
         return None
     return (
-        "Each run's value is the best that the tested metric reached during the run. Choosing the "
+        "Each run’s value is the best that the tested metric reached during the run. Choosing the "
         "step on that same metric overstates it, and favours an arm that is noisier or is "
         "evaluated more often."
     )
