@@ -124,6 +124,8 @@ def pilot(
     )
     if failed := [job for job in jobs if job["status"] == "failed"]:
         _note_failures(api, project, failed)
+        if unrun := sum(job["status"] == "cancelled" and not job["attempt"] for job in jobs):
+            note(f"{unrun} more did not start. `scholar pilot` tries them again.")
         raise typer.Exit(1)
 
 

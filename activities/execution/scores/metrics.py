@@ -9,8 +9,8 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from activities.execution.scores.printed import VisibleLog, last_printed
-from activities.portable.collection import METRICS_FILE
 from activities.portable.supervisor.log import CUT
+from activities.portable.written_files import METRICS_FILE
 from activities.settings.jobs import JobSettings
 from domain.core.errors import Code, ScholarError
 from domain.core.validation import decode, nearest
