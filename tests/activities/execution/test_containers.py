@@ -5,6 +5,7 @@ import pytest
 from activities.execution.folders import AttemptState
 from activities.files.checks import environment_differences, relocate
 from domain.core.errors import Code
+from domain.core.values import Tree
 from tests.activities.files.bench import refused, supervisor_in, until, write
 from tests.servers.cluster import IMAGE, ULIMITS, Podman, needs_podman
 
@@ -32,6 +33,7 @@ def test_a_job_has_the_sandboxs_limits_and_the_image_that_was_pinned(bench, podm
         ls /sys/class/net; grep CapEff /proc/self/status; df -k /dev/shm
         cat /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes
         touch /new data/new; ls "$PRIVATE"
+        mkdir runs; echo beside > runs/log
         echo kept > ~/cache/f; echo made > "$SCHOLAR_OUTPUT/f"; echo score: 1
     """
     bench.write({"train.sh": script, "data/a": "alpha"})
@@ -54,6 +56,10 @@ def test_a_job_has_the_sandboxs_limits_and_the_image_that_was_pinned(bench, podm
     assert log.count("Read-only file system") == 2
     assert (bench.user / "cache/f").read_text() == "kept\n"
     assert (bench.attempts[-1].folder / "output/f").read_text() == "made\n"
+    assert [file.path for file in bench.blobs.read_value(run.outputs, Tree).files] == [
+        "f",
+        "runs/log",
+    ]
     assert {"no network", "no capabilities", "read-only image and data"} < set(run.isolation)
     assert design.image.startswith("localhost/moving@sha256:")
     assert design.command[-1] == "/opt/in/image"
