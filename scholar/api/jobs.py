@@ -90,10 +90,15 @@ def log(
 @router.get("/projects/{project}/jobs/{job}/origins")
 def value_origins(call: Caller, project: str, job: str) -> list[Origin]:
     """The line or file behind each of a job's values, and how often its pattern matched."""
+    from activities.execution.series.recorded import recorded_sources  # It imports numpy.
+
     p = call.project(project, "read_logs")
     found, timeout = find(p, job), call.service.settings.jobs.pattern_timeout
-    with open_log(call.installation, project, found) as printed:
-        return list(origins(p.design_of(found.spec).metrics, found.values, printed.read(), timeout))
+    if found.result is None or not found.values:
+        return []
+    metrics = p.design_of(found.spec).metrics
+    log, logged = recorded_sources(found.result, metrics, call.installation.blobs)
+    return list(origins(metrics, found.values, log, logged, timeout))
 
 
 @router.get("/projects/{project}/jobs/{job}/manifest")

@@ -22,5 +22,6 @@ def origins_in_words(jobs: list[Document]) -> str:
 
 def _source(origin: Document) -> str:
     if origin["key"]:
-        return f"{origin['key']} in {origin['file']}"
+        step = "" if origin["step"] is None else f", at {origin['step']:.15g}"
+        return f"{origin['key']} in {origin['file']}{step}"
     return str(origin["line"] or origin["file"] or "the log")

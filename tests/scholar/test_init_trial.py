@@ -102,10 +102,20 @@ def test_a_glob_forgets_the_time_and_keeps_folds_apart(tmp_path):
 def test_an_origin_is_the_line_behind_the_value_and_names_lines_of_another_kind():
     metric = Metric(name="m", better="lower", pattern=r"test loss:? (\S+)")
     lines, log = BEST_SO_FAR.splitlines(), BEST_SO_FAR.encode()
-    (last,) = origins([metric], {"m": 2.3}, log, 60)
+    (last,) = origins([metric], {"m": 2.3}, log, {}, 60)
     assert (last.matches, last.line, last.unlike) == (3, lines[3], (lines[2],))
-    (least,) = origins([metric.but(reduce="min", pattern=r"t loss: (\S+)")], {"m": 2.1}, log, 60)
+    (least,) = origins(
+        [metric.but(reduce="min", pattern=r"t loss: (\S+)")], {"m": 2.1}, log, {}, 60
+    )
     assert (least.matches, least.line, least.rule, least.unlike) == (2, lines[1], "min", ())
+
+
+def test_the_origin_of_a_selected_value_is_its_own_line_though_others_have_that_value():
+    by = Metric(name="val", better="higher", pattern=r"val (\S+)")
+    metric = Metric(name="test", better="higher", pattern=r"test (\S+)", select_by="val")
+    log = b"val 0.1 test 0.5\nval 0.9 test 0.5\nval 0.2 test 0.5"
+    (origin,) = origins([by, metric], {"test": 0.5}, log, {}, 60)
+    assert (origin.rule, origin.line) == ("best val", "val 0.9 test 0.5")
 
 
 @pytest.fixture

@@ -3,17 +3,20 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-
-import regex
+from typing import TYPE_CHECKING
 
 from activities.execution.scores.printed import VisibleLog
 from activities.portable.supervisor.log import CUT
+from domain.core.errors import ScholarError
 from domain.core.values import Value
-from domain.scores.numerals import NUMBER, UnreadableError, whole_number
+from domain.scores.numerals import NUMBER
 from domain.study.study_file import Metric
 
+if TYPE_CHECKING:
+    from activities.execution.series.outputs import Logged
+
 _MOST_KINDS = 3
-_NEAR = 160
+_LONGEST_LINE = 300
 
 
 class Origin(Value):
@@ -26,51 +29,55 @@ class Origin(Value):
     file: str | None = None
     key: str | None = None
     matches: int | None = None
-    """How often the pattern matched."""
+    """How often the pattern matched, or how many values the key has."""
+    step: float | None = None
+    """For a file, the step of the value. For a mean, that of the last one in it."""
     line: str | None = None
-    """The line that gave the value. For a mean, the last of those that did."""
+    """For a pattern, the line of the value. For a mean, that of the last one in it."""
     unlike: tuple[str, ...] = ()
-    """Lines that the pattern matched too, though other words lead up to their number."""
+    """Lines that the pattern matched too, though they start with other words."""
 
 
 def origins(
-    metrics: Sequence[Metric], values: Mapping[str, float], log: bytes, timeout: float
+    metrics: Sequence[Metric],
+    values: Mapping[str, float],
+    log: bytes,
+    logged: "Logged",
+    timeout: float,
 ) -> Iterator[Origin]:
-    """The origin of each metric that has a value."""
-    text = VisibleLog(log.rpartition(CUT)[2]).text if any(m.pattern for m in metrics) else ""
+    """The origin of each metric that has a value. Of a log that was cut, the end is read."""
+    from activities.execution.series.rules import RunSeries  # It imports numpy.
+
+    _, cut, end = log.rpartition(CUT)
+    run = RunSeries(VisibleLog(end), bool(cut), logged, timeout)
     for metric in (metric for metric in metrics if metric.name in values):
         rule = f"best {metric.select_by}" if metric.select_by else metric.reduce or "last"
-        key = (metric.key or metric.name) if metric.file else None
-        origin = Origin(
-            metric=metric.name,
-            value=values[metric.name],
-            rule=rule,
-            file=metric.file or "metrics.json",
-            key=key,
-        )
-        with suppress(TimeoutError):  # The job's own reading passed, so the machine is busy.
+        origin = Origin(metric=metric.name, value=values[metric.name], rule=rule)
+        if not metric.pattern:
+            key = metric.file_key if metric.file else None
+            origin = origin.but(file=metric.file or "metrics.json", key=key)
+        # With no series, there is no more to say. A last value can be read where others cannot.
+        with suppress(ScholarError):
+            series = run.of(metric)
+            place = min(run.first_taken(metric, metrics) + metric.last_count, len(series)) - 1
+            origin = origin.but(matches=len(series))
             if metric.pattern:
-                origin = origin.but(file=None)
-                origin = _with_lines(origin, metric.pattern, text, timeout)
+                lines = run.lines(metric)
+                origin = origin.but(line=_brief(lines[place]), unlike=_unlike(lines, lines[place]))
+            else:
+                origin = origin.but(step=float(series.steps[place]))
         yield origin
 
 
-def _with_lines(origin: Origin, pattern: str, text: str, timeout: float) -> Origin:
-    compiled = regex.compile(pattern, regex.MULTILINE)
-    count, behind = 0, None
-    kinds: dict[tuple[str, ...], str] = {}
-    for match in compiled.finditer(text, concurrent=True, timeout=timeout):
-        with suppress(UnreadableError):
-            numeral = whole_number(text, match.span(compiled.groups), match.span())
-            before = text[max(0, numeral.start - _NEAR) : numeral.start].rpartition("\n")[2]
-            line = (before + text[numeral.start : numeral.end + _NEAR].partition("\n")[0]).strip()
-            kind = tuple(re.findall(r"[^\W\d_]+", NUMBER.sub(" ", before)))[-3:]
-            count += 1
-            if len(kinds) <= _MOST_KINDS or kind in kinds:
-                kinds[kind] = line
-            if origin.rule.startswith("mean") or float(numeral.number) == origin.value:
-                behind = kind, line
-    if behind is None:  # A metric with a pattern may also be given in the metrics file.
-        return origin.but(matches=count, file=None if count else "metrics.json")
-    unlike = tuple(line for kind, line in kinds.items() if kind != behind[0])
-    return origin.but(matches=count, line=behind[1], unlike=unlike[:_MOST_KINDS])
+def _unlike(lines: Sequence[str], chosen: str) -> tuple[str, ...]:
+    def kind(line: str) -> tuple[str, ...]:
+        return tuple(re.findall(r"[^\W\d_]+", NUMBER.sub(" ", line[:_LONGEST_LINE]))[:3])
+
+    kinds = {kind(line): line for line in lines}
+    del kinds[kind(chosen)]
+    return tuple(map(_brief, list(kinds.values())[:_MOST_KINDS]))
+
+
+def _brief(line: str) -> str:
+    line, half = line.strip(), _LONGEST_LINE // 2
+    return line if len(line) <= _LONGEST_LINE else f"{line[:half]}…{line[-half:]}"

@@ -45,17 +45,24 @@ class RunSeries:
                 f"the rule of `{metric.name}` needs values from before the cut in the log. Print "
                 "less, or raise `jobs.max_log_size`"
             )
-        if by:
-            first = self._selected(metric, by)
-        elif metric.reduce in ("max", "min"):
-            first = _best(metric, series, metric.reduce == "max")
-        else:
-            first = max(0, len(series) - metric.last_count)
+        first = self.first_taken(metric, metrics)
         taken: list[float] = series.values[first : first + metric.last_count].tolist()
         for place, value in enumerate(taken, start=first):
             if not math.isfinite(value):
                 raise _not_finite(metric, series, place)
         return mean(taken) + 0.0  # It is exact, so every machine gets the same.
+
+    def first_taken(self, metric: Metric, metrics: Sequence[Metric]) -> int:
+        """The place in the metric's series of the first value that its rule takes."""
+        if by := selector_of(metric, metrics):
+            return self._selected(metric, by)
+        if metric.reduce in ("max", "min"):
+            return _best(metric, self.of(metric), metric.reduce == "max")
+        return max(0, len(self.of(metric)) - metric.last_count)
+
+    def lines(self, metric: Metric) -> list[str]:
+        """The line of the log behind each value of a metric that has a pattern."""
+        return [self.shown.lines[int(number)] for number in self._in_log(metric)[1].values]
 
     def _selected(self, metric: Metric, by: Metric) -> int:
         """The place in the metric's series of the step at which the other was best."""
