@@ -60,7 +60,7 @@ def lay_out_contract(p: Project, plan: Plan, *, keep_runs: bool = False) -> Cont
                     condition=condition.label,
                     arm=arm.name,
                     jobs=tuple(ids),
-                    like=alike.get(where),
+                    like=_last_to_cite(p, set(kept).intersection(ids)) or alike.get(where),
                 )
     return ContractLayout(
         cells=tuple(cells.values()),
@@ -77,6 +77,14 @@ def _to_keep(p: Project, jobs: list[Job], design: Design) -> Job | None:
     valid = (job for job in jobs if not p.contracts[(job.spec.contract or 0) - 1].void)
     usable = (job for job in valid if not unrecorded_metrics(p, job, design.metrics))
     return max(usable, key=lambda job: job.spec.contract or 0, default=None)
+
+
+def _last_to_cite(p: Project, kept: set[str]) -> tuple[int, str, str] | None:
+    """`Cell.like` for an arm with kept runs: the latest cell that held any of them."""
+    cells = ((k, cell) for k in reversed(p.contracts if kept else ()) for cell in k.cells)
+    return next(
+        ((k.version, c.experiment, c.condition) for k, c in cells if kept.intersection(c.jobs)), None
+    )
 
 
 def _before_unread_edits(p: Project, plan: Plan, sides: list[Cell]) -> list[tuple[str, ...]]:

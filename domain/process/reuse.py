@@ -110,7 +110,7 @@ def unchanged_cells(
 
     Their seeds may differ. `version` is that of the plan's contract.
     """
-    if not unread:
+    if not unread and not any(cell.like for then in p.contracts for cell in then.cells):
         return {}
     runs, found = EarlierRuns(p, plan, unread, version), {}
     for where in (
