@@ -100,7 +100,7 @@ class Attempt(Launch):
         source += f"\ninstall{(str(view.hook / STEPS.name), str(view.copy), words)!a}\n"
         hook = import_hook(self.environment, view, always=True)
         run = "exec(compile({!a}, '<scholar>', 'exec'), {{'__name__': 'scholar'}})\n".format
-        return hook + run(source) + run(self._path_witness(view))
+        return f"{hook}{run(source)}{run(self._path_witness(view))}"
 
     def _path_witness(self, view: JobPaths) -> str:
         """The source of `path_witness`, told under which names the job finds its code and data."""

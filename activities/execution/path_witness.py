@@ -168,8 +168,9 @@ def install(log: str, folders: dict[str, int | None]) -> None:
     """Starts taking notes. `folders` gives each folder's number, or None for one to pass over."""
     witness = _Witness(log, folders)
     witness.write(STARTED)
-    if sys.version_info < (3, 11) and "pathlib" in sys.modules:
-        witness.write(BLIND)  # It already holds the original `stat`.
+    # Before 3.9 there are too few audit events. Before 3.11, pathlib keeps the original `stat`.
+    if sys.version_info < ((3, 11) if "pathlib" in sys.modules else (3, 9)):
+        witness.write(BLIND)
         return
     witness.write("\0".join(MODULE + name for name in sys.modules if "." not in name))
     for name in ("stat", "lstat", "access"):

@@ -45,12 +45,12 @@ class EditJudge:
                 if job.result and job.values and p.origin(job.spec)[0].code == then.code
             )
 
-        found = {}
+        found: dict[tuple[int, str, str], None] = {}
         for footing in footings(p):
             version, experiment = footing.contract.version, footing.place[0]
             if not _has_edits(footing.contract.plan, plan):
                 continue
-            for blob in (job.result and job.result.footprint for job in footing.witnesses):
+            for blob in footing.footprints:
                 where = version, experiment
                 if blob and is_untouched(*where, blob) and is_cache_untouched(*where):
                     found[version, experiment, blob.sha256] = None
@@ -87,7 +87,7 @@ class EditJudge:
         if old.sha256 == new.sha256:
             return
         used = footprint.data.get(old.path)
-        before, after = (used and pin.listing and self._tree(pin.listing) for pin in (old, new))
+        before, after = (self._tree(p.listing) if used and p.listing else None for p in (old, new))
         if used is None or before is None or after is None:
             yield old.path
             return

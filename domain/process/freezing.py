@@ -83,7 +83,8 @@ def _last_to_cite(p: Project, kept: set[str]) -> tuple[int, str, str] | None:
     """`Cell.like` for an arm with kept runs: the latest cell that held any of them."""
     cells = ((k, cell) for k in reversed(p.contracts if kept else ()) for cell in k.cells)
     return next(
-        ((k.version, c.experiment, c.condition) for k, c in cells if kept.intersection(c.jobs)), None
+        ((k.version, c.experiment, c.condition) for k, c in cells if kept.intersection(c.jobs)),
+        None,
     )
 
 

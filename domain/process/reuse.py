@@ -27,11 +27,14 @@ class Footing(NamedTuple):
     witnesses: tuple[Job, ...]
     """The runs whose footprints say what it reads under that plan."""
 
+    @property
+    def footprints(self) -> list[Blob | None]:
+        return [job.result.footprint if job.result else None for job in self.witnesses]
+
     def needs(self) -> set[UnreadEdits | None]:
         """What must have been found unread for it to hold under an edited plan."""
-        footprints = (job.result and job.result.footprint for job in self.witnesses)
         where = {"contract": self.contract.version, "experiment": self.place[0]}
-        return {blob and UnreadEdits(**where, footprint=blob.sha256) for blob in footprints}
+        return {UnreadEdits(**where, footprint=b.sha256) if b else None for b in self.footprints}
 
     def holds(self, plan: Plan, place: tuple[str, str, str, int], unread: set[UnreadEdits]) -> bool:
         """Whether the run stands for that job of the plan."""

@@ -174,3 +174,16 @@ def test_runs_whose_check_never_ended_are_not_kept_by_the_next_contract():
     amend(story, study("train", arms=MORE_ARMS))
 
     assert len(run(story)) == 9
+
+
+def test_runs_that_are_kept_half_way_stay_one_test_which_fresh_seeds_replicate():
+    story = approved(study())
+    run(story, most=4)
+    amend(story, study("train"), keep_runs="A comment.")
+
+    assert len(run(story)) == 4
+    assert verdicts(story) == (["supported"], 1, 1)
+
+    amend(story, study("train", seeds=[4, 5, 6]))
+    run(story)
+    assert any(claim.replicates for claim in analyse(story.project).claims)
