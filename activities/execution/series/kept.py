@@ -38,7 +38,7 @@ def keep(logged: Logged, blobs: Blobs) -> Blob:
 
 def read_kept(packed: IO[bytes], metrics: Sequence[Metric]) -> Logged:
     """Those of the metrics' series that the archive has. No other is unpacked."""
-    wanted, found = {(metric.file, metric.file_key) for metric in metrics}, {}
+    wanted, found = {(m.file, m.file_key) for m in metrics if m.file}, {}
     try:
         with zipfile.ZipFile(packed) as archive:
             if any(member.file_size > _LARGEST_MEMBER for member in archive.infolist()):
