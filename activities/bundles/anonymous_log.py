@@ -21,7 +21,7 @@ from outbox.blobs import Blobs
 PERSON_KEYS = frozenset({"by", "pi", "person", "approved_by", "decided_by", "adopted_by"})
 """The fields of events that name a member."""
 _UNCHANGED = frozenset(
-    {"code", "description", "listing", "corpus", "site", "team", "patch", "manuscript", "bundle"}
+    {"code", "description", "listing", "corpus", "site", "team", "patch"} | {"manuscript", "bundle"}
 )
 """The fields whose blobs are published as they are, are not published, or are made anew."""
 _FIELD = re.compile(r"[a-z0-9_]+")
@@ -53,8 +53,8 @@ class LogRewriter:
     def _node(self, node: Any, key: str = "", follows_blobs: bool = True) -> Any:
         follows_blobs = follows_blobs and key not in _UNCHANGED
         if isinstance(node, str):
-            if key in PERSON_KEYS:
-                return self._members.get(node, node)
+            if key in PERSON_KEYS and node in self._members:
+                return self._members[node]
             return self._hashes.get(node) or self._scrubber.text(node)
         if isinstance(node, list):
             return [] if key == "authors" else [self._node(x, key, follows_blobs) for x in node]

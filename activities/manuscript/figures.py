@@ -79,11 +79,12 @@ def _figure(chart: Chart, visible: Callable[[str], str]) -> Figure:
     heights = [_height(rows) + _ROW * _lines(quantities) for rows in (arms, pairs)]
     heights = heights if claims and not is_beside else heights[:1]
     height = len(chart.panels) * (sum(heights) + _ROW * _lines(titles))
-    figure = Figure((_WIDTH, height), layout="constrained")
+    figure = Figure((_WIDTH, height))
+    figure.set_layout_engine("constrained", hspace=0.04)
     parts = figure.subfigures(len(chart.panels), 1, squeeze=False)[:, 0]
     for panel, title, part in zip(chart.panels, titles, parts, strict=True):
         if title:
-            part.suptitle(title, fontsize="medium")
+            part.suptitle(title, fontsize="medium", fontweight="bold")
         if is_beside:
             axes = part.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.08})
         else:

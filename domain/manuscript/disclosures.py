@@ -181,7 +181,6 @@ def _approval(project: Project, contract: Contract) -> Iterator[Text]:
     )
     if version == 1:
         yield say("A plan of {} was fixed {}, before any of them began.", runs, when)
-        yield say("Dates are by the authors’ clock, and the order of events is that of the log.")
         if contract.reason:
             yield say("We noted at the time: {}", _quoted(contract.reason))
         return

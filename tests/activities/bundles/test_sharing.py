@@ -18,10 +18,12 @@ from domain.study.sites import HOME, STUDY, Site
 from domain.study.study_file import StudyLimits, parse_study
 from tests.activities.manuscript.papers import text_of
 
-BODY = """
-import pytest
+SCRIPT = """
+import os, sys, pytest
+from pathlib import Path
 print("started by Émilie Châtelet as", os.environ["ENTITY"], "at", os.environ["REVISION"])
 Path(os.environ["SCHOLAR_OUTPUT"], "events.out.tfevents.1700000000.gpu-node7.12.0").touch()
+print("accuracy:", int(os.environ["SCHOLAR_SEED"]) ** (2 + int(sys.argv[1])) / 17)
 """
 
 
@@ -32,7 +34,10 @@ def files_of(path):
 
 def test_a_bundle_can_be_extended_and_its_anonymous_copy_verifies(lab, tmp_path):
     brief = {"problem": "Does it help?", "authors": ["Émilie Châtelet", "Ada Lovelace"]}
-    study = lab.study(BODY, {"seeds": [1, 2]}, brief=brief)
+    metrics = [{"name": "accuracy", "better": "higher", "pattern": r"accuracy: (\S+)"}]
+    design = {"command": [sys.executable, "train.py"], "mounts": [], "metrics": metrics}
+    study = lab.study("", design | {"seeds": [1, 2]}, brief=brief)
+    (study.folder / "train.py").write_text(SCRIPT, encoding="utf-8")
     (study.folder / "LICENSE").write_text("Copyright (c) 1843 Charles Babbage\n")
     (study.folder / "README.md").write_text("By Ada Lovelace.\n")
 
@@ -47,7 +52,9 @@ def test_a_bundle_can_be_extended_and_its_anonymous_copy_verifies(lab, tmp_path)
     git("commit", "--allow-empty", "--no-gpg-sign", "-m", "Begin")
     commit = git("rev-parse", "HEAD")
     study.edit({"env": {"ENTITY": "analytical", "REVISION": commit[:9]}})
-    id = lab.json("run", study, "--approve", "--reason", "as Lovelace asked")["id"]
+    id = lab.json("run", study, "--approve")["id"]
+    study.edit({"seeds": [1, 2, 3]})
+    lab.json("run", study, "--amend", "--approve", "--reason", "as Lovelace asked")
 
     own = files_of(lab.json("bundle", id, "--out", tmp_path)["path"])
     written = (study.folder / "study.toml").read_text()
