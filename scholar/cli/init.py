@@ -89,7 +89,7 @@ def init(
 
     place = "" if folder == Path() else f" {shlex.quote(str(folder))}"
     again = {"--project": project, "--command": command, "--trial": trial and f"{trial:g}"}
-    again |= {"--script": script and str(script), "--args": args}
+    again |= {"--script": str(script or ""), "--args": args}
     given = "".join(f" {flag} {shlex.quote(str(word))}" for flag, word in again.items() if word)
     parts = [
         *([] if person and chosen.metrics else _findings(chosen, f"scholar init{place}{given}")),
