@@ -158,6 +158,8 @@ def _words_in_use(project: Project, blobs: Blobs) -> Iterator[str]:
         yield from (file.path for file in blobs.read_value(plan.code, Tree).files)
         for design in plan.experiments:
             yield from (design.name, design.environment.program, *(p.path for p in design.data))
+            options = (word for word in design.command if word.startswith("-"))
+            yield from (option.partition("=")[0] for option in options)
             yield from (condition.label for condition in design.conditions)
             yield from (str(to_json_data(metric)) for metric in design.metrics)
             for arm in design.arms:

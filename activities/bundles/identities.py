@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 ANONYMOUS = "Anonymous"
 _COMMON = frozenset(
-    """admin administrator app build client cluster container data debian default dev docker
-    ec2-user guest home host jovyan lab laptop linux local localhost login main master nobody
-    node owner person pi policy process python root runner sandbox scholar server slurm study
-    system test train ubuntu user vscode work worker workspace""".split()  # noqa: SIM905
+    """admin administrator app build ci client cluster container data debian default dev docker
+    ec2-user go guest home host jovyan lab laptop linux local localhost login main master mean
+    nobody node owner person pi policy process python root runner sandbox scholar sd server slurm
+    study system test train ubuntu user vscode work worker workspace""".split()  # noqa: SIM905
 )
 """Names of accounts and machines that name nobody, and that ordinary text is full of."""
 _START, _END = "(?<![A-Za-z0-9])", "(?![A-Za-z0-9])"
@@ -66,12 +66,12 @@ class Identities:
             if word.lower() in _COMMON or not word:
                 continue
             name = re.escape(word)
-            if len(word) > 2 and not re.search(f"{_START}{name}{_END}", in_use):
+            if len(word) > 1 and not re.search(f"{_START}{name}{_END}", in_use):
                 rules.append((f"{_START}{name}{_END}", new))
                 continue
             places = rf"(?:(?<=/home/)|(?<=/Users/)|(?<=\w@)){name}{_END}|{_START}{name}(?=@\w)"
             rules.append((places, new))
-            kept += [f"{_START}{name}{_END}"] * (len(word) > 2)
+            kept += [f"{_START}{name}{_END}"] * (len(word) > 1)
         rules.append((_EVENT_FILE_HOST, "anonymous"))
         return Scrubber(rules, kept)
 

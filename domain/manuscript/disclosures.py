@@ -159,6 +159,8 @@ def _contract(results: Results, contract: Contract) -> Disclosure:
             told.append(say("Its runs gave {}.", _then(project, contract)))
         else:
             told.append(say("All its comparisons were carried over unchanged."))
+    if version == 1:
+        told.append(say("Dates are by the authors’ clock, and the order of events by their log."))
     return Disclosure(
         name.removeprefix("the ").capitalize(), joined(told), len(project.contracts) > 1, details
     )

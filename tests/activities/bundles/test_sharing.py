@@ -57,7 +57,7 @@ def test_a_bundle_can_be_extended_and_its_anonymous_copy_verifies(lab, tmp_path)
     lab.json("run", study, "--amend", "--approve", "--reason", "as Lovelace asked")
 
     own = files_of(lab.json("bundle", id, "--out", tmp_path)["path"])
-    written = (study.folder / "study.toml").read_text()
+    written = (study.folder / "study.toml").read_text().replace(sys.executable, "python")
     assert tomllib.loads(own["study.toml"].decode()) == tomllib.loads(written)
     assert f"\npytest=={pytest.__version__}\n" in own["requirements.txt"].decode()
     assert commit in own["README.md"].decode()
