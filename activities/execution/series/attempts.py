@@ -1,6 +1,7 @@
 """Reads the series of an attempt's files, once it has ended or while it runs."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,10 +15,16 @@ from domain.core.errors import ScholarError
 from domain.study.jobs import JobSpec
 from domain.study.plans import Design
 
+# Parsing holds Python's lock, so more threads would add only memory, for each job that ends at once.
+_reader = ThreadPoolExecutor(1, thread_name_prefix="series")
+
 
 def logged_by(attempt: Attempt, listed: Sequence[FileJson], mask: LogMask) -> Logged:
     """The series to keep of an attempt that has ended. Errors and keys hold no credential."""
+    return _reader.submit(_logged_by, attempt, listed, mask).result()
 
+
+def _logged_by(attempt: Attempt, listed: Sequence[FileJson], mask: LogMask) -> Logged:
     def hidden(text: str) -> str:
         for name, secret in attempt.secrets.items():
             text = text.replace(secret, f"<secret {name}>") if secret else text

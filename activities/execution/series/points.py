@@ -76,6 +76,8 @@ class Table:
         self._wanted = wanted
         self._rows = 0
         self._columns: dict[str, tuple[array[int], array[float]]] = {}
+        self._spoilt: set[str] = set()
+        """The keys that nobody asked for and that hold text somewhere, so have no whole series."""
 
     def needs(self, key: str) -> bool:
         return self._wanted is None or key in self._wanted or key.lower() in STEP_KEYS
@@ -87,6 +89,7 @@ class Table:
                 number = number_in(cell)
             except ValueError:
                 if key not in (self._wanted or ()):
+                    self._spoilt.add(key)
                     continue
                 raise unreadable(
                     f"`{key}` in {unit} {line} is {str(cell)[:40]!r}. Write one plain number, "
@@ -110,12 +113,14 @@ class Table:
             key=lambda key: STEP_KEYS.index(key.lower()),
         ):
             rows, steps = map(np.asarray, self._columns[key])
-            if np.isfinite(steps).all() and (np.diff(steps) >= 0).all():
-                axes[key] = np.full(self._rows, math.nan)
-                axes[key][rows] = steps
+            if np.isfinite(steps).all() and (steps[1:] >= steps[:-1]).all():
+                axes[key] = steps
+                if len(rows) < self._rows:
+                    axes[key] = np.full(self._rows, math.nan)
+                    axes[key][rows] = steps
         found = {}
         for key, column in self._columns.items():
-            if self._wanted is None or key in self._wanted:
+            if key not in self._spoilt and (self._wanted is None or key in self._wanted):
                 rows, values = map(np.asarray, column)
                 fitting = (name for name in axes if not np.isnan(axes[name][rows]).any())
                 if axis := next(fitting, None):

@@ -9,6 +9,7 @@ from tensorboardX import SummaryWriter
 
 from activities.execution.scores.metrics import read_scores
 from activities.execution.series.files import keys_in, read_file
+from activities.execution.series.kept import kept_in
 from activities.execution.series.outputs import JobOutputs
 from activities.execution.series.points import Series
 from activities.execution.series.thinning import band_of, thinned
@@ -102,6 +103,11 @@ def test_what_could_be_misread_is_refused_with_its_line(name, text, said):
     assert said in refused(Code.METRIC_INVALID, points, name, text, "x")
 
 
+def test_a_column_with_an_unreadable_cell_is_not_offered_or_kept(tmp_path):
+    (tmp_path / "a.csv").write_text("good;bad\n1;2\n3;0,5\n")
+    assert keys_in(tmp_path / "a.csv") == ["good"]
+
+
 def test_a_number_that_is_still_being_written_is_not_read():
     assert points("a.csv", "x\n0.5\n0.2", "x", is_growing=True) == [(1, 0.5)]
 
@@ -133,6 +139,17 @@ def test_the_last_checkpoint_has_the_whole_history(tmp_path):
     }
     last = metric("eval_loss", file="out-{seed}/**/trainer_state.json")
     assert values(tmp_path, files, last) == {"eval_loss": 0.3}
+
+
+def test_a_job_that_logs_beside_its_code_keeps_its_series(bench):
+    script = "open('log.jsonl', 'w').write('{\"score\": 3, \"x\": 1}\\n{\"score\": 2}')"
+    best = {"name": "score", "better": "higher", "file": "*.jsonl", "reduce": "max"}
+    run = bench.run(script, metrics=[best])
+    assert run.values == {"score": 3}
+    kept = kept_in(bench.blobs, run.series, [metric("x", file="*.jsonl")])
+    assert kept["*.jsonl", "x"].values.tolist() == [1]
+    failed = bench.run(script, metrics=[best | {"key": "scores"}])
+    assert failed.problem.code is Code.METRIC_MISSING and "`score`" in failed.problem.message
 
 
 def test_a_missing_file_or_key_names_those_that_exist(tmp_path):
