@@ -1,12 +1,16 @@
 """Amendments that keep runs: edits that no run read, and `--keep-runs`."""
 
+import json
+
 import pytest
 
 from domain.analysis.verdicts import analyse
+from domain.briefings.reuse import reuse
 from domain.core.values import File, Tree, canonical_json
 from domain.manuscript.reuse import reuse_in_words
 from domain.process import commands as c
 from domain.process.edits import EditJudge
+from domain.process.freezing import lay_out_contract
 from domain.snapshots.footprints import Footprint, UsedPaths
 from domain.study.jobs import JobResult
 from tests.domain.stories import approved, blob, experiment, rising, submission
@@ -187,3 +191,23 @@ def test_runs_that_are_kept_half_way_stay_one_test_which_fresh_seeds_replicate()
     amend(story, study("train", seeds=[4, 5, 6]))
     run(story)
     assert any(claim.replicates for claim in analyse(story.project).claims)
+
+
+def test_an_added_package_is_named_at_the_gate_and_needs_the_checks():
+    def with_packages(**versions):
+        text = json.dumps(
+            {"installed": {"packages": {n: {"version": v} for n, v in versions.items()}}}
+        )
+        STORED[blob(text)], plain = text.encode(), study()
+        [design] = plain.plan.experiments
+        design = design.but(environment=design.environment.but(description=blob(text)))
+        return plain.but(plan=plain.plan.but(experiments=(design,)))
+
+    story, new = finished(with_packages(torch="2.1")), with_packages(torch="2.2", rich="13")
+    layout = lay_out_contract(story.project, new.plan)
+    packages = next(reuse(story.project, new.plan, layout, STORED.get))
+    assert all(said in str(packages) for said in ("added rich 13", "changed torch 2.1 to 2.2"))
+    assert len(layout.to_run) == 6
+
+    amend(story, new, keep_runs="For plots.")
+    assert len(run(story)) == 2

@@ -44,6 +44,7 @@ def test_small_edits_cost_no_runs_and_the_bundle_shows_why(lab):
             "code/3/weights.bin"
         }
     assert lab.json("verify", status["bundle"], "--rerun")["ok"]
+    lab.scholar("bundle", id, "--anonymous", "--out", lab.root / "blind.zip")
 
     with open_archive(Path(status["bundle"]), BundleSettings()) as archive:
         audit = examine(archive, None)[1]
