@@ -70,10 +70,11 @@ def write_anonymous_bundle(
     known = _identities(project, entries, blobs)
     known.accounts |= {*accounts, *members}
     known.ids |= dict.fromkeys(_values(entries, {"key"}, "SHA256:"), fingerprint(key.public_key()))
-    scrubber = known.scrubber("\n".join(_words_in_use(project, blobs)))
+    in_use = "\n".join(_words_in_use(project, blobs))
+    scrubber, prose = known.scrubber(in_use), known.scrubber(in_use, for_prose=True)
 
     overlay = _Overlay(scratch / "blobs", blobs)
-    rewritten = list(map(LogRewriter(scrubber, members, overlay, key).entry, entries))
+    rewritten = list(map(LogRewriter(scrubber, prose, members, overlay, key).entry, entries))
     built = _last(rewritten, ManuscriptBuilt.__name__)
     unwritten = PROJECTS.fold(Project(PROJECT), rewritten[:built])
     manuscript = to_json_data(build_manuscript(unwritten, overlay, settings.manuscript))

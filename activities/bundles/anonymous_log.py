@@ -24,6 +24,7 @@ _UNCHANGED = frozenset(
     {"code", "description", "listing", "corpus", "site", "team", "patch"} | {"manuscript", "bundle"}
 )
 """The fields whose blobs are published as they are, are not published, or are made anew."""
+_PROSE = (".md", ".markdown", ".bib", ".bbl", ".cls", ".sty")
 _FIELD = re.compile(r"[a-z0-9_]+")
 
 
@@ -31,9 +32,15 @@ class LogRewriter:
     """Gives each event, in order, without names. A hash that changes is changed from there on."""
 
     def __init__(
-        self, scrubber: Scrubber, members: Mapping[str, str], blobs: Blobs, key: Ed25519PrivateKey
+        self,
+        scrubber: Scrubber,
+        prose: Scrubber,
+        members: Mapping[str, str],
+        blobs: Blobs,
+        key: Ed25519PrivateKey,
     ) -> None:
         self._scrubber, self._members, self._blobs, self._key = scrubber, members, blobs, key
+        self._prose = prose
         self._hashes: dict[str, str] = {}
         self._rewritten: dict[Blob, Blob] = {}
 
@@ -97,7 +104,9 @@ class LogRewriter:
             return canonical_json(self._node(json.loads(content)))
         if is_binary(content) and key != "log":
             return content
-        return self._scrubber.content(without_byline(content) if path.endswith(".tex") else content)
+        if path.endswith(".tex"):
+            return self._prose.content(without_byline(content))
+        return (self._prose if path.endswith(_PROSE) else self._scrubber).content(content)
 
     def _note_plan(self, stored: dict[str, Any], rewritten: dict[str, Any]) -> None:
         self._hashes[digest(stored)] = digest(rewritten)

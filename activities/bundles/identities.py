@@ -9,8 +9,8 @@ ANONYMOUS = "Anonymous"
 _COMMON = frozenset(
     """admin administrator app build ci client cluster container data debian default dev docker
     ec2-user go guest home host jovyan lab laptop linux local localhost login main master mean
-    nobody node owner person pi policy process python root runner sandbox scholar sd server slurm
-    study system test train ubuntu user vscode work worker workspace""".split()  # noqa: SIM905
+    nobody node owner person pi policy process python root runner sandbox scholar sd seed server
+    slurm study system test train ubuntu user vscode work worker workspace""".split()  # noqa: SIM905
 )
 """Names of accounts and machines that name nobody, and that ordinary text is full of."""
 _START, _END = "(?<![A-Za-z0-9])", "(?![A-Za-z0-9])"
@@ -35,11 +35,12 @@ class Identities:
     ids: dict[str, str] = field(default_factory=dict)
     """The ids of projects, hosts and keys, each with what stands for it."""
 
-    def scrubber(self, in_use: str) -> "Scrubber":
+    def scrubber(self, in_use: str, *, for_prose: bool = False) -> "Scrubber":
         """Builds the replacements.
 
         A single word that `in_use` holds has another meaning in the study, as `adam` may. It is
-        replaced only where it is plainly an account, and otherwise just reported.
+        replaced only where it is plainly an account, and otherwise just reported. So is a given
+        or family name in prose, where "Long" may begin a sentence.
         """
         rules = [(re.escape(old), new) for old, new in _longest_first(self.ids)]
         words, accounts = dict[str, str](), set(self.accounts)
@@ -59,6 +60,7 @@ class Identities:
         for name in self.people:
             own = re.split(r"[(,<]", name)[0].split()
             words |= {part: ANONYMOUS for part in own if len(part) > 2 and part.isalpha()}
+            in_use += f" {' '.join(own)}" if for_prose and len(own) > 1 else ""
         accounts |= {name.split(".")[0] for name in accounts if not name[:1].isdigit()}
         words |= dict.fromkeys(accounts, "anonymous")
         kept = []

@@ -68,16 +68,14 @@ class Git:
 
     def remotes(self, folder: Path) -> tuple[str, ...]:
         """The remotes' addresses, without any login."""
-        urls = self._values(folder, r"^remote\..*\.(push)?url$")
+        lines = self._lines(folder, "config", "--get-regexp", r"^remote\..*\.(push)?url$")
+        urls = (line.partition(" ")[2] for line in lines)
         return tuple(re.sub(r"(?<=://)[^/]*@", "", url) for url in urls)
 
     def people(self, folder: Path) -> tuple[str, ...]:
         """The user's name and e-mail address."""
-        return self._values(folder, r"^user\.(name|email)$")
-
-    def _values(self, folder: Path, keys: str) -> tuple[str, ...]:
-        lines = self._lines(folder, "config", "--get-regexp", keys)
-        return tuple(dict.fromkeys(filter(None, (line.partition(" ")[2] for line in lines))))
+        keys = ("user.name", "user.email")
+        return tuple(line for key in keys for line in self._lines(folder, "config", key) if line)
 
     def _lines(self, folder: Path, *words: str) -> list[str]:
         """What git prints, or nothing outside a repository or if it has no answer."""

@@ -2,7 +2,7 @@
 
 import math
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -90,7 +90,7 @@ class Level(Value):
     label: Name | None = None
 
 
-def _or_only(key: str, kind: object) -> BeforeValidator:
+def _or_only(key: str, kind: Any) -> BeforeValidator:
     """Lets a table be written as the value of its main key alone."""
 
     def as_table(written: object) -> object:

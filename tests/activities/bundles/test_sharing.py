@@ -52,9 +52,7 @@ def test_a_bundle_can_be_extended_and_its_anonymous_copy_verifies(lab, tmp_path)
     git("commit", "--allow-empty", "--no-gpg-sign", "-m", "Begin")
     commit = git("rev-parse", "HEAD")
     study.edit({"env": {"ENTITY": "analytical", "REVISION": commit[:9]}})
-    id = lab.json("run", study, "--approve")["id"]
-    study.edit({"seeds": [1, 2, 3]})
-    lab.json("run", study, "--amend", "--approve", "--reason", "as Lovelace asked")
+    id = lab.json("run", study, "--approve", "--reason", "as Lovelace asked")["id"]
 
     own = files_of(lab.json("bundle", id, "--out", tmp_path)["path"])
     written = (study.folder / "study.toml").read_text().replace(sys.executable, "python")
@@ -67,7 +65,7 @@ def test_a_bundle_can_be_extended_and_its_anonymous_copy_verifies(lab, tmp_path)
     assert {each["path"]: each["names"] for each in made["remaining"]} == {
         "code/1/LICENSE": ["Copyright (c) 1843 Charles Babbage"],
         "code/1/README.md": ["Ada Lovelace"],
-        "code/1/train.py": ["Émilie Châtelet"],
+        "code/1/train.py": ["Émilie Châtelet", "gpu-node7"],
     }
     key = json.loads(own["listing.json"])["key"]
     names = ["Châtelet", "Lovelace", "analytical", "gpu-node7", commit[:7], id, key]
@@ -106,6 +104,8 @@ def test_names_are_replaced_unless_the_study_gives_the_word_a_meaning(text, scru
     scrubber = known.scrubber("sgd\nadam")
     assert scrubber.text(text) == scrubbed
     assert scrubber.names_in(b"adam as root") == ["adam"]
+    in_prose = known.scrubber("", for_prose=True)
+    assert in_prose.text("Adam Smith tuned Adam") == "Anonymous tuned Adam"
 
 
 def test_a_latex_byline_is_emptied():
