@@ -15,7 +15,7 @@ from domain.core.errors import ScholarError
 from domain.study.jobs import JobSpec
 from domain.study.plans import Design
 
-# Parsing holds Python's lock, so more threads would add only memory, for each job that ends at once.
+# Parsing holds Python's lock, so a thread for each job that ends would add only memory.
 _reader = ThreadPoolExecutor(1, thread_name_prefix="series")
 
 
