@@ -134,8 +134,8 @@ def as_if_approved(p: Project, plan: Plan, layout: ContractLayout) -> Project:
     """The project with the plan as its last contract, so that a gate can say what would follow."""
     assert p.created_at is not None
     contract = contract_for(p, plan, layout, "", p.created_at)
-    queued = evolve_jobs(p, JobsQueued(jobs=layout.to_run))
-    return with_rereadings(replace(queued, contracts=(*p.contracts, contract)), contract)
+    approved = replace(p, contracts=(*p.contracts, contract))
+    return with_rereadings(evolve_jobs(approved, JobsQueued(jobs=layout.to_run)), contract)
 
 
 def rerun_originals(plan: Plan, cells: tuple[Cell, ...]) -> dict[str, tuple[Cell, int]]:
