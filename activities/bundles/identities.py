@@ -59,7 +59,7 @@ class Identities:
             rules.append((f"{_START}(?i:{pattern}){_END}", ANONYMOUS))
         for name in self.people:
             own = re.split(r"[(,<]", name)[0].split()
-            words |= {part: ANONYMOUS for part in own if len(part) > 2 and part.isalpha()}
+            words |= {part: ANONYMOUS for part in own if len(part) > 2 and part[0].isupper()}
             in_use += f" {' '.join(own)}" if for_prose and len(own) > 1 else ""
         accounts |= {name.split(".")[0] for name in accounts if not name[:1].isdigit()}
         words |= dict.fromkeys(accounts, "anonymous")

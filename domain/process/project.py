@@ -205,8 +205,10 @@ class Project:
         """Whether a job is a formal run of a control arm, by the latest contract that has it."""
         if spec.pilot:
             return False
-        latest = (d for d in self.contracts[-1].plan.experiments if d.name == spec.experiment)
-        return spec.arm == (next(latest, None) or self.design_of(spec)).control_arm
+        designs = (d for contract in reversed(self.contracts) for d in contract.plan.experiments)
+        # A gate lays out jobs of an experiment that no contract has yet.
+        controls = (design.control_arm for design in designs if design.name == spec.experiment)
+        return spec.arm == next(controls, None)
 
     @property
     def failed_attempts(self) -> list[FailedAttempt]:

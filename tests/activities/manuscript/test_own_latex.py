@@ -47,7 +47,7 @@ def test_the_paper_is_built_with_fresh_results_and_its_own_files(tmp_path):
     for said in (
         "We gain 0.0191 [1].",
         "0.8951 ± 0.0106",
-        "difference from baseline",
+        "Difference from baseline",
         "Notes, 1843",
     ):
         assert squeezed(said) in squeezed(paper.text)
