@@ -206,7 +206,6 @@ class Project:
         if spec.pilot:
             return False
         designs = (d for contract in reversed(self.contracts) for d in contract.plan.experiments)
-        # A gate lays out jobs of an experiment that no contract has yet.
         controls = (design.control_arm for design in designs if design.name == spec.experiment)
         return spec.arm == next(controls, None)
 
