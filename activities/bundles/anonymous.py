@@ -54,6 +54,7 @@ def write_anonymous_bundle(
     entries: Sequence[Entry],
     *,
     blobs: Blobs,
+    site: Site,
     scratch: Path,
     settings: WorkSettings,
     accounts: Collection[str],
@@ -61,7 +62,8 @@ def write_anonymous_bundle(
 ) -> list[RemainingName]:
     """Writes and verifies the anonymous copy of a sealed bundle. Gives the names left in it.
 
-    `accounts` are names of users and machines, besides those that the record knows.
+    `site` says where the data is now. `accounts` are names of users and machines, besides those that
+    the record knows.
     """
     entries = entries[: _last(entries, BundleSealed.__name__)]
     project, key = PROJECTS.fold(Project(id), entries), Ed25519PrivateKey.generate()
@@ -69,6 +71,7 @@ def write_anonymous_bundle(
     members = _members(entries)
     known = _identities(project, entries, blobs)
     known.accounts |= {*accounts, *members}
+    known.ids |= {site.folder: "<study>"} if site.folder.count("/") > 1 else {}
     known.ids |= dict.fromkeys(_values(entries, {"key"}, "SHA256:"), fingerprint(key.public_key()))
     in_use = "\n".join(_words_in_use(project, blobs))
     scrubber, prose = known.scrubber(in_use), known.scrubber(in_use, for_prose=True)
@@ -82,7 +85,6 @@ def write_anonymous_bundle(
     rewritten[built] = event.but(payload=event.payload | {"manuscript": manuscript})
     chain = chained(rewritten)
 
-    site = blobs.read_value(project.contract.site, Site)
     written = site.origin and site.origin.study_file
     origin = Origin(study_file=written and scrubber.text(_AUTHORS_KEY.sub("", written)))
     write_bundle(

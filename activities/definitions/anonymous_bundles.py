@@ -4,6 +4,7 @@ import hashlib
 import tempfile
 from pathlib import Path
 
+from activities.installation.folder_notes import current_site
 from activities.installation.installation import Installation
 from activities.portable.home import Home
 from activities.settings.work import WorkSettings
@@ -23,6 +24,7 @@ def make_anonymous_bundle(home: Home, settings: WorkSettings, project: str) -> A
 
     installation = Installation(home, settings)
     p = installation.project(project)
+    assert p.contract is not None, "a bundle was sealed"
     names = [name for c in p.contracts for d in c.plan.experiments for name in d.secrets]
     logins = (word for runner in settings.runners.values() for word in runner.ssh[-1:])
     accounts = [*local_accounts(), *(host.name for host in installation.registry.hosts.values())]
@@ -36,6 +38,7 @@ def make_anonymous_bundle(home: Home, settings: WorkSettings, project: str) -> A
             project,
             installation.record.entries(PROJECTS.stream(project)),
             blobs=installation.blobs,
+            site=current_site(installation, project, p.contract.site),
             scratch=Path(scratch),
             settings=settings,
             accounts=accounts,

@@ -85,7 +85,8 @@ def _used(number: int, tree: Tree, kernel: Entries, python: Entries) -> UsedPath
 
 def _starts_only_python(attempt: Attempt, tree: Tree, used: UsedPaths, blobs: Blobs) -> bool:
     """Whether the command is a Python that reports, or a shell script that only starts such."""
-    program, *words = attempt.design.invocation(attempt.condition, attempt.arm, attempt.seed).argv
+    argv = attempt.design.invocation(attempt.condition, attempt.arm, attempt.seed).argv
+    program, *words = map(attempt.environment.site.reveal, argv)
     if _PYTHON.fullmatch(program) or program.endswith(".py"):
         return program.endswith(".py") or not notes.skips_startup_code(words)
     name = (words[0] if words and _SHELL.fullmatch(program) else program).removeprefix("./")

@@ -165,10 +165,11 @@ def _history_warnings(trial: Trial) -> Iterator[str]:
             + (" Fresh seeds would make it confirmatory." if trial.standing == "stopped" else "")
         )
     if failed := [(arm, run.seed) for arm, run in trial.runs if metric in run.failed_after]:
+        has_resumed = any(metric in run.failed_after and run.values for _, run in trial.runs)
         yield (
             f"An attempt at {_named(failed)} failed or was lost after {metric} had been shown."
             + " If the next one resumed from a checkpoint, the rule saw only the steps after it."
-            * trial.comparison.metric.has_rule
+            * (has_resumed and trial.comparison.metric.has_rule)
         )
     for arm, run in trial.runs:
         if run.dropped:

@@ -88,7 +88,12 @@ def retry(
     api = Api()
     id = api.project(project)
     if without:
-        jobs = dict.fromkeys(api.job(id, words)[1] for words in without)
+        failed = [failure["job"] for failure in api.get("projects", id)["failures"]]
+        # An earlier contract may have a job with the same arm and seed, which is not meant.
+        meant = {words: [job for job in failed if job.startswith(words)] for words in without}
+        jobs = dict.fromkeys(
+            found[0] if len(found) == 1 else api.job(id, words)[1] for words, found in meant.items()
+        )
         _show([api.command(id, "DropJob", job=job, reason=reason) for job in jobs][-1])
     elif accept_baseline:
         _show(api.command(id, "AcceptBaseline", reason=reason))

@@ -70,6 +70,10 @@ def _labelled_numbers(line: str) -> Iterator[tuple[str, str, _Sighting]]:
             value = float(number[0].lower().replace("d", "e").replace("∞", "inf"))
             lead = before + _literal(found[0])
             yield found["label"], lead, _Sighting(line, number.start(), value)
+        elif earlier and line[end : number.start()].strip() == ":":  # As in `Epoch 3: 0.93`.
+            with suppress(ValueError):
+                sighting = _Sighting(line, number.start(), float(number[0]))
+                yield "score", rf"^\s*{earlier}\d+ *: *", sighting
         end, earlier = number.end(), _literal(found[0]) if found else ""
 
 

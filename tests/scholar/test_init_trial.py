@@ -169,3 +169,8 @@ def test_a_terminal_asks_for_the_script_what_it_lacks_and_the_metric(folder):
     text = (folder / "study.toml").read_text()
     assert [(m.name, m.better) for m in metrics_in(text)] == [("speed", "lower")]
     assert '"other.py", "3"]' in text
+
+
+def test_a_score_with_no_label_but_its_epoch_is_offered():
+    log = "Epoch 0: 0.61\nEpoch 1: 0.93\n"
+    assert read(offered(log)["score"], log) == 0.93

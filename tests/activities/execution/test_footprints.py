@@ -66,6 +66,11 @@ def test_a_run_notices_what_it_read_measured_listed_or_missed_and_no_more(bench,
     assert more == {"flag.txt", "shards/a.txt"}
 
 
+def test_a_python_that_is_named_by_its_whole_path_is_observed(bench):
+    _, run = ran(bench, "print('score: 1')", command=[f"{bench.venv}/bin/python", "train.py"])
+    assert run.footprint
+
+
 def test_what_compiled_code_opens_or_lists_is_noticed(bench):
     bench.write({"conf.txt": "1", "README.md": "1"})
     script = """

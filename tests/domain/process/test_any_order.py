@@ -39,6 +39,7 @@ SMALL = experiment(seeds=2, parallel=2)
 STUDIES = [
     submission(experiment=SMALL),
     submission("edited", experiment=SMALL, release={"rerun": "one"}),
+    submission("commented", experiment=SMALL).but(keep_runs="Only a comment."),
     submission(experiment=SMALL, name="Retitled"),
     submission(experiment=SMALL, brief={"problem": "Another?"}),
     submission(experiment=SMALL, idea={"hypothesis": "Another."}),
@@ -170,7 +171,8 @@ def check_gates(story, events):
     for event in events:
         if isinstance(event, e.AttemptStarted) and not (spec := p.jobs[event.job].spec).pilot:
             assert ("contract", p.contract.digest) in passed
-            assert (spec.original or spec.id) in p.contract.jobs
+            checks = p.contract.keeping.checks if p.contract.keeping else ()
+            assert spec.id in checks or (spec.original or spec.id) in p.contract.jobs
         if isinstance(event, e.ContractApproved) and p.study.repository:
             assert events[events.index(event) - 1].basis == "decision"
         if isinstance(event, e.IdeaChosen):
@@ -238,7 +240,7 @@ def test_no_order_of_commands_skips_a_gate_or_strands_a_project(first_seed):
 
 
 def test_events_fold_to_the_same_project_after_being_stored():
-    unseen, seeds = set(PROJECTS.events.__args__) - {e.MemberRemoved}, iter(range(2000))
+    unseen, seeds = set(PROJECTS.events.__args__) - {e.MemberRemoved}, iter(range(600))
     while unseen:
         seed = next(seeds, None)
         assert seed is not None, f"no story had {unseen}"

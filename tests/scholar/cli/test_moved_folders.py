@@ -1,6 +1,7 @@
 """A study keeps its work through a bad seed and a renamed folder."""
 
 import shutil
+import zipfile
 
 from tests.lab import eventually
 
@@ -12,7 +13,7 @@ assert not (seed == 1 and (desk / "broken").exists())
 """
 
 
-def test_no_job_is_repeated_and_a_copy_is_a_project_of_its_own(lab):
+def test_no_job_is_repeated_and_a_copy_is_a_project_of_its_own(lab, tmp_path):
     study = lab.study(BODY, {"data": ["data"], "parallel": 1})
     (study.folder / "data").mkdir()
     (study.folder / "data/train.csv").write_text("1,2\n")
@@ -36,8 +37,12 @@ def test_no_job_is_repeated_and_a_copy_is_a_project_of_its_own(lab):
     shutil.copytree(study.folder, first)
     assert "no project yet" in lab.refusal("status", cwd=first)
     lab.scholar(
-        "retry", "--without", failed[0], "--without", failed[1], "--reason", "Bad.", cwd=study
+        "retry", "--without", "baseline-1", "--without", failed[1], "--reason", "Bad.", cwd=study
     )
     done = lab.scholar("run", study)
     assert f"{id} (RELEASE_READY)" in done.stdout and "changed" not in done.stderr
     assert len(study.starts) == 6
+
+    shutil.rmtree(first)
+    lab.scholar("bundle", id, "--anonymous", "--out", copy := tmp_path / "anonymous.zip")
+    assert any(name.endswith("/train.csv") for name in zipfile.ZipFile(copy).namelist())
