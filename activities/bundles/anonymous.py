@@ -62,8 +62,8 @@ def write_anonymous_bundle(
 ) -> list[RemainingName]:
     """Writes and verifies the anonymous copy of a sealed bundle. Gives the names left in it.
 
-    `site` says where the data is now. `accounts` are names of users and machines, besides those that
-    the record knows.
+    `site` says where the data is now. `accounts` are names of users and machines, besides those
+    that the record knows.
     """
     entries = entries[: _last(entries, BundleSealed.__name__)]
     project, key = PROJECTS.fold(Project(id), entries), Ed25519PrivateKey.generate()

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from activities.files.git import Git
 from domain.credentials.findings import MARK
+from domain.study.plans import SLURM
 from domain.study.sites import Origin, Site, without_tokens
 from domain.study.study_file import STUDY_FILE, Study
 
@@ -57,6 +58,10 @@ def publishable(written: str, study: Study, site: Site) -> str:
             text = text.replace(inner, PurePosixPath(inner).name)
         return without_tokens(text)
 
+    # A cluster's id is the profile's, which a colleague does not have and a plan does not publish.
+    for cluster in filter(None, (there.cluster for there in (site.on_clusters or {}).values())):
+        named = rf"""(\brunner["']?\s*=\s*)(["']){re.escape(cluster.runner)}\2"""
+        written = re.sub(named, rf'\1"{SLURM}"', written)
     return _PROJECT_KEY.sub(r"\1", _STRING_OR_COMMENT.sub(public, written))
 
 

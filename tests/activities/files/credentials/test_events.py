@@ -37,8 +37,8 @@ WRITTEN = {
     "env.PGPASSWORD": ("open sesame", source({"env": {"PGPASSWORD": "open sesame"}})),
     "env.PROXY": (k.PASSWORD, source({"env": {"PROXY": f"http://ada:{k.PASSWORD}@proxy:80"}})),
     "command": (k.PLAIN, source({"command": ["python", "train.py", "--api-key", k.PLAIN]})),
-    "arms.b": (k.PLAIN, source({"arms": {"baseline": [], "b": [f"--token={k.PLAIN}"]}})),
-    "matrix.m": (k.OPENAI, source({"matrix": {"m": [k.OPENAI]}, "command": ["run", "{m}"]})),
+    "arms.b.args": (k.PLAIN, source({"arms": {"baseline": [], "b": [f"--token={k.PLAIN}"]}})),
+    "matrix.m.value": (k.OPENAI, source({"matrix": {"m": [k.OPENAI]}, "command": ["run", "{m}"]})),
     "brief.problem": (k.HUB, source(brief={"problem": f"Does {k.HUB} work?"})),
 }
 
