@@ -56,7 +56,7 @@ def _labelled_numbers(line: str) -> Iterator[tuple[str, str, _Sighting]]:
 
     The pattern says what comes before the label, so `test loss` never matches `best test loss`.
     """
-    end, earlier = 0, ""
+    end, earlier, is_progress_bar = 0, "", _PROGRESS_BAR.search(line)
     for number in NUMBER.finditer(line):
         if _IN_NAME.match(line, number.start()):  # As in `top-1` or `Acc@5`.
             continue
@@ -70,8 +70,8 @@ def _labelled_numbers(line: str) -> Iterator[tuple[str, str, _Sighting]]:
             value = float(number[0].lower().replace("d", "e").replace("∞", "inf"))
             lead = before + _literal(found[0])
             yield found["label"], lead, _Sighting(line, number.start(), value)
-        elif earlier and line[end : number.start()].strip() == ":":  # As in `Epoch 3: 0.93`.
-            with suppress(ValueError):
+        elif earlier and line[end : number.start()].strip() == ":" and not is_progress_bar:
+            with suppress(ValueError):  # As in `Epoch 3: 0.93`.
                 sighting = _Sighting(line, number.start(), float(number[0]))
                 yield "score", rf"^\s*{earlier}\d+ *: *", sighting
         end, earlier = number.end(), _literal(found[0]) if found else ""

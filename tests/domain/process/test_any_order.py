@@ -25,6 +25,7 @@ from domain.study.submissions import ProjectOpening
 from tests.domain.stories import (
     PI,
     Story,
+    approved,
     blob,
     critique,
     engineered,
@@ -36,10 +37,11 @@ from tests.domain.stories import (
 
 MISSING = {"name": "accuracy", "better": "higher", "expected": 9, "tolerance": 0.1}
 SMALL = experiment(seeds=2, parallel=2)
+KEPT = submission("commented", experiment=SMALL).but(keep_runs="Only a comment.")
 STUDIES = [
     submission(experiment=SMALL),
     submission("edited", experiment=SMALL, release={"rerun": "one"}),
-    submission("commented", experiment=SMALL).but(keep_runs="Only a comment."),
+    KEPT,
     submission(experiment=SMALL, name="Retitled"),
     submission(experiment=SMALL, brief={"problem": "Another?"}),
     submission(experiment=SMALL, idea={"hypothesis": "Another."}),
@@ -246,6 +248,10 @@ def test_events_fold_to_the_same_project_after_being_stored():
         assert seed is not None, f"no story had {unseen}"
         story, pick = Story(), random.Random(seed)
         story.do(OPENING) if seed % 5 == 0 else story.submit(pick.choice(STUDIES))
+        if seed == 1:  # Chance seldom gets as far as the checks of kept runs.
+            story = approved(STUDIES[0]).work()
+            story.do(c.SubmitStudy(study=KEPT, amend=True, approve=True))
+            story.work()
         for _ in range(120):
             with contextlib.suppress(ScholarError):
                 any_move(story, pick)
