@@ -40,8 +40,8 @@ _SLOT_POLL = 1.0
 """A slot frees itself when its job dies, which no commit announces while no worker watches."""
 _SHARE_EVERY = 2.0
 _WAKES_A_SECOND = 300
-_LAUNCHES = 8
-"""More at once would only starve the event loop, and with it the heartbeats."""
+_AT_ONCE = 8
+"""Of launches, and of results being recorded. More would starve heartbeats and commands."""
 _INTERRUPTS = (-signal.SIGINT, -signal.SIGTERM)
 _HEAD_START = 0.1
 """For the next job's launch, which would otherwise share the CPU with closing this workflow."""
@@ -54,7 +54,8 @@ class JobActivities:
     watch_slice: float
     lease: HostLease | None = None
     """Where several hosts share the record."""
-    _threads: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_LAUNCHES))
+    _launches: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_AT_ONCE))
+    _results: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_AT_ONCE))
     _latest: dict[str, tuple[int, Project]] = field(default_factory=dict)
 
     @activity.defn
@@ -111,7 +112,7 @@ class JobActivities:
         return self._latest[id][1]
 
     async def _try_launch(self, p: Project, job: Job) -> bool:
-        async with self._threads:
+        async with self._launches:
             has_launched = await asyncio.to_thread(self._launch, p, job)
         self._latest.pop(p.id, None)
         return has_launched
@@ -134,7 +135,8 @@ class JobActivities:
                     await asyncio.to_thread(share_log, self.installation, p.id, job)
                 await self._until_change(p, folder, position, _SHARE_EVERY if self.lease else left)
             case AttemptState.ENDED:
-                await asyncio.to_thread(self._record_result, p, job)
+                async with self._results:
+                    await asyncio.to_thread(self._record_result, p, job)
                 if p.queue or p.pilot_queue:
                     await asyncio.sleep(_HEAD_START)
                 await asyncio.to_thread(self.installation.runner.tidy, folder)
