@@ -119,9 +119,8 @@ class Reconciler:
             if not (action := next_action(p)).needs_workflow:
                 self._at_rest[row.id] = row.revision
                 continue
-            step = action.assignment.step if action.assignment else action.step
             needed = ["Project", *["Experiment"] * bool(action.jobs)]
-            needed += [names.PHASE_OF[step]] if step else []
+            needed += filter(None, [names.phase_of(action)])
             if any(names.workflow_id(type, p.id) not in running for type in needed):
                 log.info("starting a missing workflow", project=p.id)
                 await self._messenger.wake(p.id, p.name, None)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from temporalio.common import SearchAttributeKey, SearchAttributePair, TypedSearchAttributes
 
 from activities.core import messages
+from domain.process.next_action import NextAction
 from domain.study.states import AgentStep, Step
 
 Phase = Literal["Survey", "Ideation", "Engineering", "Preflight", "Analysis", "Writing", "Review"]
@@ -38,6 +39,12 @@ VERSION = hashlib.sha256(b"".join(file.read_bytes() for file in _SOURCES)).hexdi
 """Each workflow has it in its memo. One with another is ended, and started again from the log."""
 
 _PREFIXES = {"HarnessRun": "harness", "TeamReview": "team-review", "FollowUp": "follow-up"}
+
+
+def phase_of(action: NextAction) -> Phase | None:
+    """The phase whose workflow takes the action's step or assignment, if it has either."""
+    step = action.assignment.step if action.assignment else action.step
+    return PHASE_OF[step] if step else None
 
 
 def workflow_id(type: str, *ids: object) -> str:

@@ -109,12 +109,10 @@ class ProjectWorkflow:
             await self._wake(names.PHASE_OF[assignment.step], m.Wake(ended=(assignment.id,)))
 
     async def _run_phase(self, project: m.ProjectSnapshot) -> None:
-        action = project.action
-        step = action.assignment.step if action.assignment else action.step
-        phase = names.PHASE_OF[step] if step else None
+        action, phase = project.action, names.phase_of(project.action)
         self._told = {type: x for type, x in self._told.items() if type in (phase, "Experiment")}
         if phase:
-            work = (step, action.assignment, project.epoch)
+            work = (action.step, action.assignment, project.epoch)
             await self._ensure(phase, work, f"{phase}. {action.reason}")
 
     async def _run_experiment(self, project: m.ProjectSnapshot) -> None:
