@@ -12,7 +12,7 @@ import regex
 from activities.execution.scores.metrics import TIMEOUT, with_written
 from activities.portable.supervisor.log import CUT
 from domain.core.errors import Code, ScholarError
-from domain.study.study_file import Metric
+from domain.study.metrics import Metric
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
 _NOT_FINITE = r"(?i:nan|inf(?:inity)?)\b"

@@ -17,9 +17,9 @@ from domain.process.project import Project
 from domain.process.rereading import unrecorded_metrics
 from domain.scores.readings import Reading, doubts_about, mixed_units
 from domain.study.jobs import Job
+from domain.study.metrics import Metric
 from domain.study.plans import Design
 from domain.study.runs import Run
-from domain.study.study_file import Metric
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,9 @@ from activities.settings.snapshots import SnapshotSettings
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Tree, canonical_json, digest
 from domain.snapshots.file_times import stand_in_times
+from domain.study.experiments import IMAGE
 from domain.study.plans import Design, Plan
 from domain.study.sites import HOME, STUDY, SYSTEM_PLACES, TOKEN, FolderFacts, Site, Toolchain
-from domain.study.study_file import IMAGE
 from outbox.blobs import Blobs
 
 

@@ -12,8 +12,8 @@ from activities.execution.series.thinning import band_of, thinned
 from domain.manuscript.curves import ArmCurve, Curves, Smoothing, curves_figure
 from domain.manuscript.document import printable
 from domain.manuscript.results import Results
+from domain.study.metrics import Metric
 from domain.study.plans import Condition, Design
-from domain.study.study_file import Metric
 from outbox.blobs import Blobs
 
 _WINDOWS = 200

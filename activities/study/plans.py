@@ -33,9 +33,10 @@ from activities.study.managers import without_manager
 from activities.study.origins import origin_of
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Blob, Tree
+from domain.study.experiments import Experiment
 from domain.study.plans import SLURM, DataPin, Design, Environment, Plan, design_of, plan_of
 from domain.study.sites import Site, Toolchain
-from domain.study.study_file import STUDY_FILE, Experiment, Study
+from domain.study.study_file import STUDY_FILE, Study
 from outbox.blobs import Blobs
 
 _UNPINNED = Environment(program="", summary="", description=Blob(sha256="0" * 64, size=0))

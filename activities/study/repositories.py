@@ -8,17 +8,10 @@ from activities.installation.installation import Installation
 from activities.study.plans import capture_plan
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Tree
+from domain.study.experiments import BASELINE, ArmEntry, Experiment, Resources
+from domain.study.metrics import Metric
 from domain.study.repositories import Repository
-from domain.study.study_file import (
-    BASELINE,
-    ArmEntry,
-    Engineer,
-    Experiment,
-    Idea,
-    Metric,
-    Resources,
-    Study,
-)
+from domain.study.study_file import Engineer, Idea, Study
 
 
 def pin_repository(

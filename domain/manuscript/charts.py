@@ -7,8 +7,8 @@ from domain.manuscript.document import Figure, joined, printable, say
 from domain.manuscript.results import Results
 from domain.manuscript.tables import condition_name, file_name, level, metric_name, portions
 from domain.study.claims import Claim, ReproducedNumber
+from domain.study.metrics import Metric
 from domain.study.plans import Condition, Design
-from domain.study.study_file import Metric
 
 _MOST_PANELS = 3
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from domain.manuscript.document import Block, Figure, Pointer, joined, paragraph, say
 from domain.manuscript.results import Results
 from domain.manuscript.tables import condition_name, file_name, metric_name
+from domain.study.metrics import Metric
 from domain.study.plans import Condition, Design
-from domain.study.study_file import Metric
 
 
 @dataclass(frozen=True)

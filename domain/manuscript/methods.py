@@ -23,9 +23,9 @@ from domain.manuscript.results import Results, factors
 from domain.statistics.registry import frozen_test
 from domain.study.changes import join_words
 from domain.study.measures import is_best_of_itself, rule_in_words
+from domain.study.metrics import Metric
 from domain.study.plans import Design
 from domain.study.runs import Hardware, Run
-from domain.study.study_file import Metric
 
 _MOST_NAMED = 12
 _FEW_SEEDS = 5

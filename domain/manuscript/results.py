@@ -12,9 +12,9 @@ from domain.core.values import digest, slug
 from domain.manuscript.document import ResultReference
 from domain.process.project import Project
 from domain.study.claims import ArmSummary, Claim, ReproducedNumber
+from domain.study.experiments import BASELINE
 from domain.study.labels import R
 from domain.study.plans import Condition
-from domain.study.study_file import BASELINE
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_.+=()-]+( [A-Za-z0-9_.+=()-]+)*")
 _PROBABILITIES = ("p", "p_adjusted", "p_exact", "p_equivalence", "p_equivalence_adjusted")

@@ -12,8 +12,8 @@ from domain.core.values import digest, slug
 from domain.manuscript.document import Alignment, Group, Mark, Table, Text, find, joined, say, term
 from domain.manuscript.results import Results
 from domain.study.claims import Claim
+from domain.study.metrics import Metric
 from domain.study.plans import Condition, Design
-from domain.study.study_file import Metric
 
 T = TypeVar("T")
 _SIGNS = {

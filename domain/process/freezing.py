@@ -17,8 +17,8 @@ from domain.study.arguments import command_key
 from domain.study.contracts import Cell, Comparison, Contract
 from domain.study.jobs import Job, JobSpec
 from domain.study.measures import measure_of
+from domain.study.metrics import Metric
 from domain.study.plans import Design, Plan, ReproductionTarget
-from domain.study.study_file import Metric
 
 
 @dataclass(frozen=True)

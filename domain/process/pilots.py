@@ -8,9 +8,9 @@ from typing import Literal
 from domain.core.numbers import format_together
 from domain.process.holds import FAULTS_OF_CODE, held_places, place_of, stops_all
 from domain.process.project import Project
+from domain.study.experiments import BASELINE
 from domain.study.jobs import Job, Pilot
 from domain.study.plans import Design, Plan
-from domain.study.study_file import BASELINE
 
 
 def jobs_of(p: Project, pilot: Pilot) -> list[Job]:

@@ -11,8 +11,8 @@ from domain.process.project import Project
 from domain.study.contracts import Cell, Contract
 from domain.study.jobs import Job
 from domain.study.measures import Rereading, measure_of
+from domain.study.metrics import Metric
 from domain.study.plans import Design, Plan
-from domain.study.study_file import Metric
 
 
 def unrecorded_metrics(p: Project, job: Job, metrics: Sequence[Metric]) -> list[Metric]:

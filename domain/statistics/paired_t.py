@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from domain.statistics.protocol import TestResult
 from domain.study.claims import Pair
 from domain.study.contracts import Comparison
+from domain.study.metrics import Metric
 from domain.study.plans import Design
-from domain.study.study_file import Metric
 
 if TYPE_CHECKING:
     from domain.statistics.formulas import PairedTest

@@ -6,8 +6,8 @@ from typing import Protocol
 
 from domain.study.claims import Pair
 from domain.study.contracts import Comparison
+from domain.study.metrics import Metric
 from domain.study.plans import Design
-from domain.study.study_file import Metric
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from domain.core.errors import Code, ScholarError
 from domain.statistics.paired_t import PairedT
 from domain.statistics.protocol import StatisticalTest
 from domain.study.contracts import Comparison
+from domain.study.metrics import Metric
 from domain.study.plans import Design
-from domain.study.study_file import Metric
 
 TESTS: list[StatisticalTest] = [
     PairedT(),

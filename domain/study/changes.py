@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from domain.study.labels import Labels
 from domain.study.measures import rule_in_words
+from domain.study.metrics import Metric
 from domain.study.plans import Design, Plan
-from domain.study.study_file import Metric
 
 T = TypeVar("T")
 _MOST_NAMED = 8

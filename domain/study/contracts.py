@@ -4,8 +4,8 @@ from datetime import datetime
 
 from domain.core.values import Blob, Sha256, Value
 from domain.study.measures import Rereading
+from domain.study.metrics import Metric
 from domain.study.plans import Plan, ReproductionTarget
-from domain.study.study_file import Metric
 
 
 class Cell(Value):

@@ -6,8 +6,9 @@ from typing import Literal, TypeVar, cast
 
 from domain.core.values import Value
 from domain.study.claims import ArmSummary, Claim, ReproducedNumber
+from domain.study.experiments import Experiment, Level
 from domain.study.plans import Design, Plan
-from domain.study.study_file import Experiment, Level, Study
+from domain.study.study_file import Study
 
 Kind = Literal["arm", "condition", "metric"]
 R = TypeVar("R", bound=ArmSummary | Claim | ReproducedNumber)

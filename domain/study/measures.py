@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from domain.core.values import Sha256, Value, digest
 from domain.scores.readings import Reading
-from domain.study.study_file import Metric
+from domain.study.metrics import Metric
 
 
 class Rereading(Value):

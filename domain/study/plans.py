@@ -7,18 +7,9 @@ from typing import Literal
 
 from domain.core.errors import Code, ScholarError
 from domain.core.values import Blob, Sha256, Value, digest
-from domain.study.study_file import (
-    BASELINE,
-    STUDY_FILE,
-    Budget,
-    Experiment,
-    Metric,
-    Release,
-    Reproduction,
-    ReproductionExperiment,
-    Rerun,
-    Study,
-)
+from domain.study.experiments import BASELINE, Experiment, ReproductionExperiment
+from domain.study.metrics import Metric
+from domain.study.study_file import STUDY_FILE, Budget, Release, Reproduction, Rerun, Study
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 _AN_HOUR = 3600

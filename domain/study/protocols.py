@@ -10,9 +10,10 @@ from domain.core.errors import Code, ScholarError
 from domain.core.fields import Argument, Name, Prose, first_duplicate
 from domain.core.validation import validate
 from domain.core.values import Blob, Value, digest
+from domain.study.experiments import BASELINE, Experiment, ReproductionExperiment
 from domain.study.plans import Plan, design_of, original_of, rerun_of
 from domain.study.repositories import Repository
-from domain.study.study_file import BASELINE, Budget, Experiment, ReproductionExperiment
+from domain.study.study_file import Budget
 
 FIRST_PILOT_SEED = 1_000_001
 _FIRST_DRAWN_SEED = 10_000

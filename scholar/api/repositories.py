@@ -16,7 +16,8 @@ from domain.core.fields import Name, Paths, Prose
 from domain.installation.registry import require_owner
 from domain.process.commands import SubmitStudy
 from domain.process.project import Project
-from domain.study.study_file import STUDY_FILE, Engineer, Experiment, Idea, Resources, Study
+from domain.study.experiments import Experiment, Resources
+from domain.study.study_file import STUDY_FILE, Engineer, Idea, Study
 from domain.study.submissions import Submission
 from scholar.api.service import Call, Caller, RequestBody
 from scholar.api.status import Status, status_of

@@ -16,8 +16,9 @@ from activities.study.plans import capture_plan
 from domain.core.errors import Code, ScholarError
 from domain.core.git_variables import git_variables
 from domain.core.values import Tree
+from domain.study.experiments import BASELINE
 from domain.study.runs import Run
-from domain.study.study_file import BASELINE, Study, study_of
+from domain.study.study_file import Study, study_of
 from outbox.blobs import Blobs
 from scholar.starter.needs import JobNeeds
 from scholar.starter.offers import Offer, in_order

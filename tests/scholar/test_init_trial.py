@@ -11,7 +11,8 @@ import pytest
 
 from activities.execution.scores.metrics import read_scores
 from activities.execution.scores.origins import origins
-from domain.study.study_file import Metric, StudyLimits, parse_study
+from domain.study.metrics import Metric
+from domain.study.study_file import StudyLimits, parse_study
 from scholar.starter.offers import in_order
 from scholar.starter.printed import printed_offers
 from scholar.starter.written import hydra_options, written_offers

@@ -16,7 +16,7 @@ from domain.core.errors import Code, ScholarError
 from domain.core.validation import decode, nearest
 from domain.scores.readings import Doubt, Reading
 from domain.scores.units import contradicts
-from domain.study.study_file import Metric
+from domain.study.metrics import Metric
 
 if TYPE_CHECKING:
     from activities.execution.series.outputs import Logged

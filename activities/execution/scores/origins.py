@@ -10,7 +10,7 @@ from activities.portable.supervisor.log import CUT
 from domain.core.errors import ScholarError
 from domain.core.values import Value
 from domain.scores.numerals import NUMBER
-from domain.study.study_file import Metric
+from domain.study.metrics import Metric
 
 if TYPE_CHECKING:
     from activities.execution.series.outputs import Logged

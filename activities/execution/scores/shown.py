@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import regex
 
-from domain.study.study_file import Metric
+from domain.study.metrics import Metric
 
 _COLOURS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _TIMEOUT = 60

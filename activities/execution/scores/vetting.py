@@ -16,8 +16,8 @@ from domain.scores.processes import ReportedProcess, hidden_failure, process_dou
 from domain.scores.readings import Doubt, Reading
 from domain.scores.tracebacks import Crash, crash_in
 from domain.scores.wrappers import hides_python_status
+from domain.study.metrics import Metric
 from domain.study.plans import Design
-from domain.study.study_file import Metric
 
 _STEP = TypeAdapter(ReportedProcess)
 _PYTHON = re.compile(r"python[\d.]*t?|.*\.py")

@@ -15,7 +15,7 @@ import numpy as np
 from activities.execution.series.outputs import Logged
 from activities.execution.series.points import Numbers, Series, unreadable
 from domain.core.values import Blob
-from domain.study.study_file import Metric
+from domain.study.metrics import Metric
 from outbox.blobs import Blobs
 
 _INDEX = "index.json"

@@ -17,8 +17,8 @@ from activities.execution.series.files import is_series_file, read_file
 from activities.execution.series.points import Series, Wanted, unreadable
 from domain.core.errors import Code, ScholarError
 from domain.study.changes import join_words
+from domain.study.metrics import Metric
 from domain.study.plans import fill
-from domain.study.study_file import Metric
 
 Logged = dict[tuple[str, str], Series]
 """Series by a metric's `file`, as the study spells it, and a key in it."""

@@ -16,9 +16,9 @@ from domain.process.project import Project
 from domain.process.rereading import KnownRereadings, may_be_reread, unrecorded_metrics, way_of
 from domain.study.jobs import Job, JobResult
 from domain.study.measures import Rereading, selector_of
+from domain.study.metrics import Metric
 from domain.study.plans import Plan
 from domain.study.runs import Manifest
-from domain.study.study_file import Metric
 from outbox.blobs import Blobs
 
 _OF_METRICS = (Code.METRIC_MISSING, Code.METRIC_INVALID)

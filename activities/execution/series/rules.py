@@ -11,7 +11,7 @@ from activities.execution.scores.printed import VisibleLog, all_printed
 from activities.execution.series.points import COUNTED, Series, unreadable
 from domain.core.errors import Code, ScholarError
 from domain.study.measures import selector_of
-from domain.study.study_file import Metric
+from domain.study.metrics import Metric
 
 
 @dataclass(frozen=True)

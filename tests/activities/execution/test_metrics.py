@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from activities.execution.scores.metrics import read_scores
 from activities.portable.supervisor.log import CUT
 from domain.core.errors import Code
-from domain.study.study_file import Metric
+from domain.study.metrics import Metric
 from tests.activities.files.bench import refused
 
 ACC = Metric(name="acc", better="higher")

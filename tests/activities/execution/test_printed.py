@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from activities.execution.scores.metrics import read_scores
 from domain.core.errors import Code, ScholarError
-from domain.study.study_file import Metric
+from domain.study.metrics import Metric
 from tests.activities.files.bench import refused
 
 ANY, DECIMAL, DIGITS = r"acc: (\S+)", r"acc: (\d+\.\d+)", r"acc: ([\d.]+)"

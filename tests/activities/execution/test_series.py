@@ -15,7 +15,7 @@ from activities.execution.series.points import Series
 from activities.execution.series.thinning import band_of, thinned
 from activities.portable.supervisor.log import CUT
 from domain.core.errors import Code
-from domain.study.study_file import Metric
+from domain.study.metrics import Metric
 from tests.domain.stories import experiment, refused, submission
 
 LIGHTNING = """\
